@@ -1,0 +1,66 @@
+"""Five French family board games as reinforcement-learning environments.
+
+The public interface is what `__all__` lists. Importing registers the environment ids, and
+compiles nothing.
+"""
+
+from importlib.metadata import version as _version
+from typing import Any
+
+import gymnasium as _gymnasium
+
+from ludotheque.adapters.aec import BoardGameEnv as _BoardGameEnv
+from ludotheque.adapters.registration import register as _register
+from ludotheque.agents import Agent
+from ludotheque.agents import make_agent as agent
+from ludotheque.core.batch import Batch, Step
+from ludotheque.core.errors import GaveUpError, IllegalActionError, InputError
+from ludotheque.core.game import Game
+from ludotheque.core.state import State
+from ludotheque.evaluation.matches import evaluate
+from ludotheque.evaluation.ratings import tournament
+from ludotheque.games import GAMES as _GAMES
+from ludotheque.games import game_class as _game_class
+from ludotheque.games import make_game as game
+
+__all__ = [
+    "Agent",
+    "Batch",
+    "Game",
+    "GaveUpError",
+    "IllegalActionError",
+    "InputError",
+    "State",
+    "Step",
+    "agent",
+    "batch",
+    "env",
+    "evaluate",
+    "game",
+    "tournament",
+]
+__version__ = _version("ludotheque")
+
+for _kind in _GAMES.values():
+    _register(_kind)
+
+
+def env(name: str, render_mode: str | None = None, **options: Any) -> Any:
+    """A PettingZoo AEC environment; for a game of one player, a Gymnasium one."""
+    kind = _game_class(name)
+    if kind.solo:
+        return _gymnasium.make(kind.env_id(), render_mode=render_mode, **options).unwrapped
+    return _BoardGameEnv(name, render_mode, **options)
+
+
+def batch(
+    name: str,
+    num_envs: int = 1024,
+    threads: int = 1,
+    *,
+    illegal_action: str = "forfeit",
+    reuse_buffers: bool = False,
+    **options: Any,
+) -> Batch:
+    """Many games stepped together, with every seat played by the caller."""
+    return Batch(game(name, **options), num_envs, threads, illegal_action, reuse_buffers)

@@ -1,0 +1,5 @@
+import sys
+
+from ludotheque.cli import main
+
+sys.exit(main())

@@ -1,0 +1,152 @@
+"""Any game of several players as a PettingZoo AEC environment.
+
+It makes the checks of PettingZoo's standard wrappers itself, since those cost more than a step.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from ludotheque.adapters.common import METADATA, Renderer, action_space, binary_space
+from ludotheque.core.arrays import forfeits
+from ludotheque.core.chance import DICE, generators
+from ludotheque.core.errors import InputError, unknown
+from ludotheque.core.state import State
+from ludotheque.games import make_game
+
+Observation = dict[str, NDArray[np.int8]]
+
+
+class BoardGameEnv(AECEnv):  # type: ignore[misc]
+    def __init__(
+        self,
+        game: str,
+        render_mode: str | None = None,
+        illegal_action: str = "forfeit",
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        self.game = make_game(game, **options)
+        self._forfeits = forfeits(illegal_action)
+        self._renderer = Renderer(render_mode)
+        self.render_mode = self._renderer.mode
+        name = f"{self.game.name}_v{self.game.version}"
+        self.metadata = {**METADATA, "name": name, "is_parallelizable": False}
+
+        self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: action_space(self.game) for agent in self.possible_agents}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=binary_space(self.game.observation_size),
+                action_mask=binary_space(self.game.num_actions),
+            )
+            for agent in self.possible_agents
+        }
+        self.state_space = binary_space(self.game.players * self.game.observation_size)
+        self.agents: list[str] = []
+        self._state: State | None = None
+        self._steps = 0
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+        return self.action_spaces[agent]
+
+    @property
+    def game_state(self) -> State:
+        """A copy of the game in progress, for agents and search."""
+        return self._live().clone()
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        template = self.game.start_template(options)
+        if seed is None and self._state is not None:
+            dice = self._state.fields.dice
+        else:
+            dice = generators(seed, 1, DICE)[0]
+        self._state = State.started(self.game, template, dice)
+        self._steps += 1
+        self.agents = list(self.possible_agents)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.agents[self._state.current_player]
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        state = self._live()
+        if not self.agents:
+            raise InputError("the game is over and every agent has left; call reset()")
+        agent = self.agent_selection
+        if state.is_over:
+            self._retire(agent, action)
+            return
+        state.step(action, self._forfeits)
+        self._steps += 1
+        self._cumulative_rewards[agent] = 0.0
+        self.rewards = dict(zip(self.agents, state.rewards(), strict=True))
+        self._accumulate_rewards()
+        self.agent_selection = self.agents[state.current_player]
+        if state.is_over:
+            self.terminations = dict.fromkeys(self.agents, not state.is_truncated)
+            self.truncations = dict.fromkeys(self.agents, state.is_truncated)
+            if state.is_forfeited:
+                self.infos[agent] = {"forfeit": True}
+        if self.render_mode == "human":
+            self.render()
+
+    def _retire(self, agent: str, action: Any) -> None:
+        if action is not None:
+            raise InputError(f"the game is over, so the only action of {agent} is None")
+        self._steps += 1
+        self.agents.remove(agent)
+        for by_agent in (self.terminations, self.truncations, self.infos, self._cumulative_rewards):
+            del by_agent[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if self.agents:
+            self.agent_selection = self.agents[0]
+
+    def observe(self, agent: str) -> Observation:
+        state, seat = self._live(), self._seats.get(agent)
+        if seat is None:
+            raise unknown("agent", agent, self.possible_agents)
+        return {"observation": state.observe(seat), "action_mask": state.action_mask(seat)}
+
+    def last(self, observe: bool = True) -> Any:
+        self._live()
+        if not self.agents:
+            raise InputError("the game is over and every agent has left; call reset()")
+        return super().last(observe)
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        self._live()
+        while self.agents and max_iter > 0:
+            max_iter -= 1
+            steps = self._steps
+            yield self.agent_selection
+            if self._steps == steps:
+                raise InputError("call step() or reset() in each turn of the agent_iter() loop")
+
+    def state(self) -> NDArray[np.int8]:
+        """Every player's observation, in turn order."""
+        return np.concatenate([self._live().observe(seat) for seat in self._seats.values()])
+
+    def render(self) -> Any:
+        """The board as the selected agent sees it."""
+        return self._renderer.render(self._live(), self._seats[self.agent_selection])
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _live(self) -> State:
+        if self._state is None:
+            raise InputError("call reset() first")
+        return self._state

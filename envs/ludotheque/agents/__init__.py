@@ -1,0 +1,120 @@
+"""Agents by name."""
+
+import importlib
+import os
+import re
+import sys
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from ludotheque.agents.alphabeta import MAX_DEPTH, AlphaBetaAgent
+from ludotheque.agents.base import Agent
+from ludotheque.agents.baselines import baseline_for
+from ludotheque.agents.mcts import MAX_SIMULATIONS, MctsAgent
+from ludotheque.agents.policy import Policy, PolicyAgent
+from ludotheque.agents.simple import (
+    ActionFunction,
+    FunctionAgent,
+    HeuristicAgent,
+    PerfectAgent,
+    RandomAgent,
+)
+from ludotheque.core.errors import InputError, import_extra, shorten, unknown
+from ludotheque.core.game import Game
+from ludotheque.core.options import whole_number
+
+AgentSpec = str | os.PathLike[str] | Agent | ActionFunction
+
+_PLAIN = {"random": RandomAgent, "heuristic": HeuristicAgent, "perfect": PerfectAgent}
+_SEARCHES = {
+    "alphabeta": (AlphaBetaAgent, "D", MAX_DEPTH),
+    "mcts": (MctsAgent, "N", MAX_SIMULATIONS),
+}
+BUILT_IN = (*_PLAIN, *(f"{name}:{search[1]}" for name, search in _SEARCHES.items()), "baseline")
+_OTHERS = ("a run folder", "a policy file", "a MaskablePPO .zip", "module:callable")
+
+
+def make_agent(
+    spec: AgentSpec,
+    game: Game[Any],
+    seed: int | None = 0,
+    *,
+    sample: bool = False,
+    trust: bool = False,
+) -> Agent:
+    """An agent from a name, a path, or a function of observations and masks.
+
+    `sample` makes a trained policy draw its actions, instead of playing the likeliest. `trust`
+    allows a MaskablePPO `.zip`, which can run any code when it is loaded.
+    """
+    if not isinstance(game, Game):
+        raise InputError(f"expected a game from ludotheque.game(), not {shorten(game)}")
+    if isinstance(spec, Agent):
+        if not spec.game.has_rules_of(game):
+            raise InputError(f"agent {spec.name} was made for {spec.game!r}, not for {game!r}")
+        return spec
+    agent: Agent
+    if isinstance(spec, str | os.PathLike):
+        agent = _named(spec, game, sample, trust)
+    elif callable(spec):
+        agent = FunctionAgent(game, getattr(spec, "__name__", type(spec).__name__), spec)
+    else:
+        raise unknown("agent", spec, BUILT_IN + _OTHERS)
+    agent.seed(seed)
+    return agent
+
+
+def stored_policy_path(spec: AgentSpec) -> Path | None:
+    """The file or folder that a spec names. A built-in name never means one."""
+    if isinstance(spec, str):
+        if spec.partition(":")[0].strip().lower() in (*_PLAIN, *_SEARCHES, "baseline", ""):
+            return None
+        looks_like_path = re.search(r"[/\\]|\.(safetensors|zip)$", spec)
+        return Path(spec).expanduser() if looks_like_path or os.path.exists(spec) else None
+    return Path(spec) if isinstance(spec, os.PathLike) else None
+
+
+def _named(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: bool) -> Agent:
+    name = os.fspath(spec)
+    if path := stored_policy_path(spec):
+        if path.suffix.lower() == ".zip":
+            return _from_zip(path, game, sample, trust)
+        return PolicyAgent(game, name, Policy.load(path), sample)
+    kind, colon, setting = (part.strip() for part in name.lower().partition(":"))
+    if kind in _SEARCHES:
+        search, letter, limit = _SEARCHES[kind]
+        amount = whole_number(f"the {letter} of {kind}:{letter}", setting, 1, limit)
+        return search(game, f"{kind}:{amount}", amount)
+    if kind in _PLAIN and not colon:
+        return _PLAIN[kind](game, kind)
+    if kind == "baseline" and not colon:
+        return PolicyAgent(game, kind, baseline_for(game), sample)
+    if re.fullmatch(r"\w[\w.]*:[^\W\d][\w.]*", name):
+        return FunctionAgent(game, name, import_callable(name))
+    raise unknown("agent", name, BUILT_IN + _OTHERS)
+
+
+def _from_zip(path: Path, game: Game[Any], sample: bool, trust: bool) -> Agent:
+    if not trust:
+        raise InputError(
+            f"loading {path} unpickles it, which can run any code; "
+            "pass --trust (trust=True in Python) if you made it or trust its maker"
+        )
+    export = import_extra("ludotheque_training.export", "train")
+    agent: Agent = export.agent_from_zip(path, game, sample)
+    return agent
+
+
+def import_callable(name: str) -> Any:
+    """The callable of `module:name`. The module may also lie in the working folder."""
+    module, _, attribute = name.partition(":")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except (ImportError, AttributeError, SyntaxError) as error:
+        raise InputError(f"cannot load {name}: {error}") from error
+    if not callable(found):
+        raise InputError(f"{name} is not callable")
+    return found

@@ -1,0 +1,151 @@
+"""Monte Carlo tree search (UCT) for any game and any number of players.
+
+Every simulation plays in a world resampled from what the searcher knows, so it sees no secret. A
+node is a sequence of (player, action); with dice, its children are not always available, and
+exploration counts only the visits in which they were.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ludotheque.agents.base import Agent
+from ludotheque.agents.search import worth
+from ludotheque.core import flow, rules
+from ludotheque.core.bits import set_bit
+from ludotheque.core.chance import scramble, split
+from ludotheque.core.compiler import Floats, Ints, IntTable, States, large_rule, rule
+from ludotheque.core.fields import MAX_PLAYERS, PLAYING, Fields
+from ludotheque.core.game import Game
+
+MAX_SIMULATIONS = 2_000_000
+_EXPLORATION = 0.5  # times the spread of the results seen so far
+_ROOT = 0  # also stands for "no node" in the links
+_PARENT, _FIRST_CHILD, _SIBLING, _ACTION, _MOVER, _VISITS, _AVAILABLE = range(7)
+_COLUMNS = 7
+
+
+@large_rule
+def _apply(state: Fields, action: int) -> None:
+    rules.apply(state, action)
+
+
+@rule
+def _add_child(
+    nodes: IntTable, totals: Floats, child: int, node: int, action: int, mover: int
+) -> None:
+    nodes[child, _PARENT], nodes[child, _ACTION], nodes[child, _MOVER] = node, action, mover
+    nodes[child, _SIBLING], nodes[node, _FIRST_CHILD] = nodes[node, _FIRST_CHILD], child
+    nodes[child, _FIRST_CHILD], nodes[child, _VISITS], nodes[child, _AVAILABLE] = _ROOT, 0, 1
+    totals[child] = 0.0
+
+
+@rule
+def _select(
+    state: Fields, untried: Fields, nodes: IntTable, totals: Floats, node: int, exploration: float
+) -> int:
+    """The available child with the best bound. `untried.legal` gets the actions that have none."""
+    for word in range(len(state.legal)):
+        untried.legal[word] = 0
+    best, choice = -math.inf, _ROOT
+    child = nodes[node, _FIRST_CHILD]
+    while child != _ROOT:
+        if nodes[child, _MOVER] == state.player and flow.is_legal(state, nodes[child, _ACTION]):
+            set_bit(untried.legal, nodes[child, _ACTION])
+            nodes[child, _AVAILABLE] += 1
+            visits = nodes[child, _VISITS]
+            doubt = math.sqrt(math.log(nodes[child, _AVAILABLE]) / visits)
+            bound = totals[child] / visits + exploration * doubt
+            if bound > best:
+                best, choice = bound, child
+        child = nodes[child, _SIBLING]
+    for word in range(len(state.legal)):
+        untried.legal[word] ^= state.legal[word]
+    return choice
+
+
+@rule
+def _play_out(state: Fields, stream: Ints, length: int, guided: bool) -> None:
+    while state.status == PLAYING and (length > 0 or state.mid_move):
+        if guided:
+            _apply(state, flow.preferred_action(state, stream, 0))
+        else:
+            _apply(state, flow.random_action(state, stream, 0))
+        length -= 1
+
+
+@rule
+def _most_visited(nodes: IntTable, totals: Floats) -> int:
+    best = child = nodes[_ROOT, _FIRST_CHILD]
+    while child != _ROOT:
+        if (nodes[child, _VISITS], totals[child]) > (nodes[best, _VISITS], totals[best]):
+            best = child
+        child = nodes[child, _SIBLING]
+    return int(nodes[best, _ACTION])
+
+
+def _search(
+    states: States,
+    row: int,
+    streams: Ints,
+    playout_actions: int,
+    guided: bool,
+    scratch: States,
+    nodes: IntTable,
+    totals: Floats,
+    results: Floats,
+    playout_stream: Ints,
+) -> int:
+    root, state, untried = states[row], scratch[0], scratch[1]
+    if flow.count_legal(root) == 1:
+        return flow.next_legal(root, flow.NO_ACTION)
+    worlds = split(streams, row)
+    lowest, highest = math.inf, -math.inf
+    nodes[_ROOT, _FIRST_CHILD] = _ROOT
+    for new_node in range(1, len(nodes)):
+        flow.copy_state(state, root)
+        exploration = _EXPLORATION * max(highest - lowest, 1e-6)
+        node = _ROOT
+        while node != new_node and state.status == PLAYING:
+            child = _select(state, untried, nodes, totals, node, exploration)
+            if flow.count_legal(untried):
+                child = new_node
+                action = flow.random_action(untried, streams, row)
+                _add_child(nodes, totals, child, node, action, state.player)
+            if node == _ROOT:
+                # The k-th visits of all first actions share a world, so luck cancels between them.
+                state.dice = scramble(worlds ^ nodes[child, _VISITS])
+                playout_stream[0] = scramble(state.dice)
+                rules.resample(state, root.player)
+            _apply(state, nodes[child, _ACTION])
+            node = child
+        _play_out(state, playout_stream, playout_actions, guided)
+
+        for player in range(state.players):
+            results[player] = worth(state, player)
+        lowest, highest = min(lowest, results[root.player]), max(highest, results[root.player])
+        while node != _ROOT:
+            nodes[node, _VISITS] += 1
+            totals[node] += results[nodes[node, _MOVER]]
+            node = nodes[node, _PARENT]
+    return _most_visited(nodes, totals)
+
+
+class MctsAgent(Agent):
+    def __init__(self, game: Game[Any], name: str, simulations: int) -> None:
+        super().__init__(game, name)
+        self._simulations = simulations
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        game, size = self.game, self._simulations + 1
+        settings = (game.playout_actions, game.guided_playouts)
+        scratch = (
+            game.allocate(2),
+            np.empty((size, _COLUMNS), np.int64),
+            np.empty(size),
+            np.empty(MAX_PLAYERS),
+            np.empty(1, np.int64),
+        )
+        for row in rows:  # one call for each game, so that Ctrl-C gets through
+            actions[row] = game.kernels[_search](states, row, streams, *settings, *scratch)

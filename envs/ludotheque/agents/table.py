@@ -1,0 +1,65 @@
+"""Many games with agents seated at them. Evaluation and the one-seat environments play here."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ludotheque.agents.base import Agent
+from ludotheque.core import arrays, flow
+from ludotheque.core.compiler import FloatTable, Ints, IntTable, States
+from ludotheque.core.fields import PLAYING
+from ludotheque.core.game import Game
+
+OUTSIDE = -1  # a seat whose actions come from the caller
+
+
+def _play_rows(states: States, rows: Ints, actions: Ints, earned: FloatTable) -> None:
+    for row in rows:
+        state = states[row]
+        if state.status == PLAYING:
+            flow.play(state, actions[row])
+            for player in range(state.players):
+                earned[row, player] += state.rewards[player]
+
+
+def _find_waiting(states: States, seating: IntTable, agent: int, rows: Ints) -> int:
+    count = 0
+    for row in range(len(states)):
+        rows[count] = row
+        count += (states[row].status == PLAYING) & (seating[row, states[row].player] == agent)
+    return count
+
+
+class Table:
+    def __init__(self, game: Game[Any], count: int, agents: Sequence[Agent]) -> None:
+        self.game = game
+        self.agents = list(agents)
+        self.states = game.allocate(count)
+        self.rows = np.arange(count)
+        self.seating = np.zeros((count, game.players), np.int64)  # indices into `agents`
+        self.streams = np.zeros(count, np.int64)  # the agents' random numbers
+        self.earned = np.zeros((count, game.players))  # rewards, until the caller clears them
+
+    def start(self, rows: Ints, template: States) -> None:
+        self.game.kernels[arrays.start_rows](self.states, rows, template)
+
+    def play(self, rows: Ints, actions: Ints) -> None:
+        """Play `actions[row]` in each of these games that is not over."""
+        self.game.kernels[_play_rows](self.states, rows, actions, self.earned)
+
+    def let_agents_play(self, play: Callable[[Ints, Ints], None] | None = None) -> None:
+        """Go on until every game is over or waits for an outside seat.
+
+        A caller that wants to watch gives its own `play`, which must call this table's.
+        """
+        waiting, actions = np.empty((2, len(self.states)), np.int64)
+        find_waiting = self.game.kernels[_find_waiting]
+        index = idle = 0
+        while idle < len(self.agents):
+            count = find_waiting(self.states, self.seating, index, waiting)
+            if count:
+                self.agents[index].choose(self.states, waiting[:count], self.streams, actions)
+                (play or self.play)(waiting[:count], actions)
+            idle = 0 if count else idle + 1
+            index = (index + 1) % len(self.agents)

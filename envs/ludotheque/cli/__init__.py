@@ -1,0 +1,55 @@
+"""The `ludotheque` command. Each subcommand is a module with `configure` and `run`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from ludotheque import __version__
+from ludotheque.core.errors import GaveUpError, InputError, MissingExtraError
+from ludotheque.core.text import printable
+
+COMMANDS = ("evaluate", "tournament", "list")
+_INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ludotheque", description="Board games for reinforcement learning."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = importlib.import_module(f"{__name__}.{name}_command")
+        # No abbreviations, or adding a flag could break somebody's script.
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _fail(message: object, status: int) -> int:
+    lines = "\n".join(map(printable, str(message).split("\n")))
+    print(f"ludotheque: error: {lines}", file=sys.stderr)
+    return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return int(arguments.run(arguments) or 0)
+    except (InputError, MissingExtraError) as error:
+        return _fail(error, 2)
+    except BrokenPipeError:  # the reader has left; keep Python from complaining as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (GaveUpError, OSError) as error:
+        return _fail(error, 1)
+    except MemoryError as error:
+        return _fail(f"out of memory; use fewer games or a smaller network. {error}".strip(), 1)
+    except KeyboardInterrupt as interruption:
+        print(f"ludotheque: interrupted. {interruption}".strip(), file=sys.stderr)
+        return _INTERRUPTED

@@ -1,0 +1,116 @@
+"""Many games in one array: the checks and kernels that every batched interface shares."""
+
+from typing import Any
+
+import numpy as np
+
+from ludotheque.core import flow, rules
+from ludotheque.core.compiler import ByteTable, Ints, IntTable, States
+from ludotheque.core.errors import IllegalActionError, InputError
+from ludotheque.core.fields import NOBODY, PLAYING
+from ludotheque.core.game import Game
+from ludotheque.core.options import one_of, whole_number
+from ludotheque.core.state import State, outside_space
+
+MAX_GAMES = 1_048_576
+
+
+def check_num_envs(num_envs: object) -> int:
+    return whole_number("num_envs", num_envs, 1, MAX_GAMES)
+
+
+def forfeits(illegal_action: object) -> bool:
+    """Whether the `illegal_action` setting asks for a forfeit rather than an error."""
+    return one_of("illegal_action", illegal_action, ("forfeit", "raise")) == "forfeit"
+
+
+def state_at(game: Game[Any], states: States, index: object) -> State:
+    """A copy of one game of an array."""
+    row = whole_number("index", index, 0, len(states) - 1)
+    return State(game, states[row : row + 1].copy())
+
+
+def words(states: States) -> IntTable:
+    """The same memory as a row of integers for each game. The first is the dice."""
+    return states.view(np.int64).reshape(len(states), states.itemsize // 8)
+
+
+def seed_dice(states: States, dice: Ints, rows: Ints | slice = slice(None)) -> None:
+    words(states)[rows, 0] = dice
+
+
+def start_rows(states: States, rows: Ints, template: States) -> None:
+    for row in rows:
+        flow.start(states[row], template[0])
+
+
+def observe_rows(
+    states: States, rows: Ints, players: Ints, observations: ByteTable, masks: ByteTable
+) -> None:
+    """Output `k` is game `rows[k]` as `players[k]` sees it; NOBODY means the player to act."""
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        player = state.player if players[index] == NOBODY else players[index]
+        rules.observe(state, player, observations[index])
+        flow.write_mask(state, player, masks[index])
+
+
+def observe(
+    game: Game[Any], states: States, rows: Ints, players: Ints | None = None
+) -> tuple[ByteTable, ByteTable]:
+    """New arrays of observations and boolean masks."""
+    observations = np.empty((len(rows), game.observation_size), np.int8)
+    masks = np.empty((len(rows), game.num_actions), np.bool_)
+    seats = np.full(len(rows), NOBODY) if players is None else players
+    game.kernels[observe_rows](states, rows, seats, observations, masks)
+    return observations, masks
+
+
+def _read_progress(states: States, progress: IntTable) -> None:
+    for row in range(len(states)):
+        progress[0, row] = states[row].status
+        progress[1, row] = states[row].player
+        progress[2, row] = states[row].winner
+
+
+def progress(game: Game[Any], states: States) -> tuple[Ints, Ints, Ints]:
+    """Each game's status, player to act and winner."""
+    table = np.empty((3, len(states)), np.int64)
+    game.kernels[_read_progress](states, table)
+    return table[0], table[1], table[2]
+
+
+def _first_refused(states: States, actions: Ints, num_actions: int, must_be_legal: bool) -> int:
+    outside = False
+    for row in range(len(actions)):
+        outside |= (actions[row] < 0) | (actions[row] >= num_actions)
+    if outside or must_be_legal:
+        for row in range(len(actions)):
+            if not 0 <= actions[row] < num_actions:
+                return row
+            waiting = states[row].status == PLAYING
+            if must_be_legal and waiting and not flow.is_legal(states[row], actions[row]):
+                return row
+    return -1
+
+
+def checked_actions(game: Game[Any], states: States, given: Any, must_be_legal: bool) -> Ints:
+    """One action for each game, safe for a kernel. Raises before any game has changed."""
+    try:
+        array = np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"actions must be a flat list of {len(states)} integers") from error
+    if array.shape != states.shape:
+        raise InputError(f"expected actions of shape {states.shape}, not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise InputError(
+            f"actions must be integers from 0 to {game.num_actions - 1}, not {array.dtype}"
+        )
+    actions = np.ascontiguousarray(array, np.int64)
+    row = game.kernels[_first_refused](states, actions, game.num_actions, must_be_legal)
+    if row < 0:
+        return actions
+    action = int(array[row])
+    if 0 <= action < game.num_actions:
+        raise IllegalActionError(f"game {row}: {state_at(game, states, row).refusal(action)}")
+    raise InputError(f"game {row}: {outside_space(game, action)}")

@@ -1,0 +1,179 @@
+"""Many games stepped together, with every seat played by the caller."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core import arrays, flow, rules
+from ludotheque.core.chance import CHOICES, DICE, check_seed, generators
+from ludotheque.core.compiler import Bytes, ByteTable, Ints, RewardTable, States
+from ludotheque.core.errors import InputError
+from ludotheque.core.fields import FORFEITED, PLAYING, TRUNCATED
+from ludotheque.core.game import Game
+from ludotheque.core.options import whole_number
+from ludotheque.core.state import State
+from ludotheque.core.workers import MAX_THREADS, Workers
+
+
+class Step(NamedTuple):
+    """The first three describe whoever is to act now; the others, the action just played."""
+
+    observation: NDArray[np.int8]
+    action_mask: NDArray[np.bool_]
+    player: NDArray[np.int64]
+    rewards: NDArray[np.float32]  # (num_envs, players)
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    forfeited: NDArray[np.bool_]
+
+
+def _step_games(
+    first: int,
+    last: int,
+    states: States,
+    finals: States,
+    template: States,
+    actions: Ints,
+    observations: ByteTable,
+    masks: ByteTable,
+    players: Ints,
+    rewards: RewardTable,
+    terminated: Bytes,
+    truncated: Bytes,
+    forfeited: Bytes,
+) -> None:
+    for row in range(first, last):
+        state = states[row]
+        flow.play(state, actions[row])
+        for player in range(rewards.shape[1]):
+            rewards[row, player] = state.rewards[player]
+        status = state.status
+        terminated[row] = (status != PLAYING) & (status != TRUNCATED)
+        truncated[row] = status == TRUNCATED
+        forfeited[row] = status == FORFEITED
+        if status != PLAYING:
+            flow.copy_state(finals[row], state)
+            flow.start(state, template[0])
+        players[row] = state.player
+        rules.observe(state, state.player, observations[row])
+        flow.write_mask(state, state.player, masks[row])
+
+
+def _draw_actions(first: int, last: int, states: States, streams: Ints, actions: Ints) -> None:
+    for row in range(first, last):
+        actions[row] = flow.random_action(states[row], streams, row)
+
+
+class Batch:
+    """Game `i` of a batch reset with seed `s` is the game of `initial_state(seed=s + i)`.
+
+    A game that ends is reset in the same step. With `reuse_buffers`, every step returns the same
+    arrays, overwritten.
+    """
+
+    def __init__(
+        self,
+        game: Game[Any],
+        num_envs: int,
+        threads: int = 1,
+        illegal_action: str = "forfeit",
+        reuse_buffers: bool = False,
+    ) -> None:
+        self.game = game
+        self.num_envs = arrays.check_num_envs(num_envs)
+        self._must_be_legal = not arrays.forfeits(illegal_action)
+        self._workers = Workers(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
+        self._states = game.allocate(self.num_envs)
+        self._finals = game.allocate(self.num_envs)
+        self._streams: Ints | None = None
+        self._buffers = self._new_step() if reuse_buffers else None
+
+    def _new_step(self) -> Step:
+        game, count = self.game, self.num_envs
+        return Step(
+            np.empty((count, game.observation_size), np.int8),
+            np.empty((count, game.num_actions), np.bool_),
+            np.empty(count, np.int64),
+            np.empty((count, game.players), np.float32),
+            np.empty(count, np.bool_),
+            np.empty(count, np.bool_),
+            np.empty(count, np.bool_),
+        )
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
+        """Start every game. Without a seed, the dice carry on."""
+        template = self.game.start_template(options)
+        if seed is not None or self._streams is None:
+            seed = check_seed(seed)
+            arrays.seed_dice(self._states, generators(seed, self.num_envs, DICE))
+            self._streams = generators(seed, self.num_envs, CHOICES)
+        self.game.kernels[arrays.start_rows](self._states, np.arange(self.num_envs), template)
+        self._finals = self.game.allocate(self.num_envs)
+        return self.observe()
+
+    def observe(self) -> Step:
+        """The games as they stand, with no rewards: what to act on after `set_state`."""
+        self._require_reset()
+        step = self._buffers or self._new_step()
+        step.player[:] = arrays.progress(self.game, self._states)[1]
+        self.game.kernels[arrays.observe_rows](
+            self._states, np.arange(self.num_envs), step.player, step.observation, step.action_mask
+        )
+        for outcome in (step.rewards, step.terminated, step.truncated, step.forfeited):
+            outcome.fill(0)
+        return step
+
+    def step(self, actions: Any) -> Step:
+        self._require_reset()
+        game = self.game
+        actions = arrays.checked_actions(game, self._states, actions, self._must_be_legal)
+        step = self._buffers or self._new_step()
+        self._workers.run(
+            game.kernels[_step_games], self._states, self._finals, game.template, actions, *step
+        )
+        return step
+
+    def random_actions(self) -> NDArray[np.int64]:
+        """A uniformly random legal action for each game. It does not disturb the dice."""
+        self._require_reset()
+        actions = np.empty(self.num_envs, np.int64)
+        self._workers.run(self.game.kernels[_draw_actions], self._states, self._streams, actions)
+        return actions
+
+    def state(self, index: int) -> State:
+        """A copy of one game."""
+        self._require_reset()
+        return arrays.state_at(self.game, self._states, index)
+
+    def set_state(self, index: int, state: State) -> None:
+        """Replace one game, dice included, with a copy of `state`."""
+        self._require_reset()
+        row = whole_number("index", index, 0, self.num_envs - 1)
+        check_state(self.game, state)
+        self._states[row : row + 1] = state.data
+
+    def final_state(self, index: int) -> State:
+        """The end of the last game that finished at this index."""
+        state = arrays.state_at(self.game, self._finals, index)
+        if not state.is_over:
+            raise InputError(f"no game has ended at index {index} since the last reset")
+        return state
+
+    def final_observation(self, index: int, player: int) -> NDArray[np.int8]:
+        return self.final_state(index).observe(player)
+
+    def _require_reset(self) -> None:
+        if self._streams is None:
+            raise InputError("call reset() first")
+
+
+def check_state(game: Game[Any], state: object) -> None:
+    """Refuse anything but an unfinished state of this game, wherever it started."""
+    if not isinstance(state, State):
+        raise InputError(f"expected a State, not {type(state).__name__}")
+    if not state.game.has_rules_of(game):
+        raise InputError(f"expected a state of {game!r}, not of {state.game!r}")
+    if state.is_over:
+        raise InputError("that game is over")

@@ -1,0 +1,106 @@
+"""Sets of squares or actions held as the bits of 64-bit integers."""
+
+from collections.abc import Callable, Iterable, MutableSequence
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from ludotheque.core.compiler import Bytes, rule
+
+COUNTER_BITS = 16
+_WORD = ir.IntType(64)
+
+
+def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    """A function of one word that compiles to what `emit(builder, word)` builds."""
+
+    def typer(typing_context: Any, word: Any) -> Any:
+        return types.int64(types.int64), lambda _, builder, __, args: emit(builder, args[0])
+
+    return cast(Callable[[int], int], intrinsic(typer))
+
+
+count_bits = _instruction(lambda builder, word: builder.ctpop(word))
+lowest_bit = _instruction(lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
+reverse_bits = _instruction(lambda builder, word: builder.bitreverse(word))
+# Numba's own subtraction must not overflow, which `word - 1` does when only the top bit is set.
+without_lowest = _instruction(lambda builder, word: builder.and_(word, builder.sub(word, _WORD(1))))
+
+
+def _spreader(width: int) -> Callable[[Bytes, int, int], None]:
+    """A function that stores `width` bits as as many bytes, in one vector instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        out, offset, bits = args
+        start = builder.gep(
+            context.make_array(signature.args[0])(context, builder, out).data, [offset]
+        )
+        flags = builder.bitcast(
+            builder.trunc(bits, ir.IntType(width)), ir.VectorType(ir.IntType(1), width)
+        )
+        vector = ir.VectorType(ir.IntType(8), width)
+        builder.store(builder.zext(flags, vector), builder.bitcast(start, vector.as_pointer()), 1)
+
+    def typer(typing_context: Any, out: Any, offset: Any, bits: Any) -> Any:
+        return types.void(out, types.int64, types.int64), emit
+
+    return cast(Callable[[Bytes, int, int], None], intrinsic(typer))
+
+
+_spread_8, _spread_32 = _spreader(8), _spreader(32)
+
+
+@rule
+def write_bits(out: Bytes, offset: int, bits: int, count: int) -> int:
+    """Write the lowest `count` bits (1 to 64) as zeros and ones; return the offset after them."""
+    out[offset + count - 1] = 0  # the one store that NUMBA_BOUNDSCHECK can see
+    if count >= 32:
+        _spread_32(out, offset, bits)
+        _spread_32(out, offset + count - 32, bits >> (count - 32))
+    elif count >= 8:
+        for start in range(0, count - 8, 8):
+            _spread_8(out, offset + start, bits >> start)
+        _spread_8(out, offset + count - 8, bits >> (count - 8))
+    else:
+        for index in range(count):
+            out[offset + index] = (bits >> index) & 1
+    return offset + count
+
+
+@rule
+def write_counter(out: Bytes, offset: int, value: int) -> int:
+    """Write a count in binary, lowest digit first. It sticks at the highest value."""
+    return write_bits(out, offset, min(value, (1 << COUNTER_BITS) - 1), COUNTER_BITS)
+
+
+@rule
+def nth_bit(bits: int, rank: int) -> int:
+    """The index of the set bit that has `rank` set bits below it, found without branching."""
+    index = 0
+    for halving in range(6):
+        width = 32 >> halving
+        below = count_bits((bits >> index) & ((1 << width) - 1))
+        beyond = rank >= below
+        index += width * beyond
+        rank -= below * beyond
+    return index
+
+
+@rule
+def has_bit(words: MutableSequence[int], index: int) -> bool:
+    return (words[index >> 6] >> (index & 63)) & 1 != 0
+
+
+@rule
+def set_bit(words: MutableSequence[int], index: int) -> None:
+    words[index >> 6] |= 1 << (index & 63)
+
+
+def bits_of(indices: Iterable[int]) -> int:
+    return sum(1 << index for index in set(indices))
+
+
+def indices_of(bits: int) -> list[int]:
+    return [index for index in range(bits.bit_length()) if bits >> index & 1]

@@ -1,0 +1,71 @@
+"""Random numbers (SplitMix64), whose whole generator is one integer kept beside the game."""
+
+import secrets
+
+import numpy as np
+
+from ludotheque.core.compiler import Ints, rule
+from ludotheque.core.fields import Fields
+from ludotheque.core.options import whole_number
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_MIXER, _SECOND_MIXER = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+# One seed gives unrelated generators for these purposes, so that agents never disturb the dice.
+DICE, CHOICES, OPENINGS = range(3)
+
+
+@rule
+def _mix(word):  # type: ignore[no-untyped-def]  # a uint64, or an array of them
+    word = (word ^ (word >> np.uint64(30))) * _FIRST_MIXER
+    word = (word ^ (word >> np.uint64(27))) * _SECOND_MIXER
+    return word ^ (word >> np.uint64(31))
+
+
+@rule
+def scramble(value: int) -> int:
+    """Hash an integer."""
+    return np.int64(_mix(np.uint64(value)))  # type: ignore[return-value,no-untyped-call]
+
+
+@rule
+def _advance(generator: int) -> int:
+    return np.int64(np.uint64(generator) + _GOLDEN)  # type: ignore[return-value]
+
+
+@rule
+def _below(generator: int, limit: int) -> int:
+    return ((scramble(generator) & 0xFFFFFFFF) * limit) >> 32
+
+
+@rule
+def draw(state: Fields, limit: int) -> int:
+    """A number from 0 to `limit` - 1, from the game's own dice."""
+    state.dice = _advance(state.dice)
+    return _below(state.dice, limit)
+
+
+@rule
+def draw_from(streams: Ints, index: int, limit: int) -> int:
+    """A number from 0 to `limit` - 1, from a generator outside the game."""
+    streams[index] = _advance(streams[index])
+    return _below(streams[index], limit)
+
+
+@rule
+def split(streams: Ints, index: int) -> int:
+    """A new generator, drawn from this one."""
+    streams[index] = _advance(streams[index])
+    return scramble(streams[index])
+
+
+def check_seed(seed: object) -> int:
+    """The seed as an integer; a fresh one for None."""
+    return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, None)
+
+
+def generators(seed: object, count: int, purpose: int) -> Ints:
+    """The generators of seeds `seed`, `seed` + 1, and so on."""
+    seeds = np.arange(count, dtype=np.uint64) + np.uint64(check_seed(seed) % 2**64)
+    mixed: Ints = _mix(_mix(seeds + _GOLDEN) + np.uint64(purpose))  # type: ignore[no-untyped-call]
+    return mixed.view(np.int64)

@@ -1,0 +1,47 @@
+"""The errors that bad input raises, and the wording that they share."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """An argument, option, position, move or file that cannot be used. Nothing was changed."""
+
+
+class IllegalActionError(InputError):
+    """An action or a move that the rules forbid in this position."""
+
+
+class GaveUpError(RuntimeError):
+    """A solver reached its limit of work without an answer."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed."""
+
+
+def shorten(value: object, limit: int = 200) -> str:
+    """Quote a value for a message, with control characters escaped."""
+    text = repr(value)
+    return text if len(text) <= limit else f"{text[:limit]}…"
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:
+    """The error for a name that is not among the valid ones."""
+    choices = [str(choice) for choice in valid]
+    nearest = difflib.get_close_matches(str(name)[:100], choices, n=1)
+    hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
+    return InputError(f"unknown {kind} {shorten(name)}{hint}; choose from: {', '.join(choices)}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that needs an extra, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs the {extra!r} extra ({error.name} is not installed); "
+            f'in a clone of Ludothèque, run: pip install ".[{extra}]"'
+        ) from error

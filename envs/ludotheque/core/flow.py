@@ -1,0 +1,121 @@
+"""The compiled steps of any game: starting, playing, and reading the legal actions."""
+
+import math
+from collections.abc import Callable
+from typing import Any, cast
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ludotheque.core import rules
+from ludotheque.core.bits import count_bits, has_bit, lowest_bit, nth_bit, write_bits
+from ludotheque.core.chance import draw_from
+from ludotheque.core.compiler import Bytes, Ints, large_rule, rule
+from ludotheque.core.fields import MAX_PLAYERS, Fields
+from ludotheque.core.outcome import forfeit
+
+NO_ACTION = -1
+_SAME_SCORE = 1e-9
+
+
+def _copy_record(typing_context: Any, target: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        size = context.get_constant(types.intp, target.size)
+        cgutils.raw_memmove(builder, args[0], args[1], size, 1)
+
+    return types.void(target, source), emit
+
+
+copy_state = cast(Callable[[Any, Any], None], intrinsic(_copy_record))
+
+
+@large_rule
+def start(state: Fields, template: Fields) -> None:
+    """Begin a new game from the template, carrying on the state's own dice."""
+    dice = state.dice
+    copy_state(state, template)
+    state.dice = dice
+    if not state.preset:
+        rules.deal(state)
+    rules.begin(state)
+
+
+@rule
+def is_legal(state: Fields, action: int) -> bool:
+    return has_bit(state.legal, action)
+
+
+@rule
+def play(state: Fields, action: int) -> None:
+    """Play an action of the game's space. An illegal one forfeits."""
+    for player in range(MAX_PLAYERS):
+        state.rewards[player] = 0.0
+    if is_legal(state, action):
+        rules.apply(state, action)
+    else:
+        forfeit(state)
+
+
+@rule
+def count_legal(state: Fields) -> int:
+    count = 0
+    for word in range(len(state.legal)):
+        count += count_bits(state.legal[word])
+    return count
+
+
+@rule
+def next_legal(state: Fields, after: int) -> int:
+    """The lowest legal action above `after`, or NO_ACTION. Start from NO_ACTION."""
+    first = after + 1
+    for word in range(first >> 6, len(state.legal)):
+        bits = state.legal[word]
+        if word == first >> 6:
+            bits &= -1 << (first & 63)
+        if bits:
+            return word * 64 + lowest_bit(bits)
+    return NO_ACTION
+
+
+@rule
+def nth_legal(state: Fields, rank: int) -> int:
+    word = below = total = 0
+    for passed in range(len(state.legal) - 1):
+        total += count_bits(state.legal[passed])
+        beyond = rank >= total
+        word += beyond
+        below = total if beyond else below
+    return word * 64 + nth_bit(state.legal[word], rank - below)
+
+
+@rule
+def random_action(state: Fields, streams: Ints, index: int) -> int:
+    return nth_legal(state, draw_from(streams, index, count_legal(state)))
+
+
+@large_rule
+def preferred_action(state: Fields, streams: Ints, index: int) -> int:
+    """The action that the game's heuristic likes best, with ties drawn by lot."""
+    action = choice = next_legal(state, NO_ACTION)
+    if count_legal(state) == 1:
+        return choice
+    best, ties = -math.inf, 0
+    while action != NO_ACTION:
+        score = rules.prefer(state, action)
+        if score > best + _SAME_SCORE:
+            best, choice, ties = score, action, 1
+        elif score >= best - _SAME_SCORE:
+            ties += 1
+            choice = action if draw_from(streams, index, ties) == 0 else choice
+        action = next_legal(state, action)
+    return choice
+
+
+@rule
+def write_mask(state: Fields, player: int, mask: Bytes) -> None:
+    """The legal actions as zeros and ones; all zeros for a player who is not to act."""
+    for word in range(len(state.legal)):
+        count = min(64, len(mask) - word * 64)
+        if count > 0:
+            write_bits(mask, word * 64, state.legal[word] if player == state.player else 0, count)

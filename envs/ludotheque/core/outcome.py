@@ -1,0 +1,54 @@
+"""How games end and what that pays. Games call these; the amounts are written only here."""
+
+from ludotheque.core.compiler import rule
+from ludotheque.core.fields import FORFEITED, TERMINATED, TRUNCATED, Fields
+
+
+@rule
+def award(state: Fields, player: int, amount: float) -> None:
+    state.rewards[player] += amount
+    state.returns[player] += amount
+
+
+@rule
+def clear_legal(state: Fields) -> None:
+    for word in range(len(state.legal)):
+        state.legal[word] = 0
+
+
+@rule
+def _end(state: Fields, status: int) -> None:
+    state.status = status
+    state.mid_move = 0
+    clear_legal(state)
+
+
+@rule
+def _pay_against_the_rest(state: Fields, player: int, amount: float) -> None:
+    for seat in range(state.players):
+        award(state, seat, amount if seat == player else -amount / (state.players - 1))
+
+
+@rule
+def win(state: Fields, player: int) -> None:
+    _end(state, TERMINATED)
+    state.winner = player
+    _pay_against_the_rest(state, player, 1.0)
+
+
+@rule
+def end_without_winner(state: Fields) -> None:
+    _end(state, TERMINATED)
+
+
+@rule
+def truncate(state: Fields) -> None:
+    _end(state, TRUNCATED)
+
+
+@rule
+def forfeit(state: Fields) -> None:
+    """End the game against the player to act, who stays in `player`."""
+    _end(state, FORFEITED)
+    if state.players > 1:
+        _pay_against_the_rest(state, state.player, -1.0)

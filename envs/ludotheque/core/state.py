@@ -1,0 +1,267 @@
+"""One game in progress."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core import flow, rules
+from ludotheque.core.chance import DICE, generators
+from ludotheque.core.compiler import Bytes, Ints, States, holds_gil, rule
+from ludotheque.core.errors import IllegalActionError, InputError, shorten
+from ludotheque.core.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
+from ludotheque.core.options import as_integer, whole_number
+
+if TYPE_CHECKING:
+    from ludotheque.core.game import Game, Paint
+
+# Kernels report the status and the player in one small integer, which Python need not allocate.
+_PLAYER_BITS = 3
+_PLAYER_MASK = (1 << _PLAYER_BITS) - 1
+_REFUSED = -1
+
+
+@rule
+def _summary(state: Fields) -> int:
+    return state.status << _PLAYER_BITS | state.player
+
+
+def _start(states: States, template: States, dice: int) -> int:
+    states[0].dice = dice
+    flow.start(states[0], template[0])
+    return _summary(states[0])
+
+
+@holds_gil
+def _play(states: States, action: int, forfeit_if_illegal: bool) -> int:
+    if not (forfeit_if_illegal or flow.is_legal(states[0], action)):
+        return _REFUSED
+    flow.play(states[0], action)
+    return _summary(states[0])
+
+
+@holds_gil
+def _observe(states: States, player: int, out: Bytes) -> None:
+    rules.observe(states[0], player, out)
+
+
+@holds_gil
+def _mask(states: States, player: int, out: Bytes) -> None:
+    flow.write_mask(states[0], player, out)
+
+
+@holds_gil
+def _list_legal(states: States, out: Ints) -> int:
+    count = 0
+    action = flow.next_legal(states[0], flow.NO_ACTION)
+    while action != flow.NO_ACTION:
+        out[count] = action
+        count += 1
+        action = flow.next_legal(states[0], action)
+    return count
+
+
+def _resample(states: States, player: int, dice: int) -> None:
+    states[0].dice = dice
+    rules.resample(states[0], player)
+
+
+def outside_space(game: Game[Any], action: object) -> InputError:
+    return InputError(
+        f"action {shorten(action)} is outside the space of {game.name}, "
+        f"whose actions are the integers 0 to {game.num_actions - 1}"
+    )
+
+
+def checked_action(game: Game[Any], action: object) -> int:
+    number = as_integer(action)
+    if number is None or not 0 <= number < game.num_actions:
+        raise outside_space(game, action)
+    return number
+
+
+class State:
+    """A position with its counters and its dice. `apply` and `play` change it in place."""
+
+    __slots__ = ("_summary", "data", "game")
+
+    def __init__(self, game: Game[Any], data: States, summary: int | None = None) -> None:
+        """Wrap an array of one state. Users get theirs from `initial_state` or `parse`."""
+        self.game = game
+        self.data = data
+        self._summary: int = _summary(game.view(data)) if summary is None else summary
+
+    @classmethod
+    def started(cls, game: Game[Any], template: States, dice: int) -> State:
+        data = template.copy()
+        return cls(game, data, game.kernels[_start](data, template, dice))
+
+    @property
+    def fields(self) -> Any:
+        """The raw fields, secrets included. They are no public interface."""
+        return self.game.view(self.data)
+
+    @property
+    def current_player(self) -> int:
+        """Who is to act; in a finished game, who would have been."""
+        return self._summary & _PLAYER_MASK
+
+    @property
+    def is_over(self) -> bool:
+        return self._summary >> _PLAYER_BITS != PLAYING
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether a length cap, rather than a rule, ended the game."""
+        return self._summary >> _PLAYER_BITS == TRUNCATED
+
+    @property
+    def is_forfeited(self) -> bool:
+        """Whether an illegal action of `current_player` ended the game, in an environment."""
+        return self._summary >> _PLAYER_BITS == FORFEITED
+
+    @property
+    def winner(self) -> int | None:
+        winner: int = self.fields.winner
+        return None if winner == NOBODY else winner
+
+    def returns(self) -> list[float]:
+        """Each player's rewards so far, shaping included."""
+        return list(self.fields.returns[: self.game.players])
+
+    def rewards(self) -> list[float]:
+        """Each player's reward for the last action."""
+        return list(self.fields.rewards[: self.game.players])
+
+    def legal_actions(self) -> list[int]:
+        actions = np.empty(self.game.num_actions, np.int64)
+        legal: list[int] = actions[: self.game.kernels[_list_legal](self.data, actions)].tolist()
+        return legal
+
+    def action_mask(self, player: int | None = None) -> NDArray[np.int8]:
+        """A one for each legal action; all zeros for a player who is not to act."""
+        game = self.game
+        mask = np.empty(game.num_actions, np.int8)
+        game.kernels[_mask](self.data, self._seat(player), mask)
+        return mask
+
+    def observe(self, player: int | None = None) -> NDArray[np.int8]:
+        """What a player sees; by default the one to act."""
+        game = self.game
+        observation = np.empty(game.observation_size, np.int8)
+        game.kernels[_observe](self.data, self._seat(player), observation)
+        return observation
+
+    def apply(self, action: int) -> None:
+        """Play one action, or raise and change nothing."""
+        self.step(action, False)
+
+    def step(self, action: Any, forfeit_if_illegal: bool) -> None:
+        """`apply`, with the environments' choice of what an illegal action does."""
+        game = self.game
+        if type(action) is not int or not 0 <= action < game.num_actions:
+            action = checked_action(self.game, action)
+        summary = game.kernels[_play](self.data, action, forfeit_if_illegal)
+        if summary == _REFUSED:
+            raise self.refusal(action)
+        self._summary = summary
+
+    def refusal(self, action: int) -> IllegalActionError:
+        if self.is_over:
+            return IllegalActionError(f"action {action} is illegal: the game is over")
+        legal = ", ".join(f"{each} ({self.action_text(each)})" for each in self.legal_actions())
+        return IllegalActionError(f"action {action} is illegal here; the legal ones are {legal}")
+
+    def action_text(self, action: int) -> str:
+        """What an action means here, in words."""
+        action = checked_action(self.game, action)
+        if not self.action_mask()[action]:
+            return f"action {action} (illegal here)"
+        return self.game.action_text(self.fields, action)
+
+    def move_actions(self) -> dict[str, list[int]]:
+        """Each legal whole move, with the actions that make it."""
+        fields = self.fields
+        return {self.game.move_text(fields, actions): actions for actions in self._completions()}
+
+    def _completions(self) -> list[list[int]]:
+        paths = []
+        for action in self.legal_actions():
+            after = self.clone()
+            after.apply(action)
+            endings = after._completions() if after.fields.mid_move else [[]]
+            paths += [[action, *ending] for ending in endings]
+        return paths
+
+    def legal_moves(self) -> list[str]:
+        """The legal whole moves; in the middle of a move, the ways to finish it."""
+        return list(self.move_actions())
+
+    def find_move(self, move: str) -> tuple[str, list[int]]:
+        """The standard text and the actions of the legal move that a text means."""
+        if not isinstance(move, str):
+            raise InputError(f"a move is text, not {shorten(move)}; use apply() for an action")
+        if self.is_over:
+            raise IllegalActionError(f"move {shorten(move)} is illegal: the game is over")
+        moves = self.move_actions()
+        matches = self.game.matching_moves(move, list(moves))
+        if len(matches) > 1:
+            raise IllegalActionError(f"move {shorten(move)} could be {' or '.join(matches)}")
+        if not matches:
+            raise IllegalActionError(
+                f"move {shorten(move)} is illegal here; the legal moves are {', '.join(moves)}"
+            )
+        return matches[0], moves[matches[0]]
+
+    def play(self, move: str) -> None:
+        """Play a whole move given as text, or raise and change nothing."""
+        for action in self.find_move(move)[1]:
+            self.apply(action)
+
+    def text(self) -> str:
+        """The position as `Game.parse` reads it. It includes every secret."""
+        return self.game.write_position(self.fields)
+
+    def narrate(self) -> str:
+        """What the last action set off, in words; empty where a move sets nothing off."""
+        return self.game.narrate(self.fields)
+
+    def render(self, player: int | None = None, paint: Paint = lambda text, owner: text) -> str:
+        """The board as text, as a player sees it; by default as an onlooker does."""
+        viewer = None if player is None else self._seat(player)
+        return f"{self.game.board_text(self.fields, viewer, paint)}\n{self.status_text()}"
+
+    def status_text(self) -> str:
+        if not self.is_over:
+            return f"player_{self.current_player} to move"
+        if self.is_forfeited:
+            return f"player_{self.current_player} forfeits"
+        if self.winner is not None:
+            return f"player_{self.winner} wins"
+        if self.is_truncated:
+            return "stopped at the length cap"
+        return "no move is left" if self.game.solo else "draw"
+
+    def clone(self) -> State:
+        return State(self.game, self.data.copy(), self._summary)
+
+    def resample_hidden(self, player: int, seed: int | None = None) -> State:
+        """A new state that `player` cannot tell from this one, with fresh secrets and dice."""
+        other = self.clone()
+        self.game.kernels[_resample](other.data, self._seat(player), generators(seed, 1, DICE)[0])
+        return other
+
+    def _seat(self, player: int | None) -> int:
+        if player is None:
+            return self._summary & _PLAYER_MASK
+        if type(player) is int and 0 <= player < self.game.players:
+            return player
+        return whole_number("player", player, 0, self.game.players - 1)
+
+    def __copy__(self) -> State:
+        return self.clone()
+
+    def __repr__(self) -> str:
+        return f"<{self.game.name} state {self.text()}>"

@@ -1,0 +1,36 @@
+"""Tables and names for terminals and spreadsheets."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+
+def printable(text: object) -> str:
+    """Text with its control characters escaped, so that a name cannot drive the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+
+
+def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:
+    """Aligned columns: the first `left` to the left, the others to the right."""
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if column < left else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in cells
+    )
+
+
+def format_csv(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no text can pass for a spreadsheet formula."""
+
+    def plain(cell: object) -> object:
+        if not isinstance(cell, str):
+            return cell
+        return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
+
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(map(plain, row) for row in rows)
+    return out.getvalue()

@@ -1,0 +1,137 @@
+"""The exact truth about an agent, in a game that is solved."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ludotheque.agents import Agent
+from ludotheque.agents.table import Table
+from ludotheque.core import arrays
+from ludotheque.core.chance import CHOICES, DICE, generators
+from ludotheque.core.compiler import Ints, States
+from ludotheque.core.fields import PLAYING
+from ludotheque.core.game import Game
+from ludotheque.core.solver import Solver
+
+EXAMPLES = 5
+_START_SAMPLES = 256  # enough to meet each of a game's few random starts
+
+
+@dataclass
+class Blunders:
+    decisions: int = 0  # made in won positions, with more than one legal action
+    count: int = 0  # of those, how many threw the win away
+    examples: list[dict[str, str]] = field(default_factory=list)
+
+    @property
+    def rate(self) -> float | None:
+        return self.count / self.decisions if self.decisions else None
+
+
+@dataclass(frozen=True)
+class BestResponse:
+    """Whether any line beats an agent in the seat that wins with best play."""
+
+    seat: int
+    beatable: bool
+    positions: int  # searched
+    start: str | None = None
+    line: list[str] | None = None  # a shortest one, with both sides' moves
+
+
+def _after(game: Game[Any], states: States, actions: Ints) -> States:
+    table = Table(game, len(states), [])
+    table.states[:] = states
+    table.play(table.rows, actions)
+    return table.states
+
+
+class BlunderCounter:
+    """Watches a match, and keeps each agent's blunders."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._solver = solver
+        self.by_agent: dict[Agent, Blunders] = {}
+
+    def __call__(self, table: Table, rows: Ints, actions: Ints) -> None:
+        game = table.game
+        movers = arrays.progress(game, table.states)[1]
+        agent = table.agents[table.seating[rows[0], movers[rows[0]]]]  # all rows are one agent's
+        rows = rows[arrays.observe(game, table.states, rows)[1].sum(axis=1) > 1]
+        rows = rows[self._solver.is_won(table.states, rows, movers[rows])]
+        after = _after(game, table.states[rows], actions[rows])
+        thrown = rows[~self._solver.is_won(after, np.arange(len(rows)), movers[rows])]
+
+        blunders = self.by_agent.setdefault(agent, Blunders())
+        blunders.decisions += len(rows)
+        blunders.count += len(thrown)
+        for row in thrown:
+            if len(blunders.examples) == EXAMPLES:
+                break
+            state = arrays.state_at(game, table.states, row)
+            example = {"position": state.text(), "move": state.action_text(actions[row])}
+            if example not in blunders.examples:
+                blunders.examples.append(example)
+
+
+def _distinct(states: States) -> Ints:
+    arrays.seed_dice(states, np.zeros(len(states), np.int64))
+    return np.unique(states, return_index=True)[1]
+
+
+def best_response(agent: Agent, solver: Solver, seed: int) -> BestResponse | None:
+    """Try every line against the agent, breadth first. None if no seat has a forced win.
+
+    The agent chooses once in each position, so for one that draws lots this tests one draw.
+    """
+    game = agent.game
+    table = Table(game, _START_SAMPLES, [])
+    arrays.seed_dice(table.states, generators(0, _START_SAMPLES, DICE))
+    table.start(table.rows, game.template)
+    for seat in range(game.players):
+        if solver.is_won(table.states, table.rows, np.full(_START_SAMPLES, seat)).all():
+            return _search_lines(agent, seat, table.states[_distinct(table.states)], seed)
+    return None
+
+
+def _search_lines(agent: Agent, seat: int, starts: States, seed: int) -> BestResponse:
+    game, states, positions = agent.game, starts, 0
+    history: list[tuple[Ints, Ints]] = []  # for each depth: each position's parent and action
+    while len(states):
+        status, movers, winners = arrays.progress(game, states)
+        beaten = np.flatnonzero((status != PLAYING) & (winners != seat))
+        if len(beaten):
+            start, line = _trace_back(game, starts, history, int(beaten[0]))
+            return BestResponse(seat, True, positions + len(states), start, line)
+        options = arrays.observe(game, states, np.arange(len(states)))[1]
+        own = np.flatnonzero((status == PLAYING) & (movers == seat))
+        if len(own):
+            chosen = np.empty(len(states), np.int64)
+            agent.choose(states, own, generators(seed + positions, len(states), CHOICES), chosen)
+            options[own] = False
+            options[own, chosen[own]] = True
+        positions += len(states)
+        parents, actions = np.divmod(np.flatnonzero(options), game.num_actions)
+        if not len(parents):
+            break
+        children = _after(game, states[parents], actions)
+        kept = _distinct(children)
+        history.append((parents[kept], actions[kept]))
+        states = children[kept]
+    return BestResponse(seat, False, positions)
+
+
+def _trace_back(
+    game: Game[Any], starts: States, history: list[tuple[Ints, Ints]], row: int
+) -> tuple[str, list[str]]:
+    backwards = []
+    for parents, actions in reversed(history):
+        backwards.append(int(actions[row]))
+        row = parents[row]
+    state = arrays.state_at(game, starts, row)
+    start, line = state.text(), []
+    for action in reversed(backwards):
+        line.append(state.action_text(action))
+        state.apply(action)
+    return start, line

@@ -1,0 +1,84 @@
+"""Cat and Mouse: its options, its notation, and its parts put together."""
+
+import re
+
+from ludotheque.core import options
+from ludotheque.core.errors import InputError
+from ludotheque.core.game import Game, Paint
+from ludotheque.core.rules import Rules
+from ludotheque.games import checkerboard
+from ludotheque.games.cat_and_mouse import heuristic
+from ludotheque.games.cat_and_mouse.rules import (
+    CAT_COUNT,
+    CATS,
+    MOUSE,
+    Chase,
+    apply,
+    begin,
+    deal,
+    observe,
+    trace,
+)
+from ludotheque.games.cat_and_mouse.solver import ChaseSolver
+from ludotheque.games.checkerboard import numbers_of, read_number, squares_of
+
+_SIDES = "MC"
+
+
+def animals(chase: Chase) -> tuple[int, list[int]]:
+    """The numbers of the mouse's square and of the cats'."""
+    is_turned = chase.player == MOUSE
+    mouse, cats = (chase.mine, chase.theirs) if is_turned else (chase.theirs, chase.mine)
+    return numbers_of(mouse, is_turned)[0], numbers_of(cats, is_turned)
+
+
+class CatAndMouse(Game[Chase]):
+    name = "cat_and_mouse"
+    own_options = {
+        "mouse_start": options.choice(30, (29, 30, 31, 32, "random"), "the mouse's first square")
+    }
+    start_options = ("mouse_start",)
+    rules = Rules(Chase, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
+    position_example = "M:M30:C1,2,3,4"
+
+    def configure(self) -> None:
+        self.players = 2
+        self.num_actions = checkerboard.STEP_ACTIONS
+        self.observation_size = 2 * checkerboard.SQUARES + 2
+
+    def write_options(self, state: Chase) -> None:
+        state.random_start = self.options["mouse_start"] == "random"
+
+    def set_up(self, state: Chase) -> None:
+        mouse = 30 if state.random_start else self.options["mouse_start"]
+        self.read_position(state, f"M:M{mouse}:C1,2,3,4")
+
+    def read_position(self, state: Chase, text: str) -> None:
+        parts = re.fullmatch(r"([MC]):M([^:]*):C([^:]*)", re.sub(r"\s", "", text).upper())
+        if not parts:
+            raise InputError("it needs the side to move (M or C), the mouse and the cats")
+        mouse = [read_number(parts[2])]
+        cats = [read_number(number) for number in parts[3].split(",")]
+        if len(cats) != CAT_COUNT:
+            raise InputError(f"it has {len(cats)} cats, and the game has {CAT_COUNT}")
+        checkerboard.refuse_repeats(mouse + cats)
+        state.player = _SIDES.index(parts[1])
+        is_turned = state.player == MOUSE
+        sides = squares_of(mouse, is_turned), squares_of(cats, is_turned)
+        state.mine, state.theirs = sides[state.player], sides[1 - state.player]
+
+    def write_position(self, state: Chase) -> str:
+        mouse, cats = animals(state)
+        return f"{_SIDES[state.player]}:M{mouse}:C{','.join(map(str, cats))}"
+
+    def action_text(self, state: Chase, action: int) -> str:
+        return "-".join(str(numbers_of(end, state.player == MOUSE)[0]) for end in trace(action))
+
+    def solver(self) -> ChaseSolver:
+        return ChaseSolver(self)
+
+    def board_text(self, state: Chase, viewer: int | None, paint: Paint) -> str:
+        mouse, cats = animals(state)
+        letters = {mouse: paint("M", MOUSE), **dict.fromkeys(cats, paint("C", CATS))}
+        board = checkerboard.board_text(lambda number: f" {letters.get(number, '.')} ")
+        return f"{board}\n{paint('M', MOUSE)} mouse (player_0), {paint('C', CATS)} cats (player_1)"

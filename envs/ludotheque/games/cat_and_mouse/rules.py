@@ -1,0 +1,89 @@
+"""The rules of Cat and Mouse, on bitboards seen from the side to move."""
+
+from ludotheque.core.bits import lowest_bit, write_bits
+from ludotheque.core.chance import draw
+from ludotheque.core.compiler import Bytes, rule
+from ludotheque.core.fields import Fields
+from ludotheque.core.outcome import clear_legal, win
+from ludotheque.games.checkerboard import (
+    DIRECTIONS,
+    FORWARD_DIRECTIONS,
+    SQUARES,
+    allow_steps,
+    direction_and_landing,
+    opposite,
+    step,
+    turned,
+)
+
+MOUSE, CATS = 0, 1
+CAT_COUNT = 4
+
+
+class Chase(Fields):
+    mine: int
+    theirs: int
+    random_start: int
+
+
+@rule
+def mouse_and_cats(chase: Chase) -> tuple[int, int]:
+    """Both sides as the cats see the board, which is how its squares are numbered."""
+    if chase.player == CATS:
+        return chase.theirs, chase.mine
+    return turned(chase.mine), turned(chase.theirs)
+
+
+@rule
+def row_of(squares: int) -> int:
+    """The lowest row that holds one of these squares."""
+    return lowest_bit(squares) >> 2
+
+
+@rule
+def _has_escaped(chase: Chase) -> bool:
+    mouse, cats = mouse_and_cats(chase)
+    return row_of(mouse) <= row_of(cats)
+
+
+@rule
+def begin(chase: Chase) -> None:
+    clear_legal(chase)
+    empty = ~(chase.mine | chase.theirs)
+    for direction in range(DIRECTIONS):
+        may_go = direction < FORWARD_DIRECTIONS or chase.player == MOUSE
+        allow_steps(chase, direction, step(chase.mine * may_go, direction) & empty)
+    if _has_escaped(chase):
+        win(chase, MOUSE)
+    elif not chase.legal[0] | chase.legal[1]:
+        win(chase, 1 - chase.player)
+
+
+@rule
+def trace(action: int) -> tuple[int, int]:
+    """The square that a step leaves and the one that it lands on."""
+    direction, landing = direction_and_landing(action)
+    return step(landing, opposite(direction)), landing
+
+
+@rule
+def apply(chase: Chase, action: int) -> None:
+    piece, landing = trace(action)
+    chase.mine, chase.theirs = turned(chase.theirs), turned(chase.mine ^ piece ^ landing)
+    chase.player = 1 - chase.player
+    begin(chase)
+
+
+def deal(chase: Chase) -> None:
+    if chase.random_start:
+        chase.mine = 1 << draw(chase, 4)
+
+
+def observe(chase: Chase, player: int, out: Bytes) -> None:
+    mine, theirs = chase.mine, chase.theirs
+    if player != chase.player:
+        mine, theirs = turned(theirs), turned(mine)
+    at = write_bits(out, 0, mine, SQUARES)
+    at = write_bits(out, at, theirs, SQUARES)
+    out[at] = player == CATS
+    out[at + 1] = player == chase.player

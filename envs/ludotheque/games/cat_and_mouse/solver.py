@@ -1,0 +1,134 @@
+"""Cat and Mouse solved whole, with distances.
+
+A cat's move always raises the rank of the cats' set of squares. So one pass from the highest rank
+down meets every position after all those that it leads to.
+"""
+
+from functools import cache
+from itertools import combinations
+from math import comb
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core.bits import bits_of, lowest_bit, without_lowest
+from ludotheque.core.chance import draw_from
+from ludotheque.core.compiler import Bytes, Ints, States, rule
+from ludotheque.core.fields import PLAYING
+from ludotheque.core.flow import NO_ACTION, copy_state, next_legal
+from ludotheque.core.game import Game
+from ludotheque.core.solver import Solver
+from ludotheque.games.cat_and_mouse.rules import (
+    CAT_COUNT,
+    CATS,
+    MOUSE,
+    Chase,
+    apply,
+    begin,
+    mouse_and_cats,
+)
+from ludotheque.games.checkerboard import SQUARES, turned
+
+# A value is for the side to move: WON less the moves to the end for a win, the opposite for a loss.
+WON = 100
+_CHOOSE = np.array(
+    [[comb(square, cat + 1) for square in range(SQUARES)] for cat in range(CAT_COUNT)]
+)
+
+
+@rule
+def _index(chase: Chase) -> int:
+    mouse, cats = mouse_and_cats(chase)
+    rank = 0
+    for cat in range(CAT_COUNT):
+        rank += _CHOOSE[cat, lowest_bit(cats)]
+        cats = without_lowest(cats)
+    return (rank * SQUARES + lowest_bit(mouse)) * 2 + chase.player
+
+
+@rule
+def _action_value(chase: Chase, action: int, after: Chase, values: Bytes) -> int:
+    copy_state(after, chase)
+    apply(after, action)
+    theirs = int(values[_index(after)])
+    return -theirs + (1 if theirs > 0 else -1)
+
+
+@rule
+def _value(chase: Chase, after: Chase, values: Bytes) -> int:
+    if chase.status != PLAYING:
+        return WON if chase.winner == chase.player else -WON
+    best = -WON
+    action = next_legal(chase, NO_ACTION)
+    while action != NO_ACTION:
+        best = max(best, _action_value(chase, action, after, values))
+        action = next_legal(chase, action)
+    return best
+
+
+def _solve(scratch: States, cat_sets: Ints, values: Bytes) -> None:
+    chase = scratch[0]
+    chase.players = 2
+    for cats in cat_sets:
+        for player in (CATS, MOUSE):
+            for square in range(SQUARES):
+                mouse = 1 << square
+                if mouse & cats:
+                    continue
+                chase.status, chase.player = PLAYING, player
+                chase.mine = cats if player == CATS else turned(mouse)
+                chase.theirs = mouse if player == CATS else turned(cats)
+                begin(chase)
+                values[_index(chase)] = _value(chase, scratch[1], values)
+
+
+def _look_up(states: States, rows: Ints, players: Ints, values: Bytes, out: Ints) -> None:
+    for index in range(len(rows)):
+        chase = states[rows[index]]
+        out[index] = values[_index(chase)] * (1 if players[index] == chase.player else -1)
+
+
+def _choose(
+    states: States, rows: Ints, streams: Ints, actions: Ints, scratch: States, values: Bytes
+) -> None:
+    for row in rows:
+        chase = states[row]
+        ties = 0
+        action = next_legal(chase, NO_ACTION)
+        while action != NO_ACTION:
+            if _action_value(chase, action, scratch[0], values) == values[_index(chase)]:
+                ties += 1
+                if draw_from(streams, row, ties) == 0:
+                    actions[row] = action
+            action = next_legal(chase, action)
+
+
+@cache
+def _solution(kind: type[Game[Any]]) -> NDArray[np.int8]:
+    game = kind()
+    cat_sets = sorted(map(bits_of, combinations(range(SQUARES), CAT_COUNT)), reverse=True)
+    values = np.zeros(len(cat_sets) * SQUARES * 2, np.int8)
+    game.kernels[_solve](game.allocate(2), np.array(cat_sets), values)
+    return values
+
+
+class ChaseSolver(Solver):
+    """The winner hurries and the loser delays."""
+
+    def __init__(self, game: Game[Chase]) -> None:
+        self._game = game
+
+    def values(self, states: States, rows: Ints, players: Ints) -> Ints:
+        out = np.empty(len(rows), np.int64)
+        self._game.kernels[_look_up](states, rows, players, _solution(type(self._game)), out)
+        return out
+
+    def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
+        return self.values(states, rows, players) > 0
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        game = self._game
+        game.kernels[_choose](
+            states, rows, streams, actions, game.allocate(1), _solution(type(game))
+        )

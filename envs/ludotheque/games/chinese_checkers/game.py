@@ -1,0 +1,136 @@
+"""Chinese Checkers: its options, its notation, and its parts put together."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from ludotheque.core import options
+from ludotheque.core.bits import COUNTER_BITS
+from ludotheque.core.errors import InputError, shorten
+from ludotheque.core.game import Game, Paint
+from ludotheque.core.rules import Rules
+from ludotheque.games.chinese_checkers import heuristic
+from ludotheque.games.chinese_checkers.geometry import (
+    MOST_PEGS,
+    SIZE_FOR_PEGS,
+    STARTING_POINTS,
+    places,
+)
+from ludotheque.games.chinese_checkers.rules import (
+    EMPTY,
+    WALL,
+    Star,
+    apply,
+    begin,
+    deal,
+    from_view,
+    observe,
+)
+
+
+class ChineseCheckers(Game[Star]):
+    name = "chinese_checkers"
+    own_options = {
+        "players": options.integer(2, 2, 6, "how many play"),
+        "pegs": options.choice(10, SIZE_FOR_PEGS, "pegs for each player, on a star to match"),
+        "win_rule": options.choice(
+            "all", ("all", "filled"), "filled also wins with a goal that others' pegs help to fill"
+        ),
+        "max_turns": options.cap(150, "turns for each player before truncation"),
+        "first_player": options.first_player(),
+        "reward": options.choice("sparse", ("sparse", "progress"), "progress adds shaping"),
+        "shaping_weight": options.number(0.05, 0, 100, "the reward for one step of progress"),
+        "shaping_discount": options.number(1.0, 0, 1, "the discount of the shaping's potential"),
+    }
+    start_options = ("first_player",)
+    rules = Rules(Star, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
+    playout_actions = 0
+    position_example = "0:000" + "." * 31 + "111 (with pegs=3)"
+
+    def configure(self) -> None:
+        self.players = self.options["players"]
+        self.places = places(SIZE_FOR_PEGS[self.options["pegs"]])
+        self.num_actions = len(self.places) + 1
+        planes = (self.players + 1) * len(self.places)
+        self.observation_size = planes + COUNTER_BITS + 1 + self.players
+
+    def write_options(self, state: Star) -> None:
+        state.peg_count, state.holes = self.options["pegs"], len(self.places)
+        state.star_size = SIZE_FOR_PEGS[state.peg_count]
+        state.points[: self.players] = STARTING_POINTS[self.players]
+        state.filled_wins = self.options["win_rule"] == "filled"
+        state.turn_limit = (self.options["max_turns"] or 0) * self.players
+        state.random_first = self.options["first_player"] == "random"
+        if self.options["reward"] == "progress":
+            state.shaping_weight = self.options["shaping_weight"]
+            state.shaping_discount = self.options["shaping_discount"]
+
+    def set_up(self, state: Star) -> None:
+        home = range(state.peg_count)
+        self._lay_out(
+            state, [[from_view(state, seat, hole) for hole in home] for seat in range(self.players)]
+        )
+
+    def _lay_out(self, state: Star, holes_by_player: list[list[int]]) -> None:
+        state.owner[:] = [EMPTY] * state.holes + [WALL] * (len(state.owner) - state.holes)
+        for player, holes in enumerate(holes_by_player):
+            for peg, hole in enumerate(holes):
+                state.owner[hole] = player
+                state.pegs[player * MOST_PEGS + peg] = hole
+
+    def read_position(self, state: Star, text: str) -> None:
+        tidy = re.sub(r"\s", "", text).replace("…", "...")
+        parts = re.fullmatch(r"([0-9]):([^:]*)(?::([0-9]{1,3}))?", tidy)
+        if not parts:
+            raise InputError("it needs the player to move, a colon and a character for each hole")
+        digits = "012345"[: self.players]
+        state.player = digits.index(options.one_of("player to move", parts[1], digits))
+        marks = parts[2]
+        if len(marks) != state.holes:
+            raise InputError(f"it has {len(marks)} holes, and this star has {state.holes}")
+        if stray := set(marks) - {".", *digits}:
+            raise InputError(f"a hole is '.' or one of {', '.join(digits)}, not {min(stray)!r}")
+        for digit in digits:
+            if marks.count(digit) != state.peg_count:
+                raise InputError(
+                    f"player {digit} has {marks.count(digit)} pegs instead of {state.peg_count}"
+                )
+        self._lay_out(
+            state, [[hole for hole, mark in enumerate(marks) if mark == digit] for digit in digits]
+        )
+        if parts[3]:
+            state.picked, state.mid_move = int(parts[3]), 1
+            if marks[state.picked : state.picked + 1] != parts[1]:
+                raise InputError(f"the picked hole {shorten(parts[3])} holds no peg of the mover")
+
+    def write_position(self, state: Star) -> str:
+        marks = "".join(
+            "." if owner == EMPTY else str(owner) for owner in state.owner[: state.holes]
+        )
+        return f"{state.player}:{marks}" + (f":{state.picked}" if state.mid_move else "")
+
+    def action_text(self, state: Star, action: int) -> str:
+        if action == state.holes or state.mid_move:
+            return self.move_text(state, [action])
+        return f"pick {from_view(state, state.player, action)}"
+
+    def move_text(self, state: Star, actions: Sequence[int]) -> str:
+        if actions[0] == state.holes:
+            return "pass"
+        holes = [from_view(state, state.player, action) for action in actions]
+        return f"{state.picked if state.mid_move else holes[0]}-{holes[-1]}"
+
+    def board_text(self, state: Star, viewer: int | None, paint: Paint) -> str:
+        """Every hole shows its number, and a peg its owner's letter before that."""
+        lines = []
+        for _, row in groupby(enumerate(self.places), lambda entry: entry[1][1]):
+            holes = list(row)
+            right, _, left = holes[0][1]
+            line = "   " * (3 * state.star_size + right - left)
+            for hole, _ in holes:
+                owner = state.owner[hole]
+                label = f"{hole}" if owner == EMPTY else f"[{'ABCDEF'[owner]}{hole}]"
+                line += f"{label:^6}" if owner == EMPTY else paint(f"{label:^6}", owner)
+            lines.append(line.rstrip())
+        legend = [f"{paint('ABCDEF'[seat], seat)} player_{seat}" for seat in range(self.players)]
+        return "\n".join([*lines, ", ".join(legend)])

@@ -1,0 +1,56 @@
+"""The three stars, computed from cube coordinates. Holes are numbered in reading order.
+
+A star's size is the number of rows in one of its points: 2, 3 or 4. Tables are indexed by size
+first, and padded to the largest star.
+"""
+
+import numpy as np
+
+SIZE_FOR_PEGS = {3: 2, 6: 3, 10: 4}
+POINTS = 6
+MOST_PEGS = 10
+MOST_HOLES = 121
+EDGE = MOST_HOLES  # stands for every place off the board
+STARTING_POINTS = {
+    2: (0, 3),
+    3: (0, 2, 4),
+    4: (0, 1, 3, 4),
+    5: (0, 1, 2, 3, 4),
+    6: (0, 1, 2, 3, 4, 5),
+}
+
+Place = tuple[int, int, int]  # they sum to zero; the second grows downwards, the first to the right
+_OFFSETS = ((1, 0, -1), (0, 1, -1), (-1, 1, 0), (-1, 0, 1), (0, -1, 1), (1, -1, 0))
+
+
+def places(size: int) -> list[Place]:
+    """The star is two large triangles, one on top of the other."""
+    span = range(-2 * size, 2 * size + 1)
+    grid = [(across, down, -across - down) for down in span for across in span]
+    return [place for place in grid if max(place) <= size or min(place) >= -size]
+
+
+def _turned_clockwise(place: Place) -> Place:
+    return -place[1], -place[2], -place[0]
+
+
+_SIZES = max(SIZE_FOR_PEGS.values()) + 1
+NEIGHBOUR = np.full((_SIZES, MOST_HOLES + 1, len(_OFFSETS)), EDGE, np.uint8)
+# [size, point, hole]: between the board and the view of someone whose own point is on top.
+FROM_VIEW = np.zeros((_SIZES, POINTS, MOST_HOLES), np.uint8)
+TO_VIEW = np.zeros_like(FROM_VIEW)
+# [size, hole in the view]: steps to the far tip.
+DISTANCE = np.zeros((_SIZES, MOST_HOLES), np.int8)
+
+for _size in SIZE_FOR_PEGS.values():
+    _places = places(_size)
+    _hole_at = {place: hole for hole, place in enumerate(_places)}
+    for _hole, _place in enumerate(_places):
+        for _direction, _offset in enumerate(_OFFSETS):
+            _next = (_place[0] + _offset[0], _place[1] + _offset[1], _place[2] + _offset[2])
+            NEIGHBOUR[_size, _hole, _direction] = _hole_at.get(_next, EDGE)
+        DISTANCE[_size, _hole] = max(abs(a - b) for a, b in zip(_place, _places[-1], strict=True))
+        for _point in range(POINTS):
+            FROM_VIEW[_size, _point, _hole] = _hole_at[_place]
+            TO_VIEW[_size, _point, _hole_at[_place]] = _hole
+            _place = _turned_clockwise(_place)

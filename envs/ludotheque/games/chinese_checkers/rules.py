@@ -1,0 +1,218 @@
+"""The rules of Chinese Checkers.
+
+A move is two actions, each a hole in the mover's view: pick a peg that can move, then place it.
+The action after the last hole is the pass. In any view, home is the first holes and the goal the
+last ones.
+"""
+
+from typing import Annotated
+
+from ludotheque.core.bits import has_bit, set_bit, write_counter
+from ludotheque.core.chance import draw
+from ludotheque.core.compiler import Bytes, rule
+from ludotheque.core.fields import NOBODY, ByteRow, Fields
+from ludotheque.core.outcome import award, clear_legal, truncate, win
+from ludotheque.games.chinese_checkers.geometry import (
+    DISTANCE,
+    FROM_VIEW,
+    MOST_PEGS,
+    NEIGHBOUR,
+    POINTS,
+    TO_VIEW,
+)
+
+EMPTY, WALL = -1, -2
+# Hops keep the parity of both coordinates, so a chain reaches at most 37 of the 121 holes.
+_LONGEST_SEARCH = 40
+
+
+class Star(Fields):
+    owner: Annotated[ByteRow, 128]  # for each hole, and WALL at EDGE
+    pegs: Annotated[ByteRow, 64]  # the hole of each peg, MOST_PEGS to a player
+    points: Annotated[ByteRow, 8]  # where each player starts
+    to_visit: Annotated[ByteRow, _LONGEST_SEARCH]  # scratch for a chain of hops
+    picked: int  # the hole of the peg in hand, in the middle of a move
+    turns: int
+
+    star_size: int
+    holes: int
+    peg_count: int
+    filled_wins: int
+    turn_limit: int  # for all players together; 0 for none
+    random_first: int
+    shaping_weight: float
+    shaping_discount: float
+
+
+@rule
+def to_view(star: Star, player: int, hole: int) -> int:
+    return int(TO_VIEW[star.star_size, star.points[player], hole])
+
+
+@rule
+def from_view(star: Star, player: int, hole: int) -> int:
+    return int(FROM_VIEW[star.star_size, star.points[player], hole])
+
+
+@rule
+def peg_hole(star: Star, player: int, peg: int) -> int:
+    return star.pegs[player * MOST_PEGS + peg]
+
+
+@rule
+def _neighbour(star: Star, hole: int, direction: int) -> int:
+    return int(NEIGHBOUR[star.star_size, hole, direction])
+
+
+@rule
+def _can_hop(star: Star, hole: int, direction: int) -> bool:
+    over = _neighbour(star, hole, direction)
+    return (star.owner[over] >= 0) & (star.owner[_neighbour(star, over, direction)] == EMPTY)
+
+
+@rule
+def _can_move(star: Star, hole: int) -> bool:
+    can_step = False
+    for direction in range(POINTS):
+        can_step |= star.owner[_neighbour(star, hole, direction)] == EMPTY
+    if can_step:
+        return True
+    for direction in range(POINTS):
+        if _can_hop(star, hole, direction):
+            return True
+    return False
+
+
+@rule
+def allow_picks(star: Star) -> None:
+    clear_legal(star)
+    for peg in range(star.peg_count):
+        hole = peg_hole(star, star.player, peg)
+        if _can_move(star, hole):
+            set_bit(star.legal, to_view(star, star.player, hole))
+    if not star.legal[0] | star.legal[1]:
+        set_bit(star.legal, star.holes)
+
+
+@rule
+def allow_places(star: Star, origin: int) -> None:
+    """The peg stays in its hole meanwhile, so that no chain ends where it began."""
+    clear_legal(star)
+    star.to_visit[0] = origin
+    waiting = 1
+    while waiting:
+        waiting -= 1
+        hole = star.to_visit[waiting]
+        for direction in range(POINTS):
+            if _can_hop(star, hole, direction):
+                landing = _neighbour(star, _neighbour(star, hole, direction), direction)
+                action = to_view(star, star.player, landing)
+                if not has_bit(star.legal, action):
+                    set_bit(star.legal, action)
+                    star.to_visit[waiting] = landing
+                    waiting += 1
+    for direction in range(POINTS):
+        landing = _neighbour(star, origin, direction)
+        if star.owner[landing] == EMPTY:
+            set_bit(star.legal, to_view(star, star.player, landing))
+
+
+@rule
+def _has_won(star: Star, player: int) -> bool:
+    own = 0
+    for goal in range(star.holes - 1, star.holes - 1 - star.peg_count, -1):
+        owner = star.owner[from_view(star, player, goal)]
+        if owner == EMPTY or (owner != player and not star.filled_wins):
+            return False
+        own += owner == player
+    return own > 0
+
+
+@rule
+def _after(star: Star, player: int) -> int:
+    return player + 1 if player + 1 < star.players else 0
+
+
+@rule
+def _winner(star: Star, mover: int) -> int:
+    """A move can fill another player's goal. The mover comes first if it completes both."""
+    player = mover
+    for _ in range(star.players):
+        if _has_won(star, player):
+            return player
+        player = _after(star, player)
+    return NOBODY
+
+
+@rule
+def distance_left(star: Star, player: int) -> int:
+    """How many steps further from the far tip a player's pegs are than in a full goal."""
+    total = 0
+    for peg in range(star.peg_count):
+        total += DISTANCE[star.star_size, to_view(star, player, peg_hole(star, player, peg))]
+        total -= DISTANCE[star.star_size, star.holes - 1 - peg]
+    return total
+
+
+@rule
+def _place(star: Star, landing: int) -> None:
+    for peg in range(star.player * MOST_PEGS, star.player * MOST_PEGS + star.peg_count):
+        star.pegs[peg] = landing if star.pegs[peg] == star.picked else star.pegs[peg]
+    star.owner[star.picked] = EMPTY
+    star.owner[landing] = star.player
+    star.picked = star.mid_move = 0
+
+
+@rule
+def _begin_turn(star: Star, last_mover: int) -> None:
+    winner = _winner(star, last_mover)
+    if winner != NOBODY:
+        win(star, winner)
+    elif 0 < star.turn_limit <= star.turns:
+        truncate(star)
+    else:
+        allow_picks(star)
+
+
+def apply(star: Star, action: int) -> None:
+    mover = star.player
+    distance_before = distance_left(star, mover) if star.shaping_weight else 0
+    if action != star.holes and not star.mid_move:
+        star.picked, star.mid_move = from_view(star, mover, action), 1
+        allow_places(star, star.picked)
+    else:
+        if star.mid_move:
+            _place(star, from_view(star, mover, action))
+        star.turns += 1
+        star.player = _after(star, mover)
+        _begin_turn(star, mover)
+    if star.shaping_weight:
+        progress = distance_before - star.shaping_discount * distance_left(star, mover)
+        award(star, mover, star.shaping_weight * progress)
+
+
+def deal(star: Star) -> None:
+    if star.random_first:
+        star.player = draw(star, star.players)
+
+
+def begin(star: Star) -> None:
+    if star.mid_move:
+        allow_places(star, star.picked)
+    else:
+        _begin_turn(star, (star.player + star.players - 1) % star.players)
+
+
+def observe(star: Star, player: int, out: Bytes) -> None:
+    for entry in range(len(out)):
+        out[entry] = 0
+    at, owner = 0, player
+    for _ in range(star.players):
+        for peg in range(star.peg_count):
+            out[at + to_view(star, player, peg_hole(star, owner, peg))] = 1
+        at, owner = at + star.holes, _after(star, owner)
+    out[at + to_view(star, player, star.picked)] = star.mid_move
+    at = write_counter(out, at + star.holes, star.turns)
+    out[at] = star.mid_move
+    seats_ahead = star.player - player
+    out[at + 1 + seats_ahead + star.players * (seats_ahead < 0)] = 1

@@ -1,0 +1,94 @@
+"""Dames: its options, and its parts put together."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ludotheque.core import options
+from ludotheque.core.bits import COUNTER_BITS
+from ludotheque.core.game import Game, Paint
+from ludotheque.core.rules import Rules
+from ludotheque.games import checkerboard
+from ludotheque.games.dames import heuristic, notation
+from ludotheque.games.dames.rules import PLANES, RESIGN, Board, apply, begin, deal, observe
+
+
+class Preset(NamedTuple):
+    flying_kings: bool
+    victims_stay: bool
+    kings_capture_first: bool
+    huffing: bool
+
+
+PRESETS = {
+    "leaflet": Preset(
+        flying_kings=True, victims_stay=False, kings_capture_first=False, huffing=True
+    ),
+    "american": Preset(
+        flying_kings=False, victims_stay=True, kings_capture_first=False, huffing=False
+    ),
+    "czech": Preset(flying_kings=True, victims_stay=True, kings_capture_first=True, huffing=False),
+}
+
+
+class Dames(Game[Board]):
+    name = "dames"
+    own_options = {
+        "rules": options.choice("leaflet", PRESETS, "the preset"),
+        "huffing": options.optional(
+            options.flag(None, "whether a capture may be overlooked; none follows the preset")
+        ),
+        "allow_resign": options.flag(False, "whether resigning is legal"),
+        "draw_after": options.cap(80, "moves without a capture, a huff or a man's move that draw"),
+        "first_player": options.first_player(),
+    }
+    start_options = ("first_player",)
+    rules = Rules(Board, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
+    position_example = "B:W21,K22:B1,2"
+
+    def configure(self) -> None:
+        self.players = 2
+        self.num_actions = RESIGN + 1
+        self.observation_size = PLANES * checkerboard.SQUARES + COUNTER_BITS + 1
+        self._preset = PRESETS[self.options["rules"]]
+        # Left to the preset whenever it agrees, so that equal games have equal options.
+        if self.options["huffing"] == self._preset.huffing:
+            self.options["huffing"] = None
+
+    def write_options(self, state: Board) -> None:
+        state.flying_kings, state.victims_stay, state.kings_capture_first, huffing = self._preset
+        state.huffing = huffing if self.options["huffing"] is None else self.options["huffing"]
+        state.allow_resign = self.options["allow_resign"]
+        state.draw_after = self.options["draw_after"] or 0
+        state.random_first = self.options["first_player"] == "random"
+
+    def set_up(self, state: Board) -> None:
+        notation.read_position(state, "B:W21-32:B1-12")
+
+    def read_position(self, state: Board, text: str) -> None:
+        notation.read_position(state, text)
+
+    def write_position(self, state: Board) -> str:
+        return notation.write_position(state)
+
+    def action_text(self, state: Board, action: int) -> str:
+        return notation.move_text(state, [action])
+
+    def move_text(self, state: Board, actions: Sequence[int]) -> str:
+        return notation.move_text(state, actions)
+
+    def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
+        return notation.matching_moves(typed, moves)
+
+    def board_text(self, state: Board, viewer: int | None, paint: Paint) -> str:
+        pieces = notation.pieces(state)
+        huffable = notation.marked(state, state.huffable)
+
+        def symbol(number: int) -> str:
+            if number not in pieces:
+                return " . "
+            owner, is_king = pieces[number]
+            letter = notation.SIDES[owner] if is_king else notation.SIDES[owner].lower()
+            return f" {paint(letter, owner)}{'*' if number in huffable else ' '}"
+
+        legend = f"{paint('b', 0)} player_0, {paint('w', 1)} player_1, capitals kings, * huffable"
+        return f"{checkerboard.board_text(symbol)}\n{legend}"

@@ -1,0 +1,268 @@
+"""The rules of Dames, on bitboards seen from the side to move.
+
+An action is one step or one hop of a capture, a huff, or resignation. Looking back from a landing
+square along the direction finds the piece that moves, so a step needs no starting square.
+"""
+
+from typing import Annotated
+
+from ludotheque.core.bits import write_bits, write_counter
+from ludotheque.core.chance import draw
+from ludotheque.core.compiler import Bytes, large_rule, rule
+from ludotheque.core.fields import PLAYING, Fields, IntRow
+from ludotheque.core.outcome import clear_legal, end_without_winner, win
+from ludotheque.games.checkerboard import (
+    BOARD,
+    DIRECTIONS,
+    FAR_ROW,
+    FORWARD_DIRECTIONS,
+    SQUARES,
+    STEP_ACTIONS,
+    allow_steps,
+    direction_and_landing,
+    opposite,
+    step,
+    turned,
+)
+
+FIRST_HUFF = STEP_ACTIONS
+RESIGN = FIRST_HUFF + SQUARES
+_HUFF_WORD = FIRST_HUFF // 64
+PLANES = 7
+
+
+class Board(Fields):
+    legal: Annotated[IntRow, 3]
+    mine: int
+    theirs: int
+    kings: int
+    jumper: int  # my piece in the middle of a capture
+    taken: int  # their pieces that it has jumped, where those stay until the move ends
+    huffable: int
+    capturers: int  # my pieces that have a capture
+    quiet_moves: int
+
+    flying_kings: int
+    victims_stay: int
+    kings_capture_first: int
+    huffing: int
+    allow_resign: int
+    draw_after: int  # 0 for never
+    random_first: int
+
+
+@rule
+def empty_squares(board: Board) -> int:
+    return BOARD & ~(board.mine | board.theirs)
+
+
+@rule
+def _run(squares: int, direction: int, empty: int) -> int:
+    """The free squares in line beyond these, up to the first piece."""
+    reached = 0
+    front = step(squares, direction) & empty
+    while front:
+        reached |= front
+        front = step(front, direction) & empty
+    return reached
+
+
+@rule
+def _next_piece(squares: int, direction: int, empty: int) -> int:
+    return step(squares | _run(squares, direction, empty), direction) & ~empty
+
+
+@large_rule
+def _flying_capture_squares(victims: int, empty: int) -> int:
+    """The free squares from which a flying king could capture."""
+    squares = 0
+    for direction in range(DIRECTIONS):
+        back = opposite(direction)
+        squares |= _run(victims & step(empty, back), back, empty)
+    return squares
+
+
+@rule
+def _flying_landings(board: Board, king: int, victim: int, direction: int) -> int:
+    """Any free square beyond the victim, but one from which the king can go on if there is one."""
+    empty = empty_squares(board)
+    landings = _run(victim, direction, empty)
+    freed = king if board.victims_stay else king | victim
+    onward = _flying_capture_squares(board.theirs & ~board.taken & ~victim, empty | freed)
+    return landings & onward or landings
+
+
+@rule
+def _allow_flying_captures(board: Board, kings: int) -> int:
+    empty = empty_squares(board)
+    capturers = 0
+    for direction in range(DIRECTIONS):
+        back = opposite(direction)
+        victims = _next_piece(kings, direction, empty) & board.theirs & ~board.taken
+        victims &= step(empty, back)
+        while victims:
+            victim = victims & -victims
+            victims ^= victim
+            king = _next_piece(victim, back, empty)
+            allow_steps(board, direction, _flying_landings(board, king, victim, direction))
+            capturers |= king
+    return capturers
+
+
+@rule
+def _allow_short_captures(board: Board, pieces: int) -> int:
+    empty = empty_squares(board)
+    capturers = 0
+    for direction in range(DIRECTIONS):
+        back = opposite(direction)
+        able = pieces if direction < FORWARD_DIRECTIONS else pieces & board.kings
+        victims = step(able, direction) & board.theirs & ~board.taken & step(empty, back)
+        allow_steps(board, direction, step(victims, direction))
+        capturers |= step(victims, back)
+    return capturers
+
+
+@rule
+def _allow_captures(board: Board, pieces: int) -> int:
+    """Make the captures of these pieces legal, and return the pieces that have one."""
+    flyers = pieces & board.kings if board.flying_kings else 0
+    capturers = _allow_flying_captures(board, flyers) if flyers else 0
+    if capturers and board.kings_capture_first:
+        return capturers
+    return capturers | _allow_short_captures(board, pieces & ~flyers)
+
+
+@rule
+def _allow_quiet_moves(board: Board, pieces: int) -> None:
+    empty = empty_squares(board)
+    for direction in range(DIRECTIONS):
+        able = pieces if direction < FORWARD_DIRECTIONS else pieces & board.kings
+        allow_steps(board, direction, step(able, direction) & empty)
+    if board.flying_kings and pieces & board.kings:
+        for direction in range(DIRECTIONS):
+            allow_steps(board, direction, _run(pieces & board.kings, direction, empty))
+
+
+@rule
+def _begin_move(board: Board) -> None:
+    clear_legal(board)
+    board.capturers = _allow_captures(board, board.mine)
+    bound_to_capture = (board.capturers != 0) & (board.huffing == 0)
+    _allow_quiet_moves(board, 0 if bound_to_capture else board.mine)
+    if not board.mine:
+        win(board, 1 - board.player)
+    elif not board.theirs:
+        win(board, board.player)
+    elif not board.legal[0] | board.legal[1] | board.huffable:
+        win(board, 1 - board.player)
+    else:
+        board.legal[_HUFF_WORD] = board.huffable | board.allow_resign << SQUARES
+    if board.status == PLAYING and 0 < board.draw_after <= board.quiet_moves:
+        end_without_winner(board)
+
+
+@rule
+def _can_go_on(board: Board, piece: int) -> bool:
+    clear_legal(board)
+    board.capturers = _allow_captures(board, piece)
+    return board.capturers != 0
+
+
+@rule
+def _turn_the_board(board: Board) -> None:
+    board.mine, board.theirs = turned(board.theirs), turned(board.mine)
+    board.kings = turned(board.kings)
+    board.huffable = turned(board.huffable)
+    board.player = 1 - board.player
+
+
+@rule
+def _remove(board: Board, pieces: int) -> None:
+    board.theirs &= ~pieces
+    board.kings &= ~pieces
+
+
+@rule
+def trace(board: Board, action: int) -> tuple[int, int, int]:
+    """The piece that a step or a hop moves, its victim if any, and where it lands."""
+    direction, landing = direction_and_landing(action)
+    back, empty = opposite(direction), empty_squares(board)
+    if board.flying_kings and board.kings & board.mine:
+        first = _next_piece(landing, back, empty)
+        second = _next_piece(first & board.theirs, back, empty)
+    else:
+        first = step(landing, back)
+        second = step(first & board.theirs, back)
+    return (first & board.mine) | second, first & board.theirs, landing
+
+
+@rule
+def _move(board: Board, action: int) -> None:
+    piece, victim, landing = trace(board, action)
+    is_king = (board.kings & piece) != 0
+    board.mine ^= piece | landing
+    board.kings ^= (piece | landing) * is_king
+    board.quiet_moves = (board.quiet_moves + 1) * (is_king & (victim == 0))
+    if victim:
+        board.huffable = 0
+        if board.victims_stay:
+            board.taken |= victim
+        else:
+            _remove(board, victim)
+        if _can_go_on(board, landing):
+            board.jumper, board.mid_move = landing, 1
+            return
+        _remove(board, board.taken)
+        board.jumper = board.taken = board.mid_move = 0
+    else:
+        moved_capturer = landing * ((board.capturers & piece) != 0)
+        board.huffable = (board.capturers & ~piece) | moved_capturer
+    board.kings |= landing & FAR_ROW
+    _turn_the_board(board)
+
+
+@rule
+def _huff(board: Board, piece: int) -> None:
+    _remove(board, piece)
+    board.huffable = board.quiet_moves = 0
+
+
+def apply(board: Board, action: int) -> None:
+    if action == RESIGN:
+        win(board, 1 - board.player)
+        return
+    if action >= FIRST_HUFF:
+        _huff(board, 1 << (action - FIRST_HUFF))
+    else:
+        _move(board, action)
+    if not board.mid_move:
+        _begin_move(board)
+
+
+def deal(board: Board) -> None:
+    if board.random_first and draw(board, 2):
+        _turn_the_board(board)
+
+
+def begin(board: Board) -> None:
+    if board.mid_move:
+        _can_go_on(board, board.jumper)
+    else:
+        _begin_move(board)
+
+
+def observe(board: Board, player: int, out: Bytes) -> None:
+    mine, theirs, kings = board.mine, board.theirs, board.kings
+    jumper, taken, huffable = board.jumper, board.taken, board.huffable
+    if player != board.player:
+        mine, theirs, kings = turned(theirs), turned(mine), turned(kings)
+        jumper, taken, huffable = turned(jumper), turned(taken), turned(huffable)
+    at = write_bits(out, 0, mine & ~kings, SQUARES)
+    at = write_bits(out, at, mine & kings, SQUARES)
+    at = write_bits(out, at, theirs & ~kings, SQUARES)
+    at = write_bits(out, at, theirs & kings, SQUARES)
+    at = write_bits(out, at, jumper, SQUARES)
+    at = write_bits(out, at, taken, SQUARES)
+    at = write_bits(out, at, huffable, SQUARES)
+    at = write_counter(out, at, board.quiet_moves)
+    out[at] = player == board.player

@@ -1,0 +1,64 @@
+"""The Mouse Race: its options, and its parts put together."""
+
+from ludotheque.core import options
+from ludotheque.core.bits import bits_of
+from ludotheque.core.game import Game, Paint
+from ludotheque.core.rules import Rules
+from ludotheque.games.mouse_race import heuristic, layout, notation, words
+from ludotheque.games.mouse_race.cards import COLOURS
+from ludotheque.games.mouse_race.fields import FIRST_SQUARE, NOWHERE, Race
+from ludotheque.games.mouse_race.observation import observation_size, observe
+from ludotheque.games.mouse_race.rules import apply, begin, deal, resample
+
+
+class MouseRace(Game[Race]):
+    name = "mouse_race"
+    own_options = {
+        "players": options.integer(COLOURS, 2, COLOURS, "how many play"),
+        "layout": options.optional(
+            options.Option(
+                None, "a YAML file", "another board and deck", layout.check_layout_option
+            )
+        ),
+        "max_turns": options.cap(200, "turns for each player before truncation"),
+    }
+    rules = Rules(Race, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal, resample)
+    has_dice = True
+    guided_playouts = True
+    opening_moves = 0
+    position_example = "player=0 roll=4 mice=0,0 houses=30,27,36,33 cards=cat,push1,…"
+
+    def configure(self) -> None:
+        self.layout = self.options["layout"] or layout.shipped_layout()
+        self.players = self.options["players"]
+        self.num_actions = FIRST_SQUARE + self.layout["track"] + 1
+        self.observation_size = observation_size(self.layout["track"], self.players)
+
+    def write_options(self, state: Race) -> None:
+        state.track, state.rocket = self.layout["track"], self.layout["rocket"]
+        state.house_squares[: layout.HOUSES] = self.layout["houses"]
+        state.card_squares = bits_of(layout.card_squares(self.layout))
+        state.turn_limit = (self.options["max_turns"] or 0) * self.players
+        state.stop = state.trap = NOWHERE
+
+    def set_up(self, state: Race) -> None:
+        state.next_player = 1
+        state.seen[: self.players] = [1 << player for player in range(self.players)]
+        squares, deck = layout.card_squares(self.layout), layout.deck(self.layout)
+        for square, card in zip(squares, deck, strict=True):
+            state.cards[square] = card
+
+    def read_position(self, state: Race, text: str) -> None:
+        notation.read_position(state, text, layout.deck(self.layout))
+
+    def write_position(self, state: Race) -> str:
+        return notation.write_position(state)
+
+    def action_text(self, state: Race, action: int) -> str:
+        return notation.action_text(state, action)
+
+    def narrate(self, state: Race) -> str:
+        return words.narrate(state)
+
+    def board_text(self, state: Race, viewer: int | None, paint: Paint) -> str:
+        return words.board_text(state, viewer, paint)

@@ -1,0 +1,101 @@
+"""The board and the deck, read from YAML and checked."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ludotheque.core.errors import InputError, shorten, unknown
+from ludotheque.core.options import whole_number
+from ludotheque.core.yaml_files import read_yaml
+from ludotheque.games.mouse_race.cards import KINDS, NUMBER_RANGES, make_card
+
+FORMAT = 1
+HOUSES = 4
+LONGEST_TRACK = 62  # a set of squares is one 64-bit integer
+_SHORTEST_TRACK = 8
+_KEYS = ("format", "track", "rocket", "houses", "cards")
+
+Layout = dict[str, Any]  # plain data, so that policies and records can carry it
+
+
+@cache
+def shipped_layout() -> Layout:
+    return _checked(read_yaml(Path(__file__).with_name("layout.yaml")))
+
+
+def check_layout_option(name: str, value: object) -> Layout | None:
+    """A layout from a file or a mapping; None if it is the shipped one."""
+    if isinstance(value, Mapping):
+        source, content = name, value
+    elif isinstance(value, str | os.PathLike):
+        source, content = str(value), read_yaml(Path(value).expanduser())
+    else:
+        raise InputError(f"{name} must be the path of a YAML file, not {shorten(value)}")
+    try:
+        layout = _checked(content)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    return None if layout == shipped_layout() else layout
+
+
+def card_squares(layout: Layout) -> list[int]:
+    special = {layout["rocket"], *layout["houses"]}
+    return [square for square in range(1, layout["track"] + 1) if square not in special]
+
+
+def deck(layout: Layout) -> list[int]:
+    cards = []
+    for kind, name in enumerate(KINDS):
+        entry = layout["cards"][name]
+        numbers = entry if kind in NUMBER_RANGES else [0] * entry
+        cards += [make_card(kind, number) for number in numbers]
+    return cards
+
+
+def _numbers(name: str, value: object, low: int, high: int) -> list[int]:
+    if not isinstance(value, list | tuple):
+        raise InputError(f"{name} must be a list of numbers, not {shorten(value)}")
+    return sorted(whole_number(f"each of {name}", each, low, high) for each in value)
+
+
+def _checked_cards(given: object) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"cards must give each kind of card on a line, not {shorten(given)}")
+    for name in given:
+        if name not in KINDS:
+            raise unknown("card", name, KINDS)
+    return {
+        name: _numbers(f"cards.{name}", given.get(name, []), *NUMBER_RANGES[kind])
+        if kind in NUMBER_RANGES
+        else whole_number(f"cards.{name}", given.get(name, 0), 0, LONGEST_TRACK)
+        for kind, name in enumerate(KINDS)
+    }
+
+
+def _checked(given: Mapping[Any, Any]) -> Layout:
+    if given.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
+        raise InputError(f"it has format {shorten(given['format'])}; this version reads {FORMAT}")
+    for key in given:
+        if key not in _KEYS:
+            raise unknown("layout key", key, _KEYS)
+    for key in _KEYS[1:]:
+        if key not in given:
+            raise InputError(f"the key {key!r} is missing")
+    track = whole_number("track", given["track"], _SHORTEST_TRACK, LONGEST_TRACK)
+    layout: Layout = {
+        "format": FORMAT,
+        "track": track,
+        "rocket": whole_number("rocket", given["rocket"], 1, track),
+        "houses": _numbers("houses", given["houses"], 1, track),
+        "cards": _checked_cards(given["cards"]),
+    }
+    if len(layout["houses"]) != HOUSES or len({layout["rocket"], *layout["houses"]}) <= HOUSES:
+        raise InputError(f"it needs {HOUSES} houses and the rocket, each on a square of its own")
+    cards, squares = len(deck(layout)), len(card_squares(layout))
+    if cards != squares:
+        raise InputError(
+            f"the deck has {cards} cards, but the board has {squares} squares for them"
+        )
+    return layout

@@ -1,0 +1,98 @@
+"""The race for people: what just happened, and the board in a terminal."""
+
+from itertools import groupby
+
+from ludotheque.core.game import Paint
+from ludotheque.games.mouse_race import cards, fields
+from ludotheque.games.mouse_race.cards import card_name, kind_of, number_on
+from ludotheque.games.mouse_race.fields import LOG_LENGTH, Race, house_square
+from ludotheque.games.mouse_race.layout import HOUSES
+
+_CARD_WORDS = {
+    cards.ADVANCE: "advance {}",
+    cards.PUSH: "push {}",
+    cards.PULL: "pull {}",
+    cards.RUN: "mouse {}'s turn to run",
+    cards.CAT: "a cat",
+    cards.DOG: "a dog",
+    cards.GREEDY: "greedy",
+    cards.SWAP: "change house",
+    cards.AGAIN: "play again",
+    cards.PLACE_STOP: "place STOP",
+    cards.PLACE_TRAP: "place trap",
+}
+_EVENT_WORDS = {
+    fields.ROLLED: "rolled {}",
+    fields.WENT: "went to {}",
+    fields.HALTED: "halted at the STOP on {}",
+    fields.TURNED_UP: "turned {}",
+    fields.MET: "stopped on {}",
+    fields.SENT_HOME: "back to the start",
+    fields.SAVED_BY_DOG: "saved by the dog",
+    fields.ROCKETED: "took the rocket to {}",
+    fields.CAUGHT: "is caught in the trap",
+    fields.WRONG_HOUSE: "does not live there",
+    fields.HOME: "is home",
+    fields.SWAPPED: "swapped for house card {}",
+    fields.LAID_STOP: "put the STOP on {}",
+    fields.LAID_TRAP: "put the trap on {}",
+    fields.MISSED: "misses a turn",
+    fields.STUCK: "threw {} and stays in the trap",
+}
+_SQUARES_IN_A_ROW = 8
+
+
+def card_words(card: int) -> str:
+    return _CARD_WORDS[kind_of(card)].format(number_on(card))
+
+
+def _event_words(event: int, detail: int) -> str:
+    is_card = event in (fields.TURNED_UP, fields.MET)
+    return _EVENT_WORDS[event].format(card_words(detail) if is_card else detail)
+
+
+def narrate(race: Race) -> str:
+    events = [race.log[3 * at : 3 * at + 3] for at in range(min(race.logged, LOG_LENGTH))]
+    clauses = [
+        f"player_{mouse} " + ", ".join(_event_words(event, detail) for event, _, detail in group)
+        for mouse, group in groupby(events, lambda event: event[1])
+    ]
+    return "; ".join(clauses + ["…"] * (race.logged > LOG_LENGTH))
+
+
+def question(race: Race) -> str:
+    """What the player to act is being asked."""
+    if race.choosing:
+        return f"player_{race.player} chooses for {card_words(race.cards[race.mice[race.player]])}"
+    return f"player_{race.player} has rolled {race.roll}" if race.roll else ""
+
+
+def _square_words(race: Race, square: int, viewer: int | None) -> str:
+    covers = [name for name, at in (("STOP", race.stop), ("TRAP", race.trap)) if at == square]
+    if covers:
+        return "+".join(covers)
+    if square in race.house_squares[:HOUSES]:
+        return (
+            "MY HOUSE" if viewer is not None and square == house_square(race, viewer) else "house"
+        )
+    if race.card_squares >> square & 1:
+        return card_name(race.cards[square]) if race.face_up >> square & 1 else "?"
+    return "rocket" if square == race.rocket else "start"
+
+
+def board_text(race: Race, viewer: int | None, paint: Paint) -> str:
+    lines = []
+    for first in range(0, race.track + 1, _SQUARES_IN_A_ROW):
+        labels = mice = ""
+        for square in range(first, min(first + _SQUARES_IN_A_ROW, race.track + 1)):
+            here = [mouse for mouse in range(race.players) if race.mice[mouse] == square]
+            labels += f"|{_square_words(race, square, viewer):<9}"
+            tokens = "".join(paint(str(mouse), mouse) for mouse in here)
+            mice += f"|{square:<2} " + (f"<{tokens}>" if here else "  ") + " " * (4 - len(here))
+        lines += [f"{labels}|", f"{mice}|", ""]
+    for mouse in range(race.players):
+        notes = [f"on {race.mice[mouse]}"]
+        notes += ["has a dog"] * (race.dogs >> mouse & 1)
+        notes += ["will miss a turn"] * (race.misses >> mouse & 1)
+        lines.append(f"<{paint(str(mouse), mouse)}> player_{mouse}: {', '.join(notes)}")
+    return "\n".join([*lines, question(race)]).rstrip()

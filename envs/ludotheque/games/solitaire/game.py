@@ -1,0 +1,99 @@
+"""Solitaire: its options, its notation, and its parts put together."""
+
+import re
+from typing import Any
+
+from ludotheque.core import options
+from ludotheque.core.bits import bits_of
+from ludotheque.core.errors import InputError, shorten
+from ludotheque.core.game import Game, Paint
+from ludotheque.core.rules import Rules
+from ludotheque.games.solitaire import heuristic
+from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLE_AT, HOLES, JUMPS, NAMES
+from ludotheque.games.solitaire.rules import MOST_PEGS, Cross, apply, begin, deal, observe
+from ludotheque.games.solitaire.solver import SolitaireSolver
+
+
+def _check_pegs(name: str, value: Any) -> int | tuple[int, int]:
+    if isinstance(value, str):
+        value = re.split(r"\s*(?:,|\.\.|(?<=\d)-)\s*", value.strip("()[] "))
+    ends = value if isinstance(value, list | tuple) else [value]
+    counts = [options.whole_number(name, end, 2, MOST_PEGS) for end in ends]
+    if len(counts) not in (1, 2) or counts[0] > counts[-1]:
+        raise InputError(f"{name} must be a number or a range (low, high), not {shorten(value)}")
+    return counts[0] if counts[0] == counts[-1] else (counts[0], counts[1])
+
+
+class Solitaire(Game[Cross]):
+    name = "solitaire"
+    own_options = {
+        "goal": options.choice("any", ("any", "centre"), "where the last peg must be"),
+        "vacancy": options.choice("d4", NAMES, "the hole that starts empty"),
+        "pegs": options.optional(
+            options.Option(
+                None,
+                f"2 to {MOST_PEGS}, a range (low, high)",
+                "start from a random solvable position with this many pegs",
+                _check_pegs,
+            )
+        ),
+        "reward": options.choice("sparse", ("sparse", "dense"), "dense adds 1/31 for each jump"),
+    }
+    start_options = ("vacancy", "pegs")
+    rules = Rules(Cross, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
+    solo = True
+    opening_moves = 0
+    position_example = "oooooooooooooooo.oooooooooooooooo"
+
+    def configure(self) -> None:
+        self.players = 1
+        self.num_actions = len(JUMPS)
+        self.observation_size = HOLES
+        if self.options["pegs"] and self.options["vacancy"] != NAMES[CENTRE]:
+            raise InputError("vacancy and pegs both choose the start; give only one of them")
+
+    def write_options(self, state: Cross) -> None:
+        state.must_end_on_centre = self.options["goal"] == "centre"
+        state.dense = self.options["reward"] == "dense"
+        pegs = self.options["pegs"] or 0
+        state.fewest_pegs, state.most_pegs = pegs if isinstance(pegs, tuple) else (pegs, pegs)
+
+    def set_up(self, state: Cross) -> None:
+        state.pegs = FULL ^ 1 << NAMES.index(self.options["vacancy"])
+
+    def read_position(self, state: Cross, text: str) -> None:
+        holes = re.sub(r"\s", "", text).lower().replace("…", "...")
+        if stray := set(holes) - set("o."):
+            raise InputError(f"a hole is 'o' or '.', not {min(stray)!r}")
+        if len(holes) != HOLES:
+            raise InputError(f"it has {len(holes)} holes, and the board has {HOLES}")
+        if not 1 <= holes.count("o") <= MOST_PEGS:
+            raise InputError(f"it has {holes.count('o')} pegs, and a game has 1 to {MOST_PEGS}")
+        state.pegs = bits_of(hole for hole, mark in enumerate(holes) if mark == "o")
+
+    def write_position(self, state: Cross) -> str:
+        return "".join(".o"[state.pegs >> hole & 1] for hole in range(HOLES))
+
+    def action_text(self, state: Cross, action: int) -> str:
+        origin, _, target = JUMPS[action]
+        return f"{NAMES[origin]}-{NAMES[target]}"
+
+    def board_text(self, state: Cross, viewer: int | None, paint: Paint) -> str:
+        marks = [paint(mark, 0) if mark == "o" else mark for mark in self.write_position(state)]
+        lines = ["  a b c d e f g"]
+        for row in range(7):
+            holes = [HOLE_AT.get((row, column)) for column in range(7)]
+            cells = [" " if hole is None else marks[hole] for hole in holes]
+            lines.append(f"{row + 1} {' '.join(cells)}".rstrip())
+        return "\n".join(lines)
+
+    def solver(self) -> SolitaireSolver:
+        return SolitaireSolver(self)
+
+    def measures(self, state: Cross) -> dict[str, float]:
+        left = state.pegs.bit_count()
+        return {
+            "solved": left == 1,
+            "solved_on_centre": state.pegs == 1 << CENTRE,
+            "pegs_left": left,
+        }

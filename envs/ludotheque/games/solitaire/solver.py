@@ -1,0 +1,236 @@
+"""Solitaire solved from any position, by depth-first search with a table of known answers.
+
+Two classical arguments cut the search short. Jumps keep a position's *class*, which leaves a few
+holes for the last peg. And no jump raises the sum of a *pagoda function*, so a position that is
+below a last hole's value can never end there.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core.bits import bits_of, count_bits, lowest_bit, without_lowest
+from ludotheque.core.chance import scramble
+from ludotheque.core.compiler import Ints, IntTable, States, large_rule, rule
+from ludotheque.core.errors import GaveUpError
+from ludotheque.core.flow import NO_ACTION, copy_state, next_legal, preferred_action
+from ludotheque.core.game import Game
+from ludotheque.core.solver import Solver
+from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, PLACES, SYMMETRIES
+from ludotheque.games.solitaire.heuristic import pegs_after, scatter
+from ludotheque.games.solitaire.rules import Cross, is_goal, jump
+
+MAX_POSITIONS = 300_000_000  # searched for one question, before giving up
+_TABLE_SIZE = 1 << 26  # 512 MB of address space; a new answer may overwrite an old one
+_NEAR_END, _NEAR_END_SLOTS = 18, 1 << 21  # small positions keep to a part that the caches can hold
+UNKNOWN, LOST, WON = -1, 0, 1
+_CHUNK_BITS, _CHUNKS = 11, 3
+_CHUNK_MASK = (1 << _CHUNK_BITS) - 1
+
+
+def _summed_by_chunks(weights: NDArray[np.int64]) -> NDArray[np.int64]:
+    """[chunk, its pegs, k]: the sum of `weights[k]` over those pegs."""
+    pegs = np.arange(1 << _CHUNK_BITS)[:, None] >> np.arange(_CHUNK_BITS) & 1
+    return np.array([pegs @ part.T for part in np.split(weights, _CHUNKS, axis=1)])
+
+
+_IMAGES = _summed_by_chunks(1 << SYMMETRIES)
+_DIAGONALS = np.array(
+    [
+        [
+            bits_of(
+                hole for hole, (row, column) in enumerate(PLACES) if (row + way * column) % 3 == k
+            )
+            for k in range(3)
+        ]
+        for way in (1, -1)
+    ]
+)
+
+
+def _pagodas() -> NDArray[np.int64]:
+    """Weights with w(origin) + w(over) >= w(target) for every jump, in all their orientations."""
+    drawings = (
+        "..a0a.. ..111.. a10101a 0112110 a10101a ..111.. ..a0a..",
+        "..a0a.. ..121.. 0000000 0112110 0000000 ..121.. ..a0a..",
+        "..000.. ..010.. a10101a 0000000 a10101a ..010.. ..000..",
+        "..a0a.. ..111.. a10101a 1011101 a10101a ..111.. ..a0a..",
+        "..000.. ..010.. 0000000 0101010 0000000 ..010.. ..000..",
+        "..010.. ..000.. a10101a 1011101 a10101a ..000.. ..010..",
+    )
+    found = set()
+    for drawing in drawings:
+        marks = drawing.replace(".", "").replace(" ", "")
+        weights = np.array([-1 if mark == "a" else int(mark) for mark in marks])
+        if (weights[JUMPS] @ [1, 1, -1] >= 0).all():
+            found |= {tuple(weights[symmetry]) for symmetry in SYMMETRIES}
+    return np.array(sorted(found))
+
+
+PAGODAS = _pagodas()
+_PAGODA_SUMS = _summed_by_chunks(PAGODAS).astype(np.int8)
+
+
+@rule
+def _total(table: NDArray[np.int64], pegs: int, column: int) -> int:
+    total = 0
+    for chunk in range(_CHUNKS):
+        total += table[chunk, pegs >> (chunk * _CHUNK_BITS) & _CHUNK_MASK, column]
+    return total
+
+
+@rule
+def canonical(pegs: int) -> int:
+    """The same number for all eight images of a position."""
+    least = pegs
+    for symmetry in range(len(SYMMETRIES)):
+        least = min(least, _total(_IMAGES, pegs, symmetry))
+    return least
+
+
+@rule
+def _position_class(pegs: int) -> int:
+    parities = 0
+    for way in range(2):
+        for pair in range(2):
+            both = _DIAGONALS[way, pair] | _DIAGONALS[way, pair + 1]
+            parities = parities * 2 + (count_bits(pegs & both) & 1)
+    return parities
+
+
+@rule
+def _last_holes(cross: Cross) -> int:
+    holes = 0
+    for hole in range(HOLES):
+        holes |= (_position_class(1 << hole) == _position_class(cross.pegs)) << hole
+    return holes & (1 << CENTRE if cross.must_end_on_centre else FULL)
+
+
+@rule
+def _may_reach(pegs: int, last_holes: int) -> bool:
+    while last_holes:
+        enough = True
+        for pagoda in range(len(PAGODAS)):
+            enough &= _total(_PAGODA_SUMS, pegs, pagoda) >= PAGODAS[pagoda, lowest_bit(last_holes)]
+        if enough:
+            return True
+        last_holes = without_lowest(last_holes)
+    return False
+
+
+@rule
+def _slot(key: int) -> int:
+    slots = _NEAR_END_SLOTS if count_bits(key) < _NEAR_END else _TABLE_SIZE
+    return scramble(key) & (slots - 1)
+
+
+@rule
+def _recall(table: Ints, pegs: int) -> int:
+    key = canonical(pegs)
+    entry: int = table[_slot(key)]
+    return entry & 1 if entry >> 1 == key else UNKNOWN
+
+
+@rule
+def _remember(table: Ints, pegs: int, answer: int) -> None:
+    key = canonical(pegs)
+    table[_slot(key)] = key << 1 | answer
+
+
+@rule
+def _list_jumps(cross: Cross, last_holes: int, table: Ints, jumps: Ints) -> int:
+    """Fill `jumps[1:]` with those that may win, the most promising last, and count them."""
+    count = 0
+    action = next_legal(cross, NO_ACTION)
+    while action != NO_ACTION:
+        pegs = pegs_after(cross.pegs, action)
+        known = _recall(table, pegs) if _may_reach(pegs, last_holes) else LOST
+        if known != LOST:
+            entry = (0 if known == WON else 1 + int(16 * scatter(pegs))) << 8 | action
+            count += 1
+            at = count
+            while at > 1 and jumps[at - 1] < entry:
+                jumps[at] = jumps[at - 1]
+                at -= 1
+            jumps[at] = entry
+        action = next_legal(cross, action)
+    return count
+
+
+@large_rule
+def _search(cross: Cross, table: Ints, stack: IntTable, budget: int) -> int:
+    """WON, with the first jump left on top of `stack[0]`; LOST; or UNKNOWN. It moves the pegs."""
+    if is_goal(cross):
+        return WON
+    last_holes = _last_holes(cross)
+    level = 0
+    stack[0, 0] = _list_jumps(cross, last_holes, table, stack[0])
+    while budget:
+        if stack[level, 0]:
+            budget -= 1
+            jump(cross, stack[level, stack[level, 0]] & 0xFF)
+            known = WON if is_goal(cross) else _recall(table, cross.pegs)
+            if known == WON:
+                for passed in range(level, -1, -1):
+                    _remember(table, cross.pegs, WON)
+                    jump(cross, stack[passed, stack[passed, 0]] & 0xFF)
+                return WON
+            level += 1
+            stack[level, 0] = (
+                0 if known == LOST else _list_jumps(cross, last_holes, table, stack[level])
+            )
+        else:
+            _remember(table, cross.pegs, LOST)
+            if level == 0:
+                return LOST
+            level -= 1
+            jump(cross, stack[level, stack[level, 0]] & 0xFF)
+            stack[level, 0] -= 1
+    return UNKNOWN
+
+
+def _solve_row(
+    states: States, row: int, scratch: States, table: Ints, stack: IntTable, budget: int
+) -> int:
+    copy_state(scratch[0], states[row])
+    return _search(scratch[0], table, stack, budget)
+
+
+def _fall_back(states: States, row: int, streams: Ints) -> int:
+    return preferred_action(states[row], streams, row)
+
+
+@cache
+def _table(goal: str) -> Ints:
+    return np.zeros(_TABLE_SIZE, np.int64)
+
+
+class SolitaireSolver(Solver):
+    """Where the goal is out of reach, it plays as the heuristic does."""
+
+    def __init__(self, game: Game[Cross]) -> None:
+        self._game = game
+
+    def _winning_jump(self, states: States, row: int) -> int | None:
+        """None if the game is lost. A game that is already won gives any number."""
+        game = self._game
+        stack = np.zeros((HOLES + 1, len(JUMPS) + 1), np.int64)
+        table = _table(game.options["goal"])
+        answer = game.kernels[_solve_row](
+            states, row, game.allocate(1), table, stack, MAX_POSITIONS
+        )
+        if answer == UNKNOWN:
+            position = game.write_position(game.view(states[row : row + 1]))
+            raise GaveUpError(f"gave up on {position} after {MAX_POSITIONS:,} positions")
+        return int(stack[0, stack[0, 0]] & 0xFF) if answer == WON else None
+
+    def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
+        return np.array([self._winning_jump(states, row) is not None for row in rows], np.bool_)
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        for row in rows:
+            action = self._winning_jump(states, row)
+            if action is None:
+                action = self._game.kernels[_fall_back](states, row, streams)
+            actions[row] = action
