@@ -11,8 +11,8 @@ import gymnasium as _gymnasium
 
 from ludotheque.adapters.aec import BoardGameEnv as _BoardGameEnv
 from ludotheque.adapters.registration import register as _register
-from ludotheque.agents import Agent
 from ludotheque.agents import make_agent as agent
+from ludotheque.agents.base import Agent
 from ludotheque.core.batch import Batch, Step
 from ludotheque.core.errors import GaveUpError, IllegalActionError, InputError
 from ludotheque.core.game import Game

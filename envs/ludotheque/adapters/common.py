@@ -13,7 +13,7 @@ RENDER_MODES = ["ansi", "human"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
-def binary_space(size: int) -> spaces.Box:
+def binary_space(size: int) -> spaces.Space[Any]:
     return spaces.Box(0, 1, (size,), np.int8)
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.agents import Agent, AgentSpec, make_agent
+from ludotheque.agents import AgentSpec, make_agent
+from ludotheque.agents.base import Agent
 from ludotheque.agents.table import OUTSIDE, Table
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, check_seed, generators

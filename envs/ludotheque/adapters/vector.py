@@ -18,7 +18,7 @@ Array = NDArray[Any]
 class SeatVectorEnv(VectorEnv[Array, Array, Array]):
     """A game that ends is reset by the next step, which ignores its action."""
 
-    metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self, game: str, num_envs: int = 1, render_mode: str | None = None, **settings: Any

@@ -4,6 +4,7 @@ import importlib
 import os
 import re
 import sys
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,11 @@ from ludotheque.core.options import whole_number
 
 AgentSpec = str | os.PathLike[str] | Agent | ActionFunction
 
-_PLAIN = {"random": RandomAgent, "heuristic": HeuristicAgent, "perfect": PerfectAgent}
+_PLAIN: dict[str, Callable[[Game[Any], str], Agent]] = {
+    "random": RandomAgent,
+    "heuristic": HeuristicAgent,
+    "perfect": PerfectAgent,
+}
 _SEARCHES = {
     "alphabeta": (AlphaBetaAgent, "D", MAX_DEPTH),
     "mcts": (MctsAgent, "N", MAX_SIMULATIONS),

@@ -13,8 +13,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.agents.base import Agent
 from ludotheque.core import arrays
-from ludotheque.core.chance import draw_from
-from ludotheque.core.compiler import Floats, Ints, States
+from ludotheque.core.chance import fractions
+from ludotheque.core.compiler import Ints, States
 from ludotheque.core.errors import InputError
 from ludotheque.core.files import write_atomically
 from ludotheque.core.game import Game
@@ -85,6 +85,9 @@ class Policy:
             )
 
     def save(self, path: Path, dtype: DTypeLike = np.float32) -> None:
+        write_atomically(path, self.to_bytes(dtype))
+
+    def to_bytes(self, dtype: DTypeLike = np.float32) -> bytes:
         tensors = {
             f"{network}.{index}.{part}": np.ascontiguousarray(tensor, dtype)
             for network, layers in (("actor", self.actor), ("critic", self.critic))
@@ -99,7 +102,7 @@ class Policy:
             "activation": self.activation,
         }
         # One key, since safetensors writes several in no fixed order.
-        write_atomically(path, safetensors.numpy.save(tensors, {_HEADER_KEY: json.dumps(header)}))
+        return safetensors.numpy.save(tensors, {_HEADER_KEY: json.dumps(header)})
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -154,14 +157,6 @@ def _read_layers(path: Path, tensors: dict[str, Any], network: str) -> Layers:
     return layers
 
 
-_FINENESS = 1 << 30
-
-
-def _draw_fractions(rows: Ints, streams: Ints, fractions: Floats) -> None:
-    for index in range(len(rows)):
-        fractions[index] = (draw_from(streams, rows[index], _FINENESS) + 0.5) / _FINENESS
-
-
 class PolicyAgent(Agent):
     """Plays a policy's likeliest action or, with `sample`, draws one from its probabilities."""
 
@@ -184,7 +179,5 @@ class PolicyAgent(Agent):
         if not self._sample:
             actions[rows] = self.policy.logits(observations, masks).argmax(axis=1)
             return
-        fractions = np.empty(len(rows))
-        self.game.kernels[_draw_fractions](rows, streams, fractions)
         running = self.probabilities(observations, masks).cumsum(axis=1)
-        actions[rows] = (running < (fractions * running[:, -1])[:, None]).sum(axis=1)
+        actions[rows] = (running < fractions(streams, rows)[:, None] * running[:, -1:]).sum(axis=1)

@@ -1,10 +1,11 @@
 """Random numbers (SplitMix64), whose whole generator is one integer kept beside the game."""
 
+import hashlib
 import secrets
 
 import numpy as np
 
-from ludotheque.core.compiler import Ints, rule
+from ludotheque.core.compiler import Floats, Ints, rule
 from ludotheque.core.fields import Fields
 from ludotheque.core.options import whole_number
 
@@ -57,6 +58,19 @@ def split(streams: Ints, index: int) -> int:
     """A new generator, drawn from this one."""
     streams[index] = _advance(streams[index])
     return scramble(streams[index])
+
+
+def fractions(streams: Ints, rows: Ints) -> Floats:
+    """For Python: a number strictly between 0 and 1 from each of these generators."""
+    generators = streams.view(np.uint64)
+    generators[rows] += _GOLDEN
+    drawn: Floats = ((_mix(generators[rows]) >> np.uint64(32)) + 0.5) / 2**32  # type: ignore[no-untyped-call]
+    return drawn
+
+
+def hashed_seed(text: object) -> int:
+    """A seed below 2**48, far from those of neighbouring texts."""
+    return int.from_bytes(hashlib.sha256(str(text).encode()).digest()[:6])
 
 
 def check_seed(seed: object) -> int:

@@ -1,7 +1,7 @@
 """The flat block of memory that holds one game, described by a class of annotations."""
 
 import ctypes
-from collections.abc import MutableSequence
+from collections.abc import Callable, MutableSequence
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
@@ -44,6 +44,7 @@ class Fields:
 
 
 F = TypeVar("F", bound=Fields)
+T = TypeVar("T")
 
 
 class StateType(types.Record):  # type: ignore[misc]
@@ -70,8 +71,12 @@ class StateType(types.Record):  # type: ignore[misc]
 register_model(StateType)(RecordModel)
 
 
-@cache
-def _structure(fields: type[Fields]) -> type[ctypes.Structure]:
+def _once_for_each_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    return cache(function)  # typed anew, since mypy doubts that a class is hashable
+
+
+@_once_for_each_class
+def _structure(fields: type) -> Any:
     members: list[tuple[str, Any]] = []
     for name, hint in get_type_hints(fields, include_extras=True).items():
         if hint in (int, float):
@@ -82,8 +87,8 @@ def _structure(fields: type[Fields]) -> type[ctypes.Structure]:
     return type(fields.__name__, (ctypes.Structure,), {"_fields_": members})
 
 
-@cache
-def state_type(fields: type[Fields]) -> StateType:
+@_once_for_each_class
+def state_type(fields: type) -> StateType:
     owner = f"{fields.__module__}.{fields.__qualname__}"
     return StateType(owner, from_dtype(np.dtype(_structure(fields))))
 

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self
 
 from ludotheque.core.chance import DICE, generators
 from ludotheque.core.compiler import States
@@ -16,6 +16,13 @@ from ludotheque.core.state import State
 
 MAX_POSITION_LENGTH = 10_000
 Paint = Callable[[str, int], str]  # colours a text as a player's
+
+
+class Symmetry(NamedTuple):
+    """Where a turn or a mirror of the board sends each observation entry and each action."""
+
+    observation: Sequence[int]
+    actions: Sequence[int]
 
 
 def _check_position(name: str, value: object) -> str:
@@ -190,6 +197,10 @@ class Game(ABC, Generic[F]):
     def measures(self, state: F) -> dict[str, float]:
         """Figures about a finished game that an evaluation averages."""
         return {}
+
+    def symmetries(self) -> list[Symmetry]:
+        """A whole group of them, the identity included; or none."""
+        return []
 
     def solver(self) -> Solver | None:
         """Perfect play, if the game is small enough."""

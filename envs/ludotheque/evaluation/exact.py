@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents import Agent
+from ludotheque.agents.base import Agent
 from ludotheque.agents.table import Table
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, generators

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.agents import Agent, AgentSpec, make_agent
+from ludotheque.agents import AgentSpec, make_agent
+from ludotheque.agents.base import Agent
 from ludotheque.agents.simple import solver_for
 from ludotheque.core import arrays
 from ludotheque.core.chance import check_seed

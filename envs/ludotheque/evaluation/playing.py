@@ -4,23 +4,21 @@ Games come in blocks. A block has one deal, one set of dice and one opening, and
 in each rotation once.
 """
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
-from ludotheque.agents import Agent
+from ludotheque.agents.base import Agent
 from ludotheque.agents.table import Table
 from ludotheque.core import arrays, flow
-from ludotheque.core.chance import CHOICES, DICE, OPENINGS, generators, scramble
+from ludotheque.core.chance import CHOICES, DICE, OPENINGS, generators, hashed_seed, scramble
 from ludotheque.core.compiler import Ints, IntTable, States
 from ludotheque.core.errors import InputError
 from ludotheque.core.fields import PLAYING
 from ludotheque.core.game import Game
 
-SEED_BYTES = 6  # training draws its own seeds from above this range
 _BLOCKS_AT_ONCE = 1024
 _OPENING_ATTEMPTS = 1000
 
@@ -46,7 +44,7 @@ class Match:
     @property
     def first_seed(self) -> int:
         """Hashed, so that matches with neighbouring seeds share no games."""
-        return int.from_bytes(hashlib.sha256(str(self.seed).encode()).digest()[:SEED_BYTES])
+        return hashed_seed(self.seed)
 
 
 @dataclass(frozen=True)

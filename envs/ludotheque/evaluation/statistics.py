@@ -17,7 +17,7 @@ def padded_blocks(scores: Vector, block_size: int, padding: float) -> tuple[Vect
     """Each block's points, games and weight, with a lost and a won block of weight `padding`."""
     block = np.arange(len(scores)) // block_size
     size = min(block_size, len(scores))
-    totals = np.append(np.bincount(block, scores), [0.0, size])
+    totals = np.append(np.bincount(block, scores), [0, size]).astype(np.float64)
     sizes = np.append(np.bincount(block), [size, size]).astype(np.float64)
     return totals, sizes, np.append(np.ones(len(totals) - 2), [padding, padding])
 

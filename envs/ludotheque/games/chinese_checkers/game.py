@@ -7,7 +7,7 @@ from itertools import groupby
 from ludotheque.core import options
 from ludotheque.core.bits import COUNTER_BITS
 from ludotheque.core.errors import InputError, shorten
-from ludotheque.core.game import Game, Paint
+from ludotheque.core.game import Game, Paint, Symmetry
 from ludotheque.core.rules import Rules
 from ludotheque.games.chinese_checkers import heuristic
 from ludotheque.games.chinese_checkers.geometry import (
@@ -119,6 +119,18 @@ class ChineseCheckers(Game[Star]):
             return "pass"
         holes = [from_view(state, state.player, action) for action in actions]
         return f"{state.picked if state.mid_move else holes[0]}-{holes[-1]}"
+
+    def symmetries(self) -> list[Symmetry]:
+        """With more than two players, a mirror would reverse the order of play."""
+        if self.players > 2:
+            return []
+        holes = len(self.places)
+        mirror = [self.places.index(place[::-1]) for place in self.places]
+        planes = [plane * holes + hole for plane in range(self.players + 1) for hole in mirror]
+        return [
+            Symmetry(range(self.observation_size), range(self.num_actions)),
+            Symmetry([*planes, *range(len(planes), self.observation_size)], [*mirror, holes]),
+        ]
 
     def board_text(self, state: Star, viewer: int | None, paint: Paint) -> str:
         """Every hole shows its number, and a peg its owner's letter before that."""

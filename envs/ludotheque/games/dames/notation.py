@@ -57,7 +57,8 @@ def write_position(board: Board) -> str:
 
 def _read_list(text: str) -> tuple[list[int], list[int]]:
     """The squares of a list such as `1-4,K9`, and those of them that hold kings."""
-    numbers, kings = [], []
+    numbers: list[int] = []
+    kings: list[int] = []
     for item in filter(None, text.split(",")):
         ends = [read_number(end) for end in item.removeprefix("K").split("-", 1)]
         if ends[0] > ends[-1]:

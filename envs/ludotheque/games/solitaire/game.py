@@ -6,10 +6,18 @@ from typing import Any
 from ludotheque.core import options
 from ludotheque.core.bits import bits_of
 from ludotheque.core.errors import InputError, shorten
-from ludotheque.core.game import Game, Paint
+from ludotheque.core.game import Game, Paint, Symmetry
 from ludotheque.core.rules import Rules
 from ludotheque.games.solitaire import heuristic
-from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLE_AT, HOLES, JUMPS, NAMES
+from ludotheque.games.solitaire.geometry import (
+    CENTRE,
+    FULL,
+    HOLE_AT,
+    HOLES,
+    JUMPS,
+    NAMES,
+    SYMMETRIES,
+)
 from ludotheque.games.solitaire.rules import MOST_PEGS, Cross, apply, begin, deal, observe
 from ludotheque.games.solitaire.solver import SolitaireSolver
 
@@ -86,6 +94,13 @@ class Solitaire(Game[Cross]):
             cells = [" " if hole is None else marks[hole] for hole in holes]
             lines.append(f"{row + 1} {' '.join(cells)}".rstrip())
         return "\n".join(lines)
+
+    def symmetries(self) -> list[Symmetry]:
+        actions = {tuple(jump): action for action, jump in enumerate(JUMPS)}
+        return [
+            Symmetry(holes.tolist(), [actions[tuple(jump)] for jump in holes[JUMPS]])
+            for holes in SYMMETRIES
+        ]
 
     def solver(self) -> SolitaireSolver:
         return SolitaireSolver(self)

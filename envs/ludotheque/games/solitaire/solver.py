@@ -73,7 +73,7 @@ _PAGODA_SUMS = _summed_by_chunks(PAGODAS).astype(np.int8)
 
 
 @rule
-def _total(table: NDArray[np.int64], pegs: int, column: int) -> int:
+def _total(table: NDArray[np.integer], pegs: int, column: int) -> int:
     total = 0
     for chunk in range(_CHUNKS):
         total += table[chunk, pegs >> (chunk * _CHUNK_BITS) & _CHUNK_MASK, column]

@@ -1,0 +1,40 @@
+"""Train a policy from a YAML config."""
+
+import argparse
+from itertools import count
+from pathlib import Path
+
+from ludotheque.cli import arguments
+from ludotheque.core.errors import import_extra
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "config", metavar="CONFIG", help="a YAML file, a shipped config's name, or a run folder"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="the run folder (default: a new one in runs/)"
+    )
+    arguments.add_pairs(parser, "--set", "change a config key, as in ppo.gamma=0.97")
+    parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
+
+
+def _default_folder(config: Path, resume: bool) -> Path:
+    """The first free one of runs/NAME, runs/NAME-2 and so on; to resume, the last one used."""
+    if resume and config.name == "config.yaml" and config.with_name("versions.json").exists():
+        return config.parent
+    used = None
+    for number in count(1):
+        folder = Path("runs", config.stem if number == 1 else f"{config.stem}-{number}")
+        if not folder.exists():
+            break
+        used = folder
+    return used if resume and used else folder
+
+
+def run(given: argparse.Namespace) -> None:
+    configs = import_extra("ludotheque_training.config", "train")
+    path = configs.find_config(given.config)
+    config = configs.load_config(path, arguments.key_values("--set", given.set))
+    trainer = import_extra("ludotheque_training.trainer", "train")
+    print(trainer.train(config, given.out or _default_folder(path, given.resume), given.resume))

@@ -1,0 +1,128 @@
+"""The torch side: SB3's masked policy made quicker, and the model that a config describes."""
+
+import warnings
+from typing import Any
+
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.logger import Logger
+from torch import Tensor, nn
+
+from ludotheque.core.errors import InputError
+from ludotheque_training.export import linear_layers
+from ludotheque_training.settings import Config
+from ludotheque_training.symmetry import tie_weights
+from ludotheque_training.vec_env import SeatVecEnv
+
+ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
+_MAX_ROLLOUT_BYTES = 8 << 30
+
+
+class QuickPolicy(MaskableActorCriticPolicy):
+    """The same network and loss, with the softmax taken over the legal actions alone.
+
+    A few of the hundreds of actions are legal, and SB3 normalises all of them several times. Only
+    training goes through here; `predict` is SB3's own, in float32.
+    """
+
+    uses_bfloat16 = False
+
+    def _outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """The values; and for each row, its legal actions padded with -1 and their log chances."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
+            inputs = observations.to(torch.bfloat16 if self.uses_bfloat16 else torch.float32)
+            actor, critic = self.mlp_extractor(inputs)
+            logits = self.action_net(actor)
+        legal = _list_legal(torch.as_tensor(masks, device=self.device))
+        logits = logits.gather(1, legal.clamp(min=0)).float().masked_fill(legal < 0, -1e8)
+        return self.value_net(critic.float()), legal, logits.log_softmax(dim=1)
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        if deterministic or action_masks is None:
+            return super().forward(obs, deterministic, action_masks)
+        values, legal, log_chances = self._outputs(obs, action_masks)
+        running = log_chances.exp().cumsum(dim=1)
+        drawn = torch.rand_like(running[:, :1]) * running[:, -1:]
+        picks = (running < drawn).sum(dim=1, keepdim=True)
+        return legal.gather(1, picks)[:, 0], values, log_chances.gather(1, picks)[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        if action_masks is None:
+            return super().evaluate_actions(obs, actions)
+        values, legal, log_chances = self._outputs(obs, action_masks)
+        picks = (legal == actions[:, None]).to(torch.uint8).argmax(dim=1, keepdim=True)
+        entropy = -(log_chances.exp() * log_chances).sum(dim=1)
+        return values, log_chances.gather(1, picks)[:, 0], entropy
+
+
+def _list_legal(masks: Tensor) -> Tensor:
+    rows, actions = masks.nonzero(as_tuple=True)
+    counts = torch.bincount(rows, minlength=len(masks))
+    places = torch.arange(len(rows), device=masks.device) - (counts.cumsum(0) - counts)[rows]
+    legal = torch.full((len(masks), int(counts.max())), -1, device=masks.device)
+    legal[rows, places] = actions
+    return legal
+
+
+def check_device(name: str) -> torch.device:
+    """SB3 would fall back on the CPU without a word."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise InputError(f"device: unknown device {name!r}; use cpu, cuda, mps or auto") from None
+    if device.type != "cpu":
+        backend = getattr(torch, device.type, None)
+        count = backend.device_count() if hasattr(backend, "device_count") else 0  # type: ignore[union-attr]
+        if (device.index or 0) >= count:
+            raise InputError(
+                f"device: torch {torch.__version__} finds no {name!r} device here; use device=cpu"
+            )
+    return device
+
+
+def _has_quick_bfloat16(device: torch.device) -> bool:
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    return device.type == "cpu" and bool(supported())
+
+
+def build_model(config: Config, env: SeatVecEnv) -> MaskablePPO:
+    """The schedules' values are set before each rollout."""
+    game, network = env.game, config.network
+    rollout_bytes = config.rollout_size * (game.observation_size + 4 * game.num_actions)
+    if rollout_bytes > _MAX_ROLLOUT_BYTES:
+        raise InputError(
+            f"a rollout of num_envs × ppo.n_steps would take {rollout_bytes >> 20:,} MB, "
+            f"and the limit is {_MAX_ROLLOUT_BYTES >> 20:,}"
+        )
+    device = check_device(config.device)
+    with warnings.catch_warnings():
+        # SB3 advises against a GPU for small networks, but the user has asked for it.
+        warnings.filterwarnings("ignore", "You are trying to run")
+        model = MaskablePPO(
+            QuickPolicy,
+            env,
+            seed=config.seed % 2**32,
+            device=device,
+            stats_window_size=2000,
+            policy_kwargs={
+                "net_arch": {"pi": network.policy, "vf": network.value},
+                "activation_fn": ACTIVATIONS[network.activation],
+                "optimizer_kwargs": {"eps": 1e-5, "fused": device.type in ("cpu", "cuda")},
+            },
+            **config.ppo.model_dump(exclude={"learning_rate", "ent_coef"}),
+        )
+    model.set_logger(Logger(None, []))
+    assert isinstance(model.policy, QuickPolicy)
+    model.policy.uses_bfloat16 = config.precision == "bfloat16" or (
+        config.precision == "auto" and _has_quick_bfloat16(device)
+    )
+    if network.symmetric:
+        tie_weights(*linear_layers(model.policy), game.symmetries())
+    return model
