@@ -3,7 +3,9 @@
 import warnings
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
@@ -34,7 +36,7 @@ class QuickPolicy(MaskableActorCriticPolicy):
             inputs = observations.to(torch.bfloat16 if self.uses_bfloat16 else torch.float32)
             actor, critic = self.mlp_extractor(inputs)
             logits = self.action_net(actor)
-        legal = _list_legal(torch.as_tensor(masks, device=self.device))
+        legal = torch.as_tensor(_list_legal(masks), device=self.device)
         logits = logits.gather(1, legal.clamp(min=0)).float().masked_fill(legal < 0, -1e8)
         return self.value_net(critic.float()), legal, logits.log_softmax(dim=1)
 
@@ -44,7 +46,7 @@ class QuickPolicy(MaskableActorCriticPolicy):
         if deterministic or action_masks is None:
             return super().forward(obs, deterministic, action_masks)
         values, legal, log_chances = self._outputs(obs, action_masks)
-        running = log_chances.exp().cumsum(dim=1)
+        running = log_chances.softmax(dim=1).cumsum(dim=1)
         drawn = torch.rand_like(running[:, :1]) * running[:, -1:]
         picks = (running < drawn).sum(dim=1, keepdim=True)
         return legal.gather(1, picks)[:, 0], values, log_chances.gather(1, picks)[:, 0]
@@ -56,16 +58,17 @@ class QuickPolicy(MaskableActorCriticPolicy):
             return super().evaluate_actions(obs, actions)
         values, legal, log_chances = self._outputs(obs, action_masks)
         picks = (legal == actions[:, None]).to(torch.uint8).argmax(dim=1, keepdim=True)
-        entropy = -(log_chances.exp() * log_chances).sum(dim=1)
+        entropy = -(log_chances.softmax(dim=1) * log_chances).sum(dim=1)
         return values, log_chances.gather(1, picks)[:, 0], entropy
 
 
-def _list_legal(masks: Tensor) -> Tensor:
-    rows, actions = masks.nonzero(as_tuple=True)
-    counts = torch.bincount(rows, minlength=len(masks))
-    places = torch.arange(len(rows), device=masks.device) - (counts.cumsum(0) - counts)[rows]
-    legal = torch.full((len(masks), int(counts.max())), -1, device=masks.device)
-    legal[rows, places] = actions
+def _list_legal(masks: Any) -> NDArray[np.int64]:
+    """In NumPy, which finds the ones in a mask many times faster than torch."""
+    flags = np.asarray(masks.cpu() if isinstance(masks, Tensor) else masks) != 0
+    rows, actions = np.divmod(np.flatnonzero(flags), flags.shape[1])
+    counts = np.bincount(rows, minlength=len(flags))
+    legal = np.full((len(flags), counts.max()), -1)
+    legal[rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]] = actions
     return legal
 
 
