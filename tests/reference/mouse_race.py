@@ -19,7 +19,7 @@ LOWEST_ROLL_OUT_OF_THE_TRAP = 4
 def parse_fields(text):
     """A position's fields, without the product's record of who knows what."""
     pairs = (field.split("=") for field in text.split())
-    return {key: value for key, value in pairs if key not in ("seen", "deals")}
+    return {key: value for key, value in pairs if key not in ("seen", "ruled_out")}
 
 
 def deal(players, rng):

@@ -229,7 +229,9 @@ def _huff(board: Board, piece: int) -> None:
 
 def apply(board: Board, action: int) -> None:
     if action == RESIGN:
-        win(board, 1 - board.player)
+        board.huffable = 0
+        _turn_the_board(board)
+        win(board, board.player)
         return
     if action >= FIRST_HUFF:
         _huff(board, 1 << (action - FIRST_HUFF))

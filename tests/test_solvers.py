@@ -1,0 +1,162 @@
+"""The solved games: the known facts are computed here from the compiled rules."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import ludotheque
+from ludotheque.core import flow
+from ludotheque.core.compiler import Ints, States
+from ludotheque.evaluation.exact import _after, _distinct
+from ludotheque.games.cat_and_mouse.solver import WON
+from ludotheque.games.solitaire import solver as peg_solver
+from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, NAMES
+from ludotheque.games.solitaire.heuristic import pegs_after
+from ludotheque.games.solitaire.rules import lay_out
+from tests import known_answers, reference
+
+ROW = np.zeros(1, np.int64)
+
+
+def is_won(state):
+    return bool(state.game.solver().is_won(state.data, ROW, ROW)[0])
+
+
+def played_out(state, agent):
+    state, moves = state.clone(), 0
+    while not state.is_over:
+        state.apply(agent.act(state))
+        moves += 1
+    return state, moves
+
+
+@pytest.mark.parametrize("start", [29, 30, 31, 32])
+def test_the_cats_win_in_the_known_number_of_moves(start):
+    game = ludotheque.game("cat_and_mouse", mouse_start=start)
+    state = game.initial_state(0)
+    assert (
+        WON - game.solver().values(state.data, ROW, ROW + 1)[0] == known_answers.CATS_WIN_IN_MOVES
+    )
+    end, moves = played_out(state, ludotheque.agent("perfect", game))
+    assert (end.winner, moves) == (1, known_answers.CATS_WIN_IN_MOVES)
+
+
+def test_the_number_of_cat_and_mouse_positions():
+    game = ludotheque.game("cat_and_mouse")
+    states, total = game.initial_state(0).data, 1
+    while True:
+        masks = ludotheque.core.arrays.observe(game, states, np.arange(len(states)))[1]
+        if not masks.any():
+            break
+        parents, actions = np.divmod(np.flatnonzero(masks), game.num_actions)
+        children = _after(game, states[parents], actions)
+        states = children[_distinct(children)]  # the cats' rows tell the depth, so none recurs
+        total += len(states)
+    assert total == known_answers.CAT_AND_MOUSE_POSITIONS_FROM_30
+
+
+def list_successors(scratch: States, positions: Ints, successors: Ints, parents: Ints) -> int:
+    count = 0
+    for index in range(len(positions)):
+        lay_out(scratch[0], positions[index])
+        action = flow.next_legal(scratch[0], flow.NO_ACTION)
+        while action != flow.NO_ACTION:
+            successors[count] = peg_solver.canonical(pegs_after(positions[index], action))
+            parents[count] = index
+            count += 1
+            action = flow.next_legal(scratch[0], action)
+    return count
+
+
+def test_the_census_of_solitaire():
+    game = ludotheque.game("solitaire")
+
+    def successors(positions):
+        found, parents = np.empty((2, 20 * len(positions)), np.int64)
+        count = game.kernels[list_successors](game.allocate(1), positions, found, parents)
+        return found[:count], parents[:count]
+
+    levels = [np.array([FULL ^ 1 << CENTRE])]
+    for _ in range(31):
+        found = np.sort(successors(levels[-1])[0])
+        levels.append(found[np.diff(found, prepend=-1) != 0])
+    assert sum(map(len, levels)) == known_answers.SOLITAIRE_POSITIONS_UP_TO_SYMMETRY
+    images = peg_solver.SYMMETRIES[:, [int(last).bit_length() - 1 for last in levels[-1]]]
+    assert {NAMES[hole] for hole in images.ravel()} == known_answers.SOLITAIRE_LAST_HOLES
+
+    # Backwards is forwards with pegs and holes exchanged, which finds each level's winners.
+    canonical = functools.partial(canonical_forms, game)
+    winners, ways, total = np.array([1 << CENTRE]), np.array([1]), 1
+    for level in reversed(levels[:-1]):
+        before = np.unique(canonical(FULL ^ successors(FULL ^ winners)[0]))
+        before = before[np.isin(before, level, assume_unique=True)]
+        found, parents = successors(before)
+        places = np.searchsorted(winners, found).clip(max=len(winners) - 1)
+        new_ways = np.zeros(len(before), np.int64)
+        np.add.at(new_ways, parents, ways[places] * (winners[places] == found))
+        winners, ways, total = before, new_ways, total + len(before)
+    assert total == known_answers.SOLITAIRE_CENTRE_WINNABLE_UP_TO_SYMMETRY
+    assert ways.tolist() == [known_answers.SOLITAIRE_WAYS_TO_END_ON_CENTRE]
+
+
+def make_canonical(positions: Ints) -> None:
+    for index in range(len(positions)):
+        positions[index] = peg_solver.canonical(positions[index])
+
+
+def canonical_forms(game, positions):
+    game.kernels[make_canonical](positions)
+    return positions
+
+
+def test_no_jump_raises_a_pagoda_function():
+    assert len(peg_solver.PAGODAS) > 0
+    for origin, over, target in JUMPS:
+        weights = peg_solver.PAGODAS
+        assert (weights[:, origin] + weights[:, over] >= weights[:, target]).all()
+
+
+@pytest.mark.parametrize("goal", ["any", "centre"])
+def test_the_solitaire_solver_agrees_with_plain_search(goal):
+    @functools.cache
+    def can_win(text):
+        plain = reference.load("solitaire", text, goal=goal)
+        for move in plain.moves():
+            after = plain.copy()
+            after.play(move)
+            if can_win(after.text()):
+                return True
+        return plain.returns() == [1]
+
+    game, answers = ludotheque.game("solitaire", goal=goal, pegs=(6, 11)), []
+    for seed in range(250):
+        state = game.initial_state(seed)
+        state.apply(state.legal_actions()[seed % len(state.legal_actions())])
+        answers.append(is_won(state))
+        assert answers[-1] == can_win(state.text()), state.text()
+    assert 0.2 < np.mean(answers) < 0.8
+
+
+@pytest.mark.parametrize("goal", ["any", "centre"])
+@pytest.mark.parametrize("pegs", [2, 9, 16, 24, 31, 32])
+def test_random_starts_can_be_won(goal, pegs):
+    game = ludotheque.game("solitaire", goal=goal, pegs=pegs)
+    starts = [game.initial_state(seed) for seed in range(12)]
+    assert len({start.text() for start in starts}) > 2
+    for start in starts:
+        assert start.text().count("o") == pegs
+        assert played_out(start, ludotheque.agent("perfect", game))[0].returns() == [1]
+
+
+def test_only_five_vacancies_can_end_on_the_centre():
+    games = [ludotheque.game("solitaire", goal="centre", vacancy=name) for name in NAMES]
+    won = {game.options["vacancy"] for game in games if is_won(game.initial_state(0))}
+    assert won == known_answers.SOLITAIRE_LAST_HOLES  # the same games, played backwards
+
+
+def test_the_solver_says_when_it_gives_up(monkeypatch):
+    monkeypatch.setattr(peg_solver, "MAX_POSITIONS", 5)
+    monkeypatch.setattr(peg_solver, "_table", lambda goal: np.zeros(1 << 26, np.int64))
+    with pytest.raises(ludotheque.GaveUpError, match=rf"gave up on [o.]{{{HOLES}}} after 5"):
+        is_won(ludotheque.game("solitaire").initial_state(0))
