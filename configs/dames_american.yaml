@@ -28,6 +28,10 @@ opponents:
   - {agent: self, weight: 2}
 self_play: {snapshots: 24, pool_size: 3}
 
+starts:
+  - {opening_moves: 4}
+  - {opening_moves: 0, weight: 0.2}
+
 evaluation:
   against: [random, "alphabeta:2"]
   times: 12

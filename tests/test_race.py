@@ -40,7 +40,7 @@ def dice_thrown(state):
 def possible_houses(state, player):
     """From the observation: for each holder, the houses that its card may show."""
     players = state.game.players
-    chart = state.observe(player)[-64:-48].reshape(4, 4)
+    chart = state.observe(player)[-32:-16].reshape(4, 4)
     holders = [(player + seats) % players for seats in range(players)] + list(range(players, 4))
     return [
         {HOUSES[house] for house in np.flatnonzero(chart[holders.index(at)])} for at in range(4)

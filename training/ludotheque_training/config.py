@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from ludotheque.agents import make_agent
 from ludotheque.core.errors import InputError, shorten, unknown
 from ludotheque.core.game import Game
+from ludotheque.core.options import whole_number
 from ludotheque.core.yaml_files import parse_yaml, read_yaml
 from ludotheque.games import game_class, make_game
 from ludotheque.shipped import shipped_configs
@@ -128,6 +129,8 @@ def _resolved(config: Config, folder: Path) -> Config:
                 raise InputError(f"only options that choose the start may differ: {allowed}")
     for index, opponent in enumerate(config.opponents):
         with _blaming(f"opponents.{index}"):
+            if opponent.learner_seat is not None:
+                whole_number("learner_seat", opponent.learner_seat, 0, game.players - 1)
             if opponent.agent != SELF:
                 make_agent(opponent.agent, game)
     for index, trial in enumerate(config.evaluation.against):
@@ -136,6 +139,8 @@ def _resolved(config: Config, folder: Path) -> Config:
             if not _same_shape(variant, game):
                 raise InputError("these options change the shape of observations or actions")
             make_agent(trial.agent, variant)
+    with _blaming("imitation"):
+        make_agent(config.imitation.agent, game)
     _check_extras(config, game)
     return config
 

@@ -52,9 +52,14 @@ class League(SeatedGames):
         ]
         super().__init__(game, config.num_envs, agents, illegal_action="raise")
         self._templates = [game_of(config, start.options).template for start in config.starts]
+        self._learner_seats = np.array(
+            [NOBODY if each.learner_seat is None else each.learner_seat for each in self._entries]
+        )
         self._slots = np.zeros(self.count, np.int64)
         self.scores = np.full(len(agents), 1 / game.players)  # the learner's, lately
         self.progress = 0.0
+        self._teacher = make_agent(config.imitation.agent, game)
+        self.lessons: list[Ints] = []  # the teacher's actions for each step, while it teaches
 
     @staticmethod
     def _with_noise(agent: Agent, entry: Opponent) -> Agent:
@@ -91,16 +96,24 @@ class League(SeatedGames):
         self._start_chances = _normalised(np.array(starts))
 
     def start_games(self, rows: Ints, template: States) -> None:
-        starts = self._draw(self._start_chances, rows)
-        for index, start in enumerate(self._templates):
-            self.table.start(rows[starts == index], start)
-        self._slots[rows] = self._draw(self._opponent_chances, rows)
-        self.table.seating[rows] = self._slots[rows, None]
+        table, drawn = self.table, self._draw(self._start_chances, rows)
+        for index, start in enumerate(self._config.starts):
+            its_rows = rows[drawn == index]
+            table.start(its_rows, self._templates[index])
+            table.play_at_random(its_rows, start.opening_moves, table.streams)
+        slots = self._slots[rows] = self._draw(self._opponent_chances, rows)
+        table.seating[rows] = slots[:, None]
+        fixed = self._learner_seats[slots]
+        self.seats[rows] = np.where(fixed == NOBODY, self.seats[rows], fixed)
 
     def _draw(self, chances: NDArray[np.float64], rows: Ints) -> Ints:
         return np.searchsorted(chances.cumsum()[:-1], fractions(self.table.streams, rows))
 
     def step(self, actions: Any) -> Outcome:
+        if self.progress < self._config.imitation.share:
+            table = self.table
+            self.lessons.append(np.empty(self.count, np.int64))
+            self._teacher.choose(table.states, table.rows, table.streams, self.lessons[-1])
         outcome = super().step(actions)
         ended = np.flatnonzero(outcome.terminated | outcome.truncated)
         winners = arrays.progress(self.game, self.table.states)[2][ended]

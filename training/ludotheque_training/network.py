@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from ludotheque.core.errors import InputError
 from ludotheque_training.export import linear_layers
+from ludotheque_training.imitation import TeachablePPO
 from ludotheque_training.settings import Config
 from ludotheque_training.symmetry import tie_weights
 from ludotheque_training.vec_env import SeatVecEnv
@@ -108,7 +109,7 @@ def build_model(config: Config, env: SeatVecEnv) -> MaskablePPO:
     with warnings.catch_warnings():
         # SB3 advises against a GPU for small networks, but the user has asked for it.
         warnings.filterwarnings("ignore", "You are trying to run")
-        model = MaskablePPO(
+        model = TeachablePPO(
             QuickPolicy,
             env,
             seed=config.seed % 2**32,

@@ -76,6 +76,7 @@ class Opponent(Section):
     agent: str
     weight: Schedule = [1.0]
     noise: Fraction = 0.0
+    learner_seat: Natural | None = None
 
 
 class SelfPlay(Section):
@@ -83,9 +84,15 @@ class SelfPlay(Section):
     pool_size: Annotated[Count, Field(le=100)] = 5
 
 
+class Imitation(Section):
+    agent: str = "heuristic"
+    share: Fraction = 0.0
+
+
 class Start(Section):
     options: Options = {}
     weight: Schedule = [1.0]
+    opening_moves: Annotated[Natural, Field(le=1000)] = 0
 
 
 class Trial(Section):
@@ -119,6 +126,7 @@ class Config(Section):
     ]
     prefer_hard: Annotated[Amount, Field(le=10)] = 1.0
     self_play: SelfPlay = SelfPlay()
+    imitation: Imitation = Imitation()
     starts: Annotated[list[Start], Field(min_length=1)] = [Start()]
     evaluation: Evaluation = Evaluation()
 

@@ -12,6 +12,7 @@ from ludotheque.core.fields import PLAYING
 from ludotheque.core.game import Game
 
 OUTSIDE = -1  # a seat whose actions come from the caller
+Play = Callable[[Ints, Ints], None]  # for a caller that watches; it must call the table's `play`
 
 
 def _play_rows(states: States, rows: Ints, actions: Ints, earned: FloatTable) -> None:
@@ -28,6 +29,20 @@ def _find_waiting(states: States, seating: IntTable, agent: int, rows: Ints) -> 
     for row in range(len(states)):
         rows[count] = row
         count += (states[row].status == PLAYING) & (seating[row, states[row].player] == agent)
+    return count
+
+
+def _draw_random_actions(
+    states: States, rows: Ints, streams: Ints, moves_left: Ints, actions: Ints, moving: Ints
+) -> int:
+    count = 0
+    for row in rows:
+        state = states[row]
+        if state.status == PLAYING and (state.mid_move or moves_left[row]):
+            moves_left[row] -= 1 - state.mid_move
+            actions[row] = flow.random_action(state, streams, row)
+            moving[count] = row
+            count += 1
     return count
 
 
@@ -48,11 +63,20 @@ class Table:
         """Play `actions[row]` in each of these games that is not over."""
         self.game.kernels[_play_rows](self.states, rows, actions, self.earned)
 
-    def let_agents_play(self, play: Callable[[Ints, Ints], None] | None = None) -> None:
-        """Go on until every game is over or waits for an outside seat.
+    def play_at_random(
+        self, rows: Ints, moves: int, streams: Ints, play: Play | None = None
+    ) -> None:
+        """Make this many whole moves in each of these games, whoever sits there."""
+        moves_left, actions, moving = np.full((3, len(self.states)), moves)
+        while moves and (
+            count := self.game.kernels[_draw_random_actions](
+                self.states, rows, streams, moves_left, actions, moving
+            )
+        ):
+            (play or self.play)(moving[:count], actions)
 
-        A caller that wants to watch gives its own `play`, which must call this table's.
-        """
+    def let_agents_play(self, play: Play | None = None) -> None:
+        """Go on until every game is over or waits for an outside seat."""
         waiting, actions = np.empty((2, len(self.states)), np.int64)
         find_waiting = self.game.kernels[_find_waiting]
         index = idle = 0

@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterable, MutableSequence
 from typing import Any, cast
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ludotheque.core.compiler import Bytes, rule
 
 COUNTER_BITS = 16
+_BOUNDS_CHECKED = bool(
+    config.BOUNDSCHECK
+)  # vector stores then add a plain one, which Numba can check
 _WORD = ir.IntType(64)
 
 
@@ -24,6 +28,7 @@ def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
 
 count_bits = _instruction(lambda builder, word: builder.ctpop(word))
 lowest_bit = _instruction(lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
+leading_zeros = _instruction(lambda builder, word: builder.ctlz(word, ir.IntType(1)(0)))
 reverse_bits = _instruction(lambda builder, word: builder.bitreverse(word))
 # Numba's own subtraction must not overflow, which `word - 1` does when only the top bit is set.
 without_lowest = _instruction(lambda builder, word: builder.and_(word, builder.sub(word, _WORD(1))))
@@ -49,14 +54,17 @@ def _spreader(width: int) -> Callable[[Bytes, int, int], None]:
     return cast(Callable[[Bytes, int, int], None], intrinsic(typer))
 
 
-_spread_8, _spread_32 = _spreader(8), _spreader(32)
+_spread_8, _spread_32, _spread_64 = _spreader(8), _spreader(32), _spreader(64)
 
 
 @rule
 def write_bits(out: Bytes, offset: int, bits: int, count: int) -> int:
     """Write the lowest `count` bits (1 to 64) as zeros and ones; return the offset after them."""
-    out[offset + count - 1] = 0  # the one store that NUMBA_BOUNDSCHECK can see
-    if count >= 32:
+    if _BOUNDS_CHECKED:
+        out[offset + count - 1] = 0
+    if count == 64:
+        _spread_64(out, offset, bits)
+    elif count >= 32:
         _spread_32(out, offset, bits)
         _spread_32(out, offset + count - 32, bits >> (count - 32))
     elif count >= 8:
@@ -70,14 +78,21 @@ def write_bits(out: Bytes, offset: int, bits: int, count: int) -> int:
 
 
 @rule
+def write_plane(out: Bytes, offset: int, bits: int, count: int) -> int:
+    """A quicker `write_bits` for a count that varies. It writes 64 entries, so more must follow."""
+    if _BOUNDS_CHECKED:
+        out[offset + 63] = 0
+    _spread_64(out, offset, bits)
+    return offset + count
+
+
+@rule
 def write_counter(out: Bytes, offset: int, value: int) -> int:
     """Write a count in binary, lowest digit first. It sticks at the highest value."""
     return write_bits(out, offset, min(value, (1 << COUNTER_BITS) - 1), COUNTER_BITS)
 
 
-@rule
-def nth_bit(bits: int, rank: int) -> int:
-    """The index of the set bit that has `rank` set bits below it, found without branching."""
+def _nth_bit_anywhere(bits: int, rank: int) -> int:
     index = 0
     for halving in range(6):
         width = 32 >> halving
@@ -86,6 +101,22 @@ def nth_bit(bits: int, rank: int) -> int:
         index += width * beyond
         rank -= below * beyond
     return index
+
+
+def _nth_bit(typing_context: Any, bits: Any, rank: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if "+bmi2" not in context.codegen().magic_tuple()[2]:
+            return context.compile_internal(builder, _nth_bit_anywhere, signature, args)
+        kind = ir.FunctionType(_WORD, [_WORD, _WORD])
+        deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+        bit = builder.call(deposit, [builder.shl(_WORD(1), args[1]), args[0]])
+        return builder.cttz(bit, ir.IntType(1)(0))
+
+    return types.int64(types.int64, types.int64), emit
+
+
+# The index of the set bit that has `rank` set bits below it. Recent x86 has an instruction for it.
+nth_bit = cast(Callable[[int, int], int], intrinsic(_nth_bit))
 
 
 @rule

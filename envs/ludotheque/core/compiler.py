@@ -48,6 +48,11 @@ def large_rule(function: Function) -> Function:
     return cast(Function, register_jitable(**_FLAGS)(function))
 
 
+def view_rule(function: Function) -> Function:
+    """A rule that returns part of an array, which Numba allows only if it never becomes a call."""
+    return cast(Function, register_jitable(inline="always", **_FLAGS)(function))
+
+
 def holds_gil(function: Function) -> Function:
     """Mark a kernel as so brief that releasing the GIL would cost more than running it."""
     function.__dict__["holds_gil"] = True

@@ -21,6 +21,7 @@ PLAYING, TERMINATED, FORFEITED, TRUNCATED = range(4)
 # Rows inside a state. The length comes last: `Annotated[IntRow, 4]`.
 IntRow = Annotated[MutableSequence[int], ctypes.c_int64]
 ByteRow = Annotated[MutableSequence[int], ctypes.c_int8]
+IndexRow = Annotated[MutableSequence[int], ctypes.c_uint8]  # Numba need not test these for < 0
 FloatRow = Annotated[MutableSequence[float], ctypes.c_double]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ludotheque.agents.base import Agent
 from ludotheque.agents.table import Table
-from ludotheque.core import arrays, flow
+from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, OPENINGS, generators, hashed_seed, scramble
 from ludotheque.core.compiler import Ints, IntTable, States
 from ludotheque.core.errors import InputError
@@ -68,19 +68,6 @@ def _note_positions(
             fingerprints[row] = scramble(fingerprints[row] ^ words[row, word])
 
 
-def _draw_opening_actions(
-    states: States, rows: Ints, streams: Ints, moves: Ints, length: int, actions: Ints, out: Ints
-) -> int:
-    """Random actions for the games still in their opening, whose rows go into `out`."""
-    count = 0
-    for row in rows:
-        if states[row].status == PLAYING and moves[row] < length:
-            actions[row] = flow.random_action(states[row], streams, row)
-            out[count] = row
-            count += 1
-    return count
-
-
 class _Sitting:
     """The games of a match that are played at once."""
 
@@ -131,7 +118,6 @@ class _Sitting:
         table, played, length = self._table, self._played, self._match.opening_moves
         game, rows = table.game, table.rows
         solver = game.solver() if length else None
-        actions, opening = np.empty((2, len(rows)), np.int64)
         for _ in range(_OPENING_ATTEMPTS):
             arrays.seed_dice(table.states, self._dice[rows], rows)
             table.start(rows, game.template)
@@ -140,10 +126,7 @@ class _Sitting:
                 played.actions[row].clear()
             first_player = np.zeros_like(rows)
             was_won = solver and solver.is_won(table.states, rows, first_player)
-            while count := game.kernels[_draw_opening_actions](
-                table.states, rows, self._opening_streams, played.moves, length, actions, opening
-            ):
-                self._play(opening[:count], actions)
+            table.play_at_random(rows, length, self._opening_streams, self._play)
             spoilt = arrays.progress(game, table.states)[0][rows] != PLAYING
             if solver:
                 spoilt |= solver.is_won(table.states, rows, first_player) != was_won

@@ -6,10 +6,11 @@ squares. A step is an action: its direction times 32, plus the square that it la
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import product
 
 import numpy as np
 
-from ludotheque.core.bits import reverse_bits
+from ludotheque.core.bits import bits_of, leading_zeros, lowest_bit, reverse_bits
 from ludotheque.core.compiler import rule
 from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.fields import Fields
@@ -32,30 +33,73 @@ def coordinates(square: int) -> tuple[int, int]:
 
 
 _SQUARE_AT = {coordinates(square): square for square in range(SQUARES)}
-_HEADROOM = 8  # lets a step back be a shift to the left too
+_HEADROOM = 16  # lets a step back be a shift to the left too
 
 
-def _step_tables() -> tuple[np.ndarray, np.ndarray]:
-    """By direction and row parity: the squares that have a neighbour, and the shift to it."""
-    movers, shifts = np.zeros((2, DIRECTIONS, 2), np.int64)
-    for (row, column), square in _SQUARE_AT.items():
-        for direction, (down, across) in enumerate(OFFSETS):
-            neighbour = _SQUARE_AT.get((row + down, column + across))
-            if neighbour is not None:
-                movers[direction, row % 2] |= 1 << square
-                shifts[direction, row % 2] = neighbour - square + _HEADROOM
-    return movers, shifts
+def _line(square: int, direction: int) -> list[int]:
+    """The squares beyond one, nearest first."""
+    (row, column), (down, across) = coordinates(square), OFFSETS[direction]
+    places = [(row + down * reach, column + across * reach) for reach in range(1, 8)]
+    return [_SQUARE_AT[place] for place in places if place in _SQUARE_AT]
 
 
-_MOVERS, _SHIFTS = _step_tables()
+# By direction: the squares from which a step or a leap (two steps) stays on the board, and the
+# shift that makes it. A step's shift depends on whether the row is even or odd.
+_STEPPERS, _STEP_SHIFTS = np.zeros((2, DIRECTIONS, 2), np.int64)
+_LEAPERS, _LEAP_SHIFTS = np.zeros((2, DIRECTIONS), np.int64)
+_LINES = np.zeros((DIRECTIONS, SQUARES), np.int64)
+for _direction, _square in product(range(DIRECTIONS), range(SQUARES)):
+    _beyond, _parity = _line(_square, _direction), coordinates(_square)[0] % 2
+    _LINES[_direction, _square] = bits_of(_beyond)
+    if _beyond:
+        _STEPPERS[_direction, _parity] |= 1 << _square
+        _STEP_SHIFTS[_direction, _parity] = _beyond[0] - _square
+    if _beyond[1:]:
+        _LEAPERS[_direction] |= 1 << _square
+        _LEAP_SHIFTS[_direction] = _beyond[1] - _square
+
+
+@rule
+def _shifted(squares: int, shift: int) -> int:
+    return squares << (_HEADROOM + shift) >> _HEADROOM
 
 
 @rule
 def step(squares: int, direction: int) -> int:
     """The neighbours of these squares in one direction."""
-    even: int = (squares & _MOVERS[direction, 0]) << _SHIFTS[direction, 0]
-    odd: int = (squares & _MOVERS[direction, 1]) << _SHIFTS[direction, 1]
-    return (even | odd) >> _HEADROOM
+    even = _shifted(squares & _STEPPERS[direction, 0], _STEP_SHIFTS[direction, 0])
+    return even | _shifted(squares & _STEPPERS[direction, 1], _STEP_SHIFTS[direction, 1])
+
+
+@rule
+def leap(squares: int, direction: int) -> int:
+    """The squares two steps away."""
+    return _shifted(squares & _LEAPERS[direction], _LEAP_SHIFTS[direction])
+
+
+@rule
+def slide(squares: int, direction: int, empty: int) -> int:
+    """The free squares in line beyond these, up to the first piece, without branching."""
+    reached = step(squares, direction) & empty
+    two_free = empty & step(empty, direction)
+    reached |= step(reached, direction) & empty
+    for _ in range(3):
+        reached |= leap(reached, direction) & two_free
+    return reached
+
+
+@rule
+def line_from(square: int, direction: int) -> int:
+    """All the squares in line beyond a single one."""
+    return int(_LINES[direction, lowest_bit(square) & (SQUARES - 1)])
+
+
+@rule
+def next_piece(square: int, direction: int, pieces: int) -> int:
+    """The nearest of these pieces in line beyond a single square. There must be one."""
+    in_line = line_from(square, direction) & pieces
+    is_forward = direction < FORWARD_DIRECTIONS
+    return 1 << ((lowest_bit(in_line) if is_forward else 63 - leading_zeros(in_line)) & 63)
 
 
 @rule
@@ -75,7 +119,7 @@ def allow_steps(state: Fields, direction: int, landings: int) -> None:
 
 
 @rule
-def direction_and_landing(action: int) -> tuple[int, int]:
+def direction_and_square(action: int) -> tuple[int, int]:
     return action >> 5, 1 << (action & (SQUARES - 1))
 
 

@@ -10,7 +10,7 @@ from ludotheque.games.checkerboard import (
     FORWARD_DIRECTIONS,
     SQUARES,
     allow_steps,
-    direction_and_landing,
+    direction_and_square,
     opposite,
     step,
     turned,
@@ -62,7 +62,7 @@ def begin(chase: Chase) -> None:
 @rule
 def trace(action: int) -> tuple[int, int]:
     """The square that a step leaves and the one that it lands on."""
-    direction, landing = direction_and_landing(action)
+    direction, landing = direction_and_square(action)
     return step(landing, opposite(direction)), landing
 
 

@@ -37,7 +37,7 @@ def _turned_clockwise(place: Place) -> Place:
 _SIZES = max(SIZE_FOR_PEGS.values()) + 1
 NEIGHBOUR = np.full((_SIZES, MOST_HOLES + 1, len(_OFFSETS)), EDGE, np.uint8)
 # [size, point, hole]: between the board and the view of someone whose own point is on top.
-FROM_VIEW = np.zeros((_SIZES, POINTS, MOST_HOLES), np.uint8)
+FROM_VIEW = np.zeros((_SIZES, POINTS, MOST_HOLES + 1), np.uint8)
 TO_VIEW = np.zeros_like(FROM_VIEW)
 # [size, hole in the view]: steps to the far tip.
 DISTANCE = np.zeros((_SIZES, MOST_HOLES), np.int8)

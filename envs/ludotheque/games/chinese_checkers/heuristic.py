@@ -7,7 +7,7 @@ import numpy as np
 from ludotheque.core.compiler import rule
 from ludotheque.core.flow import NO_ACTION, next_legal
 from ludotheque.games.chinese_checkers.geometry import DISTANCE, SIZE_FOR_PEGS, places
-from ludotheque.games.chinese_checkers.rules import Star, allow_places, from_view, peg_hole, to_view
+from ludotheque.games.chinese_checkers.rules import Star, allow_places, from_view, pegs_of, view_of
 
 # What it costs to have a peg on each hole of the view. Far pegs and those at the sides cost more.
 _COST = DISTANCE + 0.03 * DISTANCE.astype(np.float64) ** 2
@@ -25,7 +25,7 @@ def prefer(star: Star, action: int) -> float:
     if action == star.holes:
         return 0.0
     if star.mid_move:
-        return _gain(star, to_view(star, star.player, star.picked), action)
+        return _gain(star, view_of(star, star.player)[star.picked], action)
     picks = star.legal[0], star.legal[1]
     allow_places(star, from_view(star, star.player, action))
     best = -math.inf
@@ -40,8 +40,9 @@ def prefer(star: Star, action: int) -> float:
 @rule
 def _cost(star: Star, player: int) -> float:
     total = 0.0
-    for peg in range(star.peg_count):
-        total += _COST[star.star_size, to_view(star, player, peg_hole(star, player, peg))]
+    costs, view = _COST[star.star_size], view_of(star, player)
+    for hole in pegs_of(star, player):
+        total += costs[view[hole]]
     return total
 
 

@@ -5,12 +5,13 @@ The action after the last hole is the pass. In any view, home is the first holes
 last ones.
 """
 
+from collections.abc import MutableSequence
 from typing import Annotated
 
-from ludotheque.core.bits import has_bit, set_bit, write_counter
+from ludotheque.core.bits import has_bit, write_counter
 from ludotheque.core.chance import draw
-from ludotheque.core.compiler import Bytes, rule
-from ludotheque.core.fields import NOBODY, ByteRow, Fields
+from ludotheque.core.compiler import Bytes, ByteTable, rule, view_rule
+from ludotheque.core.fields import NOBODY, ByteRow, Fields, IndexRow
 from ludotheque.core.outcome import award, clear_legal, truncate, win
 from ludotheque.games.chinese_checkers.geometry import (
     DISTANCE,
@@ -28,9 +29,9 @@ _LONGEST_SEARCH = 40
 
 class Star(Fields):
     owner: Annotated[ByteRow, 128]  # for each hole, and WALL at EDGE
-    pegs: Annotated[ByteRow, 64]  # the hole of each peg, MOST_PEGS to a player
-    points: Annotated[ByteRow, 8]  # where each player starts
-    to_visit: Annotated[ByteRow, _LONGEST_SEARCH]  # scratch for a chain of hops
+    pegs: Annotated[IndexRow, 64]  # the hole of each peg, MOST_PEGS to a player
+    points: Annotated[IndexRow, 8]  # where each player starts
+    to_visit: Annotated[IndexRow, _LONGEST_SEARCH]  # scratch for a chain of hops
     picked: int  # the hole of the peg in hand, in the middle of a move
     turns: int
 
@@ -44,9 +45,11 @@ class Star(Fields):
     shaping_discount: float
 
 
-@rule
-def to_view(star: Star, player: int, hole: int) -> int:
-    return int(TO_VIEW[star.star_size, star.points[player], hole])
+@view_rule
+def view_of(star: Star, player: int) -> Bytes:
+    """For each hole of the board, its number in this player's view."""
+    view: Bytes = TO_VIEW[star.star_size, star.points[player]]
+    return view
 
 
 @rule
@@ -54,49 +57,50 @@ def from_view(star: Star, player: int, hole: int) -> int:
     return int(FROM_VIEW[star.star_size, star.points[player], hole])
 
 
-@rule
-def peg_hole(star: Star, player: int, peg: int) -> int:
-    return star.pegs[player * MOST_PEGS + peg]
+@view_rule
+def pegs_of(star: Star, player: int) -> MutableSequence[int]:
+    return star.pegs[player * MOST_PEGS : player * MOST_PEGS + star.peg_count]
 
 
 @rule
-def _neighbour(star: Star, hole: int, direction: int) -> int:
-    return int(NEIGHBOUR[star.star_size, hole, direction])
+def _hop(star: Star, neighbours: ByteTable, hole: int, direction: int) -> tuple[int, bool]:
+    """Where a hop would land, and whether it can be made."""
+    over = neighbours[hole, direction]
+    landing = neighbours[over, direction]
+    return landing, (star.owner[over] >= 0) & (star.owner[landing] == EMPTY)
 
 
 @rule
-def _can_hop(star: Star, hole: int, direction: int) -> bool:
-    over = _neighbour(star, hole, direction)
-    return (star.owner[over] >= 0) & (star.owner[_neighbour(star, over, direction)] == EMPTY)
-
-
-@rule
-def _can_move(star: Star, hole: int) -> bool:
+def _can_move(star: Star, neighbours: ByteTable, hole: int) -> bool:
     can_step = False
     for direction in range(POINTS):
-        can_step |= star.owner[_neighbour(star, hole, direction)] == EMPTY
+        can_step |= star.owner[neighbours[hole, direction]] == EMPTY
     if can_step:
         return True
     for direction in range(POINTS):
-        if _can_hop(star, hole, direction):
+        if _hop(star, neighbours, hole, direction)[1]:
             return True
     return False
 
 
 @rule
+def _allow_if(star: Star, action: int, is_allowed: bool) -> None:
+    star.legal[action >> 6 & 1] |= is_allowed << (action & 63)
+
+
+@rule
 def allow_picks(star: Star) -> None:
+    neighbours, view = NEIGHBOUR[star.star_size], view_of(star, star.player)
     clear_legal(star)
-    for peg in range(star.peg_count):
-        hole = peg_hole(star, star.player, peg)
-        if _can_move(star, hole):
-            set_bit(star.legal, to_view(star, star.player, hole))
-    if not star.legal[0] | star.legal[1]:
-        set_bit(star.legal, star.holes)
+    for hole in pegs_of(star, star.player):
+        _allow_if(star, view[hole], _can_move(star, neighbours, hole))
+    _allow_if(star, star.holes, not star.legal[0] | star.legal[1])
 
 
 @rule
 def allow_places(star: Star, origin: int) -> None:
     """The peg stays in its hole meanwhile, so that no chain ends where it began."""
+    neighbours, view = NEIGHBOUR[star.star_size], view_of(star, star.player)
     clear_legal(star)
     star.to_visit[0] = origin
     waiting = 1
@@ -104,17 +108,14 @@ def allow_places(star: Star, origin: int) -> None:
         waiting -= 1
         hole = star.to_visit[waiting]
         for direction in range(POINTS):
-            if _can_hop(star, hole, direction):
-                landing = _neighbour(star, _neighbour(star, hole, direction), direction)
-                action = to_view(star, star.player, landing)
-                if not has_bit(star.legal, action):
-                    set_bit(star.legal, action)
-                    star.to_visit[waiting] = landing
-                    waiting += 1
+            landing, can_hop = _hop(star, neighbours, hole, direction)
+            is_new = can_hop & (not has_bit(star.legal, view[landing]))
+            _allow_if(star, view[landing], is_new)
+            star.to_visit[waiting] = landing
+            waiting += is_new
     for direction in range(POINTS):
-        landing = _neighbour(star, origin, direction)
-        if star.owner[landing] == EMPTY:
-            set_bit(star.legal, to_view(star, star.player, landing))
+        landing = neighbours[origin, direction]
+        _allow_if(star, view[landing], star.owner[landing] == EMPTY)
 
 
 @rule
@@ -147,17 +148,17 @@ def _winner(star: Star, mover: int) -> int:
 @rule
 def distance_left(star: Star, player: int) -> int:
     """How many steps further from the far tip a player's pegs are than in a full goal."""
-    total = 0
-    for peg in range(star.peg_count):
-        total += DISTANCE[star.star_size, to_view(star, player, peg_hole(star, player, peg))]
-        total -= DISTANCE[star.star_size, star.holes - 1 - peg]
+    distances, view, total = DISTANCE[star.star_size], view_of(star, player), 0
+    for peg, hole in enumerate(pegs_of(star, player)):
+        total += distances[view[hole]] - distances[star.holes - 1 - peg]
     return total
 
 
 @rule
 def _place(star: Star, landing: int) -> None:
-    for peg in range(star.player * MOST_PEGS, star.player * MOST_PEGS + star.peg_count):
-        star.pegs[peg] = landing if star.pegs[peg] == star.picked else star.pegs[peg]
+    picked, pegs = star.picked, pegs_of(star, star.player)
+    for peg in range(len(pegs)):
+        pegs[peg] += (landing - picked) * (pegs[peg] == picked)
     star.owner[star.picked] = EMPTY
     star.owner[landing] = star.player
     star.picked = star.mid_move = 0
@@ -206,12 +207,13 @@ def begin(star: Star) -> None:
 def observe(star: Star, player: int, out: Bytes) -> None:
     for entry in range(len(out)):
         out[entry] = 0
-    at, owner = 0, player
+    view, at, owner = view_of(star, player), 0, player
     for _ in range(star.players):
-        for peg in range(star.peg_count):
-            out[at + to_view(star, player, peg_hole(star, owner, peg))] = 1
+        plane = out[at:]
+        for hole in pegs_of(star, owner):
+            plane[view[hole]] = 1
         at, owner = at + star.holes, _after(star, owner)
-    out[at + to_view(star, player, star.picked)] = star.mid_move
+    out[at + view[star.picked]] = star.mid_move
     at = write_counter(out, at + star.holes, star.turns)
     out[at] = star.mid_move
     seats_ahead = star.player - player

@@ -6,7 +6,7 @@ square along the direction finds the piece that moves, so a step needs no starti
 
 from typing import Annotated
 
-from ludotheque.core.bits import write_bits, write_counter
+from ludotheque.core.bits import lowest_bit, without_lowest, write_bits, write_counter
 from ludotheque.core.chance import draw
 from ludotheque.core.compiler import Bytes, large_rule, rule
 from ludotheque.core.fields import PLAYING, Fields, IntRow
@@ -19,8 +19,12 @@ from ludotheque.games.checkerboard import (
     SQUARES,
     STEP_ACTIONS,
     allow_steps,
-    direction_and_landing,
+    direction_and_square,
+    leap,
+    line_from,
+    next_piece,
     opposite,
+    slide,
     step,
     turned,
 )
@@ -57,68 +61,49 @@ def empty_squares(board: Board) -> int:
 
 
 @rule
-def _run(squares: int, direction: int, empty: int) -> int:
-    """The free squares in line beyond these, up to the first piece."""
-    reached = 0
-    front = step(squares, direction) & empty
-    while front:
-        reached |= front
-        front = step(front, direction) & empty
-    return reached
-
-
-@rule
-def _next_piece(squares: int, direction: int, empty: int) -> int:
-    return step(squares | _run(squares, direction, empty), direction) & ~empty
-
-
-@large_rule
-def _flying_capture_squares(victims: int, empty: int) -> int:
-    """The free squares from which a flying king could capture."""
-    squares = 0
-    for direction in range(DIRECTIONS):
-        back = opposite(direction)
-        squares |= _run(victims & step(empty, back), back, empty)
-    return squares
-
-
-@rule
 def _flying_landings(board: Board, king: int, victim: int, direction: int) -> int:
     """Any free square beyond the victim, but one from which the king can go on if there is one."""
     empty = empty_squares(board)
-    landings = _run(victim, direction, empty)
-    freed = king if board.victims_stay else king | victim
-    onward = _flying_capture_squares(board.theirs & ~board.taken & ~victim, empty | freed)
+    landings = slide(victim, direction, empty)
+    if not without_lowest(landings):
+        return landings
+    empty |= king if board.victims_stay else king | victim
+    others, onward = board.theirs & ~board.taken & ~victim, 0
+    for back in range(DIRECTIONS):
+        onward |= slide(others & step(empty, back), back, empty)
     return landings & onward or landings
 
 
-@rule
-def _allow_flying_captures(board: Board, kings: int) -> int:
-    empty = empty_squares(board)
+@large_rule
+def _allow_flying_captures(board: Board, first_direction: int, victims: int) -> int:
+    """`victims` holds two directions' victims side by side, as a word of `legal` does."""
     capturers = 0
-    for direction in range(DIRECTIONS):
-        back = opposite(direction)
-        victims = _next_piece(kings, direction, empty) & board.theirs & ~board.taken
-        victims &= step(empty, back)
-        while victims:
-            victim = victims & -victims
-            victims ^= victim
-            king = _next_piece(victim, back, empty)
-            allow_steps(board, direction, _flying_landings(board, king, victim, direction))
-            capturers |= king
+    while victims:
+        direction, victim = direction_and_square(first_direction * SQUARES + lowest_bit(victims))
+        victims = without_lowest(victims)
+        king = next_piece(victim, opposite(direction), board.mine | board.theirs)
+        allow_steps(board, direction, _flying_landings(board, king, victim, direction))
+        capturers |= king
     return capturers
 
 
 @rule
-def _allow_short_captures(board: Board, pieces: int) -> int:
+def _flying_victims(board: Board, kings: int, direction: int) -> int:
     empty = empty_squares(board)
+    in_sight = step(kings | slide(kings, direction, empty), direction)
+    return in_sight & board.theirs & ~board.taken & step(empty, opposite(direction))
+
+
+@rule
+def _allow_short_captures(board: Board, pieces: int) -> int:
+    empty, victims = empty_squares(board), board.theirs & ~board.taken
     capturers = 0
     for direction in range(DIRECTIONS):
         back = opposite(direction)
         able = pieces if direction < FORWARD_DIRECTIONS else pieces & board.kings
-        victims = step(able, direction) & board.theirs & ~board.taken & step(empty, back)
-        allow_steps(board, direction, step(victims, direction))
-        capturers |= step(victims, back)
+        jumpers = able & step(victims, back) & leap(empty, back)
+        allow_steps(board, direction, leap(jumpers, direction))
+        capturers |= jumpers
     return capturers
 
 
@@ -126,9 +111,16 @@ def _allow_short_captures(board: Board, pieces: int) -> int:
 def _allow_captures(board: Board, pieces: int) -> int:
     """Make the captures of these pieces legal, and return the pieces that have one."""
     flyers = pieces & board.kings if board.flying_kings else 0
-    capturers = _allow_flying_captures(board, flyers) if flyers else 0
-    if capturers and board.kings_capture_first:
-        return capturers
+    capturers = 0
+    if flyers:
+        for pair in range(2):
+            first = 2 * pair
+            victims = _flying_victims(board, flyers, first)
+            victims |= _flying_victims(board, flyers, first + 1) << SQUARES
+            if victims:
+                capturers |= _allow_flying_captures(board, first, victims)
+        if board.kings_capture_first and capturers:
+            return capturers
     return capturers | _allow_short_captures(board, pieces & ~flyers)
 
 
@@ -140,7 +132,7 @@ def _allow_quiet_moves(board: Board, pieces: int) -> None:
         allow_steps(board, direction, step(able, direction) & empty)
     if board.flying_kings and pieces & board.kings:
         for direction in range(DIRECTIONS):
-            allow_steps(board, direction, _run(pieces & board.kings, direction, empty))
+            allow_steps(board, direction, slide(pieces & board.kings, direction, empty))
 
 
 @rule
@@ -185,15 +177,10 @@ def _remove(board: Board, pieces: int) -> None:
 @rule
 def trace(board: Board, action: int) -> tuple[int, int, int]:
     """The piece that a step or a hop moves, its victim if any, and where it lands."""
-    direction, landing = direction_and_landing(action)
-    back, empty = opposite(direction), empty_squares(board)
-    if board.flying_kings and board.kings & board.mine:
-        first = _next_piece(landing, back, empty)
-        second = _next_piece(first & board.theirs, back, empty)
-    else:
-        first = step(landing, back)
-        second = step(first & board.theirs, back)
-    return (first & board.mine) | second, first & board.theirs, landing
+    direction, landing = direction_and_square(action)
+    in_line = line_from(landing, opposite(direction))
+    piece = next_piece(landing, opposite(direction), board.mine)
+    return piece, in_line & line_from(piece, direction) & board.theirs, landing
 
 
 @rule

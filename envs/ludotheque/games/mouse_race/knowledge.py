@@ -57,7 +57,8 @@ def open_houses(race: Race, player: int, first_holder: int) -> int:
     for place in range(HOUSES):
         holder = seat_after(race, first_holder, place)
         has_seen = race.seen[player] >> holder & 1
-        houses = 1 << race.houses[holder] if has_seen else ANY_HOUSE ^ race.ruled_out[holder]
+        face, back = 1 << race.houses[holder], ANY_HOUSE ^ race.ruled_out[holder]
+        houses = face if has_seen else back
         chart |= houses << (HOUSES * place)
     return chart
 

@@ -1,0 +1,291 @@
+import csv
+import dataclasses
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import gymnasium
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+
+import ludotheque
+from ludotheque import InputError
+from ludotheque.agents.policy import Policy
+from ludotheque.shipped import shipped_configs
+from ludotheque_training import load_config, make_vec_env, train
+from ludotheque_training.league import League
+
+SMALL = {
+    "total_steps": 4096,
+    "num_envs": 32,
+    "threads": 1,
+    "precision": "float32",
+    "ppo.n_steps": 16,
+    "ppo.batch_size": 128,
+    "ppo.n_epochs": 1,
+    "network.policy": [32],
+    "network.value": [16],
+    "evaluation.times": 2,
+    "evaluation.games": 10,
+    "evaluation.final_games": 10,
+}
+SELF_PLAY = {**SMALL, "opponents": ["random", "self"], "self_play.snapshots": 4}
+
+
+def small(name="quickstart", **changes):
+    return load_config(name, {**SMALL, **changes})
+
+
+def flags(changes):
+    return ["--set", *(f"{key}={json.dumps(value)}" for key, value in changes.items())]
+
+
+def metrics(folder):
+    with (folder / "metrics.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def positions(name, count=200, **options):
+    batch = ludotheque.batch(name, count, **options)
+    batch.reset(seed=0)
+    for _ in range(15):
+        step = batch.step(batch.random_actions())
+    return batch, step.observation, step.action_mask
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "été 1"
+    changes = {**SELF_PLAY, "options.rules": "american", "evaluation.times": 1}
+    train(load_config("quickstart", changes), folder, progress=False)
+    return folder
+
+
+def test_the_run_folder_is_complete(run):
+    assert {path.name for path in run.iterdir()} - {".lock"} == {
+        *("config.yaml", "versions.json", "metrics.csv", "tensorboard", "checkpoint.zip"),
+        *("policy.safetensors", "snapshots", "summary.json", "learning_curve.png"),
+    }
+    assert [int(row["steps"]) for row in metrics(run)] == list(range(512, 4097, 512))
+    assert load_config(run).options["rules"] == "american"
+    assert json.loads((run / "versions.json").read_text())["torch"] == torch.__version__
+    policy = Policy.load(run)
+    assert (policy.game, policy.options, policy.env_version) == ("dames", {"rules": "american"}, 0)
+
+
+def test_the_policy_file_chooses_as_the_torch_model_does(run):
+    model = MaskablePPO.load(run / "checkpoint.zip")
+    batch, observations, masks = positions("dames", rules="american")
+    agent = ludotheque.agent(run, batch.game)
+    expected = model.predict(observations, action_masks=masks, deterministic=True)[0]
+    assert [agent.act(batch.state(index)) for index in range(200)] == expected.tolist()
+    with torch.no_grad():
+        inputs = torch.as_tensor(observations)
+        chances = model.policy.get_distribution(inputs, masks).distribution.probs.numpy()
+        values = model.policy.predict_values(inputs).numpy()[:, 0]
+    assert agent.probabilities(observations, masks) == pytest.approx(chances, abs=1e-5)
+    assert agent.values(observations) == pytest.approx(values, abs=1e-5)
+
+
+def test_the_quick_policy_computes_what_sb3s_own_does(run):
+    policy = MaskablePPO.load(run / "checkpoint.zip").policy
+    _, observations, masks = positions("dames", rules="american")
+    inputs = torch.as_tensor(observations)
+    with torch.no_grad():
+        actions, _, log_chances = policy(inputs, action_masks=masks)
+        ours = policy.evaluate_actions(inputs, actions, torch.as_tensor(masks))
+        theirs = MaskableActorCriticPolicy.evaluate_actions(policy, inputs, actions, masks)
+        drawn = policy(inputs[:1].repeat(20_000, 1), action_masks=masks[:1].repeat(20_000, 0))[0]
+        chances = policy.get_distribution(inputs[:1], masks[:1]).distribution.probs[0].numpy()
+    for mine, reference in zip([*ours, log_chances], [*theirs, theirs[1]], strict=True):
+        assert torch.allclose(mine, reference, atol=1e-5)
+    assert np.bincount(drawn, minlength=161) / 20_000 == pytest.approx(chances, abs=0.015)
+
+
+def test_a_policy_plays_without_torch_and_lends_its_options(run):
+    script = (
+        "import sys; sys.modules['torch'] = None; from ludotheque.cli import main;"
+        "main(['evaluate', 'dames', sys.argv[1], 'random', '--games', '4', '--json'])"
+    )
+    report = json.loads(subprocess.check_output([sys.executable, "-c", script, run]))
+    assert (report["games"], report["options"]) == (4, {"rules": "american"})
+
+
+def test_the_same_seed_gives_the_same_policy(tmp_path):
+    def weights(name, seed):
+        train(
+            load_config("quickstart", {**SELF_PLAY, "seed": seed}), tmp_path / name, progress=False
+        )
+        return (tmp_path / name / "policy.safetensors").read_bytes()
+
+    assert weights("a", 1) == weights("b", 1) != weights("c", 2)
+
+
+def test_self_play_learns_the_known_strategy_of_a_tiny_game(matchsticks, tmp_path):
+    """Leave a multiple of four. A loss comes only after the opponent's move, and must be seen."""
+    changes = {"game": "matchsticks", "opponents": ["self"], "total_steps": 60_000}
+    changes |= {"ppo.learning_rate": 0.01, "ppo.n_epochs": 2, "evaluation.times": 1}
+    changes |= {"starts": [{"opening_moves": 0}, {"opening_moves": 2}]}
+    train(small(**changes), tmp_path, progress=False)
+    agent = ludotheque.agent(tmp_path, matchsticks)
+    for sticks in range(1, 10):
+        state = matchsticks.parse(f"1:{sticks}")
+        if sticks % 4:
+            assert agent.act(state) + 1 == sticks % 4
+            assert agent.values(state.observe()) > 0.5
+        else:
+            assert agent.values(state.observe()) < -0.5
+
+
+def test_imitation_copies_the_teacher(matchsticks, tmp_path):
+    """The teacher always takes one, which no reward would teach."""
+    teacher = {"agent": "tests.support:first_legal", "share": 1}
+    changes = {"game": "matchsticks", "imitation": teacher, "ppo.learning_rate": 0.01}
+    train(small(**changes), tmp_path, progress=False)
+    agent = ludotheque.agent(tmp_path, matchsticks)
+    assert {agent.act(matchsticks.parse(f"0:{sticks}")) for sticks in range(1, 11)} == {0}
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_every_shipped_config_trains(name, tmp_path):
+    summary = train(small(name, **{"evaluation.times": 1}), tmp_path, progress=False)
+    assert summary.steps == 4096
+    assert Policy.load(tmp_path).game == load_config(name).game
+
+
+def test_a_symmetric_network_stays_symmetric(tmp_path):
+    train(small("solitaire"), tmp_path, progress=False)
+    batch, observations, _ = positions("solitaire")
+    policy, everything = Policy.load(tmp_path), np.ones((200, 76), bool)
+    bias = policy.actor[-1][1]
+    for symmetry in batch.game.symmetries():
+        images = np.empty_like(observations)
+        images[:, symmetry.observation] = observations
+        turned = (policy.logits(images, everything) - bias)[:, symmetry.actions]
+        assert turned == pytest.approx(policy.logits(observations, everything) - bias, abs=1e-4)
+        assert policy.values(images) == pytest.approx(policy.values(observations), abs=1e-4)
+
+
+def test_opponents_follow_their_schedules_and_the_harder_are_drawn_more():
+    opponents = [
+        "random",
+        "heuristic",
+        {"agent": "alphabeta:1", "weight": [0, 2], "learner_seat": 1},
+    ]
+    league = League(small(opponents=opponents, num_envs=2000, prefer_hard=1))
+    assert league.opponent_chances() == pytest.approx([0.5, 0.5, 0])
+    league.set_progress(0.5)
+    league.reset(0)
+    assert np.bincount(league._slots) / 2000 == pytest.approx([1 / 3] * 3, abs=0.04)
+    assert (league.seats[league._slots == 2] == 1).all()
+    for _ in range(100):
+        outcome = league.step(league.observe()[1].argmax(axis=1))
+        league.restart(np.flatnonzero(outcome.terminated))
+    assert league.scores[0] > league.scores[1]
+    assert league.opponent_chances()[0] < league.opponent_chances()[1]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_resumes(tmp_path, command, stop):
+    changes = {**SELF_PLAY, "total_steps": 512 * 150, "evaluation.times": 30}
+    arguments = ["train", "quickstart", "--out", str(tmp_path), *flags(changes)]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "ludotheque", *arguments], stderr=subprocess.PIPE
+    )
+    while not (tmp_path / "metrics.csv").exists() and process.poll() is None:
+        time.sleep(0.01)
+    process.send_signal(stop)
+    errors = process.communicate()[1].decode()
+    assert "Traceback" not in errors
+    assert stop == signal.SIGKILL or "--resume" in errors
+    before = metrics(tmp_path)
+    assert 0 < len(before) < 150
+
+    assert command("train", tmp_path, "--resume")[0] == 0
+    after = metrics(tmp_path)
+    assert after[: len(before)] == before
+    assert [int(row["steps"]) for row in after] == list(range(512, 512 * 151, 512))
+    assert len(list((tmp_path / "snapshots").iterdir())) == 5
+    optimiser = MaskablePPO.load(tmp_path / "checkpoint.zip").policy.optimizer
+    assert {int(state["step"]) for state in optimiser.state.values()} == {150 * 4}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.glob("*.*")}
+
+
+def test_a_run_is_never_overwritten(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    assert command("train", "quickstart", *flags(SMALL))[0] == 0
+    first = tmp_path / "runs" / "quickstart"
+    before = contents(first)
+    assert "runs/quickstart-2" in command("train", "quickstart", *flags(SMALL))[1]
+    with pytest.raises(InputError, match="is not empty; add --resume"):
+        train(small(), first)
+    with pytest.raises(InputError, match="was trained with seed: 0, not 1"):
+        train(small(seed=1), first, resume=True)
+    assert contents(first) == before
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
+    train(small(), tmp_path, progress=False)
+    before = (tmp_path / "checkpoint.zip").read_bytes()
+
+    def fail_on_large_files(descriptor):
+        if os.fstat(descriptor).st_size > 20_000:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fail_on_large_files)
+        with pytest.raises(OSError, match="No space left"):
+            train(small(total_steps=8192), tmp_path, resume=True, progress=False)
+    assert (tmp_path / "checkpoint.zip").read_bytes() == before
+    assert train(small(total_steps=8192), tmp_path, resume=True, progress=False).steps == 8192
+    (tmp_path / "checkpoint.zip").write_bytes(before[:5000])
+    with pytest.raises(InputError, match=r"checkpoint\.zip is cut off"):
+        train(small(), tmp_path, resume=True, progress=False)
+
+
+def test_a_foreign_or_damaged_policy_is_named_as_such(run, tmp_path):
+    path, policy = tmp_path / "policy.safetensors", Policy.load(run)
+    race = dataclasses.replace(policy, game="mouse_race").to_bytes()
+    for data, name, message in [
+        (policy.to_bytes(), "solitaire", "made for dames v0, not for solitaire v0"),
+        (dataclasses.replace(policy, env_version=1).to_bytes(), "dames", "made for dames v1"),
+        (race, "mouse_race", "made for 241 observation entries and 161 actions"),
+        (policy.to_bytes()[:-9], "dames", "is cut off"),
+        (b"", "dames", "is cut off"),
+        (safetensors.numpy.save({"w": np.zeros(3)}), "dames", "not a Ludothèque policy"),
+        (policy.to_bytes().replace(b'format\\": 1', b'format\\": 7'), "dames", "policy format 7"),
+        (dataclasses.replace(policy, critic=[]).to_bytes(), "dames", "has no critic layers"),
+    ]:
+        path.write_bytes(data)
+        with pytest.raises(InputError, match=message):
+            ludotheque.agent(path, ludotheque.game(name))
+
+
+@pytest.mark.parametrize("activation", [torch.nn.Tanh, torch.nn.ELU])
+def test_a_users_own_model_trains_with_no_wrapper_and_loads_with_trust(tmp_path, activation):
+    env = (
+        gymnasium.make("ludotheque/Dames-v0")
+        if activation is torch.nn.Tanh
+        else make_vec_env("dames", 2)
+    )
+    model = MaskablePPO(
+        "MlpPolicy", env, n_steps=64, policy_kwargs={"activation_fn": activation}, seed=0
+    )
+    model.learn(64).save(tmp_path / "mine.zip")
+    batch, observations, masks = positions("dames", 20)
+    agent = ludotheque.agent(tmp_path / "mine.zip", batch.game, trust=True)
+    expected = model.predict(observations, action_masks=masks, deterministic=True)[0]
+    assert [agent.act(batch.state(index)) for index in range(20)] == expected.tolist()
+    with pytest.raises(InputError, match=r"made for observations of shape \(241,\)"):
+        ludotheque.agent(tmp_path / "mine.zip", ludotheque.game("solitaire"), trust=True)
