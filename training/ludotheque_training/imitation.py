@@ -13,13 +13,13 @@ from ludotheque.core.compiler import Ints
 
 
 class TeachablePPO(MaskablePPO):
+    lessons: list[Ints] | None = None  # shared with the league, which fills it
+
     def train(self) -> None:
         """PPO's update; or, if the teacher has marked this rollout, imitation."""
-        assert self.env is not None
-        lessons: list[Ints] = self.env.get_attr("games", 0)[0].lessons
-        if lessons:
-            self.rollout_buffer.actions[:, :, 0] = np.array(lessons)
-            lessons.clear()
+        if self.lessons:
+            self.rollout_buffer.actions[:, :, 0] = np.array(self.lessons)
+            self.lessons.clear()
             self._imitate(self.policy)
         else:
             super().train()

@@ -57,7 +57,7 @@ class League(SeatedGames):
         )
         self._slots = np.zeros(self.count, np.int64)
         self.scores = np.full(len(agents), 1 / game.players)  # the learner's, lately
-        self.progress = 0.0
+        self.set_progress(0.0)
         self._teacher = make_agent(config.imitation.agent, game)
         self.lessons: list[Ints] = []  # the teacher's actions for each step, while it teaches
 

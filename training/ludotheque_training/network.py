@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from ludotheque.core.errors import InputError
+from ludotheque_training.config import game_of
 from ludotheque_training.export import linear_layers
 from ludotheque_training.imitation import TeachablePPO
 from ludotheque_training.settings import Config
 from ludotheque_training.symmetry import tie_weights
-from ludotheque_training.vec_env import SeatVecEnv
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
 _MAX_ROLLOUT_BYTES = 8 << 30
@@ -96,9 +96,9 @@ def _has_quick_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(supported())
 
 
-def build_model(config: Config, env: SeatVecEnv) -> MaskablePPO:
+def build_model(config: Config, env: VecEnv) -> TeachablePPO:
     """The schedules' values are set before each rollout."""
-    game, network = env.game, config.network
+    game, network = game_of(config), config.network
     rollout_bytes = config.rollout_size * (game.observation_size + 4 * game.num_actions)
     if rollout_bytes > _MAX_ROLLOUT_BYTES:
         raise InputError(

@@ -84,6 +84,7 @@ class _Trainer:
         self._league = League(config)
         self._env = SeatVecEnv(self._league)
         self._model = build_model(config, self._env)
+        self._model.lessons = self._league.lessons
         self._progress = Progress()
         self._total = math.ceil(config.total_steps / config.rollout_size) * config.rollout_size
 

@@ -84,7 +84,9 @@ class Batch:
         self.game = game
         self.num_envs = arrays.check_num_envs(num_envs)
         self._must_be_legal = not arrays.forfeits(illegal_action)
-        self._workers = Workers(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
+        self._workers = Workers(
+            game, whole_number("threads", threads, 1, MAX_THREADS), self.num_envs
+        )
         self._states = game.allocate(self.num_envs)
         self._finals = game.allocate(self.num_envs)
         self._streams: Ints | None = None

@@ -50,7 +50,7 @@ def large_rule(function: Function) -> Function:
 
 def view_rule(function: Function) -> Function:
     """A rule that returns part of an array, which Numba allows only if it never becomes a call."""
-    return cast(Function, register_jitable(inline="always", **_FLAGS)(function))
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def holds_gil(function: Function) -> Function:

@@ -1,32 +1,148 @@
-"""Threads that share the rows of a batch."""
+"""Threads that share the rows of a batch.
+
+Waking a sleeping thread takes as long as stepping a thousand games. So a worker first spins for a
+moment, without the GIL, and sleeps only if no job comes. Numba's own thread pools are not used,
+because some of them do not survive a fork.
+"""
 
 import os
+import threading
+import time
+import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from ludotheque.core.compiler import Ints, rule
+from ludotheque.core.game import Game
 
 MAX_THREADS = 256
+_POSTED, _DONE = 0, 16  # job numbers, on different cache lines
+_SPINS = 1_000_000  # about a third of a millisecond
+_HEAD_START = 3_000  # spins: time for the poster to let go of the GIL, or the worker would sleep
+_NAP_SECONDS = 2e-5
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.gep(array.data, [args[1]])
+
+
+def _typed_load(typing_context: Any, signals: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_address(context, builder, signature, args), "acquire", 8)
+
+    return types.int64(signals, types.int64), emit
+
+
+def _typed_store(typing_context: Any, signals: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store_atomic(args[2], _address(context, builder, signature, args), "release", 8)
+
+    return types.void(signals, types.int64, types.int64), emit
+
+
+_load = cast(Callable[[Ints, int], int], intrinsic(_typed_load))
+_store = cast(Callable[[Ints, int, int], None], intrinsic(_typed_store))
+
+
+@rule
+def _spin_until(signals: Ints, index: int, value: int, spins: int) -> bool:
+    for _ in range(spins):
+        if _load(signals, index) == value:
+            return True
+    return False
+
+
+def _report_and_await_job(signals: Ints, done: int) -> bool:
+    _store(signals, _DONE, done)
+    is_posted = _spin_until(signals, _POSTED, done + 1, _SPINS)
+    _spin_until(signals, _POSTED, -1, _HEAD_START)
+    return is_posted
+
+
+def _await_done(signals: Ints) -> bool:
+    return _spin_until(signals, _DONE, signals[_POSTED], _SPINS)
+
+
+class _Worker:
+    def __init__(self, game: Game[Any], first: int, last: int) -> None:
+        self._share = first, last
+        self._report_and_await_job = game.kernels[_report_and_await_job]
+        self._await_done = game.kernels[_await_done]
+        self._signals = np.zeros(2 * _DONE, np.int64)
+        self._job: tuple[Callable[..., None], tuple[Any, ...]] | None = None
+        self._error: BaseException | None = None
+        self._alarm = threading.Condition()
+        self._is_asleep = False
+        threading.Thread(target=self._serve, name="ludotheque-worker", daemon=True).start()
+
+    def _serve(self) -> None:
+        done = 0
+        while True:
+            if not self._report_and_await_job(self._signals, done):
+                with self._alarm:
+                    self._is_asleep = True
+                    while self._signals[_POSTED] == done:
+                        self._alarm.wait()
+                    self._is_asleep = False
+            if self._job is None:
+                return
+            try:
+                self._job[0](*self._share, *self._job[1])
+            except BaseException as error:
+                self._error = error
+            self._job = None
+            done += 1
+
+    def post(self, job: tuple[Callable[..., None], tuple[Any, ...]] | None) -> None:
+        """None tells the thread to leave."""
+        self._job = job
+        self._signals[_POSTED] += 1
+        if self._is_asleep:
+            with self._alarm:
+                self._alarm.notify()
+
+    def wait(self) -> None:
+        while not self._await_done(self._signals):
+            time.sleep(_NAP_SECONDS)
+        error, self._error = self._error, None
+        if error:
+            raise error
+
+
+def _dismiss(workers: list[_Worker], process: int) -> None:
+    for worker in workers if process == os.getpid() else ():
+        worker.post(None)
 
 
 class Workers:
-    def __init__(self, threads: int, rows: int) -> None:
-        self._threads, self._rows = min(threads, rows), rows
+    def __init__(self, game: Game[Any], threads: int, rows: int) -> None:
+        self._game, self._threads, self._rows = game, min(threads, rows), rows
         self._shares = list(pairwise(rows * k // self._threads for k in range(self._threads + 1)))
-        self._pool: ThreadPoolExecutor | None = None
-        self._process = 0
+        self._workers: list[_Worker] = []
+        self._process = 0  # whose threads those are
 
     def run(self, kernel: Callable[..., None], *arguments: Any) -> None:
         """Call `kernel(first, last, *arguments)` for each share of the rows."""
         if self._threads == 1:
             kernel(0, self._rows, *arguments)
             return
-        if self._pool is None or self._process != os.getpid():  # threads do not survive a fork
-            self._pool, self._process = ThreadPoolExecutor(self._threads - 1), os.getpid()
-        others = [self._pool.submit(kernel, *share, *arguments) for share in self._shares[1:]]
-        kernel(*self._shares[0], *arguments)
-        for other in others:
-            other.result()
+        if self._process != os.getpid():  # threads do not survive a fork
+            self._process = os.getpid()
+            self._workers = [_Worker(self._game, *share) for share in self._shares[1:]]
+            weakref.finalize(self, _dismiss, self._workers, self._process)
+        try:
+            for worker in self._workers:
+                worker.post((kernel, arguments))
+            kernel(*self._shares[0], *arguments)
+        finally:  # even after Ctrl-C, no thread may still be writing
+            for worker in self._workers:
+                worker.wait()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Workers, (self._threads, self._rows)
+        return Workers, (self._game, self._threads, self._rows)

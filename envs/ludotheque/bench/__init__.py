@@ -1,0 +1,1 @@
+"""Our speed beside that of other libraries, on the same work."""

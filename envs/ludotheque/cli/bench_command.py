@@ -1,0 +1,43 @@
+"""Time our environments, search and training beside other libraries."""
+
+import argparse
+import json
+import os
+import platform
+import sys
+from pathlib import Path
+
+from ludotheque.bench import output, suite
+from ludotheque.core.errors import InputError, import_extra
+from ludotheque.core.options import number, one_of, whole_number
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "groups", metavar="GROUP", nargs="*", help=f"{', '.join(suite.GROUPS)} (default: all)"
+    )
+    parser.add_argument("--rounds", default=7, metavar="N", help="for each side (default 7)")
+    parser.add_argument("--seconds", default=0.2, metavar="S", help="of a round (default 0.2)")
+    parser.add_argument("--no-memory", action="store_true", help="skip the peak memory")
+    parser.add_argument("--chart", type=Path, metavar="PNG", help="also draw a chart")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(given: argparse.Namespace) -> None:
+    groups = [one_of("group", name, suite.GROUPS) for name in given.groups] or suite.GROUPS
+    rounds = whole_number("--rounds", given.rounds, 1, 1000)
+    seconds = number(0, 0, 60, "").check("--seconds", given.seconds)
+    if given.chart:  # fail now, not after the measuring
+        import_extra("matplotlib", "bench")
+        if not given.chart.parent.is_dir():
+            raise InputError(f"the folder {given.chart.parent} does not exist")
+    rows = []
+    for comparison in suite.comparisons():
+        if comparison.group in groups:
+            print(f"timing {comparison.group}: {comparison.what}", file=sys.stderr)
+            rows.append(suite.measure(comparison, rounds, seconds, not given.no_memory))
+    machine = {"platform": platform.platform(), "cores": os.cpu_count()}
+    report = {"machine": machine, "rounds": rounds, "seconds": seconds, "results": rows}
+    print(json.dumps(report, indent=2) if given.json else output.table(rows))
+    if given.chart:
+        output.draw_chart(rows, given.chart)
