@@ -13,23 +13,31 @@ threads: 1
 
 network:
   policy: [256, 128]
-  value: [128, 64]
+  value: [192, 64]
   symmetric: true      # what is learnt on a position holds for its mirror image
+
+# A network is slow to notice long chains of hops by trial and error. The heuristic points them out.
+imitation: {agent: heuristic, share: 0.2}
 
 ppo:
   n_steps: 16
   batch_size: 1024
   n_epochs: 1          # fresh games cost less than a second pass over old ones
-  learning_rate: [1.5e-3, 1e-3, 5e-5]
-  ent_coef: [0.01, 0.001]
-  gamma: 0.97
-  gae_lambda: 0.85
+  learning_rate: [3e-3, 1e-3, 8e-4, 6e-4, 3e-4, 3e-5]
+  ent_coef: [0.003, 0.001]
+  gamma: 0.98
+  gae_lambda: 0.8
 
 opponents:
   - {agent: random, weight: 0.3}
-  - {agent: heuristic, noise: 0.03, weight: 3}
-  - {agent: self, weight: 1}
-self_play: {pool_size: 2}
+  - {agent: heuristic, weight: 6}
+  - {agent: self, weight: 0.5}
+self_play: {pool_size: 1}
+rivalry: 0.7           # slowing the opponent down is worth nearly as much as advancing
+
+starts:
+  - {opening_moves: 4}
+  - {opening_moves: 0, weight: 0.2}
 
 evaluation:
   against: [random, heuristic]

@@ -122,7 +122,8 @@ class League(SeatedGames):
         games = np.bincount(self._slots[ended], minlength=len(self.scores))
         totals = np.bincount(self._slots[ended], points, len(self.scores))
         self.scores = (self.scores * _MEMORY + totals) / (_MEMORY + games)
-        return outcome
+        others = (self.table.earned.sum(axis=1) - outcome.rewards) / max(self.game.players - 1, 1)
+        return outcome._replace(rewards=outcome.rewards - self._config.rivalry * others)
 
 
 def _normalised(weights: NDArray[np.float64]) -> NDArray[np.float64]:

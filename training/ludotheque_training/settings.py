@@ -125,6 +125,7 @@ class Config(Section):
         Opponent(agent="random")
     ]
     prefer_hard: Annotated[Amount, Field(le=10)] = 1.0
+    rivalry: Fraction = 0.0
     self_play: SelfPlay = SelfPlay()
     imitation: Imitation = Imitation()
     starts: Annotated[list[Start], Field(min_length=1)] = [Start()]

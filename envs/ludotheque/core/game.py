@@ -50,8 +50,8 @@ class Game(ABC, Generic[F]):
     rules: ClassVar[Rules[Any]]
     solo: ClassVar[bool] = False
     has_dice: ClassVar[bool] = False  # chance or secrets after the start
-    playout_actions: ClassVar[int] = 1000  # a search cuts its random playouts off after these
-    guided_playouts: ClassVar[bool] = False  # playouts follow `prefer` rather than chance
+    playout_actions = 1000  # a search cuts its random playouts off after these
+    guided_playouts = False  # playouts follow `prefer` rather than chance
     opening_moves: ClassVar[int] = 4  # random moves with which an evaluation varies its games
     position_example: ClassVar[str]
 

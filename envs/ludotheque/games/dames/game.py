@@ -50,13 +50,16 @@ class Dames(Game[Board]):
         self.num_actions = RESIGN + 1
         self.observation_size = PLANES * checkerboard.SQUARES + COUNTER_BITS + 1
         self._preset = PRESETS[self.options["rules"]]
-        # Left to the preset whenever it agrees, so that equal games have equal options.
-        if self.options["huffing"] == self._preset.huffing:
+        if self.options["huffing"] == self._preset.huffing:  # equal games get equal options
             self.options["huffing"] = None
+        elif self.options["huffing"] is not None:
+            self._preset = self._preset._replace(huffing=self.options["huffing"])
+        if self._preset.huffing:  # random playouts would overlook nearly every capture
+            self.guided_playouts, self.playout_actions = True, 6
 
     def write_options(self, state: Board) -> None:
-        state.flying_kings, state.victims_stay, state.kings_capture_first, huffing = self._preset
-        state.huffing = huffing if self.options["huffing"] is None else self.options["huffing"]
+        for field, value in self._preset._asdict().items():
+            setattr(state, field, value)
         state.allow_resign = self.options["allow_resign"]
         state.draw_after = self.options["draw_after"] or 0
         state.random_first = self.options["first_player"] == "random"

@@ -1,0 +1,35 @@
+# The Mouse Race for three. This config makes the shipped baseline.
+format: 1
+game: mouse_race
+options: {players: 3}
+seed: 0
+total_steps: 12_000_000
+num_envs: 2048
+threads: 1
+
+network:
+  policy: [64, 64]
+  value: [64, 32]
+
+# Luck drowns most of what a choice is worth. So the learner first copies the heuristic,
+# and PPO then improves on that in large, careful steps.
+imitation: {agent: heuristic, share: 0.25}
+
+ppo:
+  n_steps: 16
+  batch_size: 2048
+  n_epochs: 1
+  learning_rate: [4e-3, 1e-3, 4e-4, 2e-4, 2e-5]
+  ent_coef: 0.0
+  gamma: 1.0
+  gae_lambda: 0.5
+
+opponents:
+  - {agent: random}
+  - {agent: heuristic, weight: 2}
+
+evaluation:
+  against: [random, heuristic]
+  times: 8
+  games: 20_000
+  final_games: 20_000

@@ -1,0 +1,47 @@
+"""Rebuilds the ladder of agents in docs/evaluation.md, and fails if a game's is out of order."""
+
+from itertools import pairwise
+from typing import Any
+
+from docs_tables import markdown, replace_table, with_interval
+
+import ludotheque
+
+# Game, options, games for each pairing, and agents from weakest to strongest.
+LADDERS: list[tuple[str, dict[str, Any], int, list[str]]] = [
+    ("cat_and_mouse", {}, 400, ["random", "heuristic", "mcts:1000", "alphabeta:6", "perfect"]),
+    ("dames", {}, 200, ["random", "heuristic", "alphabeta:2", "mcts:1000", "alphabeta:4"]),
+    ("dames", {"rules": "american"}, 200, ["random", "heuristic", "alphabeta:2", "alphabeta:4", "mcts:1000"]),
+    ("chinese_checkers", {"win_rule": "filled"}, 200, ["random", "heuristic", "mcts:1000", "alphabeta:2"]),
+    ("mouse_race", {"players": 2}, 4000, ["random", "heuristic", "mcts:300"]),
+    ("solitaire", {"pegs": 16}, 400, ["random", "heuristic", "mcts:100", "perfect"]),
+]
+
+
+def main() -> None:
+    rows, faults = [], []
+    for name, options, games, agents in LADDERS:
+        standings = ludotheque.tournament(ludotheque.game(name, **options), agents, games)
+        print(standings, end="\n\n", flush=True)
+        rated = {agent.name: agent for agent in standings.agents}
+        against_random = list(rated).index("random")
+        title = " ".join([f"`{name}`", *(f"`{key}={value}`" for key, value in options.items())])
+        for spec in agents:
+            agent = rated[spec]
+            score = agent.scores[against_random]
+            rating = with_interval(agent.rating, agent.interval, 0)
+            heading = [title, games] if spec == agents[0] else ["", ""]
+            rows.append([*heading, f"`{spec}`", rating, "" if score is None else f"{score:.3f}"])
+        faults += [
+            f"{title}: {stronger} is not clearly above {weaker}"
+            for weaker, stronger in pairwise(agents)
+            if rated[stronger].interval[0] <= rated[weaker].interval[1]
+        ]
+    header = ["game", "games a pairing", "agent", "rating (95% interval)", "against `random`"]
+    replace_table("evaluation.md", "ladder", markdown(header, rows))
+    if faults:
+        raise SystemExit("\n".join(faults))
+
+
+if __name__ == "__main__":
+    main()

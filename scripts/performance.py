@@ -1,0 +1,187 @@
+"""Rebuilds the tables and the chart of docs/performance.md. Run it on an idle Linux machine.
+
+Name the parts to rebuild (bench, start, solvers, scaling, soak, growth, training), or none for all.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from docs_tables import DOCS, markdown, replace_table
+
+import ludotheque
+from ludotheque.bench import output
+from ludotheque.games import GAMES
+
+Table = tuple[list[str], list[list[Any]]]
+
+
+def megabytes(field: str = "VmRSS") -> float:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def bench() -> Table:
+    chart = DOCS / "images" / "bench.png"
+    command = [sys.executable, "-m", "ludotheque", "bench", "--json", "--chart", str(chart)]
+    rows = json.loads(subprocess.check_output(command))["results"]
+    return output.HEADER, [output.cells(row) for row in rows]
+
+
+def start() -> Table:
+    script = (
+        "import sys, ludotheque; batch = ludotheque.batch(sys.argv[1]);"
+        "batch.reset(seed=0); batch.step(batch.random_actions())"
+    )
+
+    def first_step(name: str, cache: str) -> str:
+        command, environment = [sys.executable, "-c", script, name], {"NUMBA_CACHE_DIR": cache}
+        return f"{seconds(lambda: subprocess.check_call(command, env=os.environ | environment)):.1f} s"
+
+    with tempfile.TemporaryDirectory() as cache:
+        rows = [[name, first_step(name, cache), first_step(name, cache)] for name in GAMES]
+    return ["game", "cold cache", "warm cache"], rows
+
+
+def _solve(name: str, options: dict[str, Any], kind: str) -> list[str]:
+    game, rng = ludotheque.game(name, **options), np.random.default_rng(0)
+    states = [game.initial_state(seed) for seed in range(1000 if "pegs" in options else 1)]
+    if kind == "scattered":
+        states = [game.parse("".join(rng.permutation(list(state.text())))) for state in states]
+    if kind == "after a random jump":
+        states = [game.initial_state(seed) for seed in range(1000)]
+        for state in states:
+            state.apply(rng.choice(state.legal_actions()))
+    agent = ludotheque.agent("perfect", game)
+    taken = seconds(lambda: [agent.act(state) for state in states if not state.is_over])
+    return [f"{taken:.2f} s", f"{megabytes('VmHWM'):.0f} MB"]
+
+
+def solvers() -> Table:
+    cases: dict[str, tuple[str, dict[str, Any], str]] = {
+        "Cat and Mouse, the whole game": ("cat_and_mouse", {}, "")
+    }
+    for goal in ("any", "centre"):
+        for what, pegs, kind in [
+            ("the standard start", {}, ""),
+            ("1,000 solvable positions of 16 pegs", {"pegs": 16}, ""),
+            ("1,000 of 16 pegs, one random jump from solvable", {"pegs": 17}, "after a random jump"),
+            ("1,000 of 16 pegs scattered at random", {"pegs": 16}, "scattered"),
+        ]:
+            cases[f"Solitaire, `goal={goal}`, {what}"] = "solitaire", {"goal": goal, **pegs}, kind
+    for name in ("cat_and_mouse", "solitaire"):  # fills the compile cache
+        in_new_process(_solve, name, {}, "")
+    rows = [[what, *in_new_process(_solve, *case)] for what, case in cases.items()]
+    return ["question", "time", "peak memory of the process"], rows
+
+
+def _run_batch(name: str, games: int) -> tuple[float, float]:
+    def steps(batch: ludotheque.Batch, count: int) -> None:
+        for _ in range(count):
+            batch.step(batch.random_actions())
+
+    small = ludotheque.batch(name, 1)
+    small.reset(seed=0)
+    steps(small, 1)
+    before = megabytes()
+    batch = ludotheque.batch(name, games, reuse_buffers=True)
+    batch.reset(seed=0)
+    steps(batch, 650)
+    count = 1_024_000 // games
+    taken = np.median([seconds(lambda: steps(batch, count)) for _ in range(9)])
+    return float(taken) / (count * games) * 1e9, megabytes() - before
+
+
+def scaling() -> Table:
+    sizes = (1024, 10_240, 102_400)
+    rows = [
+        [name, *("{:.0f} ns, {:.1f} MB".format(*in_new_process(_run_batch, name, n)) for n in sizes)]
+        for name in GAMES
+    ]
+    return ["game", *(f"{size:,} games" for size in sizes)], rows
+
+
+def _soak(name: str) -> list[str]:
+    batch = ludotheque.batch(name, 1000, illegal_action="raise")
+    batch.reset(seed=0)
+    ended, memory = 0, {}
+    for count in range(1, 100_001):
+        step = batch.step(batch.random_actions())
+        if not step.action_mask.any(axis=1).all():
+            raise SystemExit(f"{name} gave an empty mask at step {count}")
+        ended += int(step.terminated.sum() + step.truncated.sum())
+        if count in (1000, 10_000, 100_000):
+            memory[count] = megabytes()
+    return [name, f"{ended:,}", *(f"{value:.1f} MB" for value in memory.values())]
+
+
+def soak() -> Table:
+    header = ["game", "games played", "after 1M steps", "after 10M", "after 100M"]
+    return header, [in_new_process(_soak, name) for name in GAMES]
+
+
+def _evaluate(games: int) -> list[str]:
+    ludotheque.evaluate("dames", ["heuristic", "random"], 10)
+    before = megabytes("VmHWM")
+    taken = seconds(lambda: ludotheque.evaluate("dames", ["heuristic", "random"], games))
+    return [f"{games:,}", f"{taken:.2f} s", f"{megabytes('VmHWM') - before:.1f} MB"]
+
+
+def growth() -> Table:
+    _evaluate(10)
+    rows = [in_new_process(_evaluate, games) for games in (1000, 10_000, 100_000)]
+    return ["games", "time", "added memory"], rows
+
+
+def training() -> Table:
+    from ludotheque_training import load_config, train
+    from ludotheque_training.vec_env import SeatVecEnv
+
+    spent = 0.0
+
+    def timed(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            nonlocal spent
+            began = time.perf_counter()
+            result = method(*arguments, **keywords)
+            spent += time.perf_counter() - began
+            return result
+
+        return call
+
+    for name in ("step_wait", "env_method"):
+        setattr(SeatVecEnv, name, timed(getattr(SeatVecEnv, name)))
+    with tempfile.TemporaryDirectory() as folder:
+        train(load_config("quickstart", {"total_steps": 1}), Path(folder, "warm"), progress=False)
+        spent = 0.0
+        summary = train(load_config("quickstart"), Path(folder, "timed"), progress=False)
+    result = summary.reports["random"].agents[0]
+    row = [f"{summary.steps:,}", f"{summary.seconds:.0f} s", f"{spent / summary.seconds:.0%}"]
+    header = ["steps", "time", "in the environment and its adapter", "score against `random`"]
+    return header, [[*row, f"{result.score:.3f}"]]
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (bench, start, solvers, scaling, soak, growth, training)}
+    for name in sys.argv[1:] or parts:
+        replace_table("performance.md", name, markdown(*parts[name]()))

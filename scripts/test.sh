@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Installs into .venv (or $VENV) and runs the tests. Arguments go to pytest, in place of them all.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+. scripts/setup.sh
+set_up "${VENV:-.venv}" train,render,ray,dev
+[ $# -eq 0 ] || exec pytest "$@"
+
+# Compiled code checks no index, so the tests that feed it damaged input run with checks on.
+NUMBA_BOUNDSCHECK=1 pytest --quiet --numprocesses 2 tests/test_properties.py
+pytest --quiet --numprocesses 2 --dist worksteal --ignore tests/test_properties.py
