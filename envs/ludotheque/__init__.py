@@ -22,6 +22,8 @@ from ludotheque.evaluation.ratings import tournament
 from ludotheque.games import GAMES as _GAMES
 from ludotheque.games import game_class as _game_class
 from ludotheque.games import make_game as game
+from ludotheque.records.files import read_records
+from ludotheque.records.record import Record
 
 __all__ = [
     "Agent",
@@ -30,6 +32,7 @@ __all__ = [
     "GaveUpError",
     "IllegalActionError",
     "InputError",
+    "Record",
     "State",
     "Step",
     "agent",
@@ -37,6 +40,7 @@ __all__ = [
     "env",
     "evaluate",
     "game",
+    "read_records",
     "tournament",
 ]
 __version__ = _version("ludotheque")

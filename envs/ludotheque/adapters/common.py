@@ -1,15 +1,23 @@
 """The spaces and the rendering that all environments share."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
 from ludotheque.core.game import Game
 from ludotheque.core.options import one_of
+from ludotheque.core.scene import Scene
 from ludotheque.core.state import State
+from ludotheque.records.record import Played
+from ludotheque.viewer import require_extra
+from ludotheque.viewer.frames import frame
+from ludotheque.viewer.last_move import last_action
 
-RENDER_MODES = ["ansi", "human"]
+if TYPE_CHECKING:
+    from ludotheque.viewer.window import Window
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
@@ -22,19 +30,53 @@ def action_space(game: Game[Any]) -> "spaces.Discrete[np.int64]":
 
 
 class Renderer:
-    """Shows states in one render mode."""
+    """Shows states in one render mode. A copy opens a window of its own when it needs one."""
 
     def __init__(self, mode: str | None) -> None:
         self.mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+        if self.mode in ("human", "rgb_array"):
+            require_extra()
+        self._previous: State | None = None
+        self._last: Played | None = None
+        self._window: Window | None = None
+        self._dismissed = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_window": None}
 
     def render(self, state: State, viewer: int) -> Any:
-        if self.mode is None:
-            return None
-        text = state.render(viewer)
         if self.mode == "ansi":
-            return text
-        print(text)
+            return state.render(viewer)
+        if self.mode == "rgb_array":
+            from ludotheque.viewer.painter import pixels
+
+            return pixels(self._scene(state, viewer))
+        if self.mode == "human" and not self._dismissed:
+            self._show(state, viewer)
         return None
 
+    def _scene(self, state: State, viewer: int) -> Scene:
+        previous = self._previous
+        if previous is not None and previous.data.tobytes() != state.data.tobytes():
+            self._last = last_action(previous, state)
+        self._previous = state.clone()
+        return frame(state, viewer, self._last)
+
+    def _show(self, state: State, viewer: int) -> None:
+        from ludotheque.viewer.window import NoDisplayError, Window
+
+        try:
+            self._window = self._window or Window(state.game.name)
+        except NoDisplayError:
+            print(state.render(viewer))
+            return
+        self._window.show(self._scene(state, viewer))
+        self._window.linger(1 / METADATA["render_fps"])
+        if self._window.was_closed():
+            self.close()
+            self._dismissed = True
+
     def close(self) -> None:
-        """Text needs no closing."""
+        if self._window:
+            self._window.close()
+            self._window = None

@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--exact", action="store_true", help="in a solved game, add blunders and the best response"
     )
+    parser.add_argument("--record", metavar="FILE", help="write the games to a new file")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -27,6 +28,7 @@ def run(given: argparse.Namespace) -> None:
         exact=given.exact,
         sample=given.sample,
         trust=given.trust,
+        record=given.record,
     )
     print(json.dumps(report.to_dict(), indent=2) if given.json else report)
     arguments.warn(report.warnings)

@@ -11,6 +11,7 @@ from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.fields import NOBODY, F, allocate, view
 from ludotheque.core.options import Option, optional, resolve
 from ludotheque.core.rules import Rules
+from ludotheque.core.scene import LastMove, Scene
 from ludotheque.core.solver import Solver
 from ludotheque.core.state import State
 
@@ -54,6 +55,7 @@ class Game(ABC, Generic[F]):
     guided_playouts = False  # playouts follow `prefer` rather than chance
     opening_moves: ClassVar[int] = 4  # random moves with which an evaluation varies its games
     position_example: ClassVar[str]
+    record_formats: ClassVar[Mapping[str, str]] = {}  # a file suffix, and the module that reads it
 
     players: int
     num_actions: int
@@ -193,6 +195,10 @@ class Game(ABC, Generic[F]):
     @abstractmethod
     def board_text(self, state: F, viewer: int | None, paint: Paint) -> str:
         """The board for a terminal, with no secret but the viewer's own."""
+
+    def draw(self, state: F, viewer: int | None, last: LastMove[F] | None) -> Scene | None:
+        """The board as a picture, with no secret but the viewer's own; None draws `board_text`."""
+        return None
 
     def measures(self, state: F) -> dict[str, float]:
         """Figures about a finished game that an evaluation averages."""

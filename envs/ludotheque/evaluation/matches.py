@@ -23,6 +23,7 @@ from ludotheque.evaluation.playing import Match, PlayedGames, play_match
 from ludotheque.evaluation.report import AgentResult, Report, Tally
 from ludotheque.evaluation.statistics import score_interval
 from ludotheque.games import make_game
+from ludotheque.records.matches import recorded
 
 MAX_GAMES = 10_000_000
 MAX_OPENING_MOVES = 1000
@@ -135,6 +136,7 @@ def evaluate(
     exact: bool = False,
     sample: bool = False,
     trust: bool = False,
+    record: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Play a match, with one agent for each seat; the last one fills the seats left over."""
     game = as_game(game)
@@ -142,7 +144,10 @@ def evaluate(
     match = make_match(game, seated, games, seed, opening_moves, fixed_seats)
     solver = solver_for(game, "an exact evaluation") if exact else None
     counter = BlunderCounter(solver) if solver else None
-    results = Results.collect(match, play_match(match, counter))
+    sittings = play_match(match, counter, keep_actions=record is not None)
+    if record is not None:
+        sittings = recorded(match, sittings, record)
+    results = Results.collect(match, sittings)
     responses = {
         agent: best_response(agent, solver, match.seed)
         for agent in seated

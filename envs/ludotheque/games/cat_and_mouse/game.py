@@ -6,8 +6,9 @@ from ludotheque.core import options
 from ludotheque.core.errors import InputError
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.rules import Rules
+from ludotheque.core.scene import LastMove, Scene
 from ludotheque.games import checkerboard
-from ludotheque.games.cat_and_mouse import heuristic
+from ludotheque.games.cat_and_mouse import drawing, heuristic
 from ludotheque.games.cat_and_mouse.rules import (
     CAT_COUNT,
     CATS,
@@ -76,6 +77,9 @@ class CatAndMouse(Game[Chase]):
 
     def solver(self) -> ChaseSolver:
         return ChaseSolver(self)
+
+    def draw(self, state: Chase, viewer: int | None, last: LastMove[Chase] | None) -> Scene:
+        return drawing.draw(*animals(state), last)
 
     def board_text(self, state: Chase, viewer: int | None, paint: Paint) -> str:
         mouse, cats = animals(state)

@@ -9,7 +9,8 @@ from ludotheque.core.bits import COUNTER_BITS
 from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.game import Game, Paint, Symmetry
 from ludotheque.core.rules import Rules
-from ludotheque.games.chinese_checkers import heuristic
+from ludotheque.core.scene import LastMove, Scene
+from ludotheque.games.chinese_checkers import drawing, heuristic
 from ludotheque.games.chinese_checkers.geometry import (
     MOST_PEGS,
     SIZE_FOR_PEGS,
@@ -131,6 +132,9 @@ class ChineseCheckers(Game[Star]):
             Symmetry(range(self.observation_size), range(self.num_actions)),
             Symmetry([*planes, *range(len(planes), self.observation_size)], [*mirror, holes]),
         ]
+
+    def draw(self, state: Star, viewer: int | None, last: LastMove[Star] | None) -> Scene:
+        return drawing.draw(state, last)
 
     def board_text(self, state: Star, viewer: int | None, paint: Paint) -> str:
         """Every hole shows its number, and a peg its owner's letter before that."""

@@ -7,8 +7,9 @@ from ludotheque.core import options
 from ludotheque.core.bits import COUNTER_BITS
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.rules import Rules
+from ludotheque.core.scene import LastMove, Scene
 from ludotheque.games import checkerboard
-from ludotheque.games.dames import heuristic, notation
+from ludotheque.games.dames import drawing, heuristic, notation
 from ludotheque.games.dames.rules import PLANES, RESIGN, Board, apply, begin, deal, observe
 
 
@@ -44,6 +45,7 @@ class Dames(Game[Board]):
     start_options = ("first_player",)
     rules = Rules(Board, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
     position_example = "B:W21,K22:B1,2"
+    record_formats = {".pdn": "ludotheque.games.dames.pdn"}
 
     def configure(self) -> None:
         self.players = 2
@@ -81,6 +83,9 @@ class Dames(Game[Board]):
 
     def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
         return notation.matching_moves(typed, moves)
+
+    def draw(self, state: Board, viewer: int | None, last: LastMove[Board] | None) -> Scene:
+        return drawing.draw(state, last)
 
     def board_text(self, state: Board, viewer: int | None, paint: Paint) -> str:
         pieces = notation.pieces(state)

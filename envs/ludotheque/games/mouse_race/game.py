@@ -4,7 +4,8 @@ from ludotheque.core import options
 from ludotheque.core.bits import bits_of
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.rules import Rules
-from ludotheque.games.mouse_race import heuristic, layout, notation, words
+from ludotheque.core.scene import LastMove, Scene
+from ludotheque.games.mouse_race import drawing, heuristic, layout, notation, words
 from ludotheque.games.mouse_race.cards import COLOURS
 from ludotheque.games.mouse_race.fields import FIRST_SQUARE, NOWHERE, Race
 from ludotheque.games.mouse_race.observation import observation_size, observe
@@ -59,6 +60,9 @@ class MouseRace(Game[Race]):
 
     def narrate(self, state: Race) -> str:
         return words.narrate(state)
+
+    def draw(self, state: Race, viewer: int | None, last: LastMove[Race] | None) -> Scene:
+        return drawing.draw(state, viewer, last)
 
     def board_text(self, state: Race, viewer: int | None, paint: Paint) -> str:
         return words.board_text(state, viewer, paint)

@@ -8,7 +8,8 @@ from ludotheque.core.bits import bits_of
 from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.game import Game, Paint, Symmetry
 from ludotheque.core.rules import Rules
-from ludotheque.games.solitaire import heuristic
+from ludotheque.core.scene import LastMove, Scene
+from ludotheque.games.solitaire import drawing, heuristic
 from ludotheque.games.solitaire.geometry import (
     CENTRE,
     FULL,
@@ -85,6 +86,9 @@ class Solitaire(Game[Cross]):
     def action_text(self, state: Cross, action: int) -> str:
         origin, _, target = JUMPS[action]
         return f"{NAMES[origin]}-{NAMES[target]}"
+
+    def draw(self, state: Cross, viewer: int | None, last: LastMove[Cross] | None) -> Scene:
+        return drawing.draw(state, last)
 
     def board_text(self, state: Cross, viewer: int | None, paint: Paint) -> str:
         marks = [paint(mark, 0) if mark == "o" else mark for mark in self.write_position(state)]

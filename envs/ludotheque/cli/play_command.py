@@ -1,0 +1,121 @@
+"""Play a game yourself, in the terminal or in a window."""
+
+import argparse
+import contextlib
+from typing import Any
+
+from ludotheque.agents import make_agent
+from ludotheque.agents.base import Agent
+from ludotheque.cli import arguments
+from ludotheque.core.chance import check_seed
+from ludotheque.core.errors import InputError
+from ludotheque.core.game import Game
+from ludotheque.core.options import whole_number
+from ludotheque.core.text import printable
+from ludotheque.games import game_class
+from ludotheque.play.session import HUMAN, Session
+from ludotheque.play.terminal import TerminalGame
+from ludotheque.records.files import RecordFile, read_records
+from ludotheque.records.record import Record
+from ludotheque.viewer import require_extra
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_game(parser)
+    agents = parser.add_argument(
+        "agents",
+        metavar="AGENT",
+        nargs="+",
+        default=[],
+        help=f"your opponents (default baseline): {arguments.AGENT_HELP}. "
+        f"For several people, name the seats in order, with {HUMAN} for each person",
+    )
+    agents.required = False  # with nargs="*", argparse refuses agents that follow a flag
+    parser.add_argument("--seat", metavar="N", help="your seat (default 0)")
+    parser.add_argument("--seed", metavar="S", help="fixes the deal, the dice and the agents")
+    parser.add_argument("--window", action="store_true", help="play with the mouse")
+    parser.add_argument("--record", metavar="FILE", help="write the game to a new file")
+    parser.add_argument("--resume", metavar="FILE", help="go on with a saved game")
+    arguments.add_agent_settings(parser)
+
+
+def _saved_game(given: argparse.Namespace) -> Record:
+    if given.option or given.seed is not None:
+        raise InputError("a saved game has its own options and seed, so --resume takes neither")
+    records = read_records(given.resume)
+    if len(records) > 1:
+        raise InputError(
+            f"{given.resume} holds {len(records)} games; take one out with "
+            "`ludotheque replay FILE --game N --out NEW_FILE`"
+        )
+    if records[0].game.name != game_class(given.game).name:
+        raise InputError(f"{given.resume} is a game of {records[0].game.name}")
+    return records[0]
+
+
+def _default_agent(game: Game[Any]) -> str:
+    try:
+        make_agent("baseline", game)
+    except InputError:
+        print("No baseline fits this game and its options, so heuristic stands in for it.")
+        return "heuristic"
+    return "baseline"
+
+
+def _seating(game: Game[Any], names: list[str], seat: str | None, filler: str) -> list[str]:
+    if HUMAN in names and seat is not None:
+        raise InputError(f"give either --seat or a list of seats with {HUMAN}, not both")
+    if game.solo and HUMAN not in names:
+        names = names[1:]  # the agent only gives hints
+    seats = names + [filler] * (game.players - len(names) - (HUMAN not in names))
+    if HUMAN not in names:
+        seats.insert(whole_number("--seat", seat or 0, 0, game.players - 1), HUMAN)
+    if len(seats) > game.players:
+        raise InputError(f"{game!r} has {game.players} seats, yours included, not {len(seats)}")
+    return seats
+
+
+def _session(given: argparse.Namespace) -> Session:
+    names = [HUMAN if name.strip().lower() == HUMAN else name for name in given.agents]
+    agents = [name for name in names if name != HUMAN]
+    saved = _saved_game(given) if given.resume else None
+    game = saved.game if saved else arguments.game_from(given.game, given.option, agents)
+    seed = saved.seed if saved else check_seed(given.seed)
+    file = None if given.record is None else RecordFile(given.record, game)
+    if saved and not names and given.seat is None and HUMAN in saved.agents:
+        # People keep their seats. Agents are never loaded on a file's word, as they may run code.
+        names = [HUMAN if name == HUMAN else "" for name in saved.agents]
+    agents = agents or [_default_agent(game)]
+
+    def agent(name: str, number: int) -> Agent:
+        return make_agent(name, game, seed + number, sample=given.sample, trust=given.trust)
+
+    seats = [
+        None if name == HUMAN else agent(name or agents[-1], seat)
+        for seat, name in enumerate(_seating(game, names, given.seat, agents[-1]))
+    ]
+    session = Session(game, seed, seats, agent(agents[0], game.players), file)
+    if saved:
+        session.resume(saved)
+    return session
+
+
+def _play_in_window(session: Session) -> None:
+    require_extra()
+    from ludotheque.play.windowed import WindowGame
+    from ludotheque.viewer.window import Window
+
+    with contextlib.closing(Window(session.game.name)) as window:
+        WindowGame(session, window).run()
+
+
+def run(given: argparse.Namespace) -> None:
+    session = _session(given)
+    try:
+        if given.window:
+            _play_in_window(session)
+        else:
+            TerminalGame(session).run()
+    finally:  # also after Ctrl-C, or an agent's fault
+        if given.record is not None and session.history:
+            print(printable(session.save()))

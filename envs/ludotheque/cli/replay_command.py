@@ -1,0 +1,93 @@
+"""Check every move of a record or PDN file, then step through its games or convert them."""
+
+import argparse
+import contextlib
+import json
+import sys
+
+from ludotheque.cli import arguments
+from ludotheque.core.errors import InputError
+from ludotheque.core.options import whole_number
+from ludotheque.core.text import printable
+from ludotheque.play.stepping import Cursor, step_in_terminal, step_in_window
+from ludotheque.records.files import NewFile, RecordFile, check_file
+from ludotheque.records.record import Record
+from ludotheque.viewer import require_extra
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    arguments.add_pairs(parser, "--option", "a game option for a PDN file, such as rules=czech")
+    parser.add_argument("--game", metavar="N", help="show or write only this game, counted from 1")
+    parser.add_argument("--player", metavar="N", help="show this seat's view, with its secrets")
+    parser.add_argument("--gif", metavar="FILE", help="write one game (default the first) as a GIF")
+    parser.add_argument("--out", metavar="FILE", help="write the valid games; as PDN if FILE.pdn")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--check", action="store_true", help="only check")
+    output.add_argument("--json", action="store_true", help="only check, and print JSON")
+    output.add_argument("--window", action="store_true", help="step through in a window")
+
+
+def _load(given: argparse.Namespace) -> tuple[int, dict[int, Record]]:
+    """How many games there are, and the valid ones by number. The others are reported."""
+    games, valid = 0, {}
+    options = arguments.key_values("--option", given.option)
+    for games, entry in enumerate(check_file(given.file, options), 1):
+        if isinstance(entry, Record):
+            valid[games] = entry
+        else:
+            print(f"ludotheque: error: {printable(entry)}", file=sys.stderr)
+    return games, valid
+
+
+def _write_gif(file: NewFile, record: Record, viewer: int | None) -> None:
+    require_extra()
+    require_extra("PIL")
+    from ludotheque.viewer.gif import animate
+
+    file.write(animate(record, viewer))
+
+
+def _watch_in_window(cursor: Cursor, viewer: int | None) -> None:
+    require_extra()
+    from ludotheque.viewer.window import Window
+
+    with contextlib.closing(Window("replay")) as window:
+        step_in_window(cursor, viewer, window)
+
+
+def _use(given: argparse.Namespace, chosen: dict[int, Record]) -> None:
+    first = next(iter(chosen.values()))
+    last_seat = min(record.game.players for record in chosen.values()) - 1
+    viewer = None if given.player is None else whole_number("--player", given.player, 0, last_seat)
+    out = None if given.out is None else RecordFile(given.out, first.game)
+    gif = None if given.gif is None else NewFile(given.gif)
+    if out:
+        out.save(chosen.values())
+    if gif:
+        _write_gif(gif, first, viewer)
+    for file in (out, gif):
+        if file and not given.json:
+            print(f"wrote {printable(file.path)}")
+    if given.window:
+        _watch_in_window(Cursor(chosen), viewer)
+    elif not (given.check or given.json or out or gif):
+        step_in_terminal(Cursor(chosen), viewer)
+
+
+def run(given: argparse.Namespace) -> int:
+    games, valid = _load(given)
+    chosen = valid
+    if given.game is not None:
+        number = whole_number("--game", given.game, 1, games)
+        if number not in valid:
+            raise InputError(f"game {number} is not valid")
+        chosen = {number: valid[number]}
+    moves = sum(len(record.moves) for record in valid.values())
+    if given.json:
+        print(json.dumps({"games": games, "valid": len(valid), "moves": moves}))
+    else:
+        print(f"{len(valid):,} of {games:,} games valid, with {moves:,} moves")
+    if chosen:
+        _use(given, chosen)
+    return int(len(valid) < games)

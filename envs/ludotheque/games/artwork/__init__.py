@@ -1,0 +1,1 @@
+"""What the drawings of several games share."""

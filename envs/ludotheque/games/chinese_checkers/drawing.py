@@ -1,0 +1,108 @@
+"""Chinese Checkers as a picture. Each player has an emblem as well as a colour."""
+
+import math
+
+from ludotheque.core.scene import (
+    BOARD_SIZE,
+    Colour,
+    LastMove,
+    Pen,
+    Point,
+    Scene,
+    Spot,
+    arc,
+    mix,
+    rounded_box,
+    squares_in,
+)
+from ludotheque.games.artwork import pieces
+from ludotheque.games.artwork.palette import (
+    DARK_WOOD,
+    FELT,
+    INK,
+    LIGHT_WOOD,
+    PLAYERS,
+    SHADOW,
+    TRAIL,
+    WHITE,
+    WOOD,
+)
+from ludotheque.games.chinese_checkers.geometry import FROM_VIEW, NEIGHBOUR, POINTS, places
+from ludotheque.games.chinese_checkers.rules import EMPTY, Star
+
+_MIDDLE = BOARD_SIZE / 2, BOARD_SIZE / 2
+_ROW_HEIGHT = math.sqrt(3) / 2
+_EMBLEMS = (
+    arc((0, 0), 0.3, 0.3),
+    arc((0, 0.04), 0.46, 0.46, -90, 270, 3),
+    arc((0, 0), 0.42, 0.42, 45, 405, 4),
+    [(0, -0.5), (0.32, 0), (0, 0.5), (-0.32, 0)],
+    [arc((0, 0), reach, reach, -90, 270, 10)[at] for at, reach in enumerate((0.52, 0.22) * 5)],
+    rounded_box((0, 0), 0.9, 0.28, 0.05),
+)
+
+
+def _board(pen: Pen, star: Star, centres: list[Point], step: float) -> None:
+    pen.polygon(rounded_box(_MIDDLE, BOARD_SIZE, BOARD_SIZE, 0), FELT)
+    pen.disc((_MIDDLE[0] + 3, _MIDDLE[1] + 5), 272, SHADOW)
+    pen.disc(_MIDDLE, 271, WOOD, DARK_WOOD, 3)
+    corners = [
+        [centres[turned[hole]] for hole in (0, star.peg_count - star.star_size, star.peg_count - 1)]
+        for turned in FROM_VIEW[star.star_size]
+    ]
+    tips = [corner[0] for corner in corners]
+    for colour, width in ((DARK_WOOD, 1.2 * step + 4), (LIGHT_WOOD, 1.2 * step)):
+        for triangle in (tips[::2], tips[1::2]):
+            pen.polygon(triangle, colour, colour, width)
+    # A point has the colour of the player who starts there, or else of the one who heads for it.
+    owners = {(star.points[seat] + POINTS // 2) % POINTS: seat for seat in range(star.players)}
+    owners |= {star.points[seat]: seat for seat in range(star.players)}
+    for point, seat in owners.items():
+        tint = mix(LIGHT_WOOD, PLAYERS[seat].colour, 0.5)
+        pen.polygon(corners[point], tint, tint, 0.96 * step)
+    for centre in centres:
+        pieces.hole(pen.at(centre, 0.19 * step), LIGHT_WOOD)
+
+
+def _path(star: Star, origin: int, target: int) -> list[int]:
+    """A shortest way for a move, whose text names only its ends."""
+    neighbours = NEIGHBOUR[star.star_size].tolist()
+    paths = {origin: [origin]}
+    waiting = [origin] if target not in neighbours[origin] else []
+    for hole in waiting:
+        for direction, over in enumerate(neighbours[hole]):
+            landing = neighbours[over][direction]
+            if star.owner[over] >= 0 and star.owner[landing] == EMPTY and landing not in paths:
+                paths[landing] = [*paths[hole], landing]
+                waiting.append(landing)
+    return paths.get(target, [origin, target])
+
+
+def _emblem_colour(peg: Colour) -> Colour:
+    return INK if peg[1] > 150 else WHITE
+
+
+def draw(star: Star, last: LastMove[Star] | None) -> Scene:
+    pen = Pen()
+    step = 262 / (2 * star.star_size * _ROW_HEIGHT + 0.7)
+    centres = [
+        (_MIDDLE[0] + (right - left) / 2 * step, _MIDDLE[1] + down * _ROW_HEIGHT * step)
+        for right, down, left in places(star.star_size)
+    ]
+    _board(pen, star, centres, step)
+    if last and "-" in last.text:
+        path = _path(last.before, *map(int, squares_in(last.text)))
+        pen.line([centres[hole] for hole in path], TRAIL, 0.11 * step)
+        for hole in path:
+            pen.disc(centres[hole], 0.2 * step, TRAIL)
+        pen.disc(centres[path[-1]], 0.49 * step, WHITE, TRAIL, 0.08 * step)
+    if star.mid_move:
+        pen.disc(centres[star.picked], 0.5 * step, WHITE, INK, 0.06 * step)
+    for hole, centre in enumerate(centres):
+        if (owner := star.owner[hole]) != EMPTY:
+            peg = pen.at(centre, 0.39 * step)
+            pieces.peg(peg, PLAYERS[owner].colour)
+            peg.polygon(_EMBLEMS[owner], _emblem_colour(PLAYERS[owner].colour))
+    size = 0.9 * step
+    spots = {str(hole): Spot(at, size, size, size / 2) for hole, at in enumerate(centres)}
+    return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, PLAYERS[: star.players], spots)

@@ -1,0 +1,1 @@
+"""People playing and watching games, in a terminal or a window."""

@@ -1,0 +1,15 @@
+"""The one viewer, which paints what games describe.
+
+`painter`, `window` and `gif` need the `render` extra: call `require_extra` before importing them.
+"""
+
+import os
+
+from ludotheque.core.errors import import_extra
+
+CLOSED = "closed"  # the event of a window that was closed
+
+
+def require_extra(module: str = "pygame") -> None:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would spoil --json
+    import_extra(module, "render")

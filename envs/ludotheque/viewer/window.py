@@ -1,0 +1,70 @@
+"""The window, and what a person does in it."""
+
+import os
+import time
+
+import pygame
+
+from ludotheque.core.errors import InputError
+from ludotheque.core.scene import Point, Scene
+from ludotheque.viewer import CLOSED
+from ludotheque.viewer.painter import paint
+
+Event = Point | str  # a click, or the name of a key
+_UNSEEN_DRIVERS = ("dummy", "offscreen")
+_PATIENCE_MS = 100  # between looks at Ctrl-C
+
+
+class NoDisplayError(InputError):
+    pass
+
+
+class Window:
+    def __init__(self, title: str) -> None:
+        os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or `kill` would only close it
+        try:
+            pygame.display.init()
+        except pygame.error as error:
+            raise NoDisplayError(f"cannot open a window: {error}") from error
+        # Without a screen, SDL quietly picks a driver that shows nothing.
+        self._is_seen = pygame.display.get_driver() not in _UNSEEN_DRIVERS
+        if not self._is_seen and not os.environ.get("SDL_VIDEODRIVER"):
+            self.close()
+            raise NoDisplayError("cannot open a window: there is no display")
+        self._title = f"Ludothèque: {title}"
+        self._shown_at = time.monotonic()
+
+    def show(self, scene: Scene) -> None:
+        pygame.display.init()  # windows share pygame's one display, and another may have closed it
+        screen = pygame.display.get_surface()
+        if screen is None or screen.get_size() != (scene.width, scene.height):
+            screen = pygame.display.set_mode((scene.width, scene.height))
+        pygame.display.set_caption(self._title)
+        screen.blit(paint(scene), (0, 0))
+        pygame.display.flip()
+        self._shown_at = time.monotonic()
+
+    def linger(self, seconds: float) -> None:
+        """Leave the scene up until it has been seen for this long. Events wait their turn."""
+        while self._is_seen and time.monotonic() < self._shown_at + seconds:
+            pygame.event.pump()
+            time.sleep(0.01)
+
+    def was_closed(self) -> bool:
+        """For a window that is only watched: it drops every other event."""
+        return any(event.type == pygame.QUIT for event in pygame.event.get())
+
+    def wait(self) -> Event:
+        while True:
+            event = pygame.event.wait(_PATIENCE_MS)
+            if event.type == pygame.QUIT:
+                return CLOSED
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+                return event.pos[0], event.pos[1]
+            if event.type == pygame.KEYDOWN:
+                return pygame.key.name(event.key)
+            if event.type == pygame.WINDOWEXPOSED:
+                pygame.display.flip()
+
+    def close(self) -> None:
+        pygame.display.quit()

@@ -1,0 +1,109 @@
+"""Draw the pictures of the docs: the five games side by side, and a GIF of an agent playing each.
+
+python scripts/make_pictures.py [--agent baseline] [--no-gifs] [--out docs/images]
+"""
+
+import argparse
+import io
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+import ludotheque
+from ludotheque.core.files import write_atomically
+from ludotheque.core.scene import BOARD_SIZE, Pen, Scene, rounded_box
+from ludotheque.evaluation.matches import make_match
+from ludotheque.evaluation.playing import play_match
+from ludotheque.records.matches import records_of
+from ludotheque.viewer import require_extra
+from ludotheque.viewer.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
+
+
+class Subject(NamedTuple):
+    title: str
+    moves: int  # played before the still picture
+    still_options: dict[str, Any] = {}
+    gif_options: dict[str, Any] = {}
+
+
+SUBJECTS = {
+    "cat_and_mouse": Subject("Cat and Mouse", 15),
+    "chinese_checkers": Subject("Chinese Checkers", 21, {"players": 6}, {"win_rule": "filled"}),
+    "dames": Subject("Dames", 37),
+    "mouse_race": Subject("Mouse Race", 30),
+    "solitaire": Subject("Solitaire", 9),
+}
+ROWS = (("cat_and_mouse", "chinese_checkers", "dames"), ("mouse_race", "solitaire"))
+SHEET_SCALE, GIF_SCALE = 0.7, 0.65
+GAP, TITLE_HEIGHT = 16, 44
+CANDIDATES = 9
+
+
+def typical_game(name: str, agent: str, options: dict[str, Any]) -> ludotheque.Record:
+    """Of a few games of an agent against itself, the won one of middling length."""
+    game = ludotheque.game(name, **options)
+    match = make_match(game, [ludotheque.agent(agent, game)], CANDIDATES, 0, None, True)
+    records = list(records_of(match, next(play_match(match, keep_actions=True))))
+    won = [record for record in records if record.result.endswith("wins")] or records
+    return sorted(won, key=lambda record: len(record.moves))[len(won) // 2]
+
+
+def still(name: str) -> Image.Image:
+    """A game in progress. The heuristic plays it, so that retraining does not change it."""
+    from ludotheque.viewer.painter import pixels
+
+    subject = SUBJECTS[name]
+    record = typical_game(name, "heuristic", subject.still_options)
+    *_, (state, last) = islice(record.positions(), subject.moves + 1)
+    board = frame(state, 0, last)
+    # The title takes the caption's place.
+    pen = Pen(list(board.shapes)).at((board.width / 2, BOARD_SIZE))
+    pen.polygon(rounded_box((0, CAPTION_HEIGHT / 2), board.width, CAPTION_HEIGHT, 0), BACKGROUND)
+    pen.label(subject.title, (0, 28), 25, BRIGHT)
+    titled = Scene(board.width, BOARD_SIZE + TITLE_HEIGHT, pen.shapes)
+    return Image.fromarray(pixels(titled, SHEET_SCALE))
+
+
+def sheet() -> bytes:
+    rows = [[still(name) for name in row] for row in ROWS]
+    widths = [sum(picture.width + GAP for picture in row) - GAP for row in rows]
+    height = rows[0][0].height + GAP
+    page = Image.new("RGB", (max(widths) + 2 * GAP, len(rows) * height + GAP), BACKGROUND)
+    for index, (row, width) in enumerate(zip(rows, widths, strict=True)):
+        left = (page.width - width) // 2
+        for picture in row:
+            page.paste(picture, (left, GAP + index * height))
+            left += picture.width + GAP
+    out = io.BytesIO()
+    page.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(out, "PNG", optimize=True)
+    return out.getvalue()
+
+
+def save(path: Path, data: bytes) -> None:
+    write_atomically(path, data)
+    print(f"{path}: {len(data) // 1000} kB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--agent", default="baseline", help="who plays in the GIFs")
+    parser.add_argument("--no-gifs", action="store_true", help="draw only games.png")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parent.parent / "docs/images")
+    given = parser.parse_args()
+    require_extra()
+    from ludotheque.viewer.gif import animate
+
+    given.out.mkdir(parents=True, exist_ok=True)
+    save(given.out / "games.png", sheet())
+    for name, subject in () if given.no_gifs else SUBJECTS.items():
+        try:
+            record = typical_game(name, given.agent, subject.gif_options)
+        except ludotheque.InputError as error:
+            parser.error(str(error))
+        save(given.out / f"{name}.gif", animate(record, 0, GIF_SCALE))
+
+
+if __name__ == "__main__":
+    main()
