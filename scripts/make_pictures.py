@@ -29,7 +29,7 @@ class Subject(NamedTuple):
 
 
 SUBJECTS = {
-    "cat_and_mouse": Subject("Cat and Mouse", 15),
+    "cat_and_mouse": Subject("Cat and Mouse", 7),
     "chinese_checkers": Subject("Chinese Checkers", 21, {"players": 6}, {"win_rule": "filled"}),
     "dames": Subject("Dames", 37),
     "mouse_race": Subject("Mouse Race", 30),

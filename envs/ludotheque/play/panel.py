@@ -10,7 +10,8 @@ from ludotheque.core.text import printable
 from ludotheque.viewer.frames import BACKGROUND, BRIGHT, DIM
 
 WIDTH = 224
-INVITING = (16, 150, 92)
+LEGAL, CHOSEN, HINTED = (150, 255, 200), (250, 160, 20), (214, 84, 226)
+_INVITING = (16, 134, 84)
 _PLAIN = (84, 78, 86)
 _MARGIN = 14
 _INNER = WIDTH - 2 * _MARGIN
@@ -44,7 +45,7 @@ class Panel:
             row, column = divmod(index, columns)
             x = self._board.width + _MARGIN - 3 + (column + 0.5) * width
             spot = Spot((x, self._bottom + (row + 0.5) * height), width - 6, height * 0.86, 5)
-            self._pen.polygon(rounded_box(*spot), INVITING if inviting else _PLAIN)
+            self._pen.polygon(rounded_box(*spot), _INVITING if inviting else _PLAIN)
             size = min(16, height * 0.6)
             self._pen.label(name, spot.centre, size, BRIGHT, max_width=spot.width * 0.9)
             self.buttons[name] = spot
@@ -69,8 +70,7 @@ class Panel:
 
     def highlight(self, spot: Spot, colour: Colour) -> None:
         outline = rounded_box(*spot)
-        self._pen.polygon(outline, (*colour, 46))
-        self._pen.line(outline, BRIGHT, 5.5)
+        self._pen.line(outline, BACKGROUND, 6)
         self._pen.line(outline, colour, 3.5)
 
     def scene(self) -> Scene:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ludotheque.core.errors import InputError
 from ludotheque.core.scene import Point, Scene, Spot
-from ludotheque.play.panel import INVITING, Panel, clicked
+from ludotheque.play.panel import CHOSEN, HINTED, LEGAL, Panel, clicked
 from ludotheque.play.session import Session
 from ludotheque.viewer import CLOSED
 from ludotheque.viewer.frames import BRIGHT, frame
@@ -12,7 +12,6 @@ from ludotheque.viewer.window import Window
 
 _COMMANDS = ("Hint", "Undo", "Save", "Quit")
 _READY = "Show my view"
-_CHOSEN, _HINTED = (240, 160, 20), (176, 62, 190)
 _FEW_MOVES = 3  # so few also get buttons
 _AGENT_SECONDS = 0.7
 _STORIES_SHOWN = 24
@@ -96,11 +95,11 @@ class WindowGame:
             panel.skip_buttons(_FEW_MOVES)
         panel.add_buttons([_READY] if self._awaits_handover else offered, inviting=True)
         for spot in self._next_spots(board, self._chosen).values():
-            panel.highlight(spot, INVITING)
+            panel.highlight(spot, LEGAL)
         for name in routes.get(self._hint or "", ()):
-            panel.highlight(board.spots[name], _HINTED)
+            panel.highlight(board.spots[name], HINTED)
         for name in self._chosen:
-            panel.highlight(board.spots[name], _CHOSEN)
+            panel.highlight(board.spots[name], CHOSEN)
         for seat, name in enumerate(session.names):
             panel.write(f"player_{seat}: {name}")
         panel.rule()
@@ -117,7 +116,7 @@ class WindowGame:
             return "The game is over."
         if self._awaits_handover:
             return f"Only player_{state.current_player} may look now."
-        return "Click something green." if self._may_move else "Thinking…"
+        return "Click an outlined place, or a button." if self._may_move else "Thinking…"
 
     def _press(self, button: str) -> None:
         session = self._session

@@ -8,7 +8,12 @@ import numpy as np
 from ludotheque.core.state import State
 from ludotheque.records.record import Played
 
-_MAX_EXPANSIONS = 150
+_MAX_EXPANSIONS = 300
+
+
+def _is_same(one: State, other: State) -> bool:
+    """The dice tell apart the games of a vector environment, even in one position."""
+    return one.fields.dice == other.fields.dice and one.text() == other.text()
 
 
 def last_action(earlier: State, now: State) -> Played | None:
@@ -27,8 +32,10 @@ def last_action(earlier: State, now: State) -> Played | None:
             after = before.clone()
             after.apply(action)
             distance = int(np.count_nonzero(after.observe(0) != goal))
-            if distance == 0 and after.text() == now.text():
+            if distance == 0 and _is_same(after, now):
                 return Played(before, before.action_text(action), (action,))
             if after.current_player != earlier.current_player:
-                heapq.heappush(waiting, (distance, next(order), after))
+                # A move in progress is finished first, as only whole moves can be compared.
+                rank = 0 if after.fields.mid_move else distance
+                heapq.heappush(waiting, (rank, next(order), after))
     return None

@@ -1,0 +1,319 @@
+"""`ludotheque play` and `replay`, through the terminal and through the window."""
+
+import io
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+import ludotheque
+from ludotheque.agents import baselines
+from ludotheque.cli import main
+from ludotheque.play.console import CLEAR
+from ludotheque.viewer.frames import frame
+
+# Bergholt's solution of the central game, in single jumps.
+SOLUTION = re.findall(
+    r"\S+",
+    """d2-d4 f3-d3 e1-e3 e4-e2 c1-e1 e1-e3 e6-e4 g5-e5 d5-f5 g3-g5 g5-e5 b5-d5 c7-c5 c4-c6 e7-c7
+    c7-c5 c2-c4 a3-c3 d3-b3 a5-a3 a3-c3 d5-d3 d3-b3 b3-b5 b5-d5 d5-f5 f4-d4 c4-e4 e3-e5 f5-d5
+    d6-d4""",
+)
+TWO_PEOPLE = ("human", "human")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(baselines, "FOLDER", tmp_path)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+@pytest.fixture
+def play(monkeypatch, capsys):
+    def run(*arguments, typed=(), status=0):
+        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{line}\n" for line in typed)))
+        assert main(["play", *arguments]) == status
+        output = capsys.readouterr()
+        return output.out + output.err
+
+    return run
+
+
+def saved(name="game.txt"):
+    (record,) = ludotheque.read_records(name)
+    return record
+
+
+def houses_of(seed, players):
+    text = ludotheque.game("mouse_race", players=players).initial_state(seed).text()
+    return [int(house) for house in re.search(r"houses=(\S+)", text)[1].split(",")]
+
+
+def test_a_whole_game_in_a_real_terminal():
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "ludotheque", "play", "solitaire", "--record", "game.txt"]
+    environment = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=environment) as process:
+        os.close(theirs)
+        os.write(ours, "\n".join(["d1-d9", *SOLUTION, ""]).encode())
+        screen = b""
+        while b"saved to" not in screen:
+            screen += os.read(ours, 4096)
+    os.close(ours)
+    assert process.returncode == 0
+    assert b"player_0 wins" in screen
+    assert b"\x1b[" in screen  # in colour
+    assert (saved().moves, saved().result) == (tuple(SOLUTION), "player_0 wins")
+
+
+def test_a_whole_race_against_agents(play):
+    every_move = ["back", "forward", "mouse 1", "mouse 2", "house 1", "square 35", "square 34"]
+    output = play(
+        "mouse_race", "--seed", "1", "random", "--record", "game.txt", typed=every_move * 300
+    )
+    assert saved().agents == ("human", "random", "random", "random")
+    assert saved().result.endswith("wins")
+    assert saved().result in output
+    assert "\x1b" not in output
+
+
+def test_mistakes_are_explained_and_asked_again(play):
+    typed = ["11-18", "hnit", "\x1b[2J", " 11 – 15 ", "quit"]
+    output = play("dames", *TWO_PEOPLE, "--record", "game.txt", typed=typed)
+    assert "'11-18' is illegal here; the legal moves are" in output
+    assert "Did you mean hint?" in output
+    assert "\x1b" not in output
+    assert (saved().moves, saved().result) == (("11-15",), "unfinished")
+
+
+def test_moves_and_hint(play):
+    output = play("cat_and_mouse", "perfect", typed=["moves", "hint", "help"])
+    assert re.search(r"> (30-25, 30-26|30-26, 30-25)\n", output)
+    assert re.search(r"perfect would play 30-2[56]\n", output)
+
+
+def test_undo_takes_back_the_reply_too(play):
+    typed = ["undo", "11-15", "undo", "9-13", "save game.txt"]
+    output = play("dames", "random", typed=typed)
+    assert "no move to take back" in output
+    assert (saved().moves[0], len(saved().moves)) == ("9-13", 2)
+
+
+def test_the_last_move_can_be_taken_back_and_the_end_saved(play):
+    position = "position=" + "." * 14 + "oo" + "." * 17  # b4 and c4
+    play("solitaire", "--option", position, typed=["c4-a4", "undo", "b4-d4", "save"])
+    assert (saved("solitaire-1.txt").moves, saved("solitaire-1.txt").result) == (
+        ("b4-d4",),
+        "player_0 wins",
+    )
+
+
+def test_no_undo_in_the_race(play):
+    assert "no undo in this game" in play("mouse_race", "random", typed=["undo"])
+
+
+def test_saving_never_replaces_another_file(play, tmp_path):
+    for name in ("mine.txt", "dames-1.txt"):
+        (tmp_path / name).write_text("precious")
+    typed = ["save mine.txt", "save nowhere/x.txt", "save", "11-15", "save"]
+    output = play("dames", *TWO_PEOPLE, typed=typed)
+    assert "mine.txt already exists" in output
+    assert "there is no folder nowhere" in output
+    assert saved("dames-2.txt").moves == ("11-15",)
+    assert "already exists" in play("dames", "--record", "mine.txt", status=2)
+    assert {(tmp_path / name).read_text() for name in ("mine.txt", "dames-1.txt")} == {"precious"}
+
+
+def test_an_interrupted_game_is_recorded(play, monkeypatch):
+    def keys(prompt, typed=iter(["11-15"])):  # noqa: B008
+        for line in typed:
+            return line
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("builtins.input", keys)
+    play("dames", *TWO_PEOPLE, "--record", "game.txt", status=130)
+    assert saved().moves == ("11-15",)
+
+
+def test_a_saved_game_goes_on(play):
+    play("dames", *TWO_PEOPLE, "--option", "rules=czech", typed=["11-15", "save one.pdn"])
+    play("dames", "--resume", "one.pdn", typed=["22-18", "15x22", "save game.txt"])
+    assert saved().moves == ("11-15", "22-18", "15x22")
+    assert saved().game.options["rules"] == "czech"
+    assert "is a game of dames" in play("solitaire", "--resume", "one.pdn", status=2)
+
+
+def test_heuristic_stands_in_for_a_missing_baseline(play):
+    output = play("dames", "--seat", "1", "--record", "game.txt")
+    assert "heuristic stands in" in output
+    assert saved().agents == ("heuristic", "human")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["dames", "random", "random"], "has 2 seats"),
+        (["dames", "human", "--seat", "1"], "either --seat or"),
+        (["dames", "random", "--seat", "2"], "from 0 to 1"),
+        (["solitaire", "--record", "game.pdn"], "cannot hold solitaire"),
+    ],
+)
+def test_bad_arguments(play, arguments, cause):
+    assert cause in play(*arguments, status=2)
+
+
+def test_people_at_one_terminal_see_only_their_own_house(play):
+    typed = ["", "forward", "mouse 1", "house 1", "square 35"] * 6
+    output = play("mouse_race", *TWO_PEOPLE, "--seed", "3", "--option", "players=2", typed=typed)
+    screens = output.split(CLEAR)
+    assert len(screens) > 4
+    assert "MY HOUSE" not in screens[-1]
+    for screen in screens[:-1]:
+        public, private = screen.split("may look now")
+        owner = public[-2]
+        assert "MY HOUSE" not in public
+        assert set(re.findall(r"player_(\d)> ", private)) == {owner}
+    for screen, house in zip(screens, houses_of(3, 2)[:2], strict=False):
+        lines = screen.split("\n")
+        row = next(row for row, line in enumerate(lines) if "MY HOUSE" in line)
+        assert lines[row + 1][lines[row].index("MY HOUSE") :].startswith(str(house))
+
+
+def test_replay_steps_on_request(play, monkeypatch, capsys):
+    play("dames", *TWO_PEOPLE, "--record", "game.txt", typed=["11-15", "22-18", "15x22"])
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\nwhat\ne\nb\nq\n"))
+    for stream in (sys.stdin, sys.stdout):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    assert main(["replay", "game.txt"]) == 0
+    shown = re.findall(r"move (\d) of 3, player_\d: (\S+)", capsys.readouterr().out)
+    assert shown == [("1", "11-15"), ("3", "15x22"), ("2", "22-18")]
+
+
+class Mouse:
+    """Posts real events, which the window takes in order."""
+
+    BUTTONS = {
+        "Hint": (60, 567),
+        "Undo": (160, 567),
+        "Save": (60, 609),
+        "Quit": (160, 609),
+        "only move": (112, 517),
+        "my view": (112, 391),
+    }
+
+    def __init__(self, pygame):
+        self.pygame = pygame
+        pygame.display.init()
+
+    def post(self, kind, **details):
+        self.pygame.event.post(self.pygame.event.Event(kind, details))
+
+    def click(self, x, y):
+        self.post(self.pygame.MOUSEBUTTONDOWN, pos=(x, y), button=1)
+
+    def press(self, button, board_width=560):
+        x, y = self.BUTTONS[button]
+        self.click(board_width + x, y)
+
+    def squares(self, *numbers):
+        """Of the 8×8 board, whose rows run from right to left."""
+        for number in numbers:
+            row, along = divmod(number - 1, 4)
+            self.click(16 + 66 * (6.5 - 2 * along + row % 2), 16 + 66 * (row + 0.5))
+
+    def play(self, *arguments):
+        self.post(self.pygame.QUIT)
+        assert main(["play", *arguments, "--window", "--record", "game.txt"]) == 0
+
+
+@pytest.fixture
+def mouse(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    return Mouse(pytest.importorskip("pygame"))
+
+
+@pytest.fixture
+def shown(mouse, monkeypatch):
+    """The scenes that the window is given, which it then need not paint."""
+    scenes = []
+    monkeypatch.setattr("ludotheque.viewer.window.Window.show", lambda _, it: scenes.append(it))
+    return scenes
+
+
+def test_a_whole_game_with_the_mouse(mouse):
+    # The cats leave square 1 behind, and the mouse runs up to their rearmost row.
+    moves = "30-26 4-8 26-23 8-12 23-18 12-16 18-15 16-20 15-11 20-24 11-8 24-28 8-4"
+    mouse.squares(*map(int, re.findall(r"\d+", moves)))
+    mouse.play("cat_and_mouse", *TWO_PEOPLE)
+    assert (saved().moves, saved().result) == (tuple(moves.split()), "player_0 wins")
+
+
+def test_solitaire_with_the_mouse(mouse, shown):
+    for hole in re.findall(r"\w+", " ".join(SOLUTION)):
+        mouse.click(280 + 64 * ("abcdefg".index(hole[0]) - 3), 280 + 64 * (int(hole[1]) - 4))
+    mouse.play("solitaire")
+    assert saved().result == "player_0 wins"
+
+
+def test_clicks_huff_capture_change_their_mind_and_undo(mouse, shown):
+    mouse.squares(1, 6, 30, 25)  # both overlook a capture; 1-6 is then taken back
+    mouse.press("Undo")
+    mouse.press("Undo")
+    mouse.squares(20, 1, 10, 19, 26)
+    mouse.press("Hint")
+    mouse.squares(21, 17)  # it overlooks 30x23
+    mouse.squares(30)
+    mouse.play("dames", *TWO_PEOPLE, "--option", "position=B:W15,21,23,30:B1,10")
+    assert saved().moves == ("10x19x26", "21-17", "*30")
+
+
+def test_legal_targets_are_highlighted(mouse, shown):
+    from ludotheque.play.panel import LEGAL
+
+    mouse.squares(11, 15)
+    mouse.play("dames", "random")
+
+    def lit(scene):
+        outlines = [each for each in scene.shapes if each.colour == LEGAL]
+        middles = [
+            [sum(axis) / len(axis) for axis in zip(*it.points, strict=True)] for it in outlines
+        ]
+        return {int(at) for at, spot in scene.spots.items() if any(map(spot.holds, middles))}
+
+    assert [lit(scene) for scene in shown[:2]] == [{9, 10, 11, 12}, {15, 16}]
+    assert len(saved().moves) == 2
+
+
+def test_people_at_one_window_see_only_their_own_house(mouse, shown):
+    for button in ("only move", "my view", "only move", "only move", "my view"):
+        mouse.press(button, 880)
+    layout = "track: 12\nrocket: 8\nhouses: [9, 10, 11, 12]\ncards: {dog: 7}"
+    with open("layout.yaml", "w") as file:
+        file.write(layout)
+    mouse.play("mouse_race", *TWO_PEOPLE, "--option", "players=2", "layout=layout.yaml")
+    (start, _), (after, last) = saved().positions()
+    views = [(start, None, None)] * 2 + [(start, 0, None)]
+    views += [(after, None, last)] * 2 + [(after, 1, last)]
+    for scene, view in zip(shown, views, strict=True):
+        board = frame(*view).shapes
+        assert scene.shapes[: len(board)] == board
+
+
+def test_replay_in_a_window(play, mouse, shown):
+    play("dames", *TWO_PEOPLE, "--record", "game.txt", typed=["11-15", "22-18"])
+    for key in (mouse.pygame.K_END, mouse.pygame.K_LEFT, mouse.pygame.K_ESCAPE):
+        mouse.post(mouse.pygame.KEYDOWN, key=key)
+    assert main(["replay", "game.txt", "--window"]) == 0
+    words = " ".join(getattr(shape, "text", "") for scene in shown for shape in scene.shapes)
+    assert re.findall(r"move (\d) of 2", words) == ["0", "2", "1"]
+
+
+def test_a_window_without_a_display_is_refused(play, mouse, monkeypatch):
+    mouse.pygame.display.quit()
+    monkeypatch.setenv("SDL_VIDEODRIVER", "none-such")
+    assert "cannot open a window" in play("dames", "--window", status=2)
