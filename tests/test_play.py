@@ -202,7 +202,7 @@ class Mouse:
         "Undo": (160, 567),
         "Save": (60, 609),
         "Quit": (160, 609),
-        "only move": (112, 517),
+        "last move": (112, 517),
         "my view": (112, 391),
     }
 
@@ -290,7 +290,7 @@ def test_legal_targets_are_highlighted(mouse, shown):
 
 
 def test_people_at_one_window_see_only_their_own_house(mouse, shown):
-    for button in ("only move", "my view", "only move", "only move", "my view"):
+    for button in ("last move", "my view", "last move", "last move", "my view"):
         mouse.press(button, 880)
     layout = "track: 12\nrocket: 8\nhouses: [9, 10, 11, 12]\ncards: {dog: 7}"
     with open("layout.yaml", "w") as file:
@@ -302,6 +302,13 @@ def test_people_at_one_window_see_only_their_own_house(mouse, shown):
     for scene, view in zip(shown, views, strict=True):
         board = frame(*view).shapes
         assert scene.shapes[: len(board)] == board
+
+
+def test_a_game_without_a_drawing_is_played_with_buttons(mouse, matchsticks):
+    for _ in range(4):
+        mouse.press("last move")
+    mouse.play("matchsticks", *TWO_PEOPLE)
+    assert saved().moves == ("take 3", "take 3", "take 3", "take 1")
 
 
 def test_replay_in_a_window(play, mouse, shown):

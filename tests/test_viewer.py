@@ -16,7 +16,6 @@ from ludotheque.core.errors import MissingExtraError
 from ludotheque.core.scene import Label, Pen, Scene
 from ludotheque.games import GAMES
 from ludotheque.games.artwork.palette import GOLD, PLAYERS, RED, TRAIL
-from ludotheque.games.solitaire.game import Solitaire
 from ludotheque.records.record import Record, play_move
 from ludotheque.viewer.frames import frame
 from ludotheque.viewer.last_move import last_action
@@ -97,10 +96,10 @@ def test_any_track_fits_the_picture(track):
 def test_dames_shows_crowns_huffable_pieces_and_the_last_move():
     # On the leaflet's board, square 4 is top left, 19 in row 4, and 27 and 24 below it.
     start = ludotheque.game("dames").parse("W:W19,27,K4:B15,1")
-    played, state = play_move(start, "27-24")  # it overlooks 19x10
+    played, state = play_move(start, "27-24")  # it overlooks 19x10, and the king's 4x18
     picture = pixels(frame(state, None, played))
     assert squares_with(GOLD, picture) == {(0, 0)}
-    assert squares_with(RED, picture) == {(4, 2)}
+    assert squares_with(RED, picture) == {(0, 0), (4, 2)}
     assert {(6, 2), (5, 1)} <= squares_with(TRAIL, picture)
     assert not squares_with(TRAIL, pixels(frame(state)))
 
@@ -163,12 +162,9 @@ def test_a_reset_forgets_the_last_move():
     assert (env.render() == start).all()
 
 
-def test_a_game_without_a_drawing_shows_its_board_text():
-    class Undrawn(Solitaire):
-        draw = ludotheque.Game.draw
-
-    scene = frame(Undrawn().initial_state())
-    assert labels(scene).count("o") == 32
+def test_a_game_without_a_drawing_shows_its_board_text(matchsticks):
+    scene = frame(matchsticks.initial_state())
+    assert labels(scene).count("|") == 10
     assert pixels(scene).shape == (640, 560, 3)
 
 

@@ -39,7 +39,7 @@ class Renderer:
         self._previous: State | None = None
         self._last: Played | None = None
         self._window: Window | None = None
-        self._dismissed = False
+        self._dismissed = self._lacks_display = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_window": None}
@@ -65,9 +65,12 @@ class Renderer:
     def _show(self, state: State, viewer: int) -> None:
         from ludotheque.viewer.window import NoDisplayError, Window
 
-        try:
-            self._window = self._window or Window(state.game.name)
-        except NoDisplayError:
+        if not (self._window or self._lacks_display):
+            try:
+                self._window = Window(state.game.name)
+            except NoDisplayError:
+                self._lacks_display = True
+        if not self._window:
             print(state.render(viewer))
             return
         self._window.show(self._scene(state, viewer))

@@ -13,6 +13,7 @@ from ludotheque.core.game import Game
 from ludotheque.core.options import whole_number
 from ludotheque.core.text import printable
 from ludotheque.games import game_class
+from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.play.session import HUMAN, Session
 from ludotheque.play.terminal import TerminalGame
 from ludotheque.records.files import RecordFile, read_records
@@ -110,6 +111,7 @@ def _play_in_window(session: Session) -> None:
 
 
 def run(given: argparse.Namespace) -> None:
+    escape_what_cannot_be_shown()
     session = _session(given)
     try:
         if given.window:

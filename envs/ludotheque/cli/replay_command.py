@@ -9,6 +9,7 @@ from ludotheque.cli import arguments
 from ludotheque.core.errors import InputError
 from ludotheque.core.options import whole_number
 from ludotheque.core.text import printable
+from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.play.stepping import Cursor, step_in_terminal, step_in_window
 from ludotheque.records.files import NewFile, RecordFile, check_file
 from ludotheque.records.record import Record
@@ -76,6 +77,7 @@ def _use(given: argparse.Namespace, chosen: dict[int, Record]) -> None:
 
 
 def run(given: argparse.Namespace) -> int:
+    escape_what_cannot_be_shown()
     games, valid = _load(given)
     chosen = valid
     if given.game is not None:
