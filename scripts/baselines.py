@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from docs_tables import markdown, replace_table, with_interval
 
-import ludotheque
 from ludotheque.agents.baselines import FOLDER
 from ludotheque.agents.policy import Policy
 

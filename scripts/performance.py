@@ -56,7 +56,9 @@ def start() -> Table:
 
     def first_step(name: str, cache: str) -> str:
         command, environment = [sys.executable, "-c", script, name], {"NUMBA_CACHE_DIR": cache}
-        return f"{seconds(lambda: subprocess.check_call(command, env=os.environ | environment)):.1f} s"
+        return (
+            f"{seconds(lambda: subprocess.check_call(command, env=os.environ | environment)):.1f} s"
+        )
 
     with tempfile.TemporaryDirectory() as cache:
         rows = [[name, first_step(name, cache), first_step(name, cache)] for name in GAMES]
@@ -85,7 +87,11 @@ def solvers() -> Table:
         for what, pegs, kind in [
             ("the standard start", {}, ""),
             ("1,000 solvable positions of 16 pegs", {"pegs": 16}, ""),
-            ("1,000 of 16 pegs, one random jump from solvable", {"pegs": 17}, "after a random jump"),
+            (
+                "1,000 of 16 pegs, one random jump from solvable",
+                {"pegs": 17},
+                "after a random jump",
+            ),
             ("1,000 of 16 pegs scattered at random", {"pegs": 16}, "scattered"),
         ]:
             cases[f"Solitaire, `goal={goal}`, {what}"] = "solitaire", {"goal": goal, **pegs}, kind
@@ -115,7 +121,10 @@ def _run_batch(name: str, games: int) -> tuple[float, float]:
 def scaling() -> Table:
     sizes = (1024, 10_240, 102_400)
     rows = [
-        [name, *("{:.0f} ns, {:.1f} MB".format(*in_new_process(_run_batch, name, n)) for n in sizes)]
+        [
+            name,
+            *("{:.0f} ns, {:.1f} MB".format(*in_new_process(_run_batch, name, n)) for n in sizes),
+        ]
         for name in GAMES
     ]
     return ["game", *(f"{size:,} games" for size in sizes)], rows
@@ -182,6 +191,8 @@ def training() -> Table:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (bench, start, solvers, scaling, soak, growth, training)}
+    parts = {
+        part.__name__: part for part in (bench, start, solvers, scaling, soak, growth, training)
+    }
     for name in sys.argv[1:] or parts:
         replace_table("performance.md", name, markdown(*parts[name]()))

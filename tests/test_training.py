@@ -193,6 +193,19 @@ def test_opponents_follow_their_schedules_and_the_harder_are_drawn_more():
     assert league.opponent_chances()[0] < league.opponent_chances()[1]
 
 
+def test_skipping_forced_actions_leaves_only_choices_and_loses_no_reward():
+    league = League(small("mouse_race", num_envs=200))
+    league.reset(0)
+    for _ in range(30):
+        masks = league.observe()[1]
+        assert (masks.sum(axis=1) > 1).all()
+        outcome = league.step(masks.argmax(axis=1))
+        ended = np.flatnonzero(outcome.terminated | outcome.truncated)
+        returns = [league.state(row).returns()[league.seats[row]] for row in range(200)]
+        assert outcome.rewards.tolist() == returns
+        league.restart(ended)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_resumes(tmp_path, command, stop):
     changes = {**SELF_PLAY, "total_steps": 512 * 150, "evaluation.times": 30}

@@ -34,7 +34,7 @@ def observe(heap: Heap, player: int, out: Bytes) -> None:
 
 
 def prefer(heap: Heap, action: int) -> float:
-    return float(action + 1 == heap.sticks)
+    return 1.0 if action + 1 == heap.sticks else 0.0
 
 
 def evaluate(heap: Heap, player: int) -> float:

@@ -1,5 +1,6 @@
 """Reading, checking and writing training configs."""
 
+import copy
 import json
 import os
 import re
@@ -65,7 +66,7 @@ def _override(content: Any, key: str, value: Any) -> None:
         if isinstance(content, list) and isinstance(inner, str):
             inner = {"agent": inner}
         # A copy, since YAML aliases may share it with another key.
-        content[place] = inner.copy() if isinstance(inner, dict | list) else inner or {}
+        content[place] = {} if inner is None else copy.copy(inner)
         content = content[place]
     content[_place_in(content, last, key)] = value
 

@@ -51,6 +51,7 @@ class League(SeatedGames):
             for entry, filled in zip(self._entries, self._is_filled, strict=True)
         ]
         super().__init__(game, config.num_envs, agents, illegal_action="raise")
+        self.table.skips_forced = config.skip_forced
         self._templates = [game_of(config, start.options).template for start in config.starts]
         self._learner_seats = np.array(
             [NOBODY if each.learner_seat is None else each.learner_seat for each in self._entries]

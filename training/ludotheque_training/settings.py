@@ -116,6 +116,7 @@ class Config(Section):
     seed: Natural = 0
     total_steps: Count = 1_000_000
     num_envs: Annotated[Count, Field(le=65_536)] = 512
+    skip_forced: bool = False
     device: str = "cpu"
     threads: Annotated[Count, Field(le=256)] = 2
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

@@ -7,21 +7,31 @@ import numpy as np
 
 from ludotheque.agents.base import Agent
 from ludotheque.core import arrays, flow
-from ludotheque.core.compiler import FloatTable, Ints, IntTable, States
-from ludotheque.core.fields import PLAYING
+from ludotheque.core.compiler import Floats, FloatTable, Ints, IntTable, States, rule
+from ludotheque.core.fields import PLAYING, Fields
 from ludotheque.core.game import Game
 
 OUTSIDE = -1  # a seat whose actions come from the caller
 Play = Callable[[Ints, Ints], None]  # for a caller that watches; it must call the table's `play`
 
 
+@rule
+def _play_and_earn(state: Fields, action: int, earned: Floats) -> None:
+    flow.play(state, action)
+    for player in range(state.players):
+        earned[player] += state.rewards[player]
+
+
 def _play_rows(states: States, rows: Ints, actions: Ints, earned: FloatTable) -> None:
     for row in rows:
-        state = states[row]
-        if state.status == PLAYING:
-            flow.play(state, actions[row])
-            for player in range(state.players):
-                earned[row, player] += state.rewards[player]
+        if states[row].status == PLAYING:
+            _play_and_earn(states[row], actions[row], earned[row])
+
+
+def _play_forced(states: States, earned: FloatTable) -> None:
+    for row in range(len(states)):
+        while flow.count_legal(states[row]) == 1:
+            _play_and_earn(states[row], flow.nth_legal(states[row], 0), earned[row])
 
 
 def _find_waiting(states: States, seating: IntTable, agent: int, rows: Ints) -> int:
@@ -55,6 +65,7 @@ class Table:
         self.seating = np.zeros((count, game.players), np.int64)  # indices into `agents`
         self.streams = np.zeros(count, np.int64)  # the agents' random numbers
         self.earned = np.zeros((count, game.players))  # rewards, until the caller clears them
+        self.skips_forced = False  # play lone legal actions unasked, for outside seats too
 
     def start(self, rows: Ints, template: States) -> None:
         self.game.kernels[arrays.start_rows](self.states, rows, template)
@@ -81,6 +92,8 @@ class Table:
         find_waiting = self.game.kernels[_find_waiting]
         index = idle = 0
         while idle < len(self.agents):
+            if self.skips_forced and not idle:
+                self.game.kernels[_play_forced](self.states, self.earned)
             count = find_waiting(self.states, self.seating, index, waiting)
             if count:
                 self.agents[index].choose(self.states, waiting[:count], self.streams, actions)

@@ -6,7 +6,7 @@ from typing import Any, cast
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 from ludotheque.core.compiler import Bytes, rule
 
@@ -15,23 +15,45 @@ _BOUNDS_CHECKED = bool(
     config.BOUNDSCHECK
 )  # vector stores then add a plain one, which Numba can check
 _WORD = ir.IntType(64)
+_ZERO_IS_DEFINED = ir.IntType(1)(0)
+OfWord = Callable[[int], int]
 
 
-def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
-    """A function of one word that compiles to what `emit(builder, word)` builds."""
+def _compiles_to(emit: Callable[[Any, Any], Any]) -> Callable[[OfWord], OfWord]:
+    """Compiled code gets what `emit(builder, word)` builds; notation runs the Python body."""
 
-    def typer(typing_context: Any, word: Any) -> Any:
-        return types.int64(types.int64), lambda _, builder, __, args: emit(builder, args[0])
+    def register(function: OfWord) -> OfWord:
+        type_callable(function)(lambda context: lambda word: types.int64(types.int64))
+        lower_builtin(function, types.int64)(lambda _, builder, __, args: emit(builder, args[0]))
+        return function
 
-    return cast(Callable[[int], int], intrinsic(typer))
+    return register
 
 
-count_bits = _instruction(lambda builder, word: builder.ctpop(word))
-lowest_bit = _instruction(lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
-leading_zeros = _instruction(lambda builder, word: builder.ctlz(word, ir.IntType(1)(0)))
-reverse_bits = _instruction(lambda builder, word: builder.bitreverse(word))
+@_compiles_to(lambda builder, word: builder.ctpop(word))
+def count_bits(word: int) -> int:
+    return int(word).bit_count()
+
+
+@_compiles_to(lambda builder, word: builder.cttz(word, _ZERO_IS_DEFINED))
+def lowest_bit(word: int) -> int:
+    return int(word & -word).bit_length() - 1 if word else 64
+
+
+@_compiles_to(lambda builder, word: builder.ctlz(word, _ZERO_IS_DEFINED))
+def leading_zeros(word: int) -> int:
+    return 64 - int(word).bit_length()
+
+
+@_compiles_to(lambda builder, word: builder.bitreverse(word))
+def reverse_bits(word: int) -> int:
+    return int(f"{word:064b}"[::-1], 2)
+
+
 # Numba's own subtraction must not overflow, which `word - 1` does when only the top bit is set.
-without_lowest = _instruction(lambda builder, word: builder.and_(word, builder.sub(word, _WORD(1))))
+@_compiles_to(lambda builder, word: builder.and_(word, builder.sub(word, _WORD(1))))
+def without_lowest(word: int) -> int:
+    return word & (word - 1)
 
 
 def _spreader(width: int) -> Callable[[Bytes, int, int], None]:
@@ -110,7 +132,7 @@ def _nth_bit(typing_context: Any, bits: Any, rank: Any) -> Any:
         kind = ir.FunctionType(_WORD, [_WORD, _WORD])
         deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
         bit = builder.call(deposit, [builder.shl(_WORD(1), args[1]), args[0]])
-        return builder.cttz(bit, ir.IntType(1)(0))
+        return builder.cttz(bit, _ZERO_IS_DEFINED)
 
     return types.int64(types.int64, types.int64), emit
 

@@ -105,13 +105,15 @@ class _Sitting:
     def _play(self, rows: Ints, actions: Ints) -> None:
         table, played = self._table, self._played
         table.play(rows, actions)
-        words = arrays.words(table.states)
-        table.game.kernels[_note_positions](
-            table.states, words, rows, played.fingerprints, played.moves
-        )
+        self._note(rows)
         if played.actions:
             for row, action in zip(rows.tolist(), actions[rows].tolist(), strict=True):
                 played.actions[row].append(action)
+
+    def _note(self, rows: Ints) -> None:
+        states, played = self._table.states, self._played
+        note = self._table.game.kernels[_note_positions]
+        note(states, arrays.words(states), rows, played.fingerprints, played.moves)
 
     def _open(self) -> None:
         """Play random openings. One that ends the game, or changes a solved result, is redrawn."""
@@ -121,7 +123,9 @@ class _Sitting:
         for _ in range(_OPENING_ATTEMPTS):
             arrays.seed_dice(table.states, self._dice[rows], rows)
             table.start(rows, game.template)
-            played.moves[rows] = played.fingerprints[rows] = 0
+            played.fingerprints[rows] = 0
+            self._note(rows)
+            played.moves[rows] = 0
             for row in rows if played.actions else ():
                 played.actions[row].clear()
             first_player = np.zeros_like(rows)

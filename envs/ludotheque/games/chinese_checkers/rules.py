@@ -116,6 +116,8 @@ def allow_places(star: Star, origin: int) -> None:
     for direction in range(POINTS):
         landing = neighbours[origin, direction]
         _allow_if(star, view[landing], star.owner[landing] == EMPTY)
+    for entry in range(_LONGEST_SEARCH):  # equal games must have equal records
+        star.to_visit[entry] = 0
 
 
 @rule

@@ -1,0 +1,55 @@
+"""What each shipped baseline must score. The tests and the manual's table both read this."""
+
+from dataclasses import dataclass, field
+
+import ludotheque
+from ludotheque.core.yaml_files import read_yaml
+from ludotheque.shipped import shipped_configs
+
+
+@dataclass(frozen=True)
+class Target:
+    what: str
+    opponent: str | None
+    games: int
+    score: float | None  # None: only reported
+    options: dict = field(default_factory=dict)
+    settings: dict = field(default_factory=dict)
+
+
+def against(opponent, games, score=None):
+    return Target(f"against `{opponent}`", opponent, games, score)
+
+
+FIRST_SEAT = {"fixed_seats": True, "opening_moves": 0}
+DAMES = [
+    against("random", 2000, 0.99),
+    against("alphabeta:2", 2000, 0.70),
+    against("alphabeta:4", 400),
+    against("mcts:1000", 100),
+]
+TARGETS = {
+    "cat_and_mouse": [
+        Target("as the mouse, against `random`", "random", 2000, 0.95, {}, FIRST_SEAT)
+    ],
+    "dames": DAMES,
+    "dames_american": DAMES,
+    "chinese_checkers": [against("random", 2000, 0.95), against("heuristic", 2000, 0.90)],
+    **{f"chinese_checkers_{n}": [against("heuristic", 2000, 1.5 / n)] for n in range(3, 7)},
+    "solitaire": [
+        Target("the standard start, to the centre", None, 1, 1.0),
+        Target("solvable starts of 16 pegs, to the centre", None, 10_000, 0.90, {"pegs": 16}),
+    ],
+    "mouse_race": [against("random", 20_000, 0.31), against("heuristic", 20_000, 1 / 4)],
+    **{f"mouse_race_{n}": [against("heuristic", 20_000, 1 / n)] for n in (2, 3)},
+}
+
+
+def game_of(name, **changes):
+    config = read_yaml(shipped_configs()[name])
+    return ludotheque.game(config["game"], **{**config.get("options", {}), **changes})
+
+
+def measure(name, target, games):
+    agents = ["baseline", target.opponent] if target.opponent else ["baseline"]
+    return ludotheque.evaluate(game_of(name, **target.options), agents, games, **target.settings)

@@ -1,0 +1,34 @@
+import pytest
+
+import ludotheque
+from ludotheque.agents.baselines import FOLDER
+from ludotheque.agents.policy import Policy
+from tests.baseline_targets import TARGETS, game_of, measure
+
+SHIPPED = sorted(path.stem for path in FOLDER.glob("*.safetensors"))
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_baseline_meets_its_targets(name):
+    """On a quarter of the games, so a target need only lie within reach of the interval."""
+    loaded = ludotheque.agent("baseline", game_of(name)).policy
+    assert loaded.to_bytes() == Policy.load(FOLDER / f"{name}.safetensors").to_bytes()
+    for target in TARGETS[name]:
+        if target.score is not None:
+            result = measure(name, target, max(target.games // 4, 1)).agents[0]
+            assert result.interval[1] >= target.score, target.what
+            assert target.games > 1 or result.score >= target.score
+
+
+def test_no_line_beats_the_baselines_cats():
+    report = ludotheque.evaluate("cat_and_mouse", ["baseline", "random"], 2, exact=True)
+    assert not report.agents[0].best_response.beatable
+
+
+def test_the_baselines_are_small():
+    assert 0 < sum(path.stat().st_size for path in FOLDER.iterdir()) < 10_000_000
+
+
+def test_a_game_without_a_baseline_says_so():
+    with pytest.raises(ludotheque.InputError, match="no baseline is shipped"):
+        ludotheque.agent("baseline", ludotheque.game("chinese_checkers", pegs=3))

@@ -1,0 +1,63 @@
+"""The manual's code runs, its links lead somewhere, and its tables name every option and key."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from pydantic import BaseModel
+
+from ludotheque.games import GAMES
+from ludotheque_training.settings import Config
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TOY_GAME = (ROOT / "tests" / "matchsticks" / "__init__.py").read_text("utf-8")
+
+
+def samples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), flags=re.S)
+
+
+@pytest.mark.parametrize("page", filter(samples, PAGES), ids=lambda page: page.name)
+def test_the_code_samples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__sample__"}
+    for sample in samples(page):
+        if "class Matchsticks" in sample:
+            assert sample == TOY_GAME  # which other tests play and train
+        else:
+            exec(compile(sample, page.name, "exec"), names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), flags=re.M)
+            assert anchor in [
+                re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings
+            ]
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_each_games_page_has_the_same_shape(name):
+    text = (ROOT / "docs" / "games" / f"{name}.md").read_text("utf-8")
+    sections = ["Rules", "Options", "Observation", "Actions", "Rewards", "Notation", "Baseline"]
+    assert re.findall(r"^## (.*)", text, flags=re.M) == sections
+    assert all(f"| `{option}` |" in text for option in GAMES[name].known_options())
+    assert f"{GAMES[name]().observation_size:,} entries" in text
+
+
+def config_keys(section):
+    for name, field in section.model_fields.items():
+        inner = (get_args(field.annotation) or [field.annotation])[0]
+        is_section = isinstance(inner, type) and issubclass(inner, BaseModel)
+        yield from config_keys(inner) if is_section else [name]
+
+
+def test_every_config_key_is_documented():
+    text = (ROOT / "docs" / "training.md").read_text("utf-8")
+    assert [key for key in config_keys(Config) if not re.search(rf"[`.]{key}`", text)] == []
