@@ -17,15 +17,15 @@ network:
   symmetric: true      # what is learnt on a position holds for its mirror image
 
 # A network is slow to notice long chains of hops by trial and error. The heuristic points them out.
-imitation: {agent: heuristic, share: 0.2}
+imitation: {agent: heuristic, share: 0.1}
 
 ppo:
   n_steps: 16
   batch_size: 1024
   n_epochs: 1          # fresh games cost less than a second pass over old ones
-  learning_rate: [3e-3, 1e-3, 8e-4, 6e-4, 3e-4, 3e-5]
+  learning_rate: [2e-3, 1.3e-3, 9e-4, 6e-4, 3e-4, 3e-5]
   ent_coef: [0.003, 0.001]
-  gamma: 0.98
+  gamma: 0.97
   gae_lambda: 0.8
 
 opponents:
@@ -33,7 +33,7 @@ opponents:
   - {agent: heuristic, weight: 6}
   - {agent: self, weight: 0.5}
 self_play: {pool_size: 1}
-rivalry: 0.7           # slowing the opponent down is worth nearly as much as advancing
+rivalry: 0.3           # blocking wins games, but more of it makes them longer
 
 starts:
   - {opening_moves: 4}

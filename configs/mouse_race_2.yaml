@@ -6,20 +6,21 @@ seed: 0
 total_steps: 12_000_000
 num_envs: 2048
 threads: 1
+skip_forced: true      # two steps in three offer no choice
 
 network:
-  policy: [64, 64]
+  policy: [96, 64]
   value: [64, 32]
 
 # Luck drowns most of what a choice is worth. So the learner first copies the heuristic,
 # and PPO then improves on that in large, careful steps.
-imitation: {agent: heuristic, share: 0.25}
+imitation: {agent: heuristic, share: 0.35}
 
 ppo:
   n_steps: 16
   batch_size: 2048
   n_epochs: 1
-  learning_rate: [4e-3, 1e-3, 4e-4, 2e-4, 2e-5]
+  learning_rate: [5e-3, 3e-3, 5e-4, 3e-4, 2e-4, 1e-4, 1e-5]
   ent_coef: 0.0
   gamma: 1.0
   gae_lambda: 0.5

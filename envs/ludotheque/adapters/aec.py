@@ -13,7 +13,7 @@ from pettingzoo import AECEnv
 
 from ludotheque.adapters.common import METADATA, Renderer, action_space, binary_space
 from ludotheque.core.arrays import forfeits
-from ludotheque.core.chance import DICE, generators
+from ludotheque.core.chance import dice_for
 from ludotheque.core.errors import InputError, unknown
 from ludotheque.core.state import State
 from ludotheque.games import make_game
@@ -68,7 +68,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         if seed is None and self._state is not None:
             dice = self._state.fields.dice
         else:
-            dice = generators(seed, 1, DICE)[0]
+            dice = dice_for(self.game.kernels, seed)
         self._state = State.started(self.game, template, dice)
         self._steps += 1
         self.agents = list(self.possible_agents)

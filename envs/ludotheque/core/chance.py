@@ -5,7 +5,7 @@ import secrets
 
 import numpy as np
 
-from ludotheque.core.compiler import Floats, Ints, rule
+from ludotheque.core.compiler import Floats, Ints, Kernels, rule
 from ludotheque.core.fields import Fields
 from ludotheque.core.options import whole_number
 
@@ -78,8 +78,24 @@ def check_seed(seed: object) -> int:
     return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, None)
 
 
+@rule
+def _seeded(seed, purpose):  # type: ignore[no-untyped-def]  # as for _mix
+    return _mix(_mix(seed + _GOLDEN) + np.uint64(purpose))  # type: ignore[no-untyped-call]
+
+
 def generators(seed: object, count: int, purpose: int) -> Ints:
     """The generators of seeds `seed`, `seed` + 1, and so on."""
     seeds = np.arange(count, dtype=np.uint64) + np.uint64(check_seed(seed) % 2**64)
-    mixed: Ints = _mix(_mix(seeds + _GOLDEN) + np.uint64(purpose))  # type: ignore[no-untyped-call]
+    mixed: Ints = _seeded(seeds, purpose)  # type: ignore[no-untyped-call]
     return mixed.view(np.int64)
+
+
+def _one_generator(high: int, low: int) -> int:
+    seed = np.uint64(high) << np.uint64(32) | np.uint64(low)
+    return np.int64(_seeded(seed, DICE))  # type: ignore[return-value,no-untyped-call]
+
+
+def dice_for(kernels: Kernels, seed: object) -> int:
+    """The dice of one game: `generators(seed, 1, DICE)[0]`, without NumPy's overhead."""
+    dice: int = kernels[_one_generator](*divmod(check_seed(seed) % 2**64, 2**32))
+    return dice

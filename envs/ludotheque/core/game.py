@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Self
 
-from ludotheque.core.chance import DICE, generators
+from ludotheque.core.chance import dice_for
 from ludotheque.core.compiler import States
 from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.fields import NOBODY, F, allocate, view
@@ -79,11 +79,11 @@ class Game(ABC, Generic[F]):
 
     def initial_state(self, seed: int | None = None) -> State:
         """A new game. The seed fixes the deal and the dice."""
-        return State.started(self, self.template, generators(seed, 1, DICE)[0])
+        return State.started(self, self.template, dice_for(self.kernels, seed))
 
     def parse(self, text: str, seed: int | None = 0) -> State:
         """The position that `State.text` wrote, finished or not. The seed fixes the coming dice."""
-        return State.started(self, self._read_template(text), generators(seed, 1, DICE)[0])
+        return State.started(self, self._read_template(text), dice_for(self.kernels, seed))
 
     def start_template(self, reset_options: Mapping[str, Any] | None) -> States:
         """What an episode starts from: the `position` of the options, or the game's own start."""

@@ -1,6 +1,6 @@
 """How games end and what that pays. Games call these; the amounts are written only here."""
 
-from ludotheque.core.compiler import rule
+from ludotheque.core.compiler import large_rule, rule
 from ludotheque.core.fields import FORFEITED, TERMINATED, TRUNCATED, Fields
 
 
@@ -23,7 +23,7 @@ def _end(state: Fields, status: int) -> None:
     clear_legal(state)
 
 
-@rule
+@large_rule
 def _pay_against_the_rest(state: Fields, player: int, amount: float) -> None:
     for seat in range(state.players):
         award(state, seat, amount if seat == player else -amount / (state.players - 1))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.core import flow, rules
-from ludotheque.core.chance import DICE, generators
+from ludotheque.core.chance import dice_for
 from ludotheque.core.compiler import Bytes, Ints, States, holds_gil, rule
 from ludotheque.core.errors import IllegalActionError, InputError, shorten
 from ludotheque.core.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _PLAYER_BITS = 3
 _PLAYER_MASK = (1 << _PLAYER_BITS) - 1
 _REFUSED = -1
+_BYTE, _WORD = np.dtype(np.int8), np.dtype(np.int64)  # NumPy is quicker with these than with types
 
 
 @rule
@@ -136,22 +137,25 @@ class State:
         return list(self.fields.rewards[: self.game.players])
 
     def legal_actions(self) -> list[int]:
-        actions = np.empty(self.game.num_actions, np.int64)
-        legal: list[int] = actions[: self.game.kernels[_list_legal](self.data, actions)].tolist()
+        game = self.game
+        actions = np.empty(game.num_actions, _WORD)
+        legal: list[int] = actions[: game.kernels[_list_legal](self.data, actions)].tolist()
         return legal
 
     def action_mask(self, player: int | None = None) -> NDArray[np.int8]:
         """A one for each legal action; all zeros for a player who is not to act."""
         game = self.game
-        mask = np.empty(game.num_actions, np.int8)
-        game.kernels[_mask](self.data, self._seat(player), mask)
+        mask = np.empty(game.num_actions, _BYTE)
+        seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
+        game.kernels[_mask](self.data, seat, mask)
         return mask
 
     def observe(self, player: int | None = None) -> NDArray[np.int8]:
         """What a player sees; by default the one to act."""
         game = self.game
-        observation = np.empty(game.observation_size, np.int8)
-        game.kernels[_observe](self.data, self._seat(player), observation)
+        observation = np.empty(game.observation_size, _BYTE)
+        seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
+        game.kernels[_observe](self.data, seat, observation)
         return observation
 
     def apply(self, action: int) -> None:
@@ -250,12 +254,12 @@ class State:
     def resample_hidden(self, player: int, seed: int | None = None) -> State:
         """A new state that `player` cannot tell from this one, with fresh secrets and dice."""
         other = self.clone()
-        self.game.kernels[_resample](other.data, self._seat(player), generators(seed, 1, DICE)[0])
+        self.game.kernels[_resample](
+            other.data, self._seat(player), dice_for(self.game.kernels, seed)
+        )
         return other
 
-    def _seat(self, player: int | None) -> int:
-        if player is None:
-            return self._summary & _PLAYER_MASK
+    def _seat(self, player: int) -> int:
         if type(player) is int and 0 <= player < self.game.players:
             return player
         return whole_number("player", player, 0, self.game.players - 1)

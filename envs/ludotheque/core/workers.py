@@ -17,7 +17,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ludotheque.core.compiler import Ints, rule
+from ludotheque.core.compiler import Ints
 from ludotheque.core.game import Game
 
 MAX_THREADS = 256
@@ -25,6 +25,8 @@ _POSTED, _DONE = 0, 16  # job numbers, on different cache lines
 _SPINS = 1_000_000  # about a third of a millisecond
 _HEAD_START = 3_000  # spins: time for the poster to let go of the GIL, or the worker would sleep
 _NAP_SECONDS = 2e-5
+
+Job = tuple[Callable[..., None], tuple[Any, ...]]
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -50,23 +52,21 @@ _load = cast(Callable[[Ints, int], int], intrinsic(_typed_load))
 _store = cast(Callable[[Ints, int, int], None], intrinsic(_typed_store))
 
 
-@rule
-def _spin_until(signals: Ints, index: int, value: int, spins: int) -> bool:
-    for _ in range(spins):
-        if _load(signals, index) == value:
+def _report_and_await_job(signals: Ints, done: int, seen: int) -> bool:
+    _store(signals, _DONE, done)
+    for _ in range(_SPINS):
+        if _load(signals, _POSTED) != seen:
+            for _ in range(_HEAD_START):
+                _load(signals, _POSTED)
             return True
     return False
 
 
-def _report_and_await_job(signals: Ints, done: int) -> bool:
-    _store(signals, _DONE, done)
-    is_posted = _spin_until(signals, _POSTED, done + 1, _SPINS)
-    _spin_until(signals, _POSTED, -1, _HEAD_START)
-    return is_posted
-
-
 def _await_done(signals: Ints) -> bool:
-    return _spin_until(signals, _DONE, signals[_POSTED], _SPINS)
+    for _ in range(_SPINS):
+        if _load(signals, _DONE) == signals[_POSTED]:
+            return True
+    return False
 
 
 class _Worker:
@@ -75,41 +75,58 @@ class _Worker:
         self._report_and_await_job = game.kernels[_report_and_await_job]
         self._await_done = game.kernels[_await_done]
         self._signals = np.zeros(2 * _DONE, np.int64)
-        self._job: tuple[Callable[..., None], tuple[Any, ...]] | None = None
+        self._posted = 0
+        self._jobs: list[tuple[int, Job]] = []  # whoever pops a job runs it
         self._error: BaseException | None = None
         self._alarm = threading.Condition()
-        self._is_asleep = False
-        threading.Thread(target=self._serve, name="ludotheque-worker", daemon=True).start()
+        self._is_asleep = self._is_dismissed = False
+        self.thread = threading.Thread(target=self._serve, name="ludotheque-worker", daemon=True)
+        self.thread.start()
 
     def _serve(self) -> None:
-        done = 0
-        while True:
-            if not self._report_and_await_job(self._signals, done):
+        done = seen = 0
+        while not self._is_dismissed:
+            if not self._report_and_await_job(self._signals, done, seen):
                 with self._alarm:
                     self._is_asleep = True
-                    while self._signals[_POSTED] == done:
+                    while self._posted == seen:
                         self._alarm.wait()
                     self._is_asleep = False
-            if self._job is None:
-                return
-            try:
-                self._job[0](*self._share, *self._job[1])
-            except BaseException as error:
-                self._error = error
-            self._job = None
-            done += 1
+            seen = self._posted
+            done = self._take_job() or done
 
-    def post(self, job: tuple[Callable[..., None], tuple[Any, ...]] | None) -> None:
-        """None tells the thread to leave."""
-        self._job = job
-        self._signals[_POSTED] += 1
+    def _take_job(self) -> int:
+        """Run the waiting job and return its number; 0 if there is none."""
+        try:
+            number, (kernel, arguments) = self._jobs.pop()
+        except IndexError:
+            return 0
+        try:
+            kernel(*self._share, *arguments)
+        except Exception as error:
+            self._error = error
+        return number
+
+    def post(self, job: Job) -> None:
+        self._jobs.append((self._posted + 1, job))
+        self._signal()
+
+    def dismiss(self) -> None:
+        self._is_dismissed = True
+        self._signal()
+
+    def _signal(self) -> None:
+        self._posted += 1
+        self._signals[_POSTED] = self._posted
         if self._is_asleep:
             with self._alarm:
                 self._alarm.notify()
 
-    def wait(self) -> None:
-        while not self._await_done(self._signals):
-            time.sleep(_NAP_SECONDS)
+    def finish(self) -> None:
+        """On a busy machine the thread may not have begun, and the caller then does its share."""
+        if not (self._jobs and self._take_job()):
+            while not self._await_done(self._signals):
+                time.sleep(_NAP_SECONDS)
         error, self._error = self._error, None
         if error:
             raise error
@@ -117,7 +134,7 @@ class _Worker:
 
 def _dismiss(workers: list[_Worker], process: int) -> None:
     for worker in workers if process == os.getpid() else ():
-        worker.post(None)
+        worker.dismiss()
 
 
 class Workers:
@@ -135,14 +152,19 @@ class Workers:
         if self._process != os.getpid():  # threads do not survive a fork
             self._process = os.getpid()
             self._workers = [_Worker(self._game, *share) for share in self._shares[1:]]
-            weakref.finalize(self, _dismiss, self._workers, self._process)
+            self._dismiss_workers = weakref.finalize(self, _dismiss, self._workers, self._process)
         try:
             for worker in self._workers:
                 worker.post((kernel, arguments))
             kernel(*self._shares[0], *arguments)
-        finally:  # even after Ctrl-C, no thread may still be writing
             for worker in self._workers:
-                worker.wait()
+                worker.finish()
+        except BaseException:  # after Ctrl-C, nobody knows which jobs are done
+            self._dismiss_workers()
+            for worker in self._workers:
+                worker.thread.join()
+            self._process = 0
+            raise
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workers, (self._game, self._threads, self._rows)
