@@ -60,6 +60,7 @@ class Race(Fields):
     card_squares: int
     turn_limit: int  # for all players together; 0 for none
     house_squares: Annotated[ByteRow, 8]
+    squares_of_houses: Annotated[IntRow, 1 << HOUSES]  # for each set of houses
 
     cards: Annotated[ByteRow, 64]  # by square
     # The face-up cards again, as sets of squares, ready for the observation.

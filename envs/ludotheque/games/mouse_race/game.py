@@ -1,7 +1,7 @@
 """The Mouse Race: its options, and its parts put together."""
 
 from ludotheque.core import options
-from ludotheque.core.bits import bits_of
+from ludotheque.core.bits import bits_of, indices_of
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.rules import Rules
 from ludotheque.core.scene import LastMove, Scene
@@ -38,6 +38,10 @@ class MouseRace(Game[Race]):
     def write_options(self, state: Race) -> None:
         state.track, state.rocket = self.layout["track"], self.layout["rocket"]
         state.house_squares[: layout.HOUSES] = self.layout["houses"]
+        state.squares_of_houses[:] = [
+            bits_of(self.layout["houses"][house] for house in indices_of(houses))
+            for houses in range(len(state.squares_of_houses))
+        ]
         state.card_squares = bits_of(layout.card_squares(self.layout))
         state.turn_limit = (self.options["max_turns"] or 0) * self.players
         state.stop = state.trap = NOWHERE

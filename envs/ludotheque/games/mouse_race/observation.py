@@ -2,26 +2,41 @@
 
 from ludotheque.core.bits import COUNTER_BITS, write_bits, write_counter, write_plane
 from ludotheque.core.compiler import Bytes, rule
-from ludotheque.games.mouse_race.cards import COLOURS, KINDS, NUMBER_BITS, RUN, kind_of
+from ludotheque.games.mouse_race.cards import (
+    CAT,
+    COLOURS,
+    KINDS,
+    NUMBER_BITS,
+    RUN,
+    kind_of,
+    number_on,
+)
 from ludotheque.games.mouse_race.fields import DIE_FACES, Race, house_square, seat_after
-from ludotheque.games.mouse_race.knowledge import CHART_BITS, open_houses
+from ludotheque.games.mouse_race.knowledge import ANY_HOUSE, CHART_BITS, open_houses
 from ludotheque.games.mouse_race.layout import HOUSES
 
 _KIND_COUNT = len(KINDS)
 _QUESTION_BITS = DIE_FACES + _KIND_COUNT
-_EACH_SET = 0x11111111
-_WAY_HOME_BITS, _FURTHEST_PAST = 32, 12
+_NEARBY_BITS, _SQUARES_BEHIND = 16, 7
+_SET_BITS, _EACH_SET = 8 * COLOURS, 0x11111111
 
 
 def observation_size(track: int, players: int) -> int:
-    planes = 2 * players + 4 + (_KIND_COUNT - 1) + COLOURS + NUMBER_BITS
-    flags = _QUESTION_BITS + _WAY_HOME_BITS + 8 * COLOURS + 2 * CHART_BITS + COUNTER_BITS
-    return planes * (track + 1) + flags
+    planes = 2 * players + 3 + (_KIND_COUNT - 1) + COLOURS + NUMBER_BITS
+    flags = _QUESTION_BITS + _SET_BITS + 2 * CHART_BITS + COUNTER_BITS
+    return planes * (track + 1) + 2 * _NEARBY_BITS * players + flags
 
 
 @rule
 def _marker(square: int) -> int:
     return (square >= 0) << max(square, 0)
+
+
+@rule
+def _nearby(squares: int, square: int) -> int:
+    """Those of the squares that lie around this one, counted from a little behind it."""
+    behind = square - _SQUARES_BEHIND
+    return squares >> max(behind, 0) << max(-behind, 0) & (1 << _NEARBY_BITS) - 1
 
 
 @rule
@@ -32,13 +47,34 @@ def _from_my_seat(race: Race, player: int, sets: int) -> int:
     return from_me | (sets & before_me) << (race.players - player) | sets & ~everyone
 
 
-def observe(race: Race, player: int, out: Bytes) -> None:
-    width, at = race.track + 1, 0
+@rule
+def _question(race: Race) -> int:
+    """The roll that awaits a direction, or the number and kind of the card that awaits a choice."""
+    card = race.cards[race.mice[race.player]]
+    distance = race.roll + race.choosing * number_on(card)
+    return (1 << distance) >> 1 | race.choosing << (DIE_FACES + kind_of(card))
+
+
+@rule
+def _write_mice(race: Race, player: int, chart: int, out: Bytes) -> int:
+    """Houses and cats are given again from each mouse, which a network cannot easily work out."""
+    width, at, cats = race.track + 1, 0, race.shown_kinds[CAT]
     for seats in range(race.players):
         mouse = seat_after(race, player, seats)
-        at = write_plane(out, at, _marker(race.mice[mouse]), width)
-        at = write_plane(out, at, race.acted[mouse], width)
-    at = write_plane(out, at, _marker(house_square(race, player)), width)
+        square, acted = race.mice[mouse], race.acted[mouse]
+        houses = race.squares_of_houses[chart >> (HOUSES * seats) & ANY_HOUSE]
+        if seats:
+            houses &= ~(1 << house_square(race, player))
+        nearby = _nearby(houses, square) | _nearby(cats, square) << _NEARBY_BITS
+        at = write_plane(out, at, 1 << square, width)
+        at = write_plane(out, at, acted, width)
+        at = write_bits(out, at, nearby, 2 * _NEARBY_BITS)
+    return at
+
+
+@rule
+def _write_board(race: Race, player: int, out: Bytes, at: int) -> int:
+    width = race.track + 1
     at = write_plane(out, at, _marker(race.stop), width)
     at = write_plane(out, at, _marker(race.trap), width)
     at = write_plane(out, at, race.card_squares & ~race.face_up, width)
@@ -49,12 +85,10 @@ def observe(race: Race, player: int, out: Bytes) -> None:
         at = write_plane(out, at, race.shown_colours[seat_after(race, player, seats)], width)
     for digit in range(NUMBER_BITS):
         at = write_plane(out, at, race.shown_digits[digit], width)
+    return at
 
-    asking_card = race.choosing << kind_of(race.cards[race.mice[race.player]])
-    at = write_bits(out, at, (1 << race.roll) >> 1 | asking_card << DIE_FACES, _QUESTION_BITS)
-    way_home = house_square(race, player) - race.mice[player] + _FURTHEST_PAST
-    at = write_bits(out, at, 1 << min(max(way_home, 0), _WAY_HOME_BITS - 1), _WAY_HOME_BITS)
 
+def observe(race: Race, player: int, out: Bytes) -> None:
     ruled_out = seen = 0
     for seats in range(HOUSES):
         holder = seat_after(race, player, seats)
@@ -62,7 +96,12 @@ def observe(race: Race, player: int, out: Bytes) -> None:
         seen |= race.seen[holder] << (HOUSES * seats)
     turn = 1 << race.player | 1 << (race.next_player + COLOURS)
     sets = turn | race.dogs << 2 * COLOURS | race.misses << 3 * COLOURS | seen << 4 * COLOURS
-    at = write_bits(out, at, _from_my_seat(race, player, sets), 8 * COLOURS)
-    charts = ruled_out | open_houses(race, player, player) << CHART_BITS
-    at = write_bits(out, at, charts, 2 * CHART_BITS)
+    sets, question = _from_my_seat(race, player, sets), _question(race)
+    chart = open_houses(race, player, player)
+
+    at = _write_mice(race, player, chart, out)
+    at = _write_board(race, player, out, at)
+    at = write_plane(out, at, question, _QUESTION_BITS)
+    at = write_bits(out, at, sets, _SET_BITS)
+    at = write_bits(out, at, ruled_out | chart << CHART_BITS, 2 * CHART_BITS)
     write_counter(out, at, race.turns)
