@@ -1,0 +1,1 @@
+"""The checks of `ludotheque check`. The command is their only public interface."""
