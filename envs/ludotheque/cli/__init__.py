@@ -10,7 +10,7 @@ from ludotheque import __version__
 from ludotheque.core.errors import GaveUpError, InputError, MissingExtraError
 from ludotheque.core.text import printable
 
-COMMANDS = ("train", "evaluate", "tournament", "check", "play", "replay", "list", "bench")
+COMMANDS = ("train", "evaluate", "tournament", "sweep", "check", "play", "replay", "list", "bench")
 _INTERRUPTED = 130
 
 

@@ -9,6 +9,7 @@ from ludotheque.agents import BUILT_IN, stored_policy_path
 from ludotheque.agents.policy import Policy
 from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.game import Game
+from ludotheque.core.options import whole_number
 from ludotheque.core.text import printable
 from ludotheque.games import GAMES, game_class
 
@@ -48,6 +49,16 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
         "--opening-moves", metavar="N", help="random moves that begin each game (default: by game)"
     )
     add_agent_settings(parser)
+
+
+def add_ray_settings(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--address", metavar="HOST:PORT", help="run on this Ray cluster")
+    where.add_argument("--cpus", metavar="N", help="run on Ray with N cores of this machine")
+
+
+def ray_cpus(given: argparse.Namespace) -> int | None:
+    return None if given.cpus is None else whole_number("--cpus", given.cpus, 1, 1024)
 
 
 def key_values(flag: str, pairs: Iterable[str]) -> dict[str, str]:

@@ -1,0 +1,268 @@
+"""Sweeps and tournaments on Ray. Every node is on loopback, and is stopped by whoever began it."""
+
+import contextlib
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import fmean
+
+import filelock
+import pytest
+
+from ludotheque.cli import main
+from ludotheque_training import load_config, train
+from ludotheque_training.sweep_plan import plan_runs, split_values
+from ludotheque_training.sweep_results import mean_interval, student_95
+
+ROOT = Path(__file__).parent.parent
+PATIENCE = 600  # seconds; only there so that a hang ends
+CONFIG = """
+game: cat_and_mouse
+total_steps: 512
+num_envs: 16
+threads: 1
+precision: float32
+network: {policy: 16, value: 16}
+ppo: {n_steps: 8, batch_size: 64}
+evaluation: {times: 2, games: 10, final_games: 50}
+"""
+GRID = ("--grid", "seed=0,1", "--grid", "ppo.gamma=0.9,1")
+TOURNAMENT = ("tournament", "cat_and_mouse", "random", "perfect", "mcts:5", "--games", "20")
+
+
+@pytest.fixture(scope="module")
+def variables():
+    """A Ray of the tests' own, which no other can be mistaken for."""
+    with tempfile.TemporaryDirectory() as folder:  # short, as the paths of Ray's sockets must be
+        paths = [str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+        yield {
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+            "RAY_TMPDIR": folder,
+            "RAY_worker_niceness": "0",  # by default, workers starve on a busy machine
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        }
+
+
+@contextlib.contextmanager
+def started(module, *arguments, folder, variables):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [sys.executable, "-m", module, *arguments]
+    with subprocess.Popen(command, cwd=folder, env=variables, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                process.terminate()
+
+
+def command(*arguments, folder, variables, status=0):
+    with started("ludotheque", *arguments, folder=folder, variables=variables) as process:
+        out, err = process.communicate(timeout=PATIENCE)
+    assert process.returncode == status, err
+    return out, err
+
+
+@contextlib.contextmanager
+def node(folder, variables, *head):
+    """With a working folder and temporary files that nobody else knows of."""
+    folder.mkdir()
+    own = {**variables, "TMPDIR": str(folder)}
+    with started("tests.ray_node", *head, folder=folder, variables=own) as process:
+        try:
+            address = process.stdout.readline().strip()
+            assert address.startswith("127.0.0.1:"), process.communicate(timeout=PATIENCE)
+            yield address
+        finally:
+            process.communicate(timeout=PATIENCE)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("tiny.yaml").write_text(CONFIG)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory, variables):
+    folder = tmp_path_factory.mktemp("swept")
+    (folder / "tiny.yaml").write_text(CONFIG)
+    out, _ = command("sweep", "tiny.yaml", *GRID, "--cpus", "1", folder=folder, variables=variables)
+    return folder / "sweeps/tiny", out
+
+
+@pytest.fixture
+def finished(here, swept):
+    return shutil.copytree(swept[0], here / "sweeps/tiny")
+
+
+def test_a_sweep_ends_with_a_table_and_a_plot_across_seeds(swept):
+    folder, table = swept
+    rows = json.loads((folder / "sweep.json").read_text())["results"]
+    assert [row["setting"] for row in rows] == ["ppo.gamma=0.9", "ppo.gamma=1"]
+    for row, line in zip(rows, table.splitlines()[1:], strict=True):
+        runs = [folder / f"{row['setting']},seed={seed}" for seed in (0, 1)]
+        summaries = [json.loads((run / "summary.json").read_text()) for run in runs]
+        mean = fmean(summary["results"]["random"]["score"] for summary in summaries)
+        assert line.split()[:4] == [row["setting"], "random", "2", f"{mean:.3f}"]
+        assert row["interval"][0] <= mean <= row["interval"][1]
+    assert len((folder / "results.csv").read_text().splitlines()) == 3
+    assert (folder / "results.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_run_of_a_sweep_is_the_run_that_train_makes(swept, here):
+    train(load_config("tiny.yaml", {"seed": 1, "ppo.gamma": 0.9}), "alone", progress=False)
+    policy = swept[0] / "ppo.gamma=0.9,seed=1/policy.safetensors"
+    assert policy.read_bytes() == Path("alone/policy.safetensors").read_bytes()
+
+
+@pytest.fixture
+def silent_address():
+    with socket.socket() as bound:  # ours, and not listening
+        bound.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{bound.getsockname()[1]}"
+
+
+def test_a_finished_sweep_is_reported_again_without_ray(finished, swept, silent_address, capsys):
+    reordered = [*GRID[2:], *GRID[:2], "--set", "threads=2", "--address", silent_address]
+    assert main(["sweep", "tiny.yaml", *reordered]) == 0
+    out, err = capsys.readouterr()
+    assert out == swept[1]
+    assert "0 to train, 4 already finished" in err
+
+
+def test_a_rerun_trains_only_what_is_missing_and_survives_a_failure(finished, here, variables):
+    run = (finished / "ppo.gamma=1,seed=0").rename(finished / "opponents=random")
+    kept = run / "policy.safetensors"
+    before = kept.stat().st_mtime_ns
+    (here / "faulty.py").write_text("def play(observations, masks):\n    raise OSError('oops')\n")
+    grid = ("--grid", "opponents=faulty:play,random,heuristic", "--set", "ppo.gamma=1")
+    arguments = ("sweep", "tiny.yaml", *grid, "--cpus", "1", "--json")
+    out, err = command(*arguments, folder=here, variables=variables, status=1)
+    assert "2 to train, 1 already finished" in err
+    assert kept.stat().st_mtime_ns == before
+    report = json.loads(out)
+    assert list(report["failures"].values()) == ["OSError: oops"]
+    assert [(row["setting"], row["interval"]) for row in report["results"]] == [
+        ("opponents=random", None),
+        ("opponents=heuristic", None),
+    ]
+
+
+def test_on_two_nodes_with_one_stopped_midway(swept, here, variables, capsys):
+    # Only the command's own folder has this opponent.
+    shutil.copy(swept[0] / "ppo.gamma=1,seed=0/policy.safetensors", "rival.safetensors")
+    settings = {"opponents": "rival.safetensors", "total_steps": "8192"}
+    sweep = ["sweep", "tiny.yaml", "--grid", "seed=0,1", "--set", *map("=".join, settings.items())]
+
+    with node(here / "head", variables) as address, contextlib.ExitStack() as second:
+        second.enter_context(node(here / "second", variables, address))
+        where = {"folder": here, "variables": variables}
+        standings, _ = command(*TOURNAMENT, "--json", "--address", address, **where)
+        with started("ludotheque", *sweep, "--address", address, **where) as process:
+            deadline = time.monotonic() + PATIENCE
+            while not any((here / "second").glob("*/agents")):
+                assert process.poll() is None, process.communicate()
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            second.close()
+            _, err = process.communicate(timeout=PATIENCE)
+
+    assert process.returncode == 0, err
+    assert "retrying" in err
+    for seed in (0, 1):
+        alone = here / f"alone-{seed}"
+        train(load_config("tiny.yaml", {**settings, "seed": seed}), alone, progress=False)
+        policy = here / f"sweeps/tiny/seed={seed}/policy.safetensors"
+        assert policy.read_bytes() == (alone / "policy.safetensors").read_bytes()
+    assert main([*TOURNAMENT, "--json"]) == 0
+    assert standings == capsys.readouterr().out
+
+
+def test_a_local_ray_stays_on_loopback_with_no_api_server_and_no_torch(here, variables):
+    (here / "inspect_ray.py").write_text(
+        "import os, sys\n"
+        "from ludotheque_training import cluster\n"
+        "import ray\n"
+        "with cluster.connected(None, 1):\n"
+        "    host = ray.nodes()[0]['NodeManagerAddress']\n"
+        "    serves = 'dashboard' in ray._private.worker._global_node.all_processes\n"
+        "    [(_, failure)] = cluster.run_jobs([cluster.Job('doomed', os._exit, 1)])\n"
+        "print(host, serves, failure.is_lost, 'torch' in sys.modules)\n"
+    )
+    with started("inspect_ray", folder=here, variables=variables) as process:
+        out, err = process.communicate(timeout=PATIENCE)
+    assert out.split() == ["127.0.0.1", "False", "True", "False"], err
+    assert err.count("doomed: its worker was lost") == 3  # and then it is given up
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "needs a --grid"),
+        (["--grid", "seed"], "takes key=value"),
+        (["--grid", "seed=0,,1"], "an empty value"),
+        (["--grid", "network.policy=[8,8"], "brackets that do not match"),
+        (["--grid", "seed=0", "seed=1"], "twice"),
+        (["--grid", "ppo.learning_rate=1e-3,0.001"], "the same run twice"),
+        (["--grid", "sead=0,1"], "did you mean 'seed'"),
+        (["--grid", "ppo.gamma=0.9,2"], "ppo.gamma"),
+        (["--grid", "seed=0", "--set", "seed=1"], "both --grid and --set"),
+        (["--grid", *(f"{key}={'1,' * 30}1" for key in "abc")], "the limit is 10,000"),
+        (["--grid", "seed=0", "--cpus", "0"], "--cpus must be a whole number"),
+        (["--grid", "seed=0", "--out", "."], "holds no sweep"),
+        (["--grid", "seed=0", "--out", "tiny.yaml"], "is a file"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(here, arguments, words, capsys):
+    assert main(["sweep", "tiny.yaml", *arguments]) == 2
+    assert words in capsys.readouterr().err
+    assert os.listdir() == ["tiny.yaml"]
+
+
+def test_a_bad_address_is_explained(silent_address, capsys):
+    assert main([*TOURNAMENT, "--address", silent_address]) == 2
+    assert "no Ray head answers" in capsys.readouterr().err
+    assert main([*TOURNAMENT, "--address", "6379"]) == 2
+    assert "HOST:PORT" in capsys.readouterr().err
+
+
+def test_runs_of_another_config_are_neither_reused_nor_overwritten(finished, capsys):
+    assert main(["sweep", "tiny.yaml", *GRID, "--set", "total_steps=1024"]) == 2
+    assert "was trained with total_steps: 512, not 1024" in capsys.readouterr().err
+
+
+def test_a_damaged_run_is_named(finished, capsys):
+    (finished / "ppo.gamma=1,seed=0/summary.json").write_text('{"resu')
+    assert main(["sweep", "tiny.yaml", *GRID]) == 2
+    assert "ppo.gamma=1,seed=0 is damaged" in capsys.readouterr().err
+
+
+def test_two_sweeps_cannot_share_a_folder(finished, capsys):
+    with filelock.FileLock(finished / ".lock"):
+        assert main(["sweep", "tiny.yaml", *GRID]) == 2
+    assert "another sweep is running" in capsys.readouterr().err
+
+
+def test_values_may_be_lists_and_still_name_distinct_folders(here):
+    assert split_values("key", "[8, 8], {a: 1, b: 2},c") == ["[8, 8]", "{a: 1, b: 2}", "c"]
+    runs = plan_runs(Path("tiny.yaml"), {"network.policy": "[8,8],[8],16"}, {})
+    assert [run.config.network.policy for run in runs] == [[8, 8], [8], [16]]
+    assert len({run.name for run in runs}) == 3
+    assert not set("[]/ ") & set("".join(run.name for run in runs))
+
+
+def test_intervals_are_students():
+    published = {1: 12.706, 2: 4.303, 9: 2.262, 120: 1.980}
+    assert {count: round(student_95(count), 3) for count in published} == published
+    assert mean_interval([0.4, 0.5, 0.6]) == pytest.approx((0.2516, 0.7484), abs=1e-4)
+    assert mean_interval([0.1, 0.9]) == (0.0, 1.0)

@@ -1,0 +1,160 @@
+"""Running jobs on Ray, on this machine or on a cluster. It needs the `ray` extra, and no torch."""
+
+import logging
+import os
+import socket
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from unittest import mock
+
+import ludotheque
+from ludotheque.core.errors import GaveUpError, InputError, shorten
+from ludotheque.core.text import printable
+
+# Ray reads these as it is imported, and its processes inherit them.
+os.environ.update(
+    RAY_USAGE_STATS_ENABLED="0",
+    # Despite its name, this is what keeps Ray on loopback everywhere. Otherwise it listens on every
+    # interface, and finds its own address with a socket aimed at a public DNS server.
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+    # Under `uv run`, Ray would copy the working folder and install it again for each worker.
+    RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",
+)
+
+import ray
+from ray._private.node import Node
+from ray.exceptions import RayError, RayTaskError
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+ATTEMPTS = 4
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    function: Callable[[Any], Any]
+    argument: Any
+    cpus: int = 1
+    gpus: int = 0
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    is_lost: bool = False  # the worker went away, through no fault of the job's
+    is_bad_input: bool = False
+
+
+@contextmanager
+def without_api_server() -> Iterator[None]:
+    """Even with the dashboard and the usage reports off, that server probes cloud metadata."""
+    with mock.patch.object(Node, "start_api_server"):
+        yield
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would try for minutes."""
+    host, _, port = address.rpartition(":")
+    if not (host and "/" not in host and port.isdecimal() and 0 < int(port) < 65_536):
+        raise InputError(f"--address must be the HOST:PORT of a Ray head, not {shorten(address)}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"no Ray head answers at {address}: {error}") from None
+
+
+@contextmanager
+def connected(address: str | None, cpus: int | None) -> Iterator[None]:
+    """Join the cluster at `address`, or start a private Ray that ends with the block."""
+    settings: dict[str, Any] = {"address": "local", "num_cpus": cpus, "include_dashboard": False}
+    if address is not None:
+        _check_reachable(address)
+        settings = {"address": address}
+    try:
+        with without_api_server(), warnings.catch_warnings(action="ignore"):  # Ray's own news
+            ray.init(**settings, logging_level=logging.ERROR, log_to_driver=False)
+    except (RayError, ConnectionError, RuntimeError, ValueError) as error:
+        ray.shutdown()
+        if address is None:
+            raise GaveUpError(f"Ray could not start: {error}") from error
+        raise InputError(
+            f"cannot join the Ray cluster at {address}: {error.__cause__ or error}\n"
+            "Run this command on one of its nodes, with the same Ray and the same token."
+        ) from error
+    with redirect_stdout(sys.stderr):  # Ray prints news of lost workers, which would spoil JSON
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _attempt(function: Callable[[Any], Any], argument: Any, version: str) -> Any:
+    """On a worker."""
+    if version != ludotheque.__version__:
+        return Failure(f"a worker has Ludothèque {ludotheque.__version__}, not {version}")
+    try:
+        return function(argument)
+    except KeyboardInterrupt:  # how training answers the SIGTERM of a node that shuts down
+        return Failure("its node was stopped", is_lost=True)
+    except InputError as error:
+        return Failure(str(error), is_bad_input=True)
+    except Exception as error:
+        return Failure(f"{type(error).__name__}: {error}")
+
+
+def _submit(job: Job) -> Any:
+    # Ray waits for ever for a node that is large enough.
+    largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+    if job.gpus and not ray.cluster_resources().get("GPU"):
+        raise InputError(f"{job.name} needs a GPU, and Ray has none")
+    cpus = min(job.cpus, largest or job.cpus)
+    task = ray.remote(num_cpus=cpus, num_gpus=job.gpus, max_retries=0)(_attempt)
+    return task.remote(job.function, job.argument, ludotheque.__version__)
+
+
+def _collect(reference: Any) -> Any:
+    try:
+        return ray.get(reference)
+    except RayTaskError as error:
+        return Failure(f"a worker could not start it: {str(error).strip().splitlines()[-1]}")
+    except RayError as error:
+        return Failure(f"its worker was lost ({type(error).__name__})", is_lost=True)
+
+
+def run_jobs(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+    """Each job's index with its value or its `Failure`, as they finish. Lost jobs are retried."""
+    pending = {_submit(job): (index, 1) for index, job in enumerate(jobs)}
+    while pending:
+        (reference,), _ = ray.wait(list(pending))
+        index, attempt = pending.pop(reference)
+        outcome = _collect(reference)
+        if isinstance(outcome, Failure) and outcome.is_lost and attempt < ATTEMPTS:
+            print(printable(f"{jobs[index].name}: {outcome.reason}; retrying"), file=sys.stderr)
+            pending[_submit(jobs[index])] = (index, attempt + 1)
+        else:
+            yield index, outcome
+
+
+def spread(
+    function: Callable[[Item], Value],
+    items: Sequence[Item],
+    address: str | None = None,
+    cpus: int | None = None,
+) -> list[Value]:
+    """`map`, on Ray."""
+    jobs = [Job(f"match {index + 1}", function, item) for index, item in enumerate(items)]
+    values = {}
+    with connected(address, cpus):
+        for index, outcome in run_jobs(jobs):
+            if isinstance(outcome, Failure):
+                kind = InputError if outcome.is_bad_input else GaveUpError
+                raise kind(f"{jobs[index].name}: {outcome.reason}")
+            values[index] = outcome
+    return [values[index] for index in range(len(jobs))]
