@@ -1,0 +1,147 @@
+"""The package as users get it: from a wheel or a git URL, outside the clone.
+
+Nothing is downloaded. The new environment gets links to this one's packages, but only to those
+that the package declares, so an undeclared dependency fails here.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+ROOT = Path(__file__).parent.parent
+SOURCES = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "envs", "training", "configs")
+BRIEFLY = (
+    *("total_steps=256", "num_envs=16", "ppo.n_steps=8", "ppo.batch_size=64", "threads=1"),
+    *("evaluation.games=4", "evaluation.final_games=4"),
+)
+
+
+def run(*command, status=0, **settings):
+    finished = subprocess.run(command, capture_output=True, text=True, **settings)
+    assert finished.returncode == status, finished.stdout + finished.stderr
+    return finished
+
+
+def needed_by(distribution, extras, found):
+    for requirement in map(Requirement, distribution.requires or ()):
+        marker = requirement.marker
+        is_wanted = not marker or any(marker.evaluate({"extra": extra}) for extra in ("", *extras))
+        if is_wanted and requirement.name not in found:
+            found[requirement.name] = metadata.distribution(requirement.name)
+            needed_by(found[requirement.name], requirement.extras, found)
+    return found
+
+
+class Install:
+    """Always at the same path, so that the kernels are compiled once."""
+
+    def __init__(self, folder, source, extras=()):
+        self.folder, prefix = folder, folder / "venv"
+        venv.create(prefix, clear=True, symlinks=True)
+        self.packages = Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
+        built = folder / "built"
+        shutil.rmtree(built, ignore_errors=True)
+        pip, offline = (sys.executable, "-m", "pip"), ("--no-deps", "--no-index")
+        if isinstance(source, str):  # a URL, built with the hatchling at hand
+            run(*pip, "wheel", *offline, "--no-build-isolation", "--wheel-dir", built, source)
+            (source,) = built.glob("*.whl")
+        run(*pip, "--python", prefix / "bin/python", "install", *offline, "--no-compile", source)
+        (ours,) = metadata.distributions(name="ludotheque", path=[str(self.packages)])
+        for distribution in needed_by(ours, extras, {}).values():
+            for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+                if not (self.packages / name).is_symlink():
+                    (self.packages / name).symlink_to(distribution.locate_file(name))
+
+    def __call__(self, program, *arguments, status=0):
+        variables = {**os.environ, "NUMBA_CACHE_DIR": str(self.folder / "kernels")}
+        variables.pop("PYTHONPATH", None)
+        command = self.folder / "venv/bin" / program
+        return run(command, *arguments, status=status, cwd=self.folder, env=variables)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("elsewhere")
+
+
+@pytest.fixture(scope="module")
+def git_url(tmp_path_factory):
+    """A repository of the sources as they are now, committed or not."""
+    clone = tmp_path_factory.mktemp("clone")
+    for name in SOURCES:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, clone / name)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.org")
+    variables = {"PATH": os.environ["PATH"]}  # none of the developer's hooks or signing
+    for command in (["init"], ["add", "."], ["commit", "-m", "Test"]):
+        run("git", *author, *command, cwd=clone, env=variables)
+    return f"git+{clone.as_uri()}"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    built = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", built, cwd=ROOT)
+    return next(built.glob("*.whl"))
+
+
+def test_the_wheel_holds_every_source_and_data_file(wheel):
+    places = {"envs/ludotheque": "ludotheque", "configs": "ludotheque/configs"}
+    places["training/ludotheque_training"] = "ludotheque_training"
+    expected = {
+        f"{target}/{path.relative_to(ROOT / source).as_posix()}"
+        for source, target in places.items()
+        for path in (ROOT / source).rglob("[!.]*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+    assert {"ludotheque/py.typed", "ludotheque_training/py.typed"} <= expected
+
+
+def test_without_extras_games_and_agents_work_and_the_rest_says_what_to_install(folder, wheel):
+    installed = Install(folder, wheel)
+    assert "No module named 'torch'" in installed("python", "-c", "import torch", status=1).stderr
+
+    listing = installed("ludotheque", "list").stdout
+    assert "quickstart" in listing
+    agents = ["random", "heuristic"]
+    agents += ["baseline"] * any(ROOT.glob("envs/ludotheque/baselines/dames*"))
+    standings = installed("ludotheque", "tournament", "dames", *agents, "--games", "20", "--json")
+    assert json.loads(standings.stdout)["agents"][-1]["name"] == "random"
+
+    checked = installed("ludotheque", "check", "dames", "--option", "rules=leaflet").stdout
+    assert 'pip install ".[train]"' in checked
+    assert checked.endswith(" 0 failed\n")
+
+    for extra, *command in (
+        ("train", "train", "quickstart"),
+        ("train", "sweep", "quickstart", "--grid", "seed=0,1"),
+        ("ray", "tournament", "dames", "random", "heuristic", "--cpus", "1"),
+    ):
+        assert f'pip install ".[{extra}]"' in installed("ludotheque", *command, status=2).stderr
+
+
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
+def test_train_evaluate_and_check_work(folder, source, request):
+    installed = Install(folder, request.getfixturevalue(source), ["train"])
+    where = installed("python", "-c", "import ludotheque; print(ludotheque.__file__)").stdout
+    assert Path(where.strip()).is_relative_to(installed.packages)
+
+    installed("ludotheque", "train", "quickstart", "--out", source, "--set", *BRIEFLY)
+    match = installed("ludotheque", "evaluate", "dames", source, "random", "--games", "8", "--json")
+    assert json.loads(match.stdout)["games"] == 8
+
+    checked = installed("ludotheque", "check", "dames", "--option", "rules=leaflet", "--json")
+    environments = json.loads(checked.stdout)["environments"]
+    verdicts = {each["check"]: each["status"] for env in environments for each in env["checks"]}
+    assert verdicts["api_test"] == verdicts["sb3_check_env"] == "passed"
