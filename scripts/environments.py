@@ -1,0 +1,23 @@
+"""Virtual environments for the tests that cannot share the developer's."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FOLDER = Path(os.environ.get("LUDOTHEQUE_VENVS", ROOT / ".venvs"))
+TORCH = "torch==2.13.0"
+
+
+def python_with(name: str, requirements: Sequence[str]) -> Path:
+    """The interpreter of an environment that has this clone and these packages. It is kept."""
+    folder = FOLDER / name
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    # In one command, so that pip finds versions that suit us both, or fails.
+    install = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
+    subprocess.run([*install, TORCH, "--editable", ROOT, *requirements], check=True)
+    return python

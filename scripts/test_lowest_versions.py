@@ -1,0 +1,35 @@
+"""Run the tests with the lowest version of each dependency that pyproject.toml allows.
+
+python scripts/test_lowest_versions.py [PYTEST_ARGUMENT...]
+
+Use the lowest Python too: the old releases have no wheels for newer ones.
+"""
+
+import subprocess
+import sys
+import tomllib
+
+from environments import ROOT, python_with
+
+EXTRAS = ("train", "render", "ray")
+TEST_TOOLS = ("hatchling", "hypothesis", "pytest")
+
+
+def lowest_pins() -> list[str]:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = [line for extra in EXTRAS for line in project["optional-dependencies"][extra]]
+    requirements = project["dependencies"] + extras
+    if unbounded := [line for line in requirements if ">=" not in line]:
+        sys.exit(f"pyproject.toml gives no lowest version of {', '.join(unbounded)}")
+    return [line.replace(">=", "==") for line in requirements]
+
+
+def main() -> int:
+    pins = lowest_pins()
+    print(*pins, flush=True)
+    python = python_with("lowest", [*pins, *TEST_TOOLS])
+    return subprocess.run([python, "-m", "pytest", *sys.argv[1:]], cwd=ROOT).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
