@@ -28,7 +28,9 @@ def main() -> int:
     pins = lowest_pins()
     print(*pins, flush=True)
     python = python_with("lowest", [*pins, *TEST_TOOLS])
-    return subprocess.run([python, "-m", "pytest", *sys.argv[1:]], cwd=ROOT).returncode
+    # Old releases use what the newest releases of their own dependencies deprecate.
+    pytest = [python, "-m", "pytest", "-W", "ignore::DeprecationWarning", *sys.argv[1:]]
+    return subprocess.run(pytest, cwd=ROOT).returncode
 
 
 if __name__ == "__main__":

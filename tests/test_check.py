@@ -92,7 +92,8 @@ def test_every_game_passes_every_check(game):
         for interface in interfaces
     ]
     for environment in report["environments"]:
-        assert [each for each in environment["checks"] if each["status"] != "passed"] == []
+        checks = environment["checks"]
+        assert [each for each in checks if each["status"] != "passed" or each["warnings"]] == []
         assert set(results(environment, "passed")) == CHECKS[environment["interface"]]
     assert status == 0
 
@@ -172,14 +173,14 @@ def test_a_missing_library_skips_its_check_and_says_how_to_install_it(monkeypatc
     assert 'pip install ".[train]"' in out
 
 
-def test_a_warning_from_one_of_our_games_is_a_failure(monkeypatch):
+def test_a_warning_is_reported(monkeypatch):
     state = BoardGameEnv.state
     monkeypatch.setattr(
         BoardGameEnv, "state", lambda env: warnings.warn("odd", stacklevel=1) or state(env)
     )
     status, report = check("cat_and_mouse", "--episodes", "1")
-    assert status == 1
-    assert results(report["environments"][0], "failed")["state_test"]["warnings"] == ["odd"]
+    assert status == 0
+    assert results(report["environments"][0], "passed")["state_test"]["warnings"] == ["odd"]
 
 
 @pytest.mark.parametrize(

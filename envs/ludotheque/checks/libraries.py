@@ -160,6 +160,7 @@ def gymnasium_render(trial: Trial) -> None:
 
 
 def sb3_check_env(trial: Trial) -> None:
-    checker = import_extra("stable_baselines3.common.env_checker", "train")
+    with warnings.catch_warnings(action="ignore"):  # those of its imports are not about the game
+        checker = import_extra("stable_baselines3.common.env_checker", "train")
     with _spying(trial) as make:
         checker.check_env(make())

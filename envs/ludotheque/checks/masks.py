@@ -9,7 +9,7 @@ from gymnasium import spaces
 from ludotheque.checks.drivers import Driver, Turn
 from ludotheque.checks.episodes import Episode, allowed_actions, fingerprint
 from ludotheque.checks.repeats import copies_are_faithful
-from ludotheque.checks.trial import Trial, go_to
+from ludotheque.checks.trial import Trial
 from ludotheque.checks.verdicts import Skipped, describe
 
 
@@ -53,7 +53,7 @@ def _try_actions(trial: Trial, allowed: bool) -> Iterator[tuple[Episode, int, in
         legal = allowed_actions(turn, space)
         for action in range(space.start, space.start + space.n):
             if legal is not None and (action in legal) == allowed:
-                branch = driver.branch() if can_branch else go_to(driver, episode, step)
+                branch = driver.branch() if can_branch else trial.replay(episode, step)
                 yield episode, step, action, *_answer(branch, turn, action, trial.subject.is_ours)
 
 

@@ -100,8 +100,6 @@ def _run_check(check: Check, trial: Trial) -> Result:
         result = _verdict(check, trial)
     colourless = (re.sub(r"\x1b\[\d*m", "", str(warning.message)) for warning in caught)
     result.warnings = list(dict.fromkeys(colourless))
-    if result.warnings and result.status == PASSED and trial.subject.is_ours:
-        result.status, result.detail = FAILED, "a game of Ludothèque must give no warning"
     return result
 
 

@@ -1,6 +1,7 @@
 """What the checks of one environment share."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,7 @@ class Trial:
         """`replayed` gives the episodes' fingerprints from a new process, or its error."""
         self.subject, self.effort, self.replayed = subject, effort, replayed
         self._made: list[Any] = []
+        self._spare: Driver | None = None
 
     def make(self, **arguments: Any) -> Any:
         self._made.append(self.subject.make(**arguments))
@@ -40,6 +42,15 @@ class Trial:
         for episode in self.episodes:
             for step in episode.sample_steps(_SAMPLES_PER_EPISODE):
                 yield episode, step, go_to(driver, episode, step)
+
+    def replay(self, episode: Episode, step: int) -> Driver:
+        """A driver to spoil, which stands at this turn until the next call."""
+        if self._spare:
+            # An illegal action can outlast a reset, as in PettingZoo 1.24's own wrapper.
+            with suppress(Skipped):
+                return go_to(self._spare, episode, step)
+        self._spare = self.new_driver()
+        return go_to(self._spare, episode, step)
 
     def close(self) -> None:
         while self._made:
