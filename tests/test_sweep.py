@@ -261,6 +261,14 @@ def test_values_may_be_lists_and_still_name_distinct_folders(here):
     assert not set("[]/ ") & set("".join(run.name for run in runs))
 
 
+def test_every_policy_file_of_a_config_travels_with_its_run(finished):
+    keys = ("opponents", "imitation.agent", "evaluation.against")
+    fixed = dict.fromkeys(keys, str(finished / "ppo.gamma=1,seed=0"))
+    (run,) = plan_runs(Path("tiny.yaml"), {"seed": "0"}, fixed)
+    entries = (*run.config.opponents, run.config.imitation, *run.config.evaluation.against)
+    assert {entry.agent for entry in entries} == set(run.agents)
+
+
 def test_intervals_are_students():
     published = {1: 12.706, 2: 4.303, 9: 2.262, 120: 1.980}
     assert {count: round(student_95(count), 3) for count in published} == published

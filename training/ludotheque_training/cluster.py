@@ -111,7 +111,8 @@ def _attempt(function: Callable[[Any], Any], argument: Any, version: str) -> Any
 
 def _submit(job: Job) -> Any:
     # Ray waits for ever for a node that is large enough.
-    largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    largest = max(node["Resources"].get("CPU", 0) for node in nodes if node["Alive"])
     if job.gpus and not ray.cluster_resources().get("GPU"):
         raise InputError(f"{job.name} needs a GPU, and Ray has none")
     cpus = min(job.cpus, largest or job.cpus)

@@ -12,7 +12,7 @@ from ludotheque.agents import stored_policy_path
 from ludotheque.agents.policy import Policy
 from ludotheque.core.errors import InputError, shorten
 from ludotheque_training.config import config_text, load_config
-from ludotheque_training.settings import SELF, Config, Opponent, Trial
+from ludotheque_training.settings import SELF, Config, Imitation, Opponent, Trial
 
 MAX_RUNS = 10_000
 AGENTS_FOLDER = "agents"
@@ -60,7 +60,8 @@ def split_values(key: str, text: str) -> list[str]:
 def _pack_agents(config: Config) -> dict[str, bytes]:
     """Take in the policy files that the config names, and name them after their content."""
     files = {}
-    entries: list[Opponent | Trial] = [*config.opponents, *config.evaluation.against]
+    entries: list[Imitation | Opponent | Trial] = [config.imitation]
+    entries += [*config.opponents, *config.evaluation.against]
     for entry in entries:
         if entry.agent != SELF and (path := stored_policy_path(entry.agent)):
             data = Policy.load(path).to_bytes()

@@ -215,8 +215,8 @@ class VectorDriver(GymDriver):
     def _step_all(self, action: Any) -> float:
         space, count = self.env.single_action_space, self.env.num_envs
         actions = [action, *map(self._spare_action, range(1, count))]
-        batch = concatenate(space, actions, create_empty_array(space, count))
-        return self._note_first(*self.env.step(batch)).reward
+        batch: Any = create_empty_array(space, count)
+        return self._note_first(*self.env.step(concatenate(space, actions, batch))).reward
 
     def _note_first(
         self, observations: Any, rewards: Any, terminated: Any, truncated: Any, infos: Any
