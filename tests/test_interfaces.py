@@ -95,6 +95,7 @@ def test_one_seat_environments_give_the_episode_of_state(name, options):
         assert (seen == state.observe(seat)).all()
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
 def test_the_ids_are_registered():
     for title in ("CatAndMouse", "ChineseCheckers", "Dames", "MouseRace"):
         assert isinstance(pettingzoo.make("aec", f"ludotheque/{title}-v0"), pettingzoo.AECEnv)
