@@ -12,7 +12,7 @@ import tomllib
 from environments import ROOT, python_with
 
 EXTRAS = ("train", "render", "ray")
-TEST_TOOLS = ("hatchling", "hypothesis", "pytest")
+TEST_TOOLS = ("hatchling", "hypothesis", "moviepy", "pytest")
 
 
 def lowest_pins() -> list[str]:

@@ -13,6 +13,7 @@ from unittest import mock
 
 import numpy as np
 
+from ludotheque.adapters.common import METADATA
 from ludotheque.checks import endings, libraries, masks, observations, repeats
 from ludotheque.checks.drivers import AecDriver, GymDriver, driver_for
 from ludotheque.checks.episodes import Effort
@@ -57,6 +58,7 @@ def _unseen() -> Iterator[None]:
     illegal_moves = logging.getLogger("pettingzoo.utils.env_logger")
     with (
         mock.patch.dict(os.environ, SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy"),
+        mock.patch.dict(METADATA, render_fps=1000),  # nobody watches, so no frame need linger
         mock.patch.object(illegal_moves, "disabled", True),
         contextlib.redirect_stdout(io.StringIO()),
     ):
