@@ -7,24 +7,24 @@ options:
   reward: progress     # random play never finishes, so the win alone would teach nothing
   shaping_weight: 0.05
 seed: 0
-total_steps: 9_000_000
+total_steps: 12_000_000
 num_envs: 1024
 threads: 1
 
 network:
-  policy: [192, 128]
+  policy: [256, 128]
   value: [128, 64]
 
 # A network is slow to notice long chains of hops by trial and error. The heuristic points them out.
-imitation: {agent: heuristic, share: 0.2}
+imitation: {agent: heuristic, share: 0.15}
 
 ppo:
   n_steps: 16
   batch_size: 1024
   n_epochs: 1          # fresh games cost less than a second pass over old ones
-  learning_rate: [3e-3, 1e-3, 8e-4, 6e-4, 3e-4, 3e-5]
+  learning_rate: [2e-3, 1.3e-3, 9e-4, 6e-4, 3e-4, 3e-5]
   ent_coef: [0.003, 0.001]
-  gamma: 0.98
+  gamma: 0.97
   gae_lambda: 0.8
 
 opponents:

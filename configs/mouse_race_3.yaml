@@ -3,7 +3,7 @@ format: 1
 game: mouse_race
 options: {players: 3}
 seed: 0
-total_steps: 12_000_000
+total_steps: 14_000_000
 num_envs: 2048
 threads: 1
 skip_forced: true      # two steps in three offer no choice
@@ -14,23 +14,23 @@ network:
 
 # Luck drowns most of what a choice is worth. So the learner first copies the heuristic,
 # and PPO then improves on that in large, careful steps.
-imitation: {agent: heuristic, share: 0.35}
+imitation: {agent: heuristic, share: 0.45}
 
 ppo:
   n_steps: 16
   batch_size: 2048
   n_epochs: 1
-  learning_rate: [5e-3, 3e-3, 5e-4, 3e-4, 2e-4, 1e-4, 1e-5]
+  learning_rate: [5e-3, 4e-3, 2e-3, 2e-4, 2e-4, 1.5e-4, 1e-4, 1e-5]
   ent_coef: 0.0
   gamma: 1.0
   gae_lambda: 0.5
 
 opponents:
   - {agent: random}
-  - {agent: heuristic, weight: 2}
+  - {agent: heuristic, weight: 5}
 
 evaluation:
   against: [random, heuristic]
-  times: 8
+  times: 7
   games: 20_000
   final_games: 20_000

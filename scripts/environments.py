@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = Path(os.environ.get("LUDOTHEQUE_VENVS", ROOT / ".venvs"))
-TORCH = "torch==2.13.0"
+TORCH = next(pin for pin in (ROOT / "constraints.txt").read_text().split() if "torch==" in pin)
 
 
 def python_with(name: str, requirements: Sequence[str]) -> Path:

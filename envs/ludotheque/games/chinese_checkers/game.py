@@ -52,7 +52,7 @@ class ChineseCheckers(Game[Star]):
         self.players = self.options["players"]
         self.places = places(SIZE_FOR_PEGS[self.options["pegs"]])
         self.num_actions = len(self.places) + 1
-        planes = (self.players + 1) * len(self.places)
+        planes = (self.players + 1 + (self.players > 2)) * len(self.places)
         self.observation_size = planes + COUNTER_BITS + 1 + self.players
 
     def write_options(self, state: Star) -> None:

@@ -215,6 +215,11 @@ def observe(star: Star, player: int, out: Bytes) -> None:
         for hole in pegs_of(star, owner):
             plane[view[hole]] = 1
         at, owner = at + star.holes, _after(star, owner)
+    if star.players > 2:  # hops ignore colour, which is slow to learn from many planes
+        for owner in range(star.players):
+            for hole in pegs_of(star, owner):
+                out[at + view[hole]] = 1
+        at += star.holes
     out[at + view[star.picked]] = star.mid_move
     at = write_counter(out, at + star.holes, star.turns)
     out[at] = star.mid_move
