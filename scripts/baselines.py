@@ -15,7 +15,7 @@ from ludotheque.agents.baselines import FOLDER
 from ludotheque.agents.policy import Policy
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from tests.baseline_targets import TARGETS, measure
+from tests.baseline_targets import TARGETS, measure, median_turns_to_win
 
 RUNS = FOLDER / "runs.json"
 
@@ -43,6 +43,10 @@ def main() -> None:
             score = with_interval(result.score, result.interval)
             rows.append([*heading, target.what, f"{report.games:,}", score, goal])
             heading = ["", "", ""]
+        for opening in (0, 4) if name == "chinese_checkers" else ():
+            what = f"median turns to win, with {opening} random opening moves"
+            turns = f"{median_turns_to_win(2000, opening_moves=opening):g}"
+            rows.append([*heading, what, "2,000", turns, "at most 38"])
     header = ["config", "steps", "minutes", "test", "games", "score (95% interval)", "target"]
     replace_table("training.md", "baselines", markdown(header, rows))
 

@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 import ludotheque
+from ludotheque.core.arrays import progress
 from ludotheque.core.yaml_files import read_yaml
+from ludotheque.evaluation.matches import make_agents, make_match
+from ludotheque.evaluation.playing import play_match
 from ludotheque.shipped import shipped_configs
 
 
@@ -34,7 +39,13 @@ TARGETS = {
     ],
     "dames": DAMES,
     "dames_american": DAMES,
-    "chinese_checkers": [against("random", 2000, 0.95), against("heuristic", 2000, 0.90)],
+    "chinese_checkers": [
+        against("random", 2000, 0.95),
+        against("heuristic", 2000, 0.90),
+        Target(
+            "the same, with no random opening", "heuristic", 2000, 0.90, {}, {"opening_moves": 0}
+        ),
+    ],
     **{f"chinese_checkers_{n}": [against("heuristic", 2000, 1.5 / n)] for n in range(3, 7)},
     "solitaire": [
         Target("the standard start, to the centre", None, 1, 1.0),
@@ -53,3 +64,14 @@ def game_of(name, **changes):
 def measure(name, target, games):
     agents = ["baseline", target.opponent] if target.opponent else ["baseline"]
     return ludotheque.evaluate(game_of(name, **target.options), agents, games, **target.settings)
+
+
+def median_turns_to_win(games, agent="baseline", opening_moves=None):
+    """At Chinese Checkers for two against `heuristic`: the winner's turns, its opening included."""
+    game = game_of("chinese_checkers")
+    agents = make_agents([agent, "heuristic"], game, sample=False, trust=False)
+    turns = []
+    for played in play_match(make_match(game, agents, games, 0, opening_moves)):
+        won = progress(game, played.finals)[2] == played.seating.argmin(axis=1)
+        turns += ((played.moves[won] + 1) // 2).tolist()
+    return np.median(turns)

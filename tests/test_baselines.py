@@ -3,7 +3,7 @@ import pytest
 import ludotheque
 from ludotheque.agents.baselines import FOLDER
 from ludotheque.agents.policy import Policy
-from tests.baseline_targets import TARGETS, game_of, measure
+from tests.baseline_targets import TARGETS, game_of, measure, median_turns_to_win
 
 SHIPPED = sorted(path.stem for path in FOLDER.glob("*.safetensors"))
 
@@ -23,6 +23,10 @@ def test_a_baseline_meets_its_targets(name):
 def test_no_line_beats_the_baselines_cats():
     report = ludotheque.evaluate("cat_and_mouse", ["baseline", "random"], 2, exact=True)
     assert not report.agents[0].best_response.beatable
+
+
+def test_the_baseline_wins_chinese_checkers_quickly():
+    assert median_turns_to_win(200, opening_moves=0) <= 38
 
 
 def test_the_baselines_are_small():

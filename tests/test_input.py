@@ -23,6 +23,7 @@ RACE = position("0,0,0,0", 3)
         ("dames", {"draw_after": 0}, "draw_after must be a whole number from 1"),
         ("chinese_checkers", {"players": 7}, "from 2 to 6, not 7"),
         ("chinese_checkers", {"players": 2.5}, "from 2 to 6, not 2.5"),
+        ("chinese_checkers", {"pegs": "1-0"}, "choose from: 3, 6, 10"),
         ("chinese_checkers", {"pegs": -3}, "choose from: 3, 6, 10"),
         ("chinese_checkers", {"shaping_weight": "0,05"}, "write decimals with a point"),
         ("solitaire", {"pegs": (9, 3)}, "a number or a range"),

@@ -20,8 +20,8 @@ _FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": Fals
 
 
 def plain_name(text: object) -> str:
-    """A name without its case, spaces, hyphens and underscores."""
-    name = re.sub(r"[\s_-]", "", str(text)).lower()
+    """A name without its case, spaces, hyphens and underscores, but for those between digits."""
+    name = re.sub(r"(?<![\d\s_-])[\s_-]+|[\s_-]+(?![\d\s_-])", "", str(text)).lower()
     return _OTHER_SPELLINGS.get(name, name)
 
 

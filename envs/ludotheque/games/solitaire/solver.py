@@ -50,21 +50,19 @@ _DIAGONALS = np.array(
 
 
 def _pagodas() -> NDArray[np.int64]:
-    """Weights with w(origin) + w(over) >= w(target) for every jump, in all their orientations."""
+    """Weights with w(origin) + w(over) >= w(target) for every jump, in every orientation; a is -1."""
     drawings = (
         "..a0a.. ..111.. a10101a 0112110 a10101a ..111.. ..a0a..",
         "..a0a.. ..121.. 0000000 0112110 0000000 ..121.. ..a0a..",
         "..000.. ..010.. a10101a 0000000 a10101a ..010.. ..000..",
         "..a0a.. ..111.. a10101a 1011101 a10101a ..111.. ..a0a..",
         "..000.. ..010.. 0000000 0101010 0000000 ..010.. ..000..",
-        "..010.. ..000.. a10101a 1011101 a10101a ..000.. ..010..",
     )
     found = set()
     for drawing in drawings:
         marks = drawing.replace(".", "").replace(" ", "")
         weights = np.array([-1 if mark == "a" else int(mark) for mark in marks])
-        if (weights[JUMPS] @ [1, 1, -1] >= 0).all():
-            found |= {tuple(weights[symmetry]) for symmetry in SYMMETRIES}
+        found |= {tuple(weights[symmetry]) for symmetry in SYMMETRIES}
     return np.array(sorted(found))
 
 
