@@ -3,13 +3,13 @@ format: 1
 game: mouse_race
 options: {players: 2}
 seed: 0
-total_steps: 14_000_000
+total_steps: 9_000_000
 num_envs: 2048
 threads: 1
 skip_forced: true      # two steps in three offer no choice
 
 network:
-  policy: [96, 64]
+  policy: [128, 96]
   value: [64, 32]
 
 # Luck drowns most of what a choice is worth. So the learner first copies the heuristic,
@@ -23,14 +23,14 @@ ppo:
   learning_rate: [5e-3, 4e-3, 2e-3, 2e-4, 2e-4, 1.5e-4, 1e-4, 1e-5]
   ent_coef: 0.0
   gamma: 1.0
-  gae_lambda: 0.5
+  gae_lambda: 0.3
 
 opponents:
   - {agent: random}
   - {agent: heuristic, weight: 5}
 
 evaluation:
-  against: [random, heuristic]
+  against: [heuristic]
   times: 7
   games: 20_000
   final_games: 20_000

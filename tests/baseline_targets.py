@@ -45,6 +45,7 @@ TARGETS = {
         Target(
             "the same, with no random opening", "heuristic", 2000, 0.90, {}, {"opening_moves": 0}
         ),
+        against("alphabeta:2", 200),
     ],
     **{f"chinese_checkers_{n}": [against("heuristic", 2000, 1.5 / n)] for n in range(3, 7)},
     "solitaire": [

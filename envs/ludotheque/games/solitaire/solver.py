@@ -50,7 +50,7 @@ _DIAGONALS = np.array(
 
 
 def _pagodas() -> NDArray[np.int64]:
-    """Weights with w(origin) + w(over) >= w(target) for every jump, in every orientation; a is -1."""
+    """Weights with origin + over >= target for every jump, in every orientation; a is -1."""
     drawings = (
         "..a0a.. ..111.. a10101a 0112110 a10101a ..111.. ..a0a..",
         "..a0a.. ..121.. 0000000 0112110 0000000 ..121.. ..a0a..",
