@@ -19,7 +19,9 @@ def samples(page):
     return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), flags=re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if samples(page)], ids=lambda page: page.name
+)
 def test_the_code_samples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__sample__"}
