@@ -7,7 +7,7 @@ options:
   reward: progress     # random play never finishes, so the win alone would teach nothing
   shaping_weight: 0.05
 seed: 0
-total_steps: 8_000_000
+total_steps: 15_000_000
 num_envs: 1024
 threads: 1
 

@@ -1,4 +1,4 @@
-# Chinese Checkers for five, by self-play. This config makes the shipped baseline.
+# Chinese Checkers for five, by self-play.
 format: 1
 game: chinese_checkers
 options:
@@ -7,7 +7,7 @@ options:
   reward: progress     # random play never finishes, so the win alone would teach nothing
   shaping_weight: 0.05
 seed: 0
-total_steps: 10_000_000
+total_steps: 30_000_000
 num_envs: 1024
 threads: 1
 

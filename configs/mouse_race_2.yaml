@@ -3,13 +3,13 @@ format: 1
 game: mouse_race
 options: {players: 2}
 seed: 0
-total_steps: 9_000_000
+total_steps: 18_000_000
 num_envs: 2048
 threads: 1
 skip_forced: true      # two steps in three offer no choice
 
 network:
-  policy: [128, 96]
+  policy: [160, 128]
   value: [64, 32]
 
 # Luck drowns most of what a choice is worth. So the learner first copies the heuristic,
@@ -20,14 +20,14 @@ ppo:
   n_steps: 16
   batch_size: 2048
   n_epochs: 1
-  learning_rate: [5e-3, 4e-3, 2e-3, 2e-4, 2e-4, 1.5e-4, 1e-4, 1e-5]
+  learning_rate: [5e-3, 3e-3, 1.5e-3, 2e-4, 1.5e-4, 1e-4, 6e-5, 1e-5]
   ent_coef: 0.0
   gamma: 1.0
   gae_lambda: 0.3
 
 opponents:
   - {agent: random}
-  - {agent: heuristic, weight: 5}
+  - {agent: heuristic, weight: 8}
 
 evaluation:
   against: [heuristic]

@@ -10,20 +10,15 @@ import ludotheque
 # Game, options, games for each pairing, and agents from weakest to strongest.
 LADDERS: list[tuple[str, dict[str, Any], int, list[str]]] = [
     ("cat_and_mouse", {}, 400, ["random", "heuristic", "mcts:1000", "alphabeta:6", "perfect"]),
-    ("dames", {}, 200, ["random", "heuristic", "alphabeta:2", "mcts:1000", "alphabeta:4"]),
-    (
-        "dames",
-        {"rules": "american"},
-        200,
-        ["random", "heuristic", "alphabeta:2", "alphabeta:4", "mcts:1000"],
-    ),
+    ("dames", {}, 200, ["random", "heuristic", "mcts:1000", "alphabeta:4"]),
+    ("dames", {"rules": "american"}, 200, ["random", "heuristic", "alphabeta:4", "mcts:1000"]),
     (
         "chinese_checkers",
         {"win_rule": "filled"},
         200,
-        ["random", "heuristic", "mcts:1000", "alphabeta:2"],
+        ["random", "mcts:30", "heuristic", "alphabeta:2"],
     ),
-    ("mouse_race", {"players": 2}, 4000, ["random", "heuristic", "mcts:300"]),
+    ("mouse_race", {"players": 2}, 8000, ["random", "heuristic", "mcts:1000"]),
     ("solitaire", {"pegs": 16}, 400, ["random", "heuristic", "mcts:100", "perfect"]),
 ]
 

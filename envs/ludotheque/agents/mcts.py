@@ -21,6 +21,9 @@ from ludotheque.core.game import Game
 
 MAX_SIMULATIONS = 2_000_000
 _EXPLORATION = 0.5  # times the spread of the results seen so far
+_BENEFIT_OF_DOUBT = 2.0  # for the heuristic's own first action, where it guides the playouts
+# With dice, a young node would choose blindly, and worse than the playout that it replaces.
+_VISITS_BEFORE_GROWING_WITH_DICE = 1000
 _ROOT = 0  # also stands for "no node" in the links
 _PARENT, _FIRST_CHILD, _SIBLING, _ACTION, _MOVER, _VISITS, _AVAILABLE = range(7)
 _COLUMNS = 7
@@ -43,7 +46,13 @@ def _add_child(
 
 @rule
 def _select(
-    state: Fields, untried: Fields, nodes: IntTable, totals: Floats, node: int, exploration: float
+    state: Fields,
+    untried: Fields,
+    nodes: IntTable,
+    totals: Floats,
+    node: int,
+    exploration: float,
+    favourite: int,
 ) -> int:
     """The available child with the best bound. `untried.legal` gets the actions that have none."""
     for word in range(len(state.legal)):
@@ -56,6 +65,7 @@ def _select(
             nodes[child, _AVAILABLE] += 1
             visits = nodes[child, _VISITS]
             doubt = math.sqrt(math.log(nodes[child, _AVAILABLE]) / visits)
+            doubt *= _BENEFIT_OF_DOUBT if nodes[child, _ACTION] == favourite else 1.0
             bound = totals[child] / visits + exploration * doubt
             if bound > best:
                 best, choice = bound, child
@@ -91,6 +101,7 @@ def _search(
     streams: Ints,
     playout_actions: int,
     guided: bool,
+    visits_before_growing: int,
     scratch: States,
     nodes: IntTable,
     totals: Floats,
@@ -103,12 +114,16 @@ def _search(
     worlds = split(streams, row)
     lowest, highest = math.inf, -math.inf
     nodes[_ROOT, _FIRST_CHILD] = _ROOT
+    hunch = flow.preferred_action(root, streams, row) if guided else flow.NO_ACTION
     for new_node in range(1, len(nodes)):
         flow.copy_state(state, root)
         exploration = _EXPLORATION * max(highest - lowest, 1e-6)
         node = _ROOT
         while node != new_node and state.status == PLAYING:
-            child = _select(state, untried, nodes, totals, node, exploration)
+            if node != _ROOT and nodes[node, _VISITS] < visits_before_growing:
+                break
+            favourite = hunch if node == _ROOT else flow.NO_ACTION
+            child = _select(state, untried, nodes, totals, node, exploration, favourite)
             if flow.count_legal(untried):
                 child = new_node
                 action = flow.random_action(untried, streams, row)
@@ -139,7 +154,8 @@ class MctsAgent(Agent):
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
         game, size = self.game, self._simulations + 1
-        settings = (game.playout_actions, game.guided_playouts)
+        patience = _VISITS_BEFORE_GROWING_WITH_DICE if game.has_dice else 0
+        settings = (game.playout_actions, game.guided_playouts, patience)
         scratch = (
             game.allocate(2),
             np.empty((size, _COLUMNS), np.int64),
