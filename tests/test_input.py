@@ -81,7 +81,7 @@ def test_loose_spellings_mean_the_same():
     assert ludotheque.game("MouseRace").parse(spaced).text() == RACE
 
 
-CONFIG = "# Défaut\ngame: dames\ntotal_steps: 1_000_000\nppo:\n  learning_rate: 1e-3\n  gamma: .9\n"
+CONFIG = "format: '1' # Défaut\ngame: dames\ntotal_steps: 1_000_000\nppo:\n  learning_rate: 1e-3\n  gamma: .9\n"
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", " \t\n"])
@@ -116,7 +116,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1]\n" + "".join(
         (CONFIG + "options: {players: 3}", "options: unknown dames option 'players'"),
         (CONFIG + "starts: [{options: {rules: czech}}]", "only options that choose the start"),
         (CONFIG + "seed: yes", "seed: it must be a number"),
-        (CONFIG + "format: 2", "it has config format 2"),
+        (CONFIG.replace("'1'", "2"), "it has config format 2"),
         (CONFIG + "network: {policy: [100000]}", "less than or equal to 4096"),
         (CONFIG + "network: {symmetric: true}", "has no symmetry"),
         (CONFIG + "num_envs: 1e9", "less than or equal to 65536"),

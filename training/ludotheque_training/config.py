@@ -44,9 +44,10 @@ def load_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
     for key, value in (overrides or {}).items():
         _override(content, key, _typed(key, value) if isinstance(value, str) else value)
     with _blaming(str(source)):
-        if content.get("format", FORMAT) != FORMAT:
-            version = shorten(content["format"])
-            raise InputError(f"it has config format {version}; this version reads {FORMAT}")
+        if str(version := content.pop("format", FORMAT)) != str(FORMAT):
+            raise InputError(
+                f"it has config format {shorten(version)}; this version reads {FORMAT}"
+            )
         try:
             config = Config.model_validate(content)
         except ValidationError as error:
