@@ -1,4 +1,4 @@
-# The Mouse Race for two. This config makes the shipped baseline.
+# The Mouse Race for two.
 format: 1
 game: mouse_race
 options: {players: 2}

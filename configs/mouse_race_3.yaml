@@ -1,4 +1,4 @@
-# The Mouse Race for three. This config makes the shipped baseline.
+# The Mouse Race for three.
 format: 1
 game: mouse_race
 options: {players: 3}

@@ -162,8 +162,8 @@ def test_ratings_recover_known_strengths(rival_seats):
             )
             for agent, rival in [(0, 1), (1, 2), (2, 0)]
         ]
-        ratings, errors = fit_ratings(3, pairings)
-        covered += list(abs(ratings - truth) <= Z_95 * errors)
+        ratings, errors, shares = fit_ratings(3, pairings)
+        covered += list(abs(ratings - (truth - shares @ truth)) <= Z_95 * errors)
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
@@ -180,7 +180,15 @@ def test_a_tournament_ignores_the_order_of_its_agents(name, options, games):
     standings = ludotheque.tournament(game, agents, games)
     assert standings == ludotheque.tournament(game, agents[::-1], games)
     assert standings.agents[-1].name == "random"
-    assert math.isclose(sum(agent.rating for agent in standings.agents), 0, abs_tol=1e-6)
+    assert standings.agents[0].rating > 0 > standings.agents[-1].rating
+
+
+def test_a_clean_sweep_does_not_blur_the_other_ratings():
+    close = Pairing(0, 1, 1, np.tile([1.0, 1.0, 0.0], 200), 1)
+    sweeps = [Pairing(winner, 2, 1, np.ones(600), 1) for winner in (0, 1)]
+    ratings, errors, _ = fit_ratings(3, [close, *sweeps])
+    assert ratings[0] - ratings[1] == pytest.approx(400 * math.log10(2), abs=2)
+    assert ratings[0] - Z_95 * errors[0] > ratings[1] + Z_95 * errors[1]
 
 
 def test_the_commands_print_json_and_csv(command):

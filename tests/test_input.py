@@ -81,7 +81,14 @@ def test_loose_spellings_mean_the_same():
     assert ludotheque.game("MouseRace").parse(spaced).text() == RACE
 
 
-CONFIG = "format: '1' # Défaut\ngame: dames\ntotal_steps: 1_000_000\nppo:\n  learning_rate: 1e-3\n  gamma: .9\n"
+CONFIG = """\
+format: '1' # Défaut
+game: dames
+total_steps: 1_000_000
+ppo:
+  learning_rate: 1e-3
+  gamma: .9
+"""
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", " \t\n"])

@@ -74,11 +74,12 @@ class Standings:
         return f"{title}\n\n{format_table(header, rows, left=2)}"
 
 
-def fit_ratings(count: int, pairings: Sequence[Pairing]) -> tuple[Vector, Vector]:
-    """Maximum-likelihood ratings with a mean of zero, and their standard errors.
+def fit_ratings(count: int, pairings: Sequence[Pairing]) -> tuple[Vector, Vector, Vector]:
+    """Maximum-likelihood ratings, their standard errors, and weights under which they average 0.
 
     The errors come from the scatter of whole blocks (the sandwich estimate), so they hold when
-    games share an opening and when there are draws.
+    games share an opening and when there are draws. The weights follow how well each agent is
+    measured, or one that loses every game would blur everybody's rating with its own.
     """
     contrasts = np.array(
         [np.eye(count)[each.agent] - np.eye(count)[each.rival] for each in pairings]
@@ -103,7 +104,10 @@ def fit_ratings(count: int, pairings: Sequence[Pairing]) -> tuple[Vector, Vector
         for (totals, sizes, weights), mean in zip(blocks, points / games, strict=True)
     ]
     covariance = inverse @ (contrasts.T * scatter @ contrasts) @ inverse
-    return ELO_SCALE * strengths, ELO_SCALE * np.sqrt(np.diag(covariance))
+    shares = np.diag(curvature) / np.trace(curvature)
+    centring = np.eye(count) - shares
+    errors = np.sqrt(np.diag(centring @ covariance @ centring.T))
+    return ELO_SCALE * centring @ strengths, ELO_SCALE * errors, shares
 
 
 def play_whole(match: Match) -> Results:
@@ -154,7 +158,7 @@ def tournament(
 
     cross = {(each.rival, each.agent): 1 - float(each.scores.mean()) for each in pairings}
     cross |= {(each.agent, each.rival): float(each.scores.mean()) for each in pairings}
-    ratings, errors = (values.tolist() for values in fit_ratings(count, pairings))
+    ratings, errors, _ = (values.tolist() for values in fit_ratings(count, pairings))
     order = sorted(range(count), key=lambda index: -ratings[index])
     rated = [
         Rating(
