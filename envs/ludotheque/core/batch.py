@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, check_seed, generators
-from ludotheque.core.compiler import Bytes, ByteTable, Ints, RewardTable, States
+from ludotheque.core.compiler import Bytes, ByteTable, Ints, SingleTable, States, unsigned_range
 from ludotheque.core.errors import InputError
 from ludotheque.core.fields import FORFEITED, PLAYING, TRUNCATED
 from ludotheque.core.game import Game
 from ludotheque.core.options import whole_number
 from ludotheque.core.state import State
 from ludotheque.core.workers import MAX_THREADS, Workers
+
+_BLOCK = 32  # games, whose states then stay in the first-level cache
 
 
 class Step(NamedTuple):
@@ -39,30 +41,36 @@ def _step_games(
     observations: ByteTable,
     masks: ByteTable,
     players: Ints,
-    rewards: RewardTable,
+    rewards: SingleTable,
     terminated: Bytes,
     truncated: Bytes,
     forfeited: Bytes,
 ) -> None:
-    for row in range(first, last):
-        state = states[row]
-        flow.play(state, actions[row])
+    # Short loops let the processor overlap neighbouring games, which one long loop does not.
+    for begin in range(first, last, _BLOCK):
+        rows = unsigned_range(begin, min(begin + _BLOCK, last))
+        for row in rows:
+            flow.play(states[row], actions[row])
         for player in range(rewards.shape[1]):
-            rewards[row, player] = state.rewards[player]
-        status = state.status
-        terminated[row] = (status != PLAYING) & (status != TRUNCATED)
-        truncated[row] = status == TRUNCATED
-        forfeited[row] = status == FORFEITED
-        if status != PLAYING:
-            flow.copy_state(finals[row], state)
-            flow.start(state, template[0])
-        players[row] = state.player
-        rules.observe(state, state.player, observations[row])
-        flow.write_mask(state, state.player, masks[row])
+            for row in rows:
+                rewards[row, player] = states[row].rewards[player]
+        for row in rows:
+            state, status = states[row], states[row].status
+            terminated[row] = truncated[row] = forfeited[row] = False
+            if status != PLAYING:
+                terminated[row], truncated[row] = status != TRUNCATED, status == TRUNCATED
+                forfeited[row] = status == FORFEITED
+                flow.copy_state(finals[row], state)
+                flow.start(state, template[0])
+            players[row] = state.player
+        for row in rows:
+            rules.observe(states[row], states[row].player, observations[row])
+        for row in rows:
+            flow.write_mask(states[row], states[row].player, masks[row])
 
 
 def _draw_actions(first: int, last: int, states: States, streams: Ints, actions: Ints) -> None:
-    for row in range(first, last):
+    for row in unsigned_range(first, last):
         actions[row] = flow.random_action(states[row], streams, row)
 
 

@@ -11,11 +11,11 @@ from numba.extending import intrinsic, lower_builtin, type_callable
 from ludotheque.core.compiler import Bytes, rule
 
 COUNTER_BITS = 16
-_BOUNDS_CHECKED = bool(
-    config.BOUNDSCHECK
-)  # vector stores then add a plain one, which Numba can check
+# Vector stores then add a plain one, which Numba can check.
+_BOUNDS_CHECKED = bool(config.BOUNDSCHECK)
 _WORD = ir.IntType(64)
 _ZERO_IS_DEFINED = ir.IntType(1)(0)
+_NOT_NEGATIVE = 0xFFFF  # an index masked with this spares Numba its test for counting from the end
 OfWord = Callable[[int], int]
 
 
@@ -76,7 +76,7 @@ def _spreader(width: int) -> Callable[[Bytes, int, int], None]:
     return cast(Callable[[Bytes, int, int], None], intrinsic(typer))
 
 
-_spread_8, _spread_32, _spread_64 = _spreader(8), _spreader(32), _spreader(64)
+_spread_8, _spread_16, _spread_32, _spread_64 = map(_spreader, (8, 16, 32, 64))
 
 
 @rule
@@ -89,9 +89,11 @@ def write_bits(out: Bytes, offset: int, bits: int, count: int) -> int:
     elif count >= 32:
         _spread_32(out, offset, bits)
         _spread_32(out, offset + count - 32, bits >> (count - 32))
+    elif count >= 16:
+        _spread_16(out, offset, bits)
+        _spread_16(out, offset + count - 16, bits >> (count - 16))
     elif count >= 8:
-        for start in range(0, count - 8, 8):
-            _spread_8(out, offset + start, bits >> start)
+        _spread_8(out, offset, bits)
         _spread_8(out, offset + count - 8, bits >> (count - 8))
     else:
         for index in range(count):
@@ -143,7 +145,7 @@ nth_bit = cast(Callable[[int, int], int], intrinsic(_nth_bit))
 
 @rule
 def has_bit(words: MutableSequence[int], index: int) -> bool:
-    return (words[index >> 6] >> (index & 63)) & 1 != 0
+    return (words[index >> 6 & _NOT_NEGATIVE] >> (index & 63)) & 1 != 0
 
 
 @rule

@@ -26,11 +26,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 States = Annotated[NDArray[np.void], "the game's states"]
 Ints = Annotated[NDArray[np.int64], types.int64[::1]]
 IntTable = Annotated[NDArray[np.int64], types.int64[:, ::1]]
+Shorts = Annotated[NDArray[np.int16], types.int16[::1]]
 Bytes = Annotated[NDArray[Any], types.int8[::1]]  # int8 or bool
 ByteTable = Annotated[NDArray[Any], types.int8[:, ::1]]
 Floats = Annotated[NDArray[np.float64], types.float64[::1]]
 FloatTable = Annotated[NDArray[np.float64], types.float64[:, ::1]]
-RewardTable = Annotated[NDArray[np.float32], types.float32[:, ::1]]
+SingleTable = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 
 _SCALARS = {int: types.int64, bool: types.boolean, float: types.float64}
 _FLAGS = {"_nrt": False, "error_model": "numpy"}
@@ -51,6 +52,12 @@ def large_rule(function: Function) -> Function:
 def view_rule(function: Function) -> Function:
     """A rule that returns part of an array, which Numba allows only if it never becomes a call."""
     return cast(Function, numba.njit(inline="always")(function))
+
+
+@rule
+def unsigned_range(first: int, last: int) -> range:
+    """Indices that Numba need not test for being negative."""
+    return range(np.uint64(first), np.uint64(last))
 
 
 def holds_gil(function: Function) -> Function:
@@ -88,3 +95,6 @@ class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
         self._dispatchers.append(dispatcher)
         self[function] = dispatcher.compile(signature)
         return self[function]
+
+
+GAMELESS = Kernels(Fields)  # for kernels that read no game's state

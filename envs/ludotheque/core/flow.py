@@ -115,7 +115,11 @@ def preferred_action(state: Fields, streams: Ints, index: int) -> int:
 @rule
 def write_mask(state: Fields, player: int, mask: Bytes) -> None:
     """The legal actions as zeros and ones; all zeros for a player who is not to act."""
-    for word in range(len(state.legal)):
-        count = min(64, len(mask) - word * 64)
-        if count > 0:
-            write_bits(mask, word * 64, state.legal[word] if player == state.player else 0, count)
+    shown, count = -1 if player == state.player else 0, len(mask)
+    last = len(state.legal) - 1
+    for word in range(last):
+        if count >= 64 * (word + 1):
+            write_bits(mask, 64 * word, state.legal[word] & shown, 64)
+    word = min(count >> 6, last)
+    if count > 64 * word:
+        write_bits(mask, 64 * word, state.legal[word] & shown, count - 64 * word)

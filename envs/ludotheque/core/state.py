@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import dice_for
-from ludotheque.core.compiler import Bytes, Ints, States, holds_gil, rule
+from ludotheque.core.compiler import Bytes, Shorts, States, holds_gil, rule
 from ludotheque.core.errors import IllegalActionError, InputError, shorten
 from ludotheque.core.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
 from ludotheque.core.options import as_integer, whole_number
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _PLAYER_BITS = 3
 _PLAYER_MASK = (1 << _PLAYER_BITS) - 1
 _REFUSED = -1
-_BYTE, _WORD = np.dtype(np.int8), np.dtype(np.int64)  # NumPy is quicker with these than with types
+# Each of these spares a look-up that is a tenth of a method's time.
+_BYTE, _SHORT, _empty = np.dtype(np.int8), np.dtype(np.int16), np.empty
 
 
 @rule
@@ -54,7 +55,7 @@ def _mask(states: States, player: int, out: Bytes) -> None:
 
 
 @holds_gil
-def _list_legal(states: States, out: Ints) -> int:
+def _list_legal(states: States, out: Shorts) -> int:
     count = 0
     action = flow.next_legal(states[0], flow.NO_ACTION)
     while action != flow.NO_ACTION:
@@ -138,14 +139,14 @@ class State:
 
     def legal_actions(self) -> list[int]:
         game = self.game
-        actions = np.empty(game.num_actions, _WORD)
+        actions = _empty(game.num_actions, _SHORT)
         legal: list[int] = actions[: game.kernels[_list_legal](self.data, actions)].tolist()
         return legal
 
     def action_mask(self, player: int | None = None) -> NDArray[np.int8]:
         """A one for each legal action; all zeros for a player who is not to act."""
         game = self.game
-        mask = np.empty(game.num_actions, _BYTE)
+        mask = _empty(game.num_actions, _BYTE)
         seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
         game.kernels[_mask](self.data, seat, mask)
         return mask
@@ -153,7 +154,7 @@ class State:
     def observe(self, player: int | None = None) -> NDArray[np.int8]:
         """What a player sees; by default the one to act."""
         game = self.game
-        observation = np.empty(game.observation_size, _BYTE)
+        observation = _empty(game.observation_size, _BYTE)
         seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
         game.kernels[_observe](self.data, seat, observation)
         return observation

@@ -11,9 +11,10 @@ from itertools import product
 import numpy as np
 
 from ludotheque.core.bits import bits_of, leading_zeros, lowest_bit, reverse_bits
-from ludotheque.core.compiler import rule
+from ludotheque.core.compiler import Ints, rule
 from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.fields import Fields
+from ludotheque.core.lanes import Lanes, as_words, lanes, mirrored, rotated
 
 SQUARES = 32
 BOARD = (1 << SQUARES) - 1
@@ -44,54 +45,101 @@ def _line(square: int, direction: int) -> list[int]:
 
 
 # By direction: the squares from which a step or a leap (two steps) stays on the board, and the
-# shift that makes it. A step's shift depends on whether the row is even or odd.
-_STEPPERS, _STEP_SHIFTS = np.zeros((2, DIRECTIONS, 2), np.int64)
-_LEAPERS, _LEAP_SHIFTS = np.zeros((2, DIRECTIONS), np.int64)
+# shift that makes it. From an even row, a step's shift is one more.
+_STEPPERS, _STEP_SHIFTS, _LEAPERS, _LEAP_SHIFTS = np.zeros((4, DIRECTIONS), np.int64)
+_EVEN_ROWS = bits_of(square for square in range(SQUARES) if coordinates(square)[0] % 2 == 0)
 _LINES = np.zeros((DIRECTIONS, SQUARES), np.int64)
 for _direction, _square in product(range(DIRECTIONS), range(SQUARES)):
-    _beyond, _parity = _line(_square, _direction), coordinates(_square)[0] % 2
+    _beyond = _line(_square, _direction)
     _LINES[_direction, _square] = bits_of(_beyond)
     if _beyond:
-        _STEPPERS[_direction, _parity] |= 1 << _square
-        _STEP_SHIFTS[_direction, _parity] = _beyond[0] - _square
+        _STEPPERS[_direction] |= 1 << _square
+        _STEP_SHIFTS[_direction] = _beyond[0] - _square - (_EVEN_ROWS >> _square & 1)
     if _beyond[1:]:
         _LEAPERS[_direction] |= 1 << _square
         _LEAP_SHIFTS[_direction] = _beyond[1] - _square
 
 
 @rule
-def _shifted(squares: int, shift: int) -> int:
-    return squares << (_HEADROOM + shift) >> _HEADROOM
-
-
-@rule
 def step(squares: int, direction: int) -> int:
     """The neighbours of these squares in one direction."""
-    even = _shifted(squares & _STEPPERS[direction, 0], _STEP_SHIFTS[direction, 0])
-    return even | _shifted(squares & _STEPPERS[direction, 1], _STEP_SHIFTS[direction, 1])
+    able = squares & int(_STEPPERS[direction])
+    return (able + (able & _EVEN_ROWS)) << (_HEADROOM + int(_STEP_SHIFTS[direction])) >> _HEADROOM
 
 
 @rule
-def leap(squares: int, direction: int) -> int:
-    """The squares two steps away."""
-    return _shifted(squares & _LEAPERS[direction], _LEAP_SHIFTS[direction])
+def fan(forward: int, backward: int) -> Lanes:
+    """A fan has a set of squares for each direction, so that a rule looks all four ways at once."""
+    return lanes(forward, forward, backward, backward)
 
 
 @rule
-def slide(squares: int, direction: int, empty: int) -> int:
-    """The free squares in line beyond these, up to the first piece, without branching."""
-    reached = step(squares, direction) & empty
-    two_free = empty & step(empty, direction)
-    reached |= step(reached, direction) & empty
+def _ahead(table: Ints) -> Lanes:
+    return lanes(table[0], table[1], table[2], table[3])
+
+
+@rule
+def _behind(table: Ints) -> Lanes:
+    return lanes(table[3], table[2], table[1], table[0])
+
+
+@rule
+def _stepped(able: Lanes, shifts: Lanes) -> Lanes:
+    return rotated(able + (able & _EVEN_ROWS), shifts)
+
+
+@rule
+def steps(squares: Lanes) -> Lanes:
+    """Each set of a fan, moved one square in its own direction."""
+    return _stepped(squares & _ahead(_STEPPERS), _ahead(_STEP_SHIFTS))
+
+
+@rule
+def steps_back(squares: Lanes) -> Lanes:
+    return _stepped(squares & _behind(_STEPPERS), _behind(_STEP_SHIFTS))
+
+
+@rule
+def leaps(squares: Lanes) -> Lanes:
+    return rotated(squares & _ahead(_LEAPERS), _ahead(_LEAP_SHIFTS))
+
+
+@rule
+def leaps_back(squares: Lanes) -> Lanes:
+    return rotated(squares & _behind(_LEAPERS), _behind(_LEAP_SHIFTS))
+
+
+@rule
+def slides(squares: Lanes, empty: int) -> Lanes:
+    """The free squares in line beyond these, up to the first piece."""
+    two_free = steps(fan(empty, empty)) & empty
+    reached = steps(squares) & empty | leaps(squares) & two_free
     for _ in range(3):
-        reached |= leap(reached, direction) & two_free
+        reached = reached | leaps(reached) & two_free
     return reached
+
+
+@rule
+def in_any_direction(squares: Lanes) -> int:
+    forward, backward = as_words(squares)
+    both = forward | backward
+    return (both | both >> SQUARES) & BOARD
 
 
 @rule
 def line_from(square: int, direction: int) -> int:
     """All the squares in line beyond a single one."""
     return int(_LINES[direction, lowest_bit(square) & (SQUARES - 1)])
+
+
+@rule
+def free_line_from(square: int, direction: int, pieces: int) -> int:
+    """The squares in line beyond a single one, up to the first of these pieces."""
+    line = line_from(square, direction)
+    in_the_way = line & pieces
+    if direction < FORWARD_DIRECTIONS:
+        return line & (in_the_way & -in_the_way) - 1
+    return line & -1 << (64 - leading_zeros(in_the_way))
 
 
 @rule
@@ -114,8 +162,17 @@ def turned(squares: int) -> int:
 
 
 @rule
-def allow_steps(state: Fields, direction: int, landings: int) -> None:
-    state.legal[direction >> 1] |= landings << (SQUARES * (direction & 1))
+def all_turned(first: int, second: int, third: int, fourth: int) -> tuple[int, int, int, int]:
+    """Four sets for the price of one."""
+    low, high = as_words(mirrored(lanes(first, second, third, fourth)))
+    return low & BOARD, low >> SQUARES & BOARD, high & BOARD, high >> SQUARES & BOARD
+
+
+@rule
+def allow_steps(state: Fields, landings: Lanes) -> None:
+    forward, backward = as_words(landings)
+    state.legal[0] |= forward
+    state.legal[1] |= backward
 
 
 @rule

@@ -6,13 +6,13 @@ from ludotheque.core.compiler import Bytes, rule
 from ludotheque.core.fields import Fields
 from ludotheque.core.outcome import clear_legal, win
 from ludotheque.games.checkerboard import (
-    DIRECTIONS,
-    FORWARD_DIRECTIONS,
     SQUARES,
     allow_steps,
     direction_and_square,
+    fan,
     opposite,
     step,
+    steps,
     turned,
 )
 
@@ -50,9 +50,7 @@ def _has_escaped(chase: Chase) -> bool:
 def begin(chase: Chase) -> None:
     clear_legal(chase)
     empty = ~(chase.mine | chase.theirs)
-    for direction in range(DIRECTIONS):
-        may_go = direction < FORWARD_DIRECTIONS or chase.player == MOUSE
-        allow_steps(chase, direction, step(chase.mine * may_go, direction) & empty)
+    allow_steps(chase, steps(fan(chase.mine, chase.mine * (chase.player == MOUSE))) & empty)
     if _has_escaped(chase):
         win(chase, MOUSE)
     elif not chase.legal[0] | chase.legal[1]:

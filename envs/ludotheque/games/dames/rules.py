@@ -10,22 +10,26 @@ from ludotheque.core.bits import lowest_bit, without_lowest, write_bits, write_c
 from ludotheque.core.chance import draw
 from ludotheque.core.compiler import Bytes, large_rule, rule
 from ludotheque.core.fields import PLAYING, Fields, IntRow
+from ludotheque.core.lanes import Lanes, as_words
 from ludotheque.core.outcome import clear_legal, end_without_winner, win
 from ludotheque.games.checkerboard import (
     BOARD,
-    DIRECTIONS,
     FAR_ROW,
-    FORWARD_DIRECTIONS,
     SQUARES,
     STEP_ACTIONS,
+    all_turned,
     allow_steps,
     direction_and_square,
-    leap,
+    fan,
+    free_line_from,
+    in_any_direction,
+    leaps_back,
     line_from,
     next_piece,
     opposite,
-    slide,
-    step,
+    slides,
+    steps,
+    steps_back,
     turned,
 )
 
@@ -63,76 +67,52 @@ def empty_squares(board: Board) -> int:
 @rule
 def _flying_landings(board: Board, king: int, victim: int, direction: int) -> int:
     """Any free square beyond the victim, but one from which the king can go on if there is one."""
-    empty = empty_squares(board)
-    landings = slide(victim, direction, empty)
-    if not without_lowest(landings):
-        return landings
-    empty |= king if board.victims_stay else king | victim
-    others, onward = board.theirs & ~board.taken & ~victim, 0
-    for back in range(DIRECTIONS):
-        onward |= slide(others & step(empty, back), back, empty)
+    landings = free_line_from(victim, direction, board.mine | board.theirs)
+    empty = empty_squares(board) | (king if board.victims_stay else king | victim)
+    others = board.theirs & ~board.taken & ~victim
+    onward = in_any_direction(slides(steps(fan(empty, empty)) & others, empty))
     return landings & onward or landings
 
 
 @large_rule
-def _allow_flying_captures(board: Board, first_direction: int, victims: int) -> int:
-    """`victims` holds two directions' victims side by side, as a word of `legal` does."""
+def _allow_flying_captures(board: Board, forward: int, backward: int) -> int:
+    """The victims come as a fan's two words, which are laid out as those of `legal`."""
     capturers = 0
-    while victims:
-        direction, victim = direction_and_square(first_direction * SQUARES + lowest_bit(victims))
-        victims = without_lowest(victims)
+    while forward | backward:
+        word = 0 if forward else 1
+        direction, victim = direction_and_square(64 * word + lowest_bit(forward or backward))
+        forward, backward = without_lowest(forward), without_lowest(backward) if word else backward
         king = next_piece(victim, opposite(direction), board.mine | board.theirs)
-        allow_steps(board, direction, _flying_landings(board, king, victim, direction))
+        landings = _flying_landings(board, king, victim, direction)
+        board.legal[word] |= landings << (SQUARES * (direction & 1))
         capturers |= king
-    return capturers
-
-
-@rule
-def _flying_victims(board: Board, kings: int, direction: int) -> int:
-    empty = empty_squares(board)
-    in_sight = step(kings | slide(kings, direction, empty), direction)
-    return in_sight & board.theirs & ~board.taken & step(empty, opposite(direction))
-
-
-@rule
-def _allow_short_captures(board: Board, pieces: int) -> int:
-    empty, victims = empty_squares(board), board.theirs & ~board.taken
-    capturers = 0
-    for direction in range(DIRECTIONS):
-        back = opposite(direction)
-        able = pieces if direction < FORWARD_DIRECTIONS else pieces & board.kings
-        jumpers = able & step(victims, back) & leap(empty, back)
-        allow_steps(board, direction, leap(jumpers, direction))
-        capturers |= jumpers
     return capturers
 
 
 @rule
 def _allow_captures(board: Board, pieces: int) -> int:
     """Make the captures of these pieces legal, and return the pieces that have one."""
-    flyers = pieces & board.kings if board.flying_kings else 0
+    empty, victims = empty_squares(board), board.theirs & ~board.taken
     capturers = 0
-    if flyers:
-        for pair in range(2):
-            first = 2 * pair
-            victims = _flying_victims(board, flyers, first)
-            victims |= _flying_victims(board, flyers, first + 1) << SQUARES
-            if victims:
-                capturers |= _allow_flying_captures(board, first, victims)
-        if board.kings_capture_first and capturers:
-            return capturers
-    return capturers | _allow_short_captures(board, pieces & ~flyers)
+    if board.flying_kings:
+        flyers = fan(pieces, pieces) & board.kings
+        in_sight = steps(flyers | slides(flyers, empty))
+        forward, backward = as_words(in_sight & victims & steps_back(fan(empty, empty)))
+        if forward | backward:
+            capturers = _allow_flying_captures(board, forward, backward)
+            if board.kings_capture_first:
+                return capturers
+        pieces &= ~board.kings
+    landings = steps(steps(fan(pieces, pieces & board.kings)) & victims) & empty
+    allow_steps(board, landings)
+    return capturers | in_any_direction(leaps_back(landings))
 
 
 @rule
-def _allow_quiet_moves(board: Board, pieces: int) -> None:
-    empty = empty_squares(board)
-    for direction in range(DIRECTIONS):
-        able = pieces if direction < FORWARD_DIRECTIONS else pieces & board.kings
-        allow_steps(board, direction, step(able, direction) & empty)
-    if board.flying_kings and pieces & board.kings:
-        for direction in range(DIRECTIONS):
-            allow_steps(board, direction, slide(pieces & board.kings, direction, empty))
+def _quiet_moves(board: Board) -> Lanes:
+    empty, kings = empty_squares(board), board.mine & board.kings
+    landings = steps(fan(board.mine, kings)) & empty
+    return landings | slides(fan(kings, kings), empty) if board.flying_kings else landings
 
 
 @rule
@@ -140,7 +120,7 @@ def _begin_move(board: Board) -> None:
     clear_legal(board)
     board.capturers = _allow_captures(board, board.mine)
     bound_to_capture = (board.capturers != 0) & (board.huffing == 0)
-    _allow_quiet_moves(board, 0 if bound_to_capture else board.mine)
+    allow_steps(board, _quiet_moves(board) & (0 if bound_to_capture else BOARD))
     if not board.mine:
         win(board, 1 - board.player)
     elif not board.theirs:
@@ -162,9 +142,9 @@ def _can_go_on(board: Board, piece: int) -> bool:
 
 @rule
 def _turn_the_board(board: Board) -> None:
-    board.mine, board.theirs = turned(board.theirs), turned(board.mine)
-    board.kings = turned(board.kings)
-    board.huffable = turned(board.huffable)
+    board.mine, board.theirs, board.kings, board.huffable = all_turned(
+        board.theirs, board.mine, board.kings, board.huffable
+    )
     board.player = 1 - board.player
 
 
