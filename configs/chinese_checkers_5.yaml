@@ -1,4 +1,4 @@
-# Chinese Checkers for five, by self-play.
+# Chinese Checkers for five, by self-play. This config makes the shipped baseline.
 format: 1
 game: chinese_checkers
 options:
@@ -7,16 +7,17 @@ options:
   reward: progress     # random play never finishes, so the win alone would teach nothing
   shaping_weight: 0.05
 seed: 0
-total_steps: 30_000_000
+total_steps: 14_000_000
 num_envs: 1024
 threads: 1
 
 network:
-  policy: [256, 128]
+  policy: [64]
+  local: [64, 32]      # a chain of hops looks the same anywhere on the board
   value: [128, 64]
 
 # A network is slow to notice long chains of hops by trial and error. The heuristic points them out.
-imitation: {agent: heuristic, share: 0.15}
+imitation: {agent: heuristic, share: 0.08}
 
 ppo:
   n_steps: 16
@@ -40,4 +41,4 @@ starts:
 
 evaluation:
   against: [heuristic]
-  games: 1000
+  games: 2000

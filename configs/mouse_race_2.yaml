@@ -9,8 +9,9 @@ threads: 1
 skip_forced: true      # two steps in three offer no choice
 
 network:
-  policy: [160, 128]
-  value: [64, 32]
+  policy: [96, 64]
+  local: [32, 16]      # a good square for the STOP or the trap looks the same anywhere on the track
+  value: [96, 32]
 
 # Luck drowns most of what a choice is worth. So the learner first copies the heuristic,
 # and PPO then improves on that in large, careful steps.

@@ -126,6 +126,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1]\n" + "".join(
         (CONFIG.replace("'1'", "2"), "it has config format 2"),
         (CONFIG + "network: {policy: [100000]}", "less than or equal to 4096"),
         (CONFIG + "network: {symmetric: true}", "has no symmetry"),
+        (CONFIG + "network: {local: [8]}", "dames has no windows"),
         (CONFIG + "num_envs: 1e9", "less than or equal to 65536"),
         ("game: !!python/object/apply:os.getcwd []", "could not determine a constructor"),
         ("game: " + "[" * 5000, "nested deeper than the limit"),

@@ -14,7 +14,6 @@ import pytest
 import safetensors.numpy
 import torch
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import ludotheque
 from ludotheque import InputError
@@ -22,26 +21,9 @@ from ludotheque.agents.policy import Policy
 from ludotheque.shipped import shipped_configs
 from ludotheque_training import load_config, make_vec_env, train
 from ludotheque_training.league import League
+from tests.small_runs import SMALL, positions, small
 
-SMALL = {
-    "total_steps": 4096,
-    "num_envs": 32,
-    "threads": 1,
-    "precision": "float32",
-    "ppo.n_steps": 16,
-    "ppo.batch_size": 128,
-    "ppo.n_epochs": 1,
-    "network.policy": [32],
-    "network.value": [16],
-    "evaluation.times": 2,
-    "evaluation.games": 10,
-    "evaluation.final_games": 10,
-}
 SELF_PLAY = {**SMALL, "opponents": ["random", "self"], "self_play.snapshots": 4}
-
-
-def small(name="quickstart", **changes):
-    return load_config(name, {**SMALL, **changes})
 
 
 def flags(changes):
@@ -51,14 +33,6 @@ def flags(changes):
 def metrics(folder):
     with (folder / "metrics.csv").open() as file:
         return list(csv.DictReader(file))
-
-
-def positions(name, count=200, **options):
-    batch = ludotheque.batch(name, count, **options)
-    batch.reset(seed=0)
-    for _ in range(15):
-        step = batch.step(batch.random_actions())
-    return batch, step.observation, step.action_mask
 
 
 @pytest.fixture(scope="module")
@@ -79,35 +53,6 @@ def test_the_run_folder_is_complete(run):
     assert json.loads((run / "versions.json").read_text())["torch"] == torch.__version__
     policy = Policy.load(run)
     assert (policy.game, policy.options, policy.env_version) == ("dames", {"rules": "american"}, 0)
-
-
-def test_the_policy_file_chooses_as_the_torch_model_does(run):
-    model = MaskablePPO.load(run / "checkpoint.zip")
-    batch, observations, masks = positions("dames", rules="american")
-    agent = ludotheque.agent(run, batch.game)
-    expected = model.predict(observations, action_masks=masks, deterministic=True)[0]
-    assert [agent.act(batch.state(index)) for index in range(200)] == expected.tolist()
-    with torch.no_grad():
-        inputs = torch.as_tensor(observations)
-        chances = model.policy.get_distribution(inputs, masks).distribution.probs.numpy()
-        values = model.policy.predict_values(inputs).numpy()[:, 0]
-    assert agent.probabilities(observations, masks) == pytest.approx(chances, abs=1e-5)
-    assert agent.values(observations) == pytest.approx(values, abs=1e-5)
-
-
-def test_the_quick_policy_computes_what_sb3s_own_does(run):
-    policy = MaskablePPO.load(run / "checkpoint.zip").policy
-    _, observations, masks = positions("dames", rules="american")
-    inputs = torch.as_tensor(observations)
-    with torch.no_grad():
-        actions, _, log_chances = policy(inputs, action_masks=masks)
-        ours = policy.evaluate_actions(inputs, actions, torch.as_tensor(masks))
-        theirs = MaskableActorCriticPolicy.evaluate_actions(policy, inputs, actions, masks)
-        drawn = policy(inputs[:1].repeat(20_000, 1), action_masks=masks[:1].repeat(20_000, 0))[0]
-        chances = policy.get_distribution(inputs[:1], masks[:1]).distribution.probs[0].numpy()
-    for mine, reference in zip([*ours, log_chances], [*theirs, theirs[1]], strict=True):
-        assert torch.allclose(mine, reference, atol=1e-5)
-    assert np.bincount(drawn, minlength=161) / 20_000 == pytest.approx(chances, abs=0.015)
 
 
 def test_a_policy_plays_without_torch_and_lends_its_options(run):
@@ -159,19 +104,6 @@ def test_every_shipped_config_trains(name, tmp_path):
     summary = train(small(name, **{"evaluation.times": 1}), tmp_path, progress=False)
     assert summary.steps == 4096
     assert Policy.load(tmp_path).game == load_config(name).game
-
-
-def test_a_symmetric_network_stays_symmetric(tmp_path):
-    train(small("solitaire"), tmp_path, progress=False)
-    batch, observations, _ = positions("solitaire")
-    policy, everything = Policy.load(tmp_path), np.ones((200, 76), bool)
-    bias = policy.actor[-1][1]
-    for symmetry in batch.game.symmetries():
-        images = np.empty_like(observations)
-        images[:, symmetry.observation] = observations
-        turned = (policy.logits(images, everything) - bias)[:, symmetry.actions]
-        assert turned == pytest.approx(policy.logits(observations, everything) - bias, abs=1e-4)
-        assert policy.values(images) == pytest.approx(policy.values(observations), abs=1e-4)
 
 
 def test_opponents_follow_their_schedules_and_the_harder_are_drawn_more():

@@ -150,7 +150,11 @@ def _resolved(config: Config, folder: Path) -> Config:
 def _check_extras(config: Config, game: Game[Any]) -> None:
     if config.evaluation.exact and (game.solo or not game.solver()):
         raise InputError(f"evaluation.exact: {game.name} has no exact best response")
+    if config.network.local and not game.windows():
+        raise InputError(f"network.local: {game.name} has no windows around its actions")
     if config.network.symmetric:
+        if config.network.local:
+            raise InputError("network.symmetric: it cannot be combined with network.local")
         count = len(game.symmetries())
         if count < 2:
             raise InputError(f"network.symmetric: {game!r} has no symmetry")

@@ -11,7 +11,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
 from ludotheque.agents.base import Agent
-from ludotheque.agents.policy import ACTIVATIONS, Layers, Policy, PolicyAgent
+from ludotheque.agents.policy import ACTIVATIONS, Layers, LocalNetwork, Policy, PolicyAgent
 from ludotheque.agents.simple import FunctionAgent
 from ludotheque.core.errors import InputError
 from ludotheque.core.game import Game
@@ -37,7 +37,11 @@ def _copied(layers: list[nn.Linear]) -> Layers:
 def export_policy(model: MaskablePPO, game: Game[Any]) -> Policy:
     actor, critic = map(_copied, linear_layers(model.policy))
     activation = model.policy.activation_fn.__name__.lower()
-    return Policy(game.name, game.changed_options(), game.version, activation, actor, critic)
+    local = None
+    if scorer := getattr(model.policy, "local", None):
+        places = scorer.places.numpy(force=True).copy()
+        local = LocalNetwork(scorer.windows, places, _copied(scorer.layers))
+    return Policy(game.name, game.changed_options(), game.version, activation, actor, critic, local)
 
 
 def agent_from_zip(path: Path, game: Game[Any], sample: bool) -> Agent:

@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
+from ludotheque.agents.windows import legal_pairs
+from ludotheque.core.compiler import Ints, IntTable
 from ludotheque.core.errors import InputError
 from ludotheque_training.config import game_of
 from ludotheque_training.export import linear_layers
 from ludotheque_training.imitation import TeachablePPO
+from ludotheque_training.local import LocalScorer
 from ludotheque_training.settings import Config
+from ludotheque_training.sparse import Ones
 from ludotheque_training.symmetry import tie_weights
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
@@ -23,52 +27,88 @@ _MAX_ROLLOUT_BYTES = 8 << 30
 
 
 class QuickPolicy(MaskableActorCriticPolicy):
-    """The same network and loss, with the softmax taken over the legal actions alone.
+    """SB3's network and loss, with the softmax taken over the legal actions alone.
 
     A few of the hundreds of actions are legal, and SB3 normalises all of them several times. Only
-    training goes through here; `predict` is SB3's own, in float32.
+    training takes the quick way; `predict` is SB3's own, in float32.
     """
 
     uses_bfloat16 = False
 
+    def __init__(self, *args: Any, local: dict[str, Any] | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.local = LocalScorer(**local, activation=self.activation_fn) if local else None
+        if self.local:
+            self.optimizer.add_param_group({"params": self.local.parameters()})
+
+    def _hidden(self, observations: Tensor) -> list[Tensor]:
+        """The last hidden layer of the actor, and of the critic."""
+        networks: list[Any] = [[*self.mlp_extractor.policy_net], [*self.mlp_extractor.value_net]]
+        if self.device.type != "cpu" or not all(networks):
+            return list(self.mlp_extractor(observations.float()))
+        ones, outputs = Ones.of(observations), []
+        for first, *later in networks:
+            values = ones.through(first)
+            for layer in later:
+                values = layer(values)
+            outputs.append(values)
+        return outputs
+
+    def _logits(self, observations: Tensor, actor: Tensor, rows: Ints, actions: Ints) -> Tensor:
+        logits: Tensor = self.action_net(actor).float()
+        if not self.local:
+            return logits
+        entries = torch.as_tensor(rows * logits.shape[1] + actions, device=self.device)
+        scores = self.local(observations, rows, actions)
+        return logits.ravel().index_add(0, entries, scores).view_as(logits)
+
     def _outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
         """The values; and for each row, its legal actions padded with -1 and their log chances."""
+        rows, actions = self._legal_pairs(observations, masks)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
-            inputs = observations.to(torch.bfloat16 if self.uses_bfloat16 else torch.float32)
-            actor, critic = self.mlp_extractor(inputs)
-            logits = self.action_net(actor)
-        legal = torch.as_tensor(_list_legal(masks), device=self.device)
-        logits = logits.gather(1, legal.clamp(min=0)).float().masked_fill(legal < 0, -1e8)
+            actor, critic = self._hidden(observations)
+            logits = self._logits(observations, actor, rows, actions)
+        legal = torch.as_tensor(_padded(rows, actions, len(logits)), device=self.device)
+        logits = logits.gather(1, legal.clamp(min=0)).masked_fill(legal < 0, -1e8)
         return self.value_net(critic.float()), legal, logits.log_softmax(dim=1)
+
+    def _legal_pairs(self, observations: Tensor, masks: Any) -> tuple[Ints, Ints]:
+        """In NumPy, which finds the ones in a mask many times faster than torch."""
+        if masks is None:
+            masks = np.ones((len(observations), self.action_net.weight.shape[0]))  # type: ignore[index]
+        return legal_pairs(masks.cpu() if isinstance(masks, Tensor) else masks)
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        actor = self.mlp_extractor.forward_actor(obs.float())
+        logits = self._logits(obs, actor, *self._legal_pairs(obs, action_masks))
+        distribution = self.action_dist.proba_distribution(action_logits=logits)
+        distribution.apply_masking(action_masks)
+        return distribution
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        if deterministic or action_masks is None:
-            return super().forward(obs, deterministic, action_masks)
         values, legal, log_chances = self._outputs(obs, action_masks)
-        running = log_chances.softmax(dim=1).cumsum(dim=1)
-        drawn = torch.rand_like(running[:, :1]) * running[:, -1:]
-        picks = (running < drawn).sum(dim=1, keepdim=True)
+        if deterministic:
+            picks = log_chances.argmax(dim=1, keepdim=True)
+        else:
+            running = log_chances.softmax(dim=1).cumsum(dim=1)
+            drawn = torch.rand_like(running[:, :1]) * running[:, -1:]
+            picks = (running < drawn).sum(dim=1, keepdim=True)
         return legal.gather(1, picks)[:, 0], values, log_chances.gather(1, picks)[:, 0]
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor | None]:
-        if action_masks is None:
-            return super().evaluate_actions(obs, actions)
         values, legal, log_chances = self._outputs(obs, action_masks)
         picks = (legal == actions[:, None]).to(torch.uint8).argmax(dim=1, keepdim=True)
         entropy = -(log_chances.softmax(dim=1) * log_chances).sum(dim=1)
         return values, log_chances.gather(1, picks)[:, 0], entropy
 
 
-def _list_legal(masks: Any) -> NDArray[np.int64]:
-    """In NumPy, which finds the ones in a mask many times faster than torch."""
-    flags = np.asarray(masks.cpu() if isinstance(masks, Tensor) else masks) != 0
-    rows, actions = np.divmod(np.flatnonzero(flags), flags.shape[1])
-    counts = np.bincount(rows, minlength=len(flags))
-    legal = np.full((len(flags), counts.max()), -1)
+def _padded(rows: Ints, actions: Ints, count: int) -> IntTable:
+    counts = np.bincount(rows, minlength=count)
+    legal = np.full((count, counts.max()), -1)
     legal[rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]] = actions
     return legal
 
@@ -106,6 +146,7 @@ def build_model(config: Config, env: VecEnv) -> TeachablePPO:
             f"and the limit is {_MAX_ROLLOUT_BYTES >> 20:,}"
         )
     device = check_device(config.device)
+    local = {"windows": game.windows(), "widths": network.local} if network.local else None
     with warnings.catch_warnings():
         # SB3 advises against a GPU for small networks, but the user has asked for it.
         warnings.filterwarnings("ignore", "You are trying to run")
@@ -118,6 +159,7 @@ def build_model(config: Config, env: VecEnv) -> TeachablePPO:
             policy_kwargs={
                 "net_arch": {"pi": network.policy, "vf": network.value},
                 "activation_fn": ACTIVATIONS[network.activation],
+                "local": local,
                 "optimizer_kwargs": {"eps": 1e-5, "fused": device.type in ("cpu", "cuda")},
             },
             **config.ppo.model_dump(exclude={"learning_rate", "ent_coef"}),

@@ -55,6 +55,7 @@ class Section(BaseModel):
 class Network(Section):
     policy: Widths = [128, 128]
     value: Widths = [128, 128]
+    local: Widths = []
     activation: Annotated[Literal["relu", "tanh"], BeforeValidator(plain_name)] = "relu"
     symmetric: bool = False
 

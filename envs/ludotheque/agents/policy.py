@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import safetensors
@@ -12,9 +12,10 @@ import safetensors.numpy
 from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.agents.base import Agent
+from ludotheque.agents.windows import legal_pairs, look_around
 from ludotheque.core import arrays
 from ludotheque.core.chance import fractions
-from ludotheque.core.compiler import Ints, States
+from ludotheque.core.compiler import Ints, IntTable, States
 from ludotheque.core.errors import InputError
 from ludotheque.core.files import write_atomically
 from ludotheque.core.game import Game
@@ -32,6 +33,14 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+class LocalNetwork(NamedTuple):
+    """One small perceptron that scores every legal action from the window around it."""
+
+    windows: IntTable  # [action]: entries of the observation
+    places: Tensor  # [action]: added to the first layer, so that it knows where it is looking
+    layers: Layers
+
+
 @dataclass(frozen=True)
 class Policy:
     """Two multilayer perceptrons, and the game that they were trained on."""
@@ -42,6 +51,7 @@ class Policy:
     activation: str
     actor: Layers
     critic: Layers
+    local: LocalNetwork | None = None  # its scores are added to the actor's
 
     def _forward(self, layers: Layers, observations: Any) -> Tensor:
         values = np.asarray(observations, np.float32)
@@ -55,10 +65,22 @@ class Policy:
         weight, bias = layers[-1]
         return values @ weight.T + bias
 
+    def _local_logits(self, local: LocalNetwork, observations: Any, masks: Any) -> Tensor:
+        rows, actions = legal_pairs(masks)
+        table = np.reshape(observations, (-1, np.shape(observations)[-1]))
+        (weight, bias), *later = local.layers
+        first = look_around(table, local.windows, rows, actions) @ weight.T + bias
+        logits = np.zeros((len(table), len(local.windows)), np.float32)
+        hidden = ACTIVATIONS[self.activation](first + local.places[actions])
+        logits[rows, actions] = self._forward(later, hidden)[:, 0]
+        return logits.reshape(np.shape(masks))
+
     def logits(self, observations: Any, masks: Any) -> Tensor:
         logits = self._forward(self.actor, observations)
         if np.shape(masks) != logits.shape:
             raise InputError(f"expected masks of shape {logits.shape}, not {np.shape(masks)}")
+        if self.local:
+            logits += self._local_logits(self.local, observations, masks)
         return np.where(masks, logits, np.float32(-np.inf))
 
     def probabilities(self, observations: Any, masks: Any) -> Tensor:
@@ -88,12 +110,18 @@ class Policy:
         write_atomically(path, self.to_bytes(dtype))
 
     def to_bytes(self, dtype: DTypeLike = np.float32) -> bytes:
+        networks = {"actor": self.actor, "critic": self.critic}
+        if self.local:
+            networks["local"] = self.local.layers
         tensors = {
             f"{network}.{index}.{part}": np.ascontiguousarray(tensor, dtype)
-            for network, layers in (("actor", self.actor), ("critic", self.critic))
+            for network, layers in networks.items()
             for index, layer in enumerate(layers)
             for part, tensor in zip(("weight", "bias"), layer, strict=True)
         }
+        if self.local:
+            tensors["local.windows"] = self.local.windows.astype(np.int32)
+            tensors["local.places"] = np.ascontiguousarray(self.local.places, dtype)
         header = {
             "format": FORMAT,
             "game": self.game,
@@ -122,7 +150,9 @@ class Policy:
         except (safetensors.SafetensorError, TypeError) as error:
             raise InputError(f"{path} is cut off, or is not a policy file ({error})") from error
         actor, critic = (_read_layers(path, tensors, network) for network in ("actor", "critic"))
-        return cls(**header, actor=actor, critic=critic)
+        has_local = any(name.startswith("local.") for name in tensors)
+        local = _read_local(path, tensors, actor) if has_local else None
+        return cls(**header, actor=actor, critic=critic, local=local)
 
 
 def _read_header(path: Path, metadata: dict[str, str]) -> dict[str, Any]:
@@ -155,6 +185,23 @@ def _read_layers(path: Path, tensors: dict[str, Any], network: str) -> Layers:
     if not layers:
         raise InputError(f"{path} is damaged: it has no {network} layers")
     return layers
+
+
+def _read_local(path: Path, tensors: dict[str, Any], actor: Layers) -> LocalNetwork:
+    """Compiled code follows the windows unchecked, so each entry must lie in the observation."""
+    layers = _read_layers(path, tensors, "local")
+    windows, places = (tensors.get(f"local.{name}", np.empty(0)) for name in ("windows", "places"))
+    entries, actions, (width, inputs) = actor[0][0].shape[1], len(actor[-1][1]), layers[0][0].shape
+    if not (
+        (windows.shape, places.shape) == ((actions, inputs), (actions, width))
+        and windows.dtype == np.int32
+        and ((windows >= 0) & (windows < entries + 2)).all()
+        and np.isfinite(places).all()
+        and len(layers) > 1
+        and len(layers[-1][1]) == 1
+    ):
+        raise InputError(f"{path} is damaged: its local network does not fit its actor")
+    return LocalNetwork(windows.astype(np.int64), places.astype(np.float32), layers)
 
 
 class PolicyAgent(Agent):

@@ -208,6 +208,13 @@ class Game(ABC, Generic[F]):
         """A whole group of them, the identity included; or none."""
         return []
 
+    def windows(self) -> list[list[int]]:
+        """For each action, the observation entries around it, laid out alike for all; or none.
+
+        For places off the board, entry `observation_size` reads 0 and the next one reads 1.
+        """
+        return []
+
     def solver(self) -> Solver | None:
         """Perfect play, if the game is small enough."""
         return None

@@ -12,9 +12,11 @@ from ludotheque.core.rules import Rules
 from ludotheque.core.scene import LastMove, Scene
 from ludotheque.games.chinese_checkers import drawing, heuristic
 from ludotheque.games.chinese_checkers.geometry import (
+    EDGE,
     MOST_PEGS,
     SIZE_FOR_PEGS,
     STARTING_POINTS,
+    holes_around,
     places,
 )
 from ludotheque.games.chinese_checkers.rules import (
@@ -132,6 +134,21 @@ class ChineseCheckers(Game[Star]):
             Symmetry(range(self.observation_size), range(self.num_actions)),
             Symmetry([*planes, *range(len(planes), self.observation_size)], [*mirror, holes]),
         ]
+
+    def windows(self) -> list[list[int]]:
+        """My pegs, the pegs in the way as far as three hops, and the picked one. Edges block."""
+        holes, zero, one = len(self.places), self.observation_size, self.observation_size + 1
+        in_the_way = self.players if self.players > 2 else 1
+        parts = [(0, 4, zero), (in_the_way, 6, one), (in_the_way + 1, 2, zero)]
+        windows = [
+            [
+                outside if hole == EDGE else plane * holes + hole
+                for plane, reach, outside in parts
+                for hole in holes_around(self.places, centre, reach)
+            ]
+            for centre in self.places
+        ]
+        return [*windows, [zero] * len(windows[0])]
 
     def draw(self, state: Star, viewer: int | None, last: LastMove[Star] | None) -> Scene:
         return drawing.draw(state, last)

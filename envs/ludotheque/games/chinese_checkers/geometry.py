@@ -30,6 +30,17 @@ def places(size: int) -> list[Place]:
     return [place for place in grid if max(place) <= size or min(place) >= -size]
 
 
+def holes_around(star: list[Place], centre: Place, reach: int) -> list[int]:
+    """The hole, or EDGE, at each place within so many steps, in reading order."""
+    hole_at, span = {place[:2]: hole for hole, place in enumerate(star)}, range(-reach, reach + 1)
+    return [
+        hole_at.get((centre[0] + across, centre[1] + down), EDGE)
+        for down in span
+        for across in span
+        if abs(across + down) <= reach
+    ]
+
+
 def _turned_clockwise(place: Place) -> Place:
     return -place[1], -place[2], -place[0]
 

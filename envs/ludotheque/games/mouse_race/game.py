@@ -8,7 +8,7 @@ from ludotheque.core.scene import LastMove, Scene
 from ludotheque.games.mouse_race import drawing, heuristic, layout, notation, words
 from ludotheque.games.mouse_race.cards import COLOURS
 from ludotheque.games.mouse_race.fields import FIRST_SQUARE, NOWHERE, Race
-from ludotheque.games.mouse_race.observation import observation_size, observe
+from ludotheque.games.mouse_race.observation import observation_size, observe, square_windows
 from ludotheque.games.mouse_race.rules import apply, begin, deal, resample
 
 
@@ -64,6 +64,10 @@ class MouseRace(Game[Race]):
 
     def narrate(self, state: Race) -> str:
         return words.narrate(state)
+
+    def windows(self) -> list[list[int]]:
+        squares = square_windows(self.layout["track"], self.players)
+        return [[self.observation_size] * len(squares[0])] * FIRST_SQUARE + squares
 
     def draw(self, state: Race, viewer: int | None, last: LastMove[Race] | None) -> Scene:
         return drawing.draw(state, viewer, last)

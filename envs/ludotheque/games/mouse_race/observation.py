@@ -7,6 +7,8 @@ from ludotheque.games.mouse_race.cards import (
     COLOURS,
     KINDS,
     NUMBER_BITS,
+    PLACE_STOP,
+    PLACE_TRAP,
     RUN,
     kind_of,
     number_on,
@@ -18,6 +20,7 @@ from ludotheque.games.mouse_race.layout import HOUSES
 _KIND_COUNT = len(KINDS)
 _QUESTION_BITS = DIE_FACES + _KIND_COUNT
 _NEARBY_BITS, _SQUARES_BEHIND = 16, 7
+_WINDOW_BEHIND, _WINDOW_AHEAD = 9, 3
 _SET_BITS, _EACH_SET = 8 * COLOURS, 0x11111111
 
 
@@ -25,6 +28,26 @@ def observation_size(track: int, players: int) -> int:
     planes = 2 * players + 3 + (_KIND_COUNT - 1) + COLOURS + NUMBER_BITS
     flags = _QUESTION_BITS + _SET_BITS + 2 * CHART_BITS + COUNTER_BITS
     return planes * (track + 1) + 2 * _NEARBY_BITS * players + flags
+
+
+def square_windows(track: int, players: int) -> list[list[int]]:
+    """For each square: the mice that may reach it, what lies on it, the question and the houses."""
+    width, size = track + 1, observation_size(track, players)
+    each_mouse = 2 * width + 2 * _NEARBY_BITS
+    board = players * each_mouse
+    question = size - _QUESTION_BITS - _SET_BITS - 2 * CHART_BITS - COUNTER_BITS
+    chart = size - CHART_BITS - COUNTER_BITS
+    anywhere = [question + DIE_FACES + kind for kind in (PLACE_STOP, PLACE_TRAP)]
+    anywhere += range(chart, chart + HOUSES * players)
+    return [
+        [
+            seat * each_mouse + square - behind if 0 <= square - behind < width else size
+            for seat in range(players)
+            for behind in range(-_WINDOW_AHEAD, _WINDOW_BEHIND + 1)
+        ]
+        + [*range(board + square, question, width), *anywhere]
+        for square in range(width)
+    ]
 
 
 @rule
