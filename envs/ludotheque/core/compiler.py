@@ -26,7 +26,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 States = Annotated[NDArray[np.void], "the game's states"]
 Ints = Annotated[NDArray[np.int64], types.int64[::1]]
 IntTable = Annotated[NDArray[np.int64], types.int64[:, ::1]]
-Shorts = Annotated[NDArray[np.int16], types.int16[::1]]
 Bytes = Annotated[NDArray[Any], types.int8[::1]]  # int8 or bool
 ByteTable = Annotated[NDArray[Any], types.int8[:, ::1]]
 Floats = Annotated[NDArray[np.float64], types.float64[::1]]

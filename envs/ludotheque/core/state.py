@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import dice_for
-from ludotheque.core.compiler import Bytes, Shorts, States, holds_gil, rule
+from ludotheque.core.compiler import Bytes, States, holds_gil, rule
 from ludotheque.core.errors import IllegalActionError, InputError, shorten
 from ludotheque.core.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
 from ludotheque.core.options import as_integer, whole_number
+from ludotheque.core.python_lists import PythonList, append
 
 if TYPE_CHECKING:
     from ludotheque.core.game import Game, Paint
@@ -22,7 +23,7 @@ _PLAYER_BITS = 3
 _PLAYER_MASK = (1 << _PLAYER_BITS) - 1
 _REFUSED = -1
 # Each of these spares a look-up that is a tenth of a method's time.
-_BYTE, _SHORT, _empty = np.dtype(np.int8), np.dtype(np.int16), np.empty
+_BYTE, _empty = np.dtype(np.int8), np.empty
 
 
 @rule
@@ -55,14 +56,11 @@ def _mask(states: States, player: int, out: Bytes) -> None:
 
 
 @holds_gil
-def _list_legal(states: States, out: Shorts) -> int:
-    count = 0
+def _list_legal(states: States, out: PythonList) -> None:
     action = flow.next_legal(states[0], flow.NO_ACTION)
     while action != flow.NO_ACTION:
-        out[count] = action
-        count += 1
+        append(out, action)
         action = flow.next_legal(states[0], action)
-    return count
 
 
 def _resample(states: States, player: int, dice: int) -> None:
@@ -138,9 +136,8 @@ class State:
         return list(self.fields.rewards[: self.game.players])
 
     def legal_actions(self) -> list[int]:
-        game = self.game
-        actions = _empty(game.num_actions, _SHORT)
-        legal: list[int] = actions[: game.kernels[_list_legal](self.data, actions)].tolist()
+        legal: list[int] = []
+        self.game.kernels[_list_legal](self.data, legal)
         return legal
 
     def action_mask(self, player: int | None = None) -> NDArray[np.int8]:
