@@ -1,9 +1,9 @@
-# The Mouse Race for two.
+# The Mouse Race for two. This config makes the shipped baseline.
 format: 1
 game: mouse_race
 options: {players: 2}
 seed: 0
-total_steps: 18_000_000
+total_steps: 28_000_000
 num_envs: 2048
 threads: 1
 skip_forced: true      # two steps in three offer no choice
@@ -15,14 +15,14 @@ network:
 
 # Luck drowns most of what a choice is worth. So the learner first copies the heuristic,
 # and PPO then improves on that in large, careful steps.
-imitation: {agent: heuristic, share: 0.45}
+imitation: {agent: heuristic, share: 0.125}
 
 ppo:
   n_steps: 16
   batch_size: 2048
   n_epochs: 1
-  learning_rate: [5e-3, 3e-3, 1.5e-3, 2e-4, 1.5e-4, 1e-4, 6e-5, 1e-5]
-  ent_coef: 0.0
+  learning_rate: [5e-3, 1e-3, 8e-4, 6e-4, 5e-4, 4e-4, 2.5e-4, 1.2e-4, 1e-5]
+  ent_coef: 0.003
   gamma: 1.0
   gae_lambda: 0.3
 
@@ -32,6 +32,6 @@ opponents:
 
 evaluation:
   against: [heuristic]
-  times: 7
-  games: 20_000
+  times: 4
+  games: 40_000
   final_games: 20_000

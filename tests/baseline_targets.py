@@ -52,8 +52,8 @@ TARGETS = {
         Target("the standard start, to the centre", None, 1, 1.0),
         Target("solvable starts of 16 pegs, to the centre", None, 10_000, 0.90, {"pegs": 16}),
     ],
-    "mouse_race": [against("random", 20_000, 0.31), against("heuristic", 20_000, 1 / 4)],
-    **{f"mouse_race_{n}": [against("heuristic", 20_000, 1 / n)] for n in (2, 3)},
+    "mouse_race": [against("random", 20_000, 0.31), against("heuristic", 200_000, 1 / 4)],
+    **{f"mouse_race_{n}": [against("heuristic", 200_000, 1 / n)] for n in (2, 3)},
 }
 
 

@@ -5,10 +5,8 @@ from ludotheque.agents.baselines import FOLDER
 from ludotheque.agents.policy import Policy
 from tests.baseline_targets import TARGETS, game_of, measure, median_turns_to_win
 
-SHIPPED = sorted(path.stem for path in FOLDER.glob("*.safetensors"))
 
-
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", TARGETS)
 def test_a_baseline_meets_its_targets(name):
     """On a quarter of the games, so a target need only lie within reach of the interval."""
     loaded = ludotheque.agent("baseline", game_of(name)).policy
@@ -18,6 +16,14 @@ def test_a_baseline_meets_its_targets(name):
             result = measure(name, target, max(target.games // 4, 1)).agents[0]
             assert result.interval[1] >= target.score, target.what
             assert target.games > 1 or result.score >= target.score
+
+
+@pytest.mark.parametrize("players", range(2, 7))
+def test_chinese_checkers_has_a_baseline_under_the_leaflets_win_rule(players):
+    game = ludotheque.game("chinese_checkers", players=players)
+    agent, state = ludotheque.agent("baseline", game), game.initial_state(0)
+    assert type(game)(**agent.policy.options).players == players
+    assert agent.act(state) in state.legal_actions()
 
 
 def test_no_line_beats_the_baselines_cats():
