@@ -7,17 +7,17 @@ options:
   reward: progress     # random play never finishes, so the win alone would teach nothing
   shaping_weight: 0.05
 seed: 0
-total_steps: 16_000_000
+total_steps: 32_000_000
 num_envs: 1024
 threads: 1
 
 network:
-  policy: [256, 128]
+  policy: [128]
+  local: [64, 32]      # a chain of hops looks the same anywhere on the board
   value: [192, 64]
-  symmetric: true      # what is learnt on a position holds for its mirror image
 
 # A network is slow to notice long chains of hops by trial and error. The heuristic points them out.
-imitation: {agent: heuristic, share: 0.1}
+imitation: {agent: heuristic, share: 0.03}
 
 ppo:
   n_steps: 16
@@ -33,7 +33,7 @@ opponents:
   - {agent: heuristic, weight: 6}
   - {agent: self, weight: 0.5}
 self_play: {pool_size: 1}
-rivalry: 0.3           # blocking wins games, but more of it makes them longer
+rivalry: 0.1           # blocking wins games, but more of it makes them longer
 
 starts:
   - {opening_moves: 4}
