@@ -39,7 +39,7 @@ def main() -> None:
         for target in TARGETS[name]:
             report = measure(name, target, target.games)
             result = report.agents[0]
-            goal = "" if target.score is None else target.score
+            goal = "" if target.score is None else round(target.score, 3)
             score = with_interval(result.score, result.interval)
             rows.append([*heading, target.what, f"{report.games:,}", score, goal])
             heading = ["", "", ""]
