@@ -43,7 +43,17 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def bench() -> Table:
     chart = DOCS / "images" / "bench.png"
-    command = [sys.executable, "-m", "ludotheque", "bench", "--json", "--chart", str(chart)]
+    command = [
+        sys.executable,
+        "-m",
+        "ludotheque",
+        "bench",
+        "--rounds",
+        "21",
+        "--json",
+        "--chart",
+        str(chart),
+    ]
     rows = json.loads(subprocess.check_output(command))["results"]
     return output.HEADER, [output.cells(row) for row in rows]
 

@@ -6,13 +6,13 @@ The learner still plays its own moves, and the teacher says what it would have d
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from ludotheque.core.compiler import Ints
+from ludotheque_training.rollouts import QuickPPO
 
 
-class TeachablePPO(MaskablePPO):
+class TeachablePPO(QuickPPO):
     lessons: list[Ints] | None = None  # shared with the league, which fills it
 
     def train(self) -> None:

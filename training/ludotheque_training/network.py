@@ -12,12 +12,13 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from ludotheque.agents.windows import legal_pairs
-from ludotheque.core.compiler import Ints, IntTable
+from ludotheque.core.compiler import GAMELESS, Ints, IntTable
 from ludotheque.core.errors import InputError
 from ludotheque_training.config import game_of
 from ludotheque_training.export import linear_layers
 from ludotheque_training.imitation import TeachablePPO
 from ludotheque_training.local import LocalScorer
+from ludotheque_training.rollouts import CompactBuffer
 from ludotheque_training.settings import Config
 from ludotheque_training.sparse import Ones
 from ludotheque_training.symmetry import tie_weights
@@ -50,7 +51,7 @@ class QuickPolicy(MaskableActorCriticPolicy):
         for first, *later in networks:
             values = ones.through(first)
             for layer in later:
-                values = layer(values)
+                values = values.relu_() if isinstance(layer, nn.ReLU) else layer(values)
             outputs.append(values)
         return outputs
 
@@ -106,10 +107,16 @@ class QuickPolicy(MaskableActorCriticPolicy):
         return values, log_chances.gather(1, picks)[:, 0], entropy
 
 
+def _fill_rows(rows: Ints, actions: Ints, legal: IntTable) -> None:
+    place = 0
+    for pair in range(len(rows)):
+        place = place + 1 if pair and rows[pair] == rows[pair - 1] else 0
+        legal[rows[pair], place] = actions[pair]
+
+
 def _padded(rows: Ints, actions: Ints, count: int) -> IntTable:
-    counts = np.bincount(rows, minlength=count)
-    legal = np.full((count, counts.max()), -1)
-    legal[rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]] = actions
+    legal = np.full((count, np.bincount(rows, minlength=1).max()), -1, np.int64)
+    GAMELESS[_fill_rows](rows, actions, legal)
     return legal
 
 
@@ -155,6 +162,7 @@ def build_model(config: Config, env: VecEnv) -> TeachablePPO:
             env,
             seed=config.seed % 2**32,
             device=device,
+            rollout_buffer_class=CompactBuffer,
             stats_window_size=2000,
             policy_kwargs={
                 "net_arch": {"pi": network.policy, "vf": network.value},

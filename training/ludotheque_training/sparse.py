@@ -58,7 +58,7 @@ class Ones(NamedTuple):
     def through(self, layer: nn.Linear) -> Tensor:
         """The same as `layer(matrix)`, gradients included."""
         product: Tensor = _Product.apply(self, layer.weight)  # type: ignore[no-untyped-call]
-        return product + layer.bias
+        return product.add_(layer.bias)
 
     def times(self, matrix: Tensor) -> Tensor:
         return nn.functional.embedding_bag(

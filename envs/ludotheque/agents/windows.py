@@ -30,6 +30,6 @@ def look_around(
 
 def legal_pairs(masks: Any) -> tuple[Ints, Ints]:
     """The row and the action of each one in the masks."""
-    flags = np.asarray(masks) != 0
+    flags = np.asarray(masks, np.bool_)
     rows, actions = np.divmod(np.flatnonzero(flags), flags.shape[-1])
     return rows, actions
