@@ -1,6 +1,7 @@
 """Rebuilds the tables and the chart of docs/performance.md. Run it on an idle Linux machine.
 
-Name the parts to rebuild (bench, start, solvers, scaling, soak, growth, training), or none for all.
+Name the parts to rebuild, or none for all: bench, profile, start, solvers, scaling, soak, growth,
+training.
 """
 
 import json
@@ -18,6 +19,7 @@ from typing import Any
 
 import numpy as np
 from docs_tables import DOCS, markdown, replace_table
+from step_profile import PARTS, nanoseconds_by_part
 
 import ludotheque
 from ludotheque.bench import output
@@ -56,6 +58,12 @@ def bench() -> Table:
     ]
     rows = json.loads(subprocess.check_output(command))["results"]
     return output.HEADER, [output.cells(row) for row in rows]
+
+
+def profile() -> Table:
+    games = {"dames, american": nanoseconds_by_part("dames", rules="american")}
+    games |= {name: nanoseconds_by_part(name) for name in GAMES}
+    return ["game", *PARTS], [[name, *map(round, games[name])] for name in sorted(games)]
 
 
 def start() -> Table:
@@ -202,7 +210,8 @@ def training() -> Table:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (bench, start, solvers, scaling, soak, growth, training)
+        part.__name__: part
+        for part in (bench, profile, start, solvers, scaling, soak, growth, training)
     }
     for name in sys.argv[1:] or parts:
         replace_table("performance.md", name, markdown(*parts[name]()))
