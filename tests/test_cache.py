@@ -71,7 +71,7 @@ def test_a_cache_filled_by_several_processes_and_then_damaged_costs_only_time(fo
     for process in [launch(folder, "first") for _ in range(3)]:
         assert output(process)[0].startswith("1:9")
     assert play(folder, "first") == ["1:9 loaded"]
-    cut, flipped = folder.glob("cache/**/*.kernel")
+    cut, flipped, *_ = folder.glob("cache/**/*.kernel")
     cut.write_bytes(cut.read_bytes()[:100])
     data = bytearray(flipped.read_bytes())
     data[len(data) // 3] ^= 1
