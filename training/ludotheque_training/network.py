@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
-from ludotheque.agents.windows import legal_pairs
+from ludotheque.core.arrays import legal_pairs
 from ludotheque.core.compiler import GAMELESS, Ints, IntTable
 from ludotheque.core.errors import InputError
 from ludotheque_training.config import game_of

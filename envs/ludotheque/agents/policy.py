@@ -12,7 +12,7 @@ import safetensors.numpy
 from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.agents.base import Agent
-from ludotheque.agents.windows import legal_pairs, look_around
+from ludotheque.agents.windows import look_around
 from ludotheque.core import arrays
 from ludotheque.core.chance import fractions
 from ludotheque.core.compiler import Ints, IntTable, States
@@ -66,7 +66,7 @@ class Policy:
         return values @ weight.T + bias
 
     def _local_logits(self, local: LocalNetwork, observations: Any, masks: Any) -> Tensor:
-        rows, actions = legal_pairs(masks)
+        rows, actions = arrays.legal_pairs(masks)
         table = np.reshape(observations, (-1, np.shape(observations)[-1]))
         (weight, bias), *later = local.layers
         first = look_around(table, local.windows, rows, actions) @ weight.T + bias

@@ -26,10 +26,3 @@ def look_around(
     out = np.empty((len(rows), windows.shape[1]), np.float32)
     GAMELESS[_copy_windows](extended, windows, rows, actions, out)
     return out
-
-
-def legal_pairs(masks: Any) -> tuple[Ints, Ints]:
-    """The row and the action of each one in the masks."""
-    flags = np.asarray(masks, np.bool_)
-    rows, actions = np.divmod(np.flatnonzero(flags), flags.shape[-1])
-    return rows, actions

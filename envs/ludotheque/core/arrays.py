@@ -66,6 +66,13 @@ def observe(
     return observations, masks
 
 
+def legal_pairs(masks: Any) -> tuple[Ints, Ints]:
+    """The row and the action of each one in the masks."""
+    flags = np.asarray(masks, np.bool_)
+    rows, actions = np.divmod(np.flatnonzero(flags), flags.shape[-1])
+    return rows, actions
+
+
 def _read_progress(states: States, progress: IntTable) -> None:
     for row in range(len(states)):
         progress[0, row] = states[row].status

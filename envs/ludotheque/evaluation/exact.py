@@ -112,7 +112,7 @@ def _search_lines(agent: Agent, seat: int, starts: States, seed: int) -> BestRes
             options[own] = False
             options[own, chosen[own]] = True
         positions += len(states)
-        parents, actions = np.divmod(np.flatnonzero(options), game.num_actions)
+        parents, actions = arrays.legal_pairs(options)
         if not len(parents):
             break
         children = _after(game, states[parents], actions)
