@@ -12,7 +12,7 @@ import numpy as np
 from docs_tables import markdown, replace_table, with_interval
 
 from ludotheque.agents.baselines import FOLDER
-from ludotheque.agents.policy import Policy
+from ludotheque.networks.policy import Policy
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.baseline_targets import TARGETS, measure, median_turns_to_win

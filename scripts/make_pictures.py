@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 import ludotheque
-from ludotheque.core.files import write_atomically
-from ludotheque.core.scene import BOARD_SIZE, Pen, Scene, rounded_box
+from ludotheque.arena.playing import play_match
+from ludotheque.arena.recording import records_of
+from ludotheque.drawing.scene import BOARD_SIZE, Pen, Scene, rounded_box
 from ludotheque.evaluation.matches import make_match
-from ludotheque.evaluation.playing import play_match
-from ludotheque.records.matches import records_of
+from ludotheque.support.files import write_atomically
 from ludotheque.viewer import require_extra
 from ludotheque.viewer.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from docs_tables import markdown, replace_table, with_interval
 
 import ludotheque
-from ludotheque_training.config import game_of, load_config
+from ludotheque_training.run.config import game_of, load_config
 
 
 def snapshots(folder: Path) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 import ludotheque
 from ludotheque.core import flow, rules
-from ludotheque.core.compiler import ByteTable, Ints, States, unsigned_range
-from ludotheque.core.fields import PLAYING
+from ludotheque.jit.compiler import ByteTable, Ints, States, unsigned_range
+from ludotheque.jit.fields import PLAYING
 
 PARTS = ["random choice", "rules", "resets", "observation", "mask"]
 _GAMES, _STEPS, _WARM_UP = 1024, 3000, 500

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import ludotheque
+from ludotheque.arena.playing import play_match
 from ludotheque.core.arrays import progress
-from ludotheque.core.yaml_files import read_yaml
 from ludotheque.evaluation.matches import make_agents, make_match
-from ludotheque.evaluation.playing import play_match
-from ludotheque.shipped import shipped_configs
+from ludotheque.support.shipped import shipped_configs
+from ludotheque.support.yaml_files import read_yaml
 
 
 @dataclass(frozen=True)

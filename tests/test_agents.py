@@ -7,8 +7,8 @@ import pytest
 
 import ludotheque
 from ludotheque import IllegalActionError, InputError
-from ludotheque.agents.search import worth
-from ludotheque.core.compiler import States
+from ludotheque.jit.compiler import States
+from ludotheque.search.worth import worth
 from tests.race_scenarios import position
 from tests.support import for_variants, random_states
 

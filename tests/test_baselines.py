@@ -2,7 +2,7 @@ import pytest
 
 import ludotheque
 from ludotheque.agents.baselines import FOLDER
-from ludotheque.agents.policy import Policy
+from ludotheque.networks.policy import Policy
 from tests.baseline_targets import TARGETS, game_of, measure, median_turns_to_win
 
 

@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from ludotheque.games import GAMES
-from ludotheque_training.settings import Config
+from ludotheque_training.run.settings import Config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

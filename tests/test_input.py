@@ -6,7 +6,7 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.core.text import format_csv, format_table
+from ludotheque.support.text import format_csv, format_table
 from ludotheque_training import load_config
 from tests.race_scenarios import position
 

@@ -8,9 +8,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.agents.policy import Policy
+from ludotheque.networks.policy import Policy
 from ludotheque_training import load_config, train
-from ludotheque_training.config import game_of
+from ludotheque_training.run.config import game_of
 from tests.small_runs import positions, small
 from tests.support import random_states
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import ludotheque
 from ludotheque import InputError, Record
 from ludotheque.cli import main
+from ludotheque.core.record import Fault
 from ludotheque.games.dames import pdn
-from ludotheque.records.record import Fault
 from tests.test_records import damaged, quick, random_record
 
 REAL = Path(__file__).parent.parent.parent / "shared" / "pdn"

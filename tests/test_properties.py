@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ludotheque
-from ludotheque.core.yaml_files import parse_yaml
 from ludotheque.games import GAMES
-from ludotheque.shipped import shipped_configs
+from ludotheque.support.shipped import shipped_configs
+from ludotheque.support.yaml_files import parse_yaml
 from ludotheque_training import load_config
 from tests.support import for_variants
 

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 import ludotheque
 from ludotheque import InputError, Record
 from ludotheque.cli import main
+from ludotheque.core.record import Fault, result_of
 from ludotheque.games import GAMES
 from ludotheque.records import files, text_format
-from ludotheque.records.record import Fault, result_of
 
 STORED = Path(__file__).parent / "data" / "record-format-1.txt"
 CLEAN = """ludotheque record 1

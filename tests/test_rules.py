@@ -7,7 +7,7 @@ import pytest
 
 import ludotheque
 from ludotheque.core import flow, rules
-from ludotheque.core.compiler import Ints, States
+from ludotheque.jit.compiler import Ints, States
 from tests import known_answers, reference
 from tests.support import for_variants, label, random_states
 

@@ -7,13 +7,13 @@ import pytest
 
 import ludotheque
 from ludotheque.core import flow
-from ludotheque.core.compiler import Ints, States
 from ludotheque.evaluation.exact import _after, _distinct
 from ludotheque.games.cat_and_mouse.solver import WON
 from ludotheque.games.solitaire import solver as peg_solver
 from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, NAMES
 from ludotheque.games.solitaire.heuristic import pegs_after
 from ludotheque.games.solitaire.rules import lay_out
+from ludotheque.jit.compiler import Ints, States
 from tests import known_answers, reference
 
 ROW = np.zeros(1, np.int64)

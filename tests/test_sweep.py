@@ -18,8 +18,8 @@ import pytest
 
 from ludotheque.cli import main
 from ludotheque_training import load_config, train
-from ludotheque_training.sweep_plan import plan_runs, split_values
-from ludotheque_training.sweep_results import mean_interval, student_95
+from ludotheque_training.sweep.plan import plan_runs, split_values
+from ludotheque_training.sweep.results import mean_interval, student_95
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 600  # seconds; only there so that a hang ends

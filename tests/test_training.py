@@ -17,10 +17,10 @@ from sb3_contrib import MaskablePPO
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.agents.policy import Policy
-from ludotheque.shipped import shipped_configs
+from ludotheque.networks.policy import Policy
+from ludotheque.support.shipped import shipped_configs
 from ludotheque_training import load_config, make_vec_env, train
-from ludotheque_training.league import League
+from ludotheque_training.ppo.league import League
 from tests.small_runs import SMALL, positions, small
 
 SELF_PLAY = {**SMALL, "opponents": ["random", "self"], "self_play.snapshots": 4}

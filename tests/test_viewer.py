@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.core.errors import MissingExtraError
-from ludotheque.core.scene import Label, Pen, Scene
+from ludotheque.core.record import Record, play_move
+from ludotheque.drawing.palette import GOLD, PLAYERS, RED, TRAIL
+from ludotheque.drawing.scene import Label, Pen, Scene
 from ludotheque.games import GAMES
-from ludotheque.games.artwork.palette import GOLD, PLAYERS, RED, TRAIL
-from ludotheque.records.record import Record, play_move
+from ludotheque.support.errors import MissingExtraError
 from ludotheque.viewer.frames import frame
 from ludotheque.viewer.last_move import last_action
 

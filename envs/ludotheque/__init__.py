@@ -14,8 +14,8 @@ from ludotheque.adapters.registration import register as _register
 from ludotheque.agents import make_agent as agent
 from ludotheque.agents.base import Agent
 from ludotheque.core.batch import Batch, Step
-from ludotheque.core.errors import GaveUpError, IllegalActionError, InputError
 from ludotheque.core.game import Game
+from ludotheque.core.record import Record
 from ludotheque.core.state import State
 from ludotheque.evaluation.matches import evaluate
 from ludotheque.evaluation.ratings import tournament
@@ -23,7 +23,8 @@ from ludotheque.games import GAMES as _GAMES
 from ludotheque.games import game_class as _game_class
 from ludotheque.games import make_game as game
 from ludotheque.records.files import read_records
-from ludotheque.records.record import Record
+from ludotheque.support import aliases as _aliases
+from ludotheque.support.errors import GaveUpError, IllegalActionError, InputError
 
 __all__ = [
     "Agent",
@@ -45,6 +46,7 @@ __all__ = [
 ]
 __version__ = _version("ludotheque")
 
+_aliases.install()
 for _kind in _GAMES.values():
     _register(_kind)
 

@@ -1,12 +1,12 @@
 """Matchsticks: take one to three from a heap, and whoever takes the last one wins."""
 
-from ludotheque.core import options
-from ludotheque.core.bits import write_bits
-from ludotheque.core.compiler import Bytes, rule
-from ludotheque.core.fields import Fields
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.outcome import win
 from ludotheque.core.rules import Rules
+from ludotheque.jit.bits import write_bits
+from ludotheque.jit.compiler import Bytes, rule
+from ludotheque.jit.fields import Fields
+from ludotheque.support import options
 
 MOST_TAKEN, MOST_STICKS = 3, 20
 

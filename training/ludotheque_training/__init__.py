@@ -7,12 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ludotheque_training.config import load_config
-    from ludotheque_training.trainer import train
+    from ludotheque_training.run.config import load_config
+    from ludotheque_training.run.trainer import train
     from ludotheque_training.vec_env import make_vec_env
 
 __all__ = ["load_config", "make_vec_env", "train"]
-_MODULES = {"load_config": "config", "make_vec_env": "vec_env", "train": "trainer"}
+_MODULES = {"load_config": "run.config", "make_vec_env": "vec_env", "train": "run.trainer"}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from unittest import mock
 
 import ludotheque
-from ludotheque.core.errors import GaveUpError, InputError, shorten
-from ludotheque.core.text import printable
+from ludotheque.support.errors import GaveUpError, InputError, shorten
+from ludotheque.support.text import printable
 
 # Ray reads these as it is imported, and its processes inherit them.
 os.environ.update(

@@ -8,9 +8,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from ludotheque.adapters.common import action_space, binary_space
-from ludotheque.adapters.seated import Outcome, SeatedGames
-from ludotheque.core.compiler import Ints
-from ludotheque.core.errors import InputError
+from ludotheque.arena.seated import Outcome, SeatedGames
+from ludotheque.jit.compiler import Ints
+from ludotheque.support.errors import InputError
 
 
 class SeatVecEnv(VecEnv):

@@ -14,9 +14,9 @@ from pettingzoo import AECEnv
 from ludotheque.adapters.common import METADATA, Renderer, action_space, binary_space
 from ludotheque.core.arrays import forfeits
 from ludotheque.core.chance import dice_for
-from ludotheque.core.errors import InputError, unknown
 from ludotheque.core.state import State
 from ludotheque.games import make_game
+from ludotheque.support.errors import InputError, unknown
 
 Observation = dict[str, NDArray[np.int8]]
 

@@ -6,10 +6,10 @@ import numpy as np
 from gymnasium import spaces
 
 from ludotheque.core.game import Game
-from ludotheque.core.options import one_of
-from ludotheque.core.scene import Scene
+from ludotheque.core.record import Played
 from ludotheque.core.state import State
-from ludotheque.records.record import Played
+from ludotheque.drawing.scene import Scene
+from ludotheque.support.options import one_of
 from ludotheque.viewer import require_extra
 from ludotheque.viewer.frames import frame
 from ludotheque.viewer.last_move import last_action

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.adapters.common import METADATA, Renderer, action_space, binary_space
-from ludotheque.adapters.seated import SeatedGames
+from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.chance import check_seed
-from ludotheque.core.errors import InputError
 from ludotheque.core.state import State, checked_action
+from ludotheque.support.errors import InputError
 
 Observation = NDArray[np.int8]
 

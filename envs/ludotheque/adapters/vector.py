@@ -8,9 +8,9 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from ludotheque.adapters.common import METADATA, Renderer, action_space, binary_space
-from ludotheque.adapters.seated import SeatedGames
+from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.chance import check_seed
-from ludotheque.core.errors import InputError
+from ludotheque.support.errors import InputError
 
 Array = NDArray[Any]
 

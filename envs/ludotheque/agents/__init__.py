@@ -1,31 +1,30 @@
 """Agents by name."""
 
-import importlib
 import os
 import re
-import sys
 from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ludotheque.agents.alphabeta import MAX_DEPTH, AlphaBetaAgent
 from ludotheque.agents.base import Agent
 from ludotheque.agents.baselines import baseline_for
 from ludotheque.agents.mcts import MAX_SIMULATIONS, MctsAgent
-from ludotheque.agents.policy import Policy, PolicyAgent
+from ludotheque.agents.perfect import PerfectAgent
+from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.simple import (
     ActionFunction,
     FunctionAgent,
     HeuristicAgent,
-    PerfectAgent,
     RandomAgent,
 )
-from ludotheque.core.errors import InputError, import_extra, shorten, unknown
 from ludotheque.core.game import Game
-from ludotheque.core.options import whole_number
+from ludotheque.networks.loading import load_policy
+from ludotheque.support.errors import InputError, import_extra, shorten, unknown
+from ludotheque.support.importing import import_callable
+from ludotheque.support.options import whole_number
 
-AgentSpec = str | os.PathLike[str] | Agent | ActionFunction
+AgentSpec = str | os.PathLike[str] | Agent | type[Agent] | ActionFunction
 
 _PLAIN: dict[str, Callable[[Game[Any], str], Agent]] = {
     "random": RandomAgent,
@@ -63,7 +62,7 @@ def make_agent(
     if isinstance(spec, str | os.PathLike):
         agent = _named(spec, game, sample, trust)
     elif callable(spec):
-        agent = FunctionAgent(game, getattr(spec, "__name__", type(spec).__name__), spec)
+        agent = _users_own(spec, game)
     else:
         raise unknown("agent", spec, BUILT_IN + _OTHERS)
     agent.seed(seed)
@@ -85,7 +84,7 @@ def _named(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: b
     if path := stored_policy_path(spec):
         if path.suffix.lower() == ".zip":
             return _from_zip(path, game, sample, trust)
-        return PolicyAgent(game, name, Policy.load(path), sample)
+        return PolicyAgent(game, name, load_policy(path, trust), sample)
     kind, colon, setting = (part.strip() for part in name.lower().partition(":"))
     if kind in _SEARCHES:
         search, letter, limit = _SEARCHES[kind]
@@ -96,8 +95,17 @@ def _named(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: b
     if kind == "baseline" and not colon:
         return PolicyAgent(game, kind, baseline_for(game), sample)
     if re.fullmatch(r"\w[\w.]*:[^\W\d][\w.]*", name):
-        return FunctionAgent(game, name, import_callable(name))
+        return _users_own(import_callable(name), game, name)
     raise unknown("agent", name, BUILT_IN + _OTHERS)
+
+
+def _users_own(maker: Any, game: Game[Any], name: str | None = None) -> Agent:
+    """From a subclass of `Agent`, or from a function of observations and masks."""
+    if not (isinstance(maker, type) and issubclass(maker, Agent)):
+        return FunctionAgent(game, name or getattr(maker, "__name__", type(maker).__name__), maker)
+    agent: Agent = cast(Any, maker)(game)
+    agent.name = name or agent.name
+    return agent
 
 
 def _from_zip(path: Path, game: Game[Any], sample: bool, trust: bool) -> Agent:
@@ -106,20 +114,6 @@ def _from_zip(path: Path, game: Game[Any], sample: bool, trust: bool) -> Agent:
             f"loading {path} unpickles it, which can run any code; "
             "pass --trust (trust=True in Python) if you made it or trust its maker"
         )
-    export = import_extra("ludotheque_training.export", "train")
+    export = import_extra("ludotheque_training.ppo.export", "train")
     agent: Agent = export.agent_from_zip(path, game, sample)
     return agent
-
-
-def import_callable(name: str) -> Any:
-    """The callable of `module:name`. The module may also lie in the working folder."""
-    module, _, attribute = name.partition(":")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        found = reduce(getattr, attribute.split("."), importlib.import_module(module))
-    except (ImportError, AttributeError, SyntaxError) as error:
-        raise InputError(f"cannot load {name}: {error}") from error
-    if not callable(found):
-        raise InputError(f"{name} is not callable")
-    return found

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ludotheque.agents.base import Agent
-from ludotheque.agents.search import worth
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import draw_from
-from ludotheque.core.compiler import FloatTable, Ints, IntTable, States, rule
-from ludotheque.core.errors import InputError
-from ludotheque.core.fields import NOBODY, PLAYING
 from ludotheque.core.game import Game
+from ludotheque.jit.compiler import FloatTable, Ints, IntTable, States, rule
+from ludotheque.jit.fields import NOBODY, PLAYING
+from ludotheque.search.worth import worth
+from ludotheque.support.errors import InputError
 
 MAX_DEPTH = 30
 _ACTIONS_IN_A_MOVE = 16  # a longer one is evaluated where the stack ends

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from ludotheque.agents.policy import Policy
-from ludotheque.core.errors import InputError
 from ludotheque.core.game import Game
+from ludotheque.networks.policy import Policy
+from ludotheque.support.errors import InputError
 
 FOLDER = Path(__file__).parent.parent / "baselines"
 

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from ludotheque.agents.base import Agent
-from ludotheque.agents.search import worth
 from ludotheque.core import flow, rules
-from ludotheque.core.bits import set_bit
 from ludotheque.core.chance import scramble, split
-from ludotheque.core.compiler import Floats, Ints, IntTable, States, large_rule, rule
-from ludotheque.core.fields import MAX_PLAYERS, PLAYING, Fields
 from ludotheque.core.game import Game
+from ludotheque.jit.bits import set_bit
+from ludotheque.jit.compiler import Floats, Ints, IntTable, States, large_rule, rule
+from ludotheque.jit.fields import MAX_PLAYERS, PLAYING, Fields
+from ludotheque.search.worth import worth
 
 MAX_SIMULATIONS = 2_000_000
 _EXPLORATION = 0.5  # times the spread of the results seen so far

@@ -4,9 +4,9 @@ import io
 from pathlib import Path
 from typing import Any
 
-from ludotheque.core.errors import import_extra
-from ludotheque.core.files import write_atomically
-from ludotheque.core.text import format_table
+from ludotheque.support.errors import import_extra
+from ludotheque.support.files import write_atomically
+from ludotheque.support.text import format_table
 
 Row = dict[str, Any]
 HEADER = ["group", "what", "against", "ours", "theirs", "ratio", "whole moves", "peak MB"]

@@ -16,7 +16,7 @@ from pettingzoo.utils.wrappers import BaseWrapper, TerminateIllegalWrapper
 from ludotheque.adapters.aec import BoardGameEnv
 from ludotheque.adapters.gym import SeatEnv
 from ludotheque.adapters.vector import SeatVectorEnv
-from ludotheque.core.errors import InputError
+from ludotheque.support.errors import InputError
 
 LEARNER = "the learner"
 

@@ -14,11 +14,11 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo import AECEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
-from ludotheque.agents import import_callable
 from ludotheque.checks.episodes import allowed_actions
 from ludotheque.checks.trial import Trial
 from ludotheque.checks.verdicts import Failed, Skipped, describe
-from ludotheque.core.errors import import_extra
+from ludotheque.support.errors import import_extra
+from ludotheque.support.importing import import_callable
 
 MISSING_LIBRARY = (ImportError, DependencyNotInstalled)
 RESET = "reset"  # among the actions: a reset with no seed

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ludotheque.core.text import format_table, printable
+from ludotheque.support.text import format_table, printable
 
 STATUSES = PASSED, SKIPPED, FAILED = "passed", "skipped", "failed"
 _MOST_ACTIONS_SHOWN = 500

@@ -22,7 +22,7 @@ from ludotheque.checks.report import FAILED, PASSED, SKIPPED, Checked, Result
 from ludotheque.checks.subjects import Subject
 from ludotheque.checks.trial import Trial
 from ludotheque.checks.verdicts import Failed, Skipped, describe
-from ludotheque.core.errors import InputError
+from ludotheque.support.errors import InputError
 
 Check = Callable[[Trial], None]
 

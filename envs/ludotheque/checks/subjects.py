@@ -8,13 +8,13 @@ from typing import Any
 
 import gymnasium
 
-from ludotheque.agents import import_callable
-from ludotheque.core.errors import InputError
-from ludotheque.core.fields import MAX_PLAYERS
 from ludotheque.core.game import Game
-from ludotheque.core.options import Option
-from ludotheque.core.yaml_files import parse_yaml
 from ludotheque.games import GAMES, game_class
+from ludotheque.jit.fields import MAX_PLAYERS
+from ludotheque.support.errors import InputError
+from ludotheque.support.importing import import_callable
+from ludotheque.support.options import Option
+from ludotheque.support.yaml_files import parse_yaml
 
 _VARIED_OPTIONS = ("players", "rules")
 

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from ludotheque import __version__
-from ludotheque.core.errors import GaveUpError, InputError, MissingExtraError
-from ludotheque.core.text import printable
+from ludotheque.support.errors import GaveUpError, InputError, MissingExtraError
+from ludotheque.support.text import printable
 
 COMMANDS = ("train", "evaluate", "tournament", "sweep", "check", "play", "replay", "list", "bench")
 _INTERRUPTED = 130

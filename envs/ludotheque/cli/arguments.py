@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ludotheque.agents import BUILT_IN, stored_policy_path
-from ludotheque.agents.policy import Policy
-from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.game import Game
-from ludotheque.core.options import whole_number
-from ludotheque.core.text import printable
 from ludotheque.games import GAMES, game_class
+from ludotheque.networks.policy import Policy
+from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.options import whole_number
+from ludotheque.support.text import printable
 
 AGENT_HELP = f"{', '.join(BUILT_IN)}, a run folder, a policy file, a .zip or module:callable"
 

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from ludotheque.bench import output, suite
-from ludotheque.core.errors import InputError, import_extra
-from ludotheque.core.options import number, one_of, whole_number
+from ludotheque.support.errors import InputError, import_extra
+from ludotheque.support.options import number, one_of, whole_number
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ import sys
 
 from ludotheque.cli import arguments
 from ludotheque.core.chance import check_seed
-from ludotheque.core.options import whole_number
-from ludotheque.core.text import printable
+from ludotheque.support.options import whole_number
+from ludotheque.support.text import printable
 
 _EPISODES = 3
 _MAX_STEPS = 20_000

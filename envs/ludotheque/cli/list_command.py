@@ -3,10 +3,10 @@
 import argparse
 
 from ludotheque.agents import make_agent
-from ludotheque.core.errors import InputError
-from ludotheque.core.text import format_table
 from ludotheque.games import GAMES
-from ludotheque.shipped import shipped_configs
+from ludotheque.support.errors import InputError
+from ludotheque.support.shipped import shipped_configs
+from ludotheque.support.text import format_table
 
 _AGENTS = {
     "random": "random",

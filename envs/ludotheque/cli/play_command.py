@@ -8,16 +8,16 @@ from ludotheque.agents import make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.cli import arguments
 from ludotheque.core.chance import check_seed
-from ludotheque.core.errors import InputError
 from ludotheque.core.game import Game
-from ludotheque.core.options import whole_number
-from ludotheque.core.text import printable
+from ludotheque.core.record import Record
 from ludotheque.games import game_class
 from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.play.session import HUMAN, Session
 from ludotheque.play.terminal import TerminalGame
 from ludotheque.records.files import RecordFile, read_records
-from ludotheque.records.record import Record
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
+from ludotheque.support.text import printable
 from ludotheque.viewer import require_extra
 
 

@@ -6,13 +6,13 @@ import json
 import sys
 
 from ludotheque.cli import arguments
-from ludotheque.core.errors import InputError
-from ludotheque.core.options import whole_number
-from ludotheque.core.text import printable
+from ludotheque.core.record import Record
 from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.play.stepping import Cursor, step_in_terminal, step_in_window
 from ludotheque.records.files import NewFile, RecordFile, check_file
-from ludotheque.records.record import Record
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
+from ludotheque.support.text import printable
 from ludotheque.viewer import require_extra
 
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from ludotheque.cli import arguments
-from ludotheque.core.errors import InputError, import_extra
+from ludotheque.support.errors import InputError, import_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,15 +26,15 @@ def run(given: argparse.Namespace) -> int:
     if not grid:
         raise InputError("a sweep needs a --grid, such as --grid seed=0,1,2")
     cpus = arguments.ray_cpus(given)
-    configs = import_extra("ludotheque_training.config", "train")
+    configs = import_extra("ludotheque_training.run.config", "train")
     source = configs.find_config(given.config)
-    runs = import_extra("ludotheque_training.sweep_plan", "train").plan_runs(
+    runs = import_extra("ludotheque_training.sweep.plan", "train").plan_runs(
         source, grid, arguments.key_values("--set", given.set)
     )
     import_extra("ludotheque_training.cluster", "ray")
     name = source.resolve().parent.name if source.name == configs.FILE_NAME else source.stem
     folder = (given.out or Path("sweeps", name)).expanduser()
-    sweeps = import_extra("ludotheque_training.sweep", "train")
+    sweeps = import_extra("ludotheque_training.sweep.launch", "train")
     results = sweeps.sweep(runs, folder, given.address, cpus)
     print(json.dumps(results.to_dict(), indent=2) if given.json else results)
     return 1 if results.failures else 0

@@ -5,8 +5,8 @@ import json
 from functools import partial
 
 from ludotheque.cli import arguments
-from ludotheque.core.errors import import_extra
 from ludotheque.evaluation.ratings import Spread, tournament
+from ludotheque.support.errors import import_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from ludotheque.cli import arguments
-from ludotheque.core.errors import import_extra
+from ludotheque.support.errors import import_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +33,8 @@ def _default_folder(config: Path, resume: bool) -> Path:
 
 
 def run(given: argparse.Namespace) -> None:
-    configs = import_extra("ludotheque_training.config", "train")
+    configs = import_extra("ludotheque_training.run.config", "train")
     path = configs.find_config(given.config)
     config = configs.load_config(path, arguments.key_values("--set", given.set))
-    trainer = import_extra("ludotheque_training.trainer", "train")
+    trainer = import_extra("ludotheque_training.run.trainer", "train")
     print(trainer.train(config, given.out or _default_folder(path, given.resume), given.resume))

@@ -1,1 +1,1 @@
-"""What a game must provide, and everything that is built straight on that."""
+"""What a game provides, its states, batches and records, and what a solver answers."""

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ludotheque.core import flow, rules
-from ludotheque.core.compiler import ByteTable, Ints, IntTable, States
-from ludotheque.core.errors import IllegalActionError, InputError
-from ludotheque.core.fields import NOBODY, PLAYING
 from ludotheque.core.game import Game
-from ludotheque.core.options import one_of, whole_number
 from ludotheque.core.state import State, outside_space
+from ludotheque.jit.compiler import ByteTable, Ints, IntTable, States
+from ludotheque.jit.fields import NOBODY, PLAYING
+from ludotheque.support.errors import IllegalActionError, InputError
+from ludotheque.support.options import one_of, whole_number
 
 MAX_GAMES = 1_048_576
 

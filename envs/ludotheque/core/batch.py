@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, check_seed, generators
-from ludotheque.core.compiler import Bytes, ByteTable, Ints, SingleTable, States, unsigned_range
-from ludotheque.core.errors import InputError
-from ludotheque.core.fields import FORFEITED, PLAYING, TRUNCATED
 from ludotheque.core.game import Game
-from ludotheque.core.options import whole_number
 from ludotheque.core.state import State
-from ludotheque.core.workers import MAX_THREADS, Workers
+from ludotheque.jit.compiler import Bytes, ByteTable, Ints, SingleTable, States, unsigned_range
+from ludotheque.jit.fields import FORFEITED, PLAYING, TRUNCATED
+from ludotheque.jit.workers import MAX_THREADS, Workers
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
 
 _BLOCK = 32  # games, whose states then stay in the first-level cache
 
@@ -92,9 +92,7 @@ class Batch:
         self.game = game
         self.num_envs = arrays.check_num_envs(num_envs)
         self._must_be_legal = not arrays.forfeits(illegal_action)
-        self._workers = Workers(
-            game, whole_number("threads", threads, 1, MAX_THREADS), self.num_envs
-        )
+        self._workers = Workers(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
         self._states = game.allocate(self.num_envs)
         self._finals = game.allocate(self.num_envs)
         self._streams: Ints | None = None

@@ -5,9 +5,9 @@ import secrets
 
 import numpy as np
 
-from ludotheque.core.compiler import Floats, Ints, Kernels, rule
-from ludotheque.core.fields import Fields
-from ludotheque.core.options import whole_number
+from ludotheque.jit.compiler import Floats, Ints, Kernels, rule
+from ludotheque.jit.fields import Fields
+from ludotheque.support.options import whole_number
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIXER, _SECOND_MIXER = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)

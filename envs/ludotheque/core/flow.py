@@ -9,11 +9,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ludotheque.core import rules
-from ludotheque.core.bits import count_bits, has_bit, lowest_bit, nth_bit, write_bits
 from ludotheque.core.chance import draw_from
-from ludotheque.core.compiler import Bytes, Ints, large_rule, rule
-from ludotheque.core.fields import MAX_PLAYERS, Fields
 from ludotheque.core.outcome import forfeit
+from ludotheque.jit.bits import count_bits, has_bit, lowest_bit, nth_bit, write_bits
+from ludotheque.jit.compiler import Bytes, Ints, large_rule, rule
+from ludotheque.jit.fields import MAX_PLAYERS, Fields
 
 NO_ACTION = -1
 _SAME_SCORE = 1e-9

@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Self
 
 from ludotheque.core.chance import dice_for
-from ludotheque.core.compiler import States
-from ludotheque.core.errors import InputError, shorten
-from ludotheque.core.fields import NOBODY, F, allocate, view
-from ludotheque.core.options import Option, optional, resolve
 from ludotheque.core.rules import Rules
-from ludotheque.core.scene import LastMove, Scene
 from ludotheque.core.solver import Solver
 from ludotheque.core.state import State
+from ludotheque.drawing.scene import LastMove, Scene
+from ludotheque.jit.compiler import States
+from ludotheque.jit.fields import NOBODY, F, allocate, view
+from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.options import Option, optional, resolve
 
 MAX_POSITION_LENGTH = 10_000
 Paint = Callable[[str, int], str]  # colours a text as a player's
@@ -53,6 +53,7 @@ class Game(ABC, Generic[F]):
     has_dice: ClassVar[bool] = False  # chance or secrets after the start
     playout_actions = 1000  # a search cuts its random playouts off after these
     guided_playouts = False  # playouts follow `prefer` rather than chance
+    search: ClassVar[str] = "gumbel"  # what AGENT@N uses; or "alphabeta", for two without dice
     opening_moves: ClassVar[int] = 4  # random moves with which an evaluation varies its games
     position_example: ClassVar[str]
     record_formats: ClassVar[Mapping[str, str]] = {}  # a file suffix, and the module that reads it
@@ -199,6 +200,11 @@ class Game(ABC, Generic[F]):
     def draw(self, state: F, viewer: int | None, last: LastMove[F] | None) -> Scene | None:
         """The board as a picture, with no secret but the viewer's own; None draws `board_text`."""
         return None
+
+    @property
+    def has_shaping(self) -> bool:
+        """Whether these options add rewards before the end. By custom, the option is `reward`."""
+        return bool(self.options.get("reward", "sparse") != "sparse")
 
     def measures(self, state: F) -> dict[str, float]:
         """Figures about a finished game that an evaluation averages."""

@@ -1,7 +1,7 @@
 """How games end and what that pays. Games call these; the amounts are written only here."""
 
-from ludotheque.core.compiler import large_rule, rule
-from ludotheque.core.fields import FORFEITED, TERMINATED, TRUNCATED, Fields
+from ludotheque.jit.compiler import large_rule, rule
+from ludotheque.jit.fields import FORFEITED, TERMINATED, TRUNCATED, Fields
 
 
 @rule

@@ -4,6 +4,7 @@ Generic code calls `apply(state, action)` and the like. The type of `state` pick
 function when a kernel is compiled, so the call costs nothing at run time.
 """
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +12,11 @@ from typing import Any, Generic
 
 from numba.extending import overload
 
-from ludotheque.core.compiler import RULE_FLAGS, Bytes, Kernels
-from ludotheque.core.fields import F, state_type
+from ludotheque.core.hashing import hash_record
+from ludotheque.jit.compiler import RULE_FLAGS, RULES_BY_OWNER, Bytes, Kernels
+from ludotheque.jit.fields import F
 
-_RULES_BY_OWNER: dict[str, "Rules[Any]"] = {}
+NO_CLOCK = 1 << 30
 
 
 def _nothing_to_deal(state: Any) -> None:
@@ -23,6 +25,14 @@ def _nothing_to_deal(state: Any) -> None:
 
 def _nothing_hidden(state: Any, player: int) -> None:
     """For a game of perfect information."""
+
+
+def _nothing_urgent(state: Any, action: int) -> int:
+    return 0
+
+
+def _no_clock(state: Any) -> int:
+    return NO_CLOCK
 
 
 @dataclass(frozen=True)
@@ -42,13 +52,19 @@ class Rules(Generic[F]):
     """Draw what chance decides before the first move."""
     resample: Callable[[F, int], None] = _nothing_hidden
     """Draw afresh what a player cannot see, and put `legal` right."""
-
-    def __post_init__(self) -> None:
-        _RULES_BY_OWNER[state_type(self.fields).owner] = self
+    urgency: Callable[[F, int], int] = _nothing_urgent
+    """For quiescence: above 0 for a legal action, such as a capture, whose outcome a search must
+    see before it evaluates. Higher ones are tried first."""
+    position_hash: Callable[[F], int] = hash_record
+    """The same number for equal positions, whatever the dice and the counters."""
+    moves_left: Callable[[F], int] = _no_clock
+    """Whole moves before a counter ends the game without a winner, if nothing resets it."""
 
     @cached_property
     def kernels(self) -> Kernels:
-        return Kernels(self.fields)
+        """The machine code of these rules, which all their games share."""
+        names = (each.name for each in dataclasses.fields(self) if each.name != "fields")
+        return Kernels(self.fields, {name: getattr(self, name) for name in names})
 
 
 def _dispatched(name: str) -> Any:
@@ -56,7 +72,7 @@ def _dispatched(name: str) -> Any:
         raise TypeError(f"{name} can only be called from compiled code")
 
     def pick(*argument_types: Any) -> Any:
-        return getattr(_RULES_BY_OWNER[argument_types[0].owner], name)
+        return RULES_BY_OWNER[argument_types[0].owner][name]
 
     overload(call, jit_options=RULE_FLAGS, strict=False)(pick)
     return call
@@ -69,3 +85,6 @@ prefer: Callable[[Any, int], float] = _dispatched("prefer")
 evaluate: Callable[[Any, int], float] = _dispatched("evaluate")
 deal: Callable[[Any], None] = _dispatched("deal")
 resample: Callable[[Any, int], None] = _dispatched("resample")
+urgency: Callable[[Any, int], int] = _dispatched("urgency")
+position_hash: Callable[[Any], int] = _dispatched("position_hash")
+moves_left: Callable[[Any], int] = _dispatched("moves_left")

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core.compiler import Ints, States
+from ludotheque.jit.compiler import Ints, States
 
 
 class Solver(ABC):

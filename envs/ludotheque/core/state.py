@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import dice_for
-from ludotheque.core.compiler import Bytes, States, holds_gil, rule
-from ludotheque.core.errors import IllegalActionError, InputError, shorten
-from ludotheque.core.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
-from ludotheque.core.options import as_integer, whole_number
-from ludotheque.core.python_lists import PythonList, append
+from ludotheque.core.hashing import hash_record
+from ludotheque.jit.compiler import Bytes, States, holds_gil, rule
+from ludotheque.jit.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
+from ludotheque.jit.python_lists import PythonList, append
+from ludotheque.support.errors import IllegalActionError, InputError, shorten
+from ludotheque.support.options import as_integer, whole_number
 
 if TYPE_CHECKING:
     from ludotheque.core.game import Game, Paint
@@ -61,6 +62,11 @@ def _list_legal(states: States, out: PythonList) -> None:
     while action != flow.NO_ACTION:
         append(out, action)
         action = flow.next_legal(states[0], action)
+
+
+@holds_gil
+def _hash(states: States) -> int:
+    return rules.position_hash(states[0])
 
 
 def _resample(states: States, player: int, dice: int) -> None:
@@ -245,6 +251,17 @@ class State:
         if self.is_truncated:
             return "stopped at the length cap"
         return "no move is left" if self.game.solo else "draw"
+
+    def key(self) -> int | str:
+        """Hashable, and equal for states of one game with equal `text()`.
+
+        So it leaves out the dice and the counters of draws and caps, and holds every secret. It is
+        a 64-bit hash where the game gives a `position_hash`, and otherwise the text itself.
+        """
+        if self.game.rules.position_hash is hash_record:
+            return self.text()
+        key: int = self.game.kernels[_hash](self.data)
+        return key
 
     def clone(self) -> State:
         return State(self.game, self.data.copy(), self._summary)

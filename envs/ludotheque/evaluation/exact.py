@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ludotheque.agents.base import Agent
-from ludotheque.agents.table import Table
+from ludotheque.arena.table import Table
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, generators
-from ludotheque.core.compiler import Ints, States
-from ludotheque.core.fields import PLAYING
 from ludotheque.core.game import Game
 from ludotheque.core.solver import Solver
+from ludotheque.jit.compiler import Ints, States
+from ludotheque.jit.fields import PLAYING
 
 EXAMPLES = 5
 _START_SAMPLES = 256  # enough to meet each of a game's few random starts

@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 
 from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
-from ludotheque.agents.simple import solver_for
+from ludotheque.agents.perfect import solver_for
+from ludotheque.arena.playing import Match, PlayedGames, play_match
+from ludotheque.arena.recording import recorded
 from ludotheque.core import arrays
 from ludotheque.core.chance import check_seed
-from ludotheque.core.errors import InputError
-from ludotheque.core.fields import NOBODY, TRUNCATED
 from ludotheque.core.game import Game
-from ludotheque.core.options import whole_number
 from ludotheque.evaluation.exact import BlunderCounter, Blunders, best_response
-from ludotheque.evaluation.playing import Match, PlayedGames, play_match
 from ludotheque.evaluation.report import AgentResult, Report, Tally
 from ludotheque.evaluation.statistics import score_interval
 from ludotheque.games import make_game
-from ludotheque.records.matches import recorded
+from ludotheque.jit.fields import NOBODY, TRUNCATED
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
 
 MAX_GAMES = 10_000_000
 MAX_OPENING_MOVES = 1000

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from ludotheque.agents import AgentSpec
+from ludotheque.arena.playing import Match, play_match
 from ludotheque.core.chance import check_seed
-from ludotheque.core.errors import InputError
 from ludotheque.core.game import Game
-from ludotheque.core.text import format_csv, format_table
 from ludotheque.evaluation.matches import Results, as_game, make_agents, make_match
-from ludotheque.evaluation.playing import Match, play_match
 from ludotheque.evaluation.statistics import Z_95, Vector, padded_blocks
+from ludotheque.support.errors import InputError
+from ludotheque.support.text import format_csv, format_table
 
 ELO_SCALE = 400 / math.log(10)
 _PSEUDO_BLOCKS = 0.5  # won and lost in each pairing, so that a clean sweep has a finite rating

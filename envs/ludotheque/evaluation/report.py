@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ludotheque.core.text import format_table, printable
 from ludotheque.evaluation.exact import BestResponse, Blunders
+from ludotheque.support.text import format_table, printable
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from itertools import product
 
 import numpy as np
 
-from ludotheque.core.bits import bits_of, leading_zeros, lowest_bit, reverse_bits
-from ludotheque.core.compiler import Ints, rule
-from ludotheque.core.errors import InputError, shorten
-from ludotheque.core.fields import Fields
-from ludotheque.core.lanes import Lanes, as_words, lanes, mirrored, rotated
+from ludotheque.jit.bits import bits_of, leading_zeros, lowest_bit, reverse_bits
+from ludotheque.jit.compiler import Ints, rule
+from ludotheque.jit.fields import Fields
+from ludotheque.jit.lanes import Lanes, as_words, lanes, mirrored, rotated
+from ludotheque.support.errors import InputError, shorten
 
 SQUARES = 32
 BOARD = (1 << SQUARES) - 1

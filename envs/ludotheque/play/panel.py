@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ludotheque.core.scene import Colour, Pen, Point, Scene, Spot, mix, rounded_box
-from ludotheque.core.text import printable
+from ludotheque.drawing.scene import Colour, Pen, Point, Scene, Spot, mix, rounded_box
+from ludotheque.support.text import printable
 from ludotheque.viewer.frames import BACKGROUND, BRIGHT, DIM
 
 WIDTH = 224

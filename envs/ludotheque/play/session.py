@@ -6,11 +6,11 @@ from itertools import count
 from typing import Any
 
 from ludotheque.agents.base import Agent
-from ludotheque.core.errors import InputError
 from ludotheque.core.game import Game
+from ludotheque.core.record import Played, Record, play_move, result_of
 from ludotheque.core.state import State
 from ludotheque.records.files import RecordFile
-from ludotheque.records.record import Played, Record, play_move, result_of
+from ludotheque.support.errors import InputError
 
 HUMAN = "human"
 

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ludotheque.core.text import printable
+from ludotheque.core.record import Record
 from ludotheque.play.console import ask, show_board
 from ludotheque.play.panel import Panel, clicked
-from ludotheque.records.record import Record
+from ludotheque.support.text import printable
 from ludotheque.viewer import CLOSED
 from ludotheque.viewer.frames import BRIGHT, frame
 

@@ -4,10 +4,10 @@ import contextlib
 import difflib
 import textwrap
 
-from ludotheque.core.errors import InputError
-from ludotheque.core.text import printable
 from ludotheque.play.console import CLEAR, ask, paint, show_board
 from ludotheque.play.session import Session
+from ludotheque.support.errors import InputError
+from ludotheque.support.text import printable
 
 _COMMANDS = {
     "moves": "list the legal moves",

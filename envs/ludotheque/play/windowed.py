@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ludotheque.core.errors import InputError
-from ludotheque.core.scene import Point, Scene, Spot
+from ludotheque.drawing.scene import Point, Scene, Spot
 from ludotheque.play.panel import CHOSEN, HINTED, LEGAL, Panel, clicked
 from ludotheque.play.session import Session
+from ludotheque.support.errors import InputError
 from ludotheque.viewer import CLOSED
 from ludotheque.viewer.frames import BRIGHT, frame
 from ludotheque.viewer.window import Window

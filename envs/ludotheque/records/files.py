@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol, cast
 
-from ludotheque.core.errors import InputError, shorten
-from ludotheque.core.files import read_text, write_atomically
 from ludotheque.core.game import Game
+from ludotheque.core.record import Fault, Record
 from ludotheque.games import GAMES
 from ludotheque.records import text_format
-from ludotheque.records.record import Fault, Record
+from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.files import read_text, write_atomically
 
 MAX_BYTES = 100_000_000
 MAX_GAMES = 1_000_000

@@ -7,11 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.game import Game
-from ludotheque.core.options import one_of, plain_name, resolve, whole_number
-from ludotheque.games import game_class
-from ludotheque.records.record import (
+from ludotheque.core.record import (
     DRAW,
     UNFINISHED,
     BadMoveError,
@@ -21,6 +18,9 @@ from ludotheque.records.record import (
     result_of,
     win_for,
 )
+from ludotheque.games import game_class
+from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.options import one_of, plain_name, resolve, whole_number
 
 FORMAT = 1
 MAX_VALUE_LENGTH = 100_000

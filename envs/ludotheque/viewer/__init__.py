@@ -5,7 +5,7 @@
 
 import os
 
-from ludotheque.core.errors import import_extra
+from ludotheque.support.errors import import_extra
 
 CLOSED = "closed"  # the event of a window that was closed
 

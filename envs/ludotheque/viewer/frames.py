@@ -3,10 +3,10 @@
 import textwrap
 from dataclasses import replace
 
-from ludotheque.core.scene import BOARD_SIZE, LastMove, Pen, Scene, rounded_box
+from ludotheque.core.record import Played
 from ludotheque.core.state import State
-from ludotheque.core.text import printable
-from ludotheque.records.record import Played
+from ludotheque.drawing.scene import BOARD_SIZE, LastMove, Pen, Scene, rounded_box
+from ludotheque.support.text import printable
 
 CAPTION_HEIGHT = 80
 BACKGROUND = (36, 32, 36)

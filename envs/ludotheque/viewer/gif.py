@@ -5,8 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from ludotheque.core.errors import InputError
-from ludotheque.records.record import Record
+from ludotheque.core.record import Record
+from ludotheque.support.errors import InputError
 from ludotheque.viewer.frames import frame
 from ludotheque.viewer.painter import pixels
 

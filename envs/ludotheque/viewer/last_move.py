@@ -5,8 +5,8 @@ import itertools
 
 import numpy as np
 
+from ludotheque.core.record import Played
 from ludotheque.core.state import State
-from ludotheque.records.record import Played
 
 _MAX_EXPANSIONS = 300
 

@@ -8,7 +8,7 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ludotheque.core.scene import Colour, Disc, Label, Point, Polygon, Scene, Stroke
+from ludotheque.drawing.scene import Colour, Disc, Label, Point, Polygon, Scene, Stroke
 
 _OVERSAMPLING = 3  # pygame fills shapes with hard edges, which shrinking smooths
 _FONT_POINTS = 1.45  # pygame's own font is that much smaller than the size asked for

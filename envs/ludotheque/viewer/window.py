@@ -5,8 +5,8 @@ import time
 
 import pygame
 
-from ludotheque.core.errors import InputError
-from ludotheque.core.scene import Point, Scene
+from ludotheque.drawing.scene import Point, Scene
+from ludotheque.support.errors import InputError
 from ludotheque.viewer import CLOSED
 from ludotheque.viewer.painter import paint
 

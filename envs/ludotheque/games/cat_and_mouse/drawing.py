@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ludotheque.core.scene import LastMove, Pen, Scene, Side, arc, squares_in
-from ludotheque.games.artwork import pieces
-from ludotheque.games.artwork.palette import SHADOW
-from ludotheque.games.artwork.squares import centre_of, draw_board, scene_of
+from ludotheque.drawing import pieces
+from ludotheque.drawing.palette import SHADOW
+from ludotheque.drawing.scene import LastMove, Pen, Scene, Side, arc, squares_in
 from ludotheque.games.cat_and_mouse.rules import Chase
+from ludotheque.games.checkerboard_drawing import centre_of, draw_board, scene_of
 
 _SIDES = (Side("Mouse", pieces.GREY), Side("Cats", pieces.GINGER))
 

@@ -2,11 +2,9 @@
 
 import re
 
-from ludotheque.core import options
-from ludotheque.core.errors import InputError
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.rules import Rules
-from ludotheque.core.scene import LastMove, Scene
+from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
 from ludotheque.games.cat_and_mouse import drawing, heuristic
 from ludotheque.games.cat_and_mouse.rules import (
@@ -22,6 +20,8 @@ from ludotheque.games.cat_and_mouse.rules import (
 )
 from ludotheque.games.cat_and_mouse.solver import ChaseSolver
 from ludotheque.games.checkerboard import numbers_of, read_number, squares_of
+from ludotheque.support import options
+from ludotheque.support.errors import InputError
 
 _SIDES = "MC"
 
@@ -40,6 +40,7 @@ class CatAndMouse(Game[Chase]):
     }
     start_options = ("mouse_start",)
     rules = Rules(Chase, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
+    search = "alphabeta"
     position_example = "M:M30:C1,2,3,4"
 
     def configure(self) -> None:

@@ -1,9 +1,9 @@
 """Common sense at Cat and Mouse: the cats keep a closed line, and the mouse looks for a gap."""
 
-from ludotheque.core.bits import count_bits
-from ludotheque.core.compiler import rule
 from ludotheque.games.cat_and_mouse.rules import CATS, MOUSE, Chase, mouse_and_cats, row_of, trace
 from ludotheque.games.checkerboard import DIRECTIONS, SQUARES, step, turned
+from ludotheque.jit.bits import count_bits
+from ludotheque.jit.compiler import rule
 
 
 @rule

@@ -1,9 +1,6 @@
 """The rules of Cat and Mouse, on bitboards seen from the side to move."""
 
-from ludotheque.core.bits import lowest_bit, write_bits
 from ludotheque.core.chance import draw
-from ludotheque.core.compiler import Bytes, rule
-from ludotheque.core.fields import Fields
 from ludotheque.core.outcome import clear_legal, win
 from ludotheque.games.checkerboard import (
     SQUARES,
@@ -15,6 +12,9 @@ from ludotheque.games.checkerboard import (
     steps,
     turned,
 )
+from ludotheque.jit.bits import lowest_bit, write_bits
+from ludotheque.jit.compiler import Bytes, rule
+from ludotheque.jit.fields import Fields
 
 MOUSE, CATS = 0, 1
 CAT_COUNT = 4

@@ -12,10 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core.bits import bits_of, lowest_bit, without_lowest
 from ludotheque.core.chance import draw_from
-from ludotheque.core.compiler import Bytes, Ints, States, rule
-from ludotheque.core.fields import PLAYING
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal
 from ludotheque.core.game import Game
 from ludotheque.core.solver import Solver
@@ -29,6 +26,9 @@ from ludotheque.games.cat_and_mouse.rules import (
     mouse_and_cats,
 )
 from ludotheque.games.checkerboard import SQUARES, turned
+from ludotheque.jit.bits import bits_of, lowest_bit, without_lowest
+from ludotheque.jit.compiler import Bytes, Ints, States, rule
+from ludotheque.jit.fields import PLAYING
 
 # A value is for the side to move: WON less the moves to the end for a win, the opposite for a loss.
 WON = 100

@@ -2,7 +2,19 @@
 
 import math
 
-from ludotheque.core.scene import (
+from ludotheque.drawing import pieces
+from ludotheque.drawing.palette import (
+    DARK_WOOD,
+    FELT,
+    INK,
+    LIGHT_WOOD,
+    PLAYERS,
+    SHADOW,
+    TRAIL,
+    WHITE,
+    WOOD,
+)
+from ludotheque.drawing.scene import (
     BOARD_SIZE,
     Colour,
     LastMove,
@@ -14,18 +26,6 @@ from ludotheque.core.scene import (
     mix,
     rounded_box,
     squares_in,
-)
-from ludotheque.games.artwork import pieces
-from ludotheque.games.artwork.palette import (
-    DARK_WOOD,
-    FELT,
-    INK,
-    LIGHT_WOOD,
-    PLAYERS,
-    SHADOW,
-    TRAIL,
-    WHITE,
-    WOOD,
 )
 from ludotheque.games.chinese_checkers.geometry import FROM_VIEW, NEIGHBOUR, POINTS, places
 from ludotheque.games.chinese_checkers.rules import EMPTY, Star

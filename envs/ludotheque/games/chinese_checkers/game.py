@@ -4,12 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from ludotheque.core import options
-from ludotheque.core.bits import COUNTER_BITS
-from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.game import Game, Paint, Symmetry
 from ludotheque.core.rules import Rules
-from ludotheque.core.scene import LastMove, Scene
+from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games.chinese_checkers import drawing, heuristic
 from ludotheque.games.chinese_checkers.geometry import (
     EDGE,
@@ -27,8 +24,13 @@ from ludotheque.games.chinese_checkers.rules import (
     begin,
     deal,
     from_view,
+    moves_left,
     observe,
+    position_hash,
 )
+from ludotheque.jit.bits import COUNTER_BITS
+from ludotheque.support import options
+from ludotheque.support.errors import InputError, shorten
 
 
 class ChineseCheckers(Game[Star]):
@@ -46,7 +48,17 @@ class ChineseCheckers(Game[Star]):
         "shaping_discount": options.number(1.0, 0, 1, "the discount of the shaping's potential"),
     }
     start_options = ("first_player",)
-    rules = Rules(Star, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
+    rules = Rules(
+        Star,
+        begin,
+        apply,
+        observe,
+        heuristic.prefer,
+        heuristic.evaluate,
+        deal,
+        position_hash=position_hash,
+        moves_left=moves_left,
+    )
     playout_actions = 0
     position_example = "0:000" + "." * 31 + "111 (with pegs=3)"
 

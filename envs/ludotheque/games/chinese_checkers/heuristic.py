@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ludotheque.core.compiler import rule
 from ludotheque.core.flow import NO_ACTION, next_legal
 from ludotheque.games.chinese_checkers.geometry import DISTANCE, SIZE_FOR_PEGS, places
 from ludotheque.games.chinese_checkers.rules import Star, allow_places, from_view, pegs_of, view_of
+from ludotheque.jit.compiler import rule
 
 # What it costs to have a peg on each hole of the view. Far pegs and those at the sides cost more.
 _COST = DISTANCE + 0.03 * DISTANCE.astype(np.float64) ** 2

@@ -8,11 +8,9 @@ last ones.
 from collections.abc import MutableSequence
 from typing import Annotated
 
-from ludotheque.core.bits import has_bit, write_counter
-from ludotheque.core.chance import draw
-from ludotheque.core.compiler import Bytes, ByteTable, rule, view_rule
-from ludotheque.core.fields import NOBODY, ByteRow, Fields, IndexRow
+from ludotheque.core.chance import draw, scramble
 from ludotheque.core.outcome import award, clear_legal, truncate, win
+from ludotheque.core.rules import NO_CLOCK
 from ludotheque.games.chinese_checkers.geometry import (
     DISTANCE,
     FROM_VIEW,
@@ -21,6 +19,9 @@ from ludotheque.games.chinese_checkers.geometry import (
     POINTS,
     TO_VIEW,
 )
+from ludotheque.jit.bits import has_bit, write_counter
+from ludotheque.jit.compiler import Bytes, ByteTable, rule, view_rule
+from ludotheque.jit.fields import NOBODY, ByteRow, Fields, IndexRow
 
 EMPTY, WALL = -1, -2
 # Hops keep the parity of both coordinates, so a chain reaches at most 37 of the 121 holes.
@@ -225,3 +226,16 @@ def observe(star: Star, player: int, out: Bytes) -> None:
     out[at] = star.mid_move
     seats_ahead = star.player - player
     out[at + 1 + seats_ahead + star.players * (seats_ahead < 0)] = 1
+
+
+def position_hash(star: Star) -> int:
+    """Combined over the pegs, since their order in the record depends on the moves made."""
+    total = scramble(~((star.picked * 2 + star.mid_move) * POINTS + star.player))
+    for player in range(star.players):
+        for hole in pegs_of(star, player):
+            total ^= scramble(1 + hole * POINTS + player)
+    return total
+
+
+def moves_left(star: Star) -> int:
+    return star.turn_limit - star.turns if star.turn_limit else NO_CLOCK

@@ -1,8 +1,8 @@
 """Dames as a picture."""
 
-from ludotheque.core.scene import Colour, LastMove, Pen, Scene, Side, arc, mix, squares_in
-from ludotheque.games.artwork.palette import GOLD, INK, RED, SHADOW, TRAIL, WHITE
-from ludotheque.games.artwork.squares import centre_of, draw_board, scene_of
+from ludotheque.drawing.palette import GOLD, INK, RED, SHADOW, TRAIL, WHITE
+from ludotheque.drawing.scene import Colour, LastMove, Pen, Scene, Side, arc, mix, squares_in
+from ludotheque.games.checkerboard_drawing import centre_of, draw_board, scene_of
 from ludotheque.games.dames.notation import marked, pieces
 from ludotheque.games.dames.rules import Board
 

@@ -3,14 +3,24 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ludotheque.core import options
-from ludotheque.core.bits import COUNTER_BITS
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.rules import Rules
-from ludotheque.core.scene import LastMove, Scene
+from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
 from ludotheque.games.dames import drawing, heuristic, notation
-from ludotheque.games.dames.rules import PLANES, RESIGN, Board, apply, begin, deal, observe
+from ludotheque.games.dames.rules import (
+    PLANES,
+    RESIGN,
+    Board,
+    apply,
+    begin,
+    deal,
+    moves_left,
+    observe,
+    position_hash,
+)
+from ludotheque.jit.bits import COUNTER_BITS
+from ludotheque.support import options
 
 
 class Preset(NamedTuple):
@@ -43,7 +53,19 @@ class Dames(Game[Board]):
         "first_player": options.first_player(),
     }
     start_options = ("first_player",)
-    rules = Rules(Board, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
+    rules = Rules(
+        Board,
+        begin,
+        apply,
+        observe,
+        heuristic.prefer,
+        heuristic.evaluate,
+        deal,
+        urgency=heuristic.urgency,
+        position_hash=position_hash,
+        moves_left=moves_left,
+    )
+    search = "alphabeta"
     position_example = "B:W21,K22:B1,2"
     record_formats = {".pdn": "ludotheque.games.dames.pdn"}
 

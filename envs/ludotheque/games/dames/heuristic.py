@@ -2,8 +2,6 @@
 
 import math
 
-from ludotheque.core.bits import count_bits, lowest_bit
-from ludotheque.core.compiler import rule
 from ludotheque.games.checkerboard import (
     DIRECTIONS,
     FAR_ROW,
@@ -13,6 +11,8 @@ from ludotheque.games.checkerboard import (
     step,
 )
 from ludotheque.games.dames.rules import FIRST_HUFF, RESIGN, Board, trace
+from ludotheque.jit.bits import count_bits, lowest_bit
+from ludotheque.jit.compiler import rule
 
 _FAR_HALF = 0xFFFF0000
 
@@ -62,3 +62,12 @@ def evaluate(board: Board, player: int) -> float:
         lead += 1.0
     value = math.tanh(4.0 * lead / (count_bits(board.mine | theirs) + 8))
     return value if player == board.player else -value
+
+
+def urgency(board: Board, action: int) -> int:
+    """Huffs, then captures."""
+    if action >= FIRST_HUFF:
+        return 2 * (action != RESIGN)
+    if not board.capturers:
+        return 0
+    return int(not board.huffing or trace(board, action)[1] != 0)

@@ -4,9 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ludotheque.core.errors import InputError
 from ludotheque.core.game import tidy_move
-from ludotheque.core.options import one_of
 from ludotheque.games.checkerboard import (
     SQUARES,
     number_of,
@@ -16,6 +14,8 @@ from ludotheque.games.checkerboard import (
     squares_of,
 )
 from ludotheque.games.dames.rules import FIRST_HUFF, RESIGN, Board, trace
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import one_of
 
 SIDES = "BW"
 PIECES = 12

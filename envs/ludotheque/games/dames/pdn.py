@@ -6,14 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.game import tidy_move
-from ludotheque.core.options import resolve, whole_number
-from ludotheque.core.text import printable
-from ludotheque.games.checkerboard import SQUARES, coordinates
-from ludotheque.games.dames.game import Dames
-from ludotheque.games.dames.pdn_syntax import MAX_TAG_LENGTH, SQUARE, WrittenGame, split_games
-from ludotheque.records.record import (
+from ludotheque.core.record import (
     DRAW,
     UNFINISHED,
     BadMoveError,
@@ -23,6 +17,12 @@ from ludotheque.records.record import (
     result_of,
     win_for,
 )
+from ludotheque.games.checkerboard import SQUARES, coordinates
+from ludotheque.games.dames.game import Dames
+from ludotheque.games.dames.pdn_syntax import MAX_TAG_LENGTH, SQUARE, WrittenGame, split_games
+from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.options import resolve, whole_number
+from ludotheque.support.text import printable
 
 _RULES_OF_TYPE = {"21": "american", "29": "czech"}
 _TYPE_OF_RULES = {rules: number for number, rules in _RULES_OF_TYPE.items()}

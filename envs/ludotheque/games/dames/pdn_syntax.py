@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ludotheque.core.errors import shorten
-from ludotheque.records.record import Fault
+from ludotheque.core.record import Fault
+from ludotheque.support.errors import shorten
 
 MAX_TAG_LENGTH = 10_000
 SQUARE = r"(?:[a-l][0-9]{1,2}+|[0-9]{1,3}+)"

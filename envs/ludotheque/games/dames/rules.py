@@ -6,12 +6,9 @@ square along the direction finds the piece that moves, so a step needs no starti
 
 from typing import Annotated
 
-from ludotheque.core.bits import lowest_bit, without_lowest, write_bits, write_counter
-from ludotheque.core.chance import draw
-from ludotheque.core.compiler import Bytes, large_rule, rule
-from ludotheque.core.fields import PLAYING, Fields, IntRow
-from ludotheque.core.lanes import Lanes, as_words
+from ludotheque.core.chance import draw, scramble
 from ludotheque.core.outcome import clear_legal, end_without_winner, win
+from ludotheque.core.rules import NO_CLOCK
 from ludotheque.games.checkerboard import (
     BOARD,
     FAR_ROW,
@@ -32,6 +29,10 @@ from ludotheque.games.checkerboard import (
     steps_back,
     turned,
 )
+from ludotheque.jit.bits import lowest_bit, without_lowest, write_bits, write_counter
+from ludotheque.jit.compiler import Bytes, large_rule, rule
+from ludotheque.jit.fields import PLAYING, Fields, IntRow
+from ludotheque.jit.lanes import Lanes, as_words
 
 FIRST_HUFF = STEP_ACTIONS
 RESIGN = FIRST_HUFF + SQUARES
@@ -235,3 +236,13 @@ def observe(board: Board, player: int, out: Bytes) -> None:
     at = write_bits(out, at, huffable, SQUARES)
     at = write_counter(out, at, board.quiet_moves)
     out[at] = player == board.player
+
+
+def position_hash(board: Board) -> int:
+    pieces = scramble(board.mine | board.theirs << SQUARES)
+    marks = board.kings | (board.jumper | board.taken | board.huffable) << SQUARES
+    return scramble(pieces ^ marks) ^ -board.player
+
+
+def moves_left(board: Board) -> int:
+    return board.draw_after - board.quiet_moves if board.draw_after else NO_CLOCK

@@ -1,6 +1,6 @@
 """The action cards. A card is one byte: its kind, and its number or colour."""
 
-from ludotheque.core.compiler import rule
+from ludotheque.jit.compiler import rule
 
 KINDS = ("advance", "push", "pull", "run", "cat", "dog", "greedy", "swap", "again", "stop", "trap")
 ADVANCE, PUSH, PULL, RUN, CAT, DOG, GREEDY, SWAP, AGAIN, PLACE_STOP, PLACE_TRAP = range(len(KINDS))

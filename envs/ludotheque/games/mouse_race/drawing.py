@@ -3,18 +3,8 @@
 import math
 from itertools import pairwise
 
-from ludotheque.core.scene import (
-    BOARD_SIZE,
-    LastMove,
-    Pen,
-    Point,
-    Scene,
-    Spot,
-    mix,
-    rounded_box,
-)
-from ludotheque.games.artwork import pieces
-from ludotheque.games.artwork.palette import (
+from ludotheque.drawing import pieces
+from ludotheque.drawing.palette import (
     CREAM,
     DARK_WOOD,
     GOLD,
@@ -25,6 +15,16 @@ from ludotheque.games.artwork.palette import (
     TRAIL,
     WHITE,
     WOOD,
+)
+from ludotheque.drawing.scene import (
+    BOARD_SIZE,
+    LastMove,
+    Pen,
+    Point,
+    Scene,
+    Spot,
+    mix,
+    rounded_box,
 )
 from ludotheque.games.mouse_race import icons
 from ludotheque.games.mouse_race.fields import Race, house_square

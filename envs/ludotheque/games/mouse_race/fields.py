@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from ludotheque.core.compiler import rule
-from ludotheque.core.fields import ByteRow, Fields, IntRow
 from ludotheque.games.mouse_race.cards import COLOURS, KINDS, NUMBER_BITS
 from ludotheque.games.mouse_race.layout import HOUSES
+from ludotheque.jit.compiler import rule
+from ludotheque.jit.fields import ByteRow, Fields, IntRow
 
 NOWHERE = -1
 DIE_FACES = 6

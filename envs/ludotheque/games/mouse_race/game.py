@@ -1,15 +1,15 @@
 """The Mouse Race: its options, and its parts put together."""
 
-from ludotheque.core import options
-from ludotheque.core.bits import bits_of, indices_of
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.rules import Rules
-from ludotheque.core.scene import LastMove, Scene
+from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games.mouse_race import drawing, heuristic, layout, notation, words
 from ludotheque.games.mouse_race.cards import COLOURS
 from ludotheque.games.mouse_race.fields import FIRST_SQUARE, NOWHERE, Race
 from ludotheque.games.mouse_race.observation import observation_size, observe, square_windows
 from ludotheque.games.mouse_race.rules import apply, begin, deal, resample
+from ludotheque.jit.bits import bits_of, indices_of
+from ludotheque.support import options
 
 
 class MouseRace(Game[Race]):

@@ -2,8 +2,6 @@
 
 import math
 
-from ludotheque.core.bits import count_bits
-from ludotheque.core.compiler import large_rule, rule
 from ludotheque.games.mouse_race import cards
 from ludotheque.games.mouse_race.cards import kind_of, number_on
 from ludotheque.games.mouse_race.fields import (
@@ -19,6 +17,8 @@ from ludotheque.games.mouse_race.fields import (
 from ludotheque.games.mouse_race.knowledge import ANY_HOUSE, possible_houses
 from ludotheque.games.mouse_race.layout import HOUSES
 from ludotheque.games.mouse_race.rules import destination
+from ludotheque.jit.bits import count_bits
+from ludotheque.jit.compiler import large_rule, rule
 
 # Everything is priced in squares.
 _WIN = 40.0

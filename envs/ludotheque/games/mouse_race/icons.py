@@ -1,8 +1,7 @@
 """The things of the race. Each fills the square from -1 to 1 around its pen's origin."""
 
-from ludotheque.core.scene import Colour, Pen, arc, mix, rounded_box, smooth
-from ludotheque.games.artwork import pieces
-from ludotheque.games.artwork.palette import (
+from ludotheque.drawing import pieces
+from ludotheque.drawing.palette import (
     CREAM,
     DARK_WOOD,
     GOLD,
@@ -13,6 +12,7 @@ from ludotheque.games.artwork.palette import (
     WHITE,
     WOOD,
 )
+from ludotheque.drawing.scene import Colour, Pen, arc, mix, rounded_box, smooth
 from ludotheque.games.mouse_race import cards
 
 CARD_BACK = (98, 78, 140)

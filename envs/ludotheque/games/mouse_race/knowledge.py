@@ -8,11 +8,11 @@ from itertools import permutations
 
 import numpy as np
 
-from ludotheque.core.bits import bits_of, count_bits, lowest_bit, nth_bit, without_lowest
 from ludotheque.core.chance import draw
-from ludotheque.core.compiler import rule
 from ludotheque.games.mouse_race.fields import Race, seat_after
 from ludotheque.games.mouse_race.layout import HOUSES
+from ludotheque.jit.bits import bits_of, count_bits, lowest_bit, nth_bit, without_lowest
+from ludotheque.jit.compiler import rule
 
 ANY_HOUSE = (1 << HOUSES) - 1
 CHART_BITS = HOUSES * HOUSES

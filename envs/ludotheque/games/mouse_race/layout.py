@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ludotheque.core.errors import InputError, shorten, unknown
-from ludotheque.core.options import whole_number
-from ludotheque.core.yaml_files import read_yaml
 from ludotheque.games.mouse_race.cards import KINDS, NUMBER_RANGES, make_card
+from ludotheque.support.errors import InputError, shorten, unknown
+from ludotheque.support.options import whole_number
+from ludotheque.support.yaml_files import read_yaml
 
 FORMAT = 1
 HOUSES = 4

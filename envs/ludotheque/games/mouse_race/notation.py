@@ -4,9 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ludotheque.core.bits import bits_of, indices_of
-from ludotheque.core.errors import InputError, shorten
-from ludotheque.core.options import one_of, whole_number
 from ludotheque.games.mouse_race import cards
 from ludotheque.games.mouse_race.cards import card_name, kind_of
 from ludotheque.games.mouse_race.fields import (
@@ -21,6 +18,9 @@ from ludotheque.games.mouse_race.fields import (
 )
 from ludotheque.games.mouse_race.layout import HOUSES
 from ludotheque.games.mouse_race.rules import ESCAPE_ROLL
+from ludotheque.jit.bits import bits_of, indices_of
+from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.options import one_of, whole_number
 
 _KEYS = "player roll choose mice houses cards up stop trap dogs misses next acted seen ruled_out"
 _REQUIRED = ("player", "mice", "houses", "cards")

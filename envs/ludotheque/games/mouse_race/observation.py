@@ -1,7 +1,5 @@
 """What a player of the race sees. It reads no face-down card and no unseen house card."""
 
-from ludotheque.core.bits import COUNTER_BITS, write_bits, write_counter, write_plane
-from ludotheque.core.compiler import Bytes, rule
 from ludotheque.games.mouse_race.cards import (
     CAT,
     COLOURS,
@@ -16,6 +14,8 @@ from ludotheque.games.mouse_race.cards import (
 from ludotheque.games.mouse_race.fields import DIE_FACES, Race, house_square, seat_after
 from ludotheque.games.mouse_race.knowledge import ANY_HOUSE, CHART_BITS, open_houses
 from ludotheque.games.mouse_race.layout import HOUSES
+from ludotheque.jit.bits import COUNTER_BITS, write_bits, write_counter, write_plane
+from ludotheque.jit.compiler import Bytes, rule
 
 _KIND_COUNT = len(KINDS)
 _QUESTION_BITS = DIE_FACES + _KIND_COUNT

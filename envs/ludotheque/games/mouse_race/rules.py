@@ -4,10 +4,7 @@ Every effect moves one mouse at most, so a chain is a loop: each square that act
 mouse that has now stopped somewhere, or NOBODY.
 """
 
-from ludotheque.core.bits import set_bit
 from ludotheque.core.chance import draw
-from ludotheque.core.compiler import large_rule, rule
-from ludotheque.core.fields import NOBODY, PLAYING
 from ludotheque.core.outcome import clear_legal, truncate, win
 from ludotheque.games.mouse_race import cards, fields, knowledge
 from ludotheque.games.mouse_race.cards import kind_of, number_on
@@ -24,6 +21,9 @@ from ludotheque.games.mouse_race.fields import (
     seat_after,
 )
 from ludotheque.games.mouse_race.layout import HOUSES
+from ludotheque.jit.bits import set_bit
+from ludotheque.jit.compiler import large_rule, rule
+from ludotheque.jit.fields import NOBODY, PLAYING
 
 ESCAPE_ROLL = 4
 _RUN_DISTANCE = 2

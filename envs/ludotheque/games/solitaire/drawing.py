@@ -1,6 +1,8 @@
 """Solitaire as a picture."""
 
-from ludotheque.core.scene import (
+from ludotheque.drawing import pieces
+from ludotheque.drawing.palette import DARK_WOOD, FELT, LIGHT_WOOD, SHADOW, TRAIL, WOOD
+from ludotheque.drawing.scene import (
     BOARD_SIZE,
     LastMove,
     Pen,
@@ -12,8 +14,6 @@ from ludotheque.core.scene import (
     rounded_box,
     squares_in,
 )
-from ludotheque.games.artwork import pieces
-from ludotheque.games.artwork.palette import DARK_WOOD, FELT, LIGHT_WOOD, SHADOW, TRAIL, WOOD
 from ludotheque.games.solitaire.geometry import CENTRE, JUMPS, NAMES, PLACES
 from ludotheque.games.solitaire.rules import Cross
 

@@ -3,12 +3,9 @@
 import re
 from typing import Any
 
-from ludotheque.core import options
-from ludotheque.core.bits import bits_of
-from ludotheque.core.errors import InputError, shorten
 from ludotheque.core.game import Game, Paint, Symmetry
 from ludotheque.core.rules import Rules
-from ludotheque.core.scene import LastMove, Scene
+from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games.solitaire import drawing, heuristic
 from ludotheque.games.solitaire.geometry import (
     CENTRE,
@@ -21,6 +18,9 @@ from ludotheque.games.solitaire.geometry import (
 )
 from ludotheque.games.solitaire.rules import MOST_PEGS, Cross, apply, begin, deal, observe
 from ludotheque.games.solitaire.solver import SolitaireSolver
+from ludotheque.jit.bits import bits_of
+from ludotheque.support import options
+from ludotheque.support.errors import InputError, shorten
 
 
 def _check_pegs(name: str, value: Any) -> int | tuple[int, int]:

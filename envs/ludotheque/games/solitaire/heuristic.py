@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ludotheque.core.bits import count_bits, lowest_bit, without_lowest
-from ludotheque.core.compiler import rule
 from ludotheque.games.solitaire.geometry import CENTRE, HOLES, JUMPS, PLACES
 from ludotheque.games.solitaire.rules import Cross
+from ludotheque.jit.bits import count_bits, lowest_bit, without_lowest
+from ludotheque.jit.compiler import rule
 
 _PLACES = np.array(PLACES)
 

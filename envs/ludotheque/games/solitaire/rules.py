@@ -2,10 +2,7 @@
 
 from typing import Annotated
 
-from ludotheque.core.bits import count_bits, lowest_bit, without_lowest, write_bits
 from ludotheque.core.chance import draw
-from ludotheque.core.compiler import Bytes, large_rule, rule
-from ludotheque.core.fields import Fields, IntRow
 from ludotheque.core.flow import count_legal, nth_legal
 from ludotheque.core.outcome import award, end_without_winner, win
 from ludotheque.games.solitaire.geometry import (
@@ -20,6 +17,9 @@ from ludotheque.games.solitaire.geometry import (
     OVER,
     TARGET,
 )
+from ludotheque.jit.bits import count_bits, lowest_bit, without_lowest, write_bits
+from ludotheque.jit.compiler import Bytes, large_rule, rule
+from ludotheque.jit.fields import Fields, IntRow
 
 MOST_PEGS = HOLES - 1
 _JUMP_REWARD = 1 / (MOST_PEGS - 1)

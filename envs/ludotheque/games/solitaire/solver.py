@@ -10,16 +10,16 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core.bits import bits_of, count_bits, lowest_bit, without_lowest
 from ludotheque.core.chance import scramble
-from ludotheque.core.compiler import Ints, IntTable, States, large_rule, rule
-from ludotheque.core.errors import GaveUpError
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal, preferred_action
 from ludotheque.core.game import Game
 from ludotheque.core.solver import Solver
 from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, PLACES, SYMMETRIES
 from ludotheque.games.solitaire.heuristic import pegs_after, scatter
 from ludotheque.games.solitaire.rules import Cross, is_goal, jump
+from ludotheque.jit.bits import bits_of, count_bits, lowest_bit, without_lowest
+from ludotheque.jit.compiler import Ints, IntTable, States, large_rule, rule
+from ludotheque.support.errors import GaveUpError
 
 MAX_POSITIONS = 300_000_000  # searched for one question, before giving up
 _TABLE_SIZE = 1 << 26  # 512 MB of address space; a new answer may overwrite an old one

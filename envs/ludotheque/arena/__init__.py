@@ -1,0 +1,1 @@
+"""Many games with agents seated at them."""

@@ -1,0 +1,26 @@
+"""What an agent found in one position."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core.state import State
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """The answer of `Agent.analyse`.
+
+    `action` is the one that the agent would play, and `value` the mover's expected reward, from -1
+    to 1. `weights` has a share for each action of the space, and sums to 1. `line` is the play that
+    it expects, as whole moves, and `nodes` counts the positions that it looked at. `state` is a
+    copy of the position.
+    """
+
+    action: int
+    value: float
+    weights: NDArray[np.float32]
+    line: list[str]
+    nodes: int
+    state: State = field(repr=False)

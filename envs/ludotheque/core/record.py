@@ -1,0 +1,135 @@
+"""One recorded game, and the replay that checks it."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core.game import Game
+from ludotheque.core.state import State
+from ludotheque.support.errors import IllegalActionError, InputError
+from ludotheque.support.options import whole_number
+
+DRAW, LOST, TRUNCATED, UNFINISHED = "draw", "lost", "truncated", "unfinished"
+
+
+class Played(NamedTuple):
+    """A move, with the position that it was made in."""
+
+    before: State
+    move: str
+    actions: Sequence[int]
+
+    @property
+    def player(self) -> int:
+        return self.before.current_player
+
+
+class Fault(NamedTuple):
+    """A game of a file that cannot be used."""
+
+    line: int
+    cause: str
+
+
+def win_for(player: int) -> str:
+    return f"player_{player} wins"
+
+
+def result_of(state: State) -> str:
+    if not state.is_over:
+        return UNFINISHED
+    if state.winner is not None:
+        return win_for(state.winner)
+    if state.is_truncated:
+        return TRUNCATED
+    return LOST if state.game.solo else DRAW
+
+
+# What a player's move meant the last time. Trying that first spares listing every legal move.
+_usual_actions: dict[tuple[str, int, str], Sequence[int]] = {}
+
+
+def _after(state: State, actions: Sequence[int]) -> State | None:
+    """Where these actions lead, if they make exactly one legal move."""
+    after = state.clone()
+    for left, action in zip(range(len(actions) - 1, -1, -1), actions, strict=True):
+        if action not in after.legal_actions():
+            return None
+        after.apply(action)
+        if bool(after.fields.mid_move) != bool(left):
+            return None
+    return after
+
+
+def play_move(state: State, text: str) -> tuple[Played, State]:
+    """The move that a text means, and the position after it. `state` is left as it is."""
+    game, player = state.game, state.current_player
+    actions = _usual_actions.get((game.name, player, text))
+    after = actions and _after(state, actions)
+    if not (actions and after and game.move_text(state.fields, actions) == text):
+        text, actions = state.find_move(text)
+        _usual_actions[game.name, player, text] = actions
+        after = state.clone()
+        for action in actions:
+            after.apply(action)
+    return Played(state, text, actions), after
+
+
+class BadMoveError(IllegalActionError):
+    def __init__(self, index: int, state: State, cause: InputError) -> None:
+        super().__init__(str(cause))
+        self.index, self.state = index, state
+
+
+def replay(state: State, moves: Iterable[str]) -> tuple[tuple[str, ...], State]:
+    """The moves in their standard form, and the position that they lead to."""
+    standard: list[str] = []
+    for index, move in enumerate(moves):
+        try:
+            played, state = play_move(state, move)
+        except InputError as error:
+            raise BadMoveError(index, state, error) from None
+        standard.append(sys.intern(played.move))
+    return tuple(standard), state
+
+
+@dataclass(frozen=True)
+class Record:
+    """A game, which replays from its options, its seed and its moves."""
+
+    game: Game[Any]
+    seed: int
+    agents: tuple[str, ...]  # a name for each seat
+    moves: tuple[str, ...]
+    result: str
+    declared: bool = False  # the players settled the result before the rules did
+    opening: int = 0  # how many of the first moves were drawn at random
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    def positions(self) -> Iterator[tuple[State, Played | None]]:
+        """The start, then each position with the move that led to it."""
+        state = self.game.initial_state(self.seed)
+        yield state.clone(), None
+        for move in self.moves:
+            played, state = play_move(state, move)
+            yield state.clone(), played
+
+    def examples(
+        self, player: int | None = None
+    ) -> Iterator[tuple[NDArray[np.int8], NDArray[np.int8], int]]:
+        """(observation, mask, action) for each action of a player, or of all.
+
+        The moves of a random opening are left out, since nobody chose them.
+        """
+        if player is not None:
+            player = whole_number("player", player, 0, self.game.players - 1)
+        for number, (_, played) in enumerate(self.positions()):
+            if played and number > self.opening and player in (None, played.player):
+                state = played.before.clone()
+                for action in played.actions:
+                    yield state.observe(), state.action_mask(), action
+                    state.apply(action)

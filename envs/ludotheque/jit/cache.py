@@ -1,0 +1,98 @@
+"""Compiled kernels on disk.
+
+Numba's own cache watches only the file of the kernel, shares one index between all games and
+trusts what it reads. This one names each file after all that its machine code was made from, checks
+it for damage, and replaces it atomically. Any fault costs a compilation and nothing else.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import re
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from ludotheque.support.files import write_atomically
+
+DIGEST_BYTES = hashlib.sha256().digest_size
+_VERSIONS_KEPT = 12  # of one kernel of one game; each edit of the rules makes another
+_SHAPE_ALL_CODE = ("compiler.py", "fields.py", "lanes.py", "python_lists.py")
+
+
+def cache_folder() -> Path:
+    """Where machine code and solved tables are kept."""
+    if numba.config.CACHE_DIR:
+        return Path(numba.config.CACHE_DIR) / "ludotheque"
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(user_cache) / "ludotheque"
+
+
+@cache
+def _compiler_digest() -> str:
+    sources = (Path(__file__).with_name(name).read_bytes() for name in _SHAPE_ALL_CODE)
+    return hashlib.sha256(b"\0".join(sources)).hexdigest()
+
+
+class KernelCache:
+    """One kernel of one game, in the place of a dispatcher's own cache.
+
+    `sources` is the digest of its sources, or None where that cannot be known. Numba's hooks
+    are private, so whatever goes wrong with them only turns the cache off.
+    """
+
+    cache_path = None
+
+    def __init__(self, name: str, sources: bytes | None) -> None:
+        self._name, self._sources = re.sub(r"[^\w.-]", "_", name)[-150:], sources
+
+    def _path(self, context: Any) -> Path:
+        toolchain = (
+            sys.version,
+            numba.__version__,
+            np.__version__,
+            numba.config.BOUNDSCHECK,
+            numba.config.OPT,
+            context.codegen().magic_tuple(),
+        )
+        tag = hashlib.sha256(repr(toolchain).encode()).hexdigest()[:16]
+        return cache_folder() / tag / f"{self._name}-{self._seal(b'').hex()[:16]}.kernel"
+
+    def _seal(self, payload: bytes) -> bytes:
+        origin = f"{self._name} {self._sources!r} {_compiler_digest()}"
+        return hashlib.sha256(origin.encode() + payload).digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """The stored machine code, or None."""
+        with contextlib.suppress(Exception):
+            from numba.core.compiler import CompileResult
+
+            stored = self._path(context).read_bytes() if self._sources else b""
+            seal, payload = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
+            if seal == self._seal(payload):
+                context.refresh()
+                return CompileResult._rebuild(context, *pickle.loads(payload))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Store machine code, unless it holds addresses of this process."""
+        with contextlib.suppress(Exception):
+            from numba.core.serialize import dumps
+
+            if not self._sources or compiled.library.has_dynamic_globals:
+                return
+            payload = dumps(compiled._reduce())
+            path = self._path(compiled.target_context)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, self._seal(payload) + payload)
+            versions = sorted(path.parent.glob(f"{self._name}-*"), key=os.path.getmtime)
+            for outdated in versions[:-_VERSIONS_KEPT]:
+                outdated.unlink()
+
+    def flush(self) -> None:
+        """Numba's hook for recompiling, which has nothing to forget here."""

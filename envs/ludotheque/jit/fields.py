@@ -1,0 +1,109 @@
+"""The flat block of memory that holds one game, described by a class of annotations."""
+
+import ctypes
+from collections.abc import Callable, MutableSequence
+from functools import cache
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
+
+import numpy as np
+from numba import types
+from numba.core.datamodel.models import RecordModel
+from numba.extending import register_model
+from numba.np.numpy_support import from_dtype
+from numpy.typing import NDArray
+
+MAX_PLAYERS = 6
+NOBODY = -1
+
+# Values of `status`.
+PLAYING, TERMINATED, FORFEITED, TRUNCATED = range(4)
+
+# Rows inside a state. The length comes last: `Annotated[IntRow, 4]`.
+IntRow = Annotated[MutableSequence[int], ctypes.c_int64]
+ByteRow = Annotated[MutableSequence[int], ctypes.c_int8]
+IndexRow = Annotated[MutableSequence[int], ctypes.c_uint8]  # Numba need not test these for < 0
+FloatRow = Annotated[MutableSequence[float], ctypes.c_double]
+
+
+class Fields:
+    """What the state of every game holds. A game adds its own fields in a subclass.
+
+    Scalars have 64 bits. Options that the rules read are fields too, so that one
+    compilation serves every variant.
+    """
+
+    dice: int  # the generator behind all chance; first, so that fingerprints can skip it
+    players: int
+    player: int  # who is to act
+    status: int
+    winner: int
+    mid_move: int  # the last action began a move without finishing it
+    preset: int  # the start is a given position, which `deal` must leave alone
+    rewards: Annotated[FloatRow, MAX_PLAYERS]  # for the last action
+    returns: Annotated[FloatRow, MAX_PLAYERS]
+    legal: Annotated[IntRow, 2]  # a bit for each action; redeclare it for more than 128
+
+
+F = TypeVar("F", bound=Fields)
+T = TypeVar("T")
+
+
+class StateType(types.Record):  # type: ignore[misc]
+    """Numba's type for one game's state.
+
+    A plain record is named in machine code by a counter of the compiling process. Two games
+    cached by different processes could then share a symbol, and one would run the other's rules.
+    """
+
+    def __init__(self, owner: str, record: Any) -> None:
+        self.owner = owner
+        members = [
+            (name, {"type": field.type, "offset": field.offset})
+            for name, field in record.fields.items()
+        ]
+        super().__init__(members, record.size, aligned=True)
+        self.name = f"State({owner})"
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[()]]:
+        return self.owner, ()
+
+
+register_model(StateType)(RecordModel)
+
+
+def _once_for_each_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    return cache(function)  # typed anew, since mypy doubts that a class is hashable
+
+
+@_once_for_each_class
+def _structure(fields: type) -> Any:
+    members: list[tuple[str, Any]] = []
+    for name, hint in get_type_hints(fields, include_extras=True).items():
+        if hint in (int, float):
+            members.append((name, ctypes.c_int64 if hint is int else ctypes.c_double))
+        else:
+            item, length = hint.__metadata__
+            members.append((name, item * length))
+    return type(fields.__name__, (ctypes.Structure,), {"_fields_": members})
+
+
+def layout(fields: type[Fields]) -> np.dtype[np.void]:
+    """Each field's name, kind and place."""
+    described: np.dtype[np.void] = np.dtype(_structure(fields))
+    return described
+
+
+def state_type(fields: type[Fields], owner: str) -> StateType:
+    """The type of these fields under the rules that `owner` names."""
+    return StateType(owner, from_dtype(layout(fields)))
+
+
+def allocate(fields: type[Fields], count: int) -> NDArray[np.void]:
+    """Zeroed states. They are opaque bytes to NumPy, which copies and pickles those fastest."""
+    return np.zeros(count, dtype=f"V{ctypes.sizeof(_structure(fields))}")
+
+
+def view(fields: type[F], states: NDArray[np.void]) -> F:
+    """Read and write the first state of an array from Python, by field name."""
+    return cast(F, _structure(fields).from_buffer(states.view(np.uint8).data))

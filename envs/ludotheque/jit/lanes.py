@@ -1,0 +1,104 @@
+"""Four sets of 32 bits in one vector register, for compiled code alone.
+
+An operator acts on all four lanes in one instruction. An integer on its right stands for the same
+set in every lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol, Self, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.datamodel.models import PrimitiveModel
+from numba.extending import intrinsic, overload, register_model
+
+from ludotheque.jit.compiler import RULE_FLAGS
+
+_COUNT = 4
+_LANE, _WORD = ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(_LANE, _COUNT)
+
+
+class Lanes(Protocol):
+    def __and__(self, other: Self | int) -> Self: ...
+    def __or__(self, other: Self | int) -> Self: ...
+    def __add__(self, other: Self | int) -> Self: ...
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _gathered(builder: Any, words: Any) -> Any:
+    vector = _VECTOR(None)
+    for index, word in enumerate(words):
+        vector = builder.insert_element(vector, builder.trunc(word, _LANE), _LANE(index))
+    return vector
+
+
+def _call(builder: Any, name: str, vectors: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v4i32")
+    return builder.call(function, vectors)
+
+
+def _lanes(typing_context: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    return _LANES(*[types.int64] * _COUNT), lambda _, builder, __, args: _gathered(builder, args)
+
+
+def _rotated(typing_context: Any, sets: Any, places: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "fshl", [args[0], args[0], args[1]])
+
+    return _LANES(_LANES, _LANES), emit
+
+
+def _mirrored(typing_context: Any, sets: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "bitreverse", args)
+
+    return _LANES(_LANES), emit
+
+
+def _as_words(typing_context: Any, sets: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = builder.bitcast(args[0], ir.VectorType(_WORD, 2))
+        halves = [builder.extract_element(words, _LANE(index)) for index in range(2)]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(types.int64, 2)(_LANES), emit
+
+
+lanes = cast(Callable[[int, int, int, int], Lanes], intrinsic(_lanes))
+# Each lane turned towards its high bits, by the same lane of the second argument, modulo 32.
+rotated = cast(Callable[[Lanes, Lanes], Lanes], intrinsic(_rotated))
+mirrored = cast(Callable[[Lanes], Lanes], intrinsic(_mirrored))  # each lane's bits in reverse
+# The first two lanes side by side in one integer, and the last two in another.
+as_words = cast(Callable[[Lanes], tuple[int, int]], intrinsic(_as_words))
+
+
+def _define(function: Callable[[Any, Any], Any], instruction: str) -> None:
+    def typer(typing_context: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            other = args[1] if right == _LANES else _gathered(builder, [args[1]] * _COUNT)
+            return getattr(builder, instruction)(args[0], other)
+
+        return _LANES(_LANES, right if right == _LANES else types.int64), emit
+
+    compiled = intrinsic(typer)
+
+    def pick(left: Any, right: Any) -> Any:
+        return (lambda left, right: compiled(left, right)) if left == _LANES else None
+
+    overload(function, jit_options=RULE_FLAGS, strict=False)(pick)
+
+
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.add, "add")

@@ -1,0 +1,1 @@
+"""The policy file, and inference in NumPy and in compiled code."""

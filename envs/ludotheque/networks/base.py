@@ -1,0 +1,85 @@
+"""What every trained policy is, whatever its network."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ludotheque.core.game import Game
+from ludotheque.support.errors import InputError
+from ludotheque.support.files import write_atomically
+
+Tensor = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class TrainedPolicy(ABC):
+    """A network, and the name, options and version of the game that it was trained on."""
+
+    game: str
+    options: dict[str, Any]
+    env_version: int
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """How many observation entries it takes, and how many actions it scores."""
+
+    @abstractmethod
+    def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
+        """Logits and values, as `ludotheque.search` takes them. Illegal logits mean nothing."""
+
+    @abstractmethod
+    def values(self, observations: Any) -> Tensor:
+        """The observer's expected return, for one observation or a batch."""
+
+    @abstractmethod
+    def to_bytes(self, dtype: DTypeLike = np.float32) -> bytes:
+        """The content of its policy file, with weights of this `dtype`."""
+
+    def logits(self, observations: Any, masks: Any) -> Tensor:
+        """For one observation or a batch; those that the masks forbid are minus infinity."""
+        expected = (*np.shape(observations)[:-1], self.shape[1])
+        if np.shape(masks) != expected:
+            raise InputError(f"expected masks of shape {expected}, not {np.shape(masks)}")
+        with np.errstate(over="ignore", invalid="ignore"):
+            logits = self._raw_logits(observations, masks)
+        if not np.isfinite(logits[np.asarray(masks, np.bool_)]).all():
+            raise NotFiniteError("the network's outputs are not finite")
+        return np.where(masks, logits, np.float32(-np.inf))
+
+    def _raw_logits(self, observations: Any, masks: Any) -> Tensor:
+        return self.outputs(observations, masks)[0]
+
+    def probabilities(self, observations: Any, masks: Any) -> Tensor:
+        """As `logits`, after a softmax. A finished game's empty mask gives all zeros."""
+        logits = self.logits(observations, masks)
+        highest = logits.max(axis=-1, keepdims=True)
+        weights: Tensor = np.exp(logits - np.where(np.isfinite(highest), highest, 0))
+        weights /= np.maximum(weights.sum(axis=-1, keepdims=True), 1)
+        return weights
+
+    def check_fits(self, game: Game[Any], name: str) -> None:
+        """Refuse a `game` of another name, version or shape. `name` is for the message."""
+        if (self.game, self.env_version) != (game.name, game.version):
+            raise InputError(
+                f"{name} was made for {self.game} v{self.env_version}, "
+                f"not for {game.name} v{game.version}"
+            )
+        if self.shape != (game.observation_size, game.num_actions):
+            raise InputError(
+                f"{name} was made for {self.shape[0]} observation entries and {self.shape[1]} "
+                f"actions (options {self.options}), but {game!r} has {game.observation_size} and "
+                f"{game.num_actions}"
+            )
+
+    def save(self, path: Path, dtype: DTypeLike = np.float32) -> None:
+        """Write its policy file at `path`, with weights of this `dtype`."""
+        write_atomically(path, self.to_bytes(dtype))
+
+
+class NotFiniteError(InputError):
+    """A network holds, or gave, an infinity or a NaN."""

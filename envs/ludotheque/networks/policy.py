@@ -1,0 +1,166 @@
+"""Trained perceptrons, stored as safetensors and played with NumPy alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ludotheque.core import arrays
+from ludotheque.jit.compiler import IntTable
+from ludotheque.networks.base import Tensor, TrainedPolicy
+from ludotheque.networks.files import PolicyFile, policy_bytes, read_policy_file
+from ludotheque.networks.windows import look_around
+from ludotheque.support.errors import InputError
+
+Layers = list[tuple[Tensor, Tensor]]  # weights as (outputs, inputs), and biases
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": lambda values: np.maximum(values, 0, out=values),
+    "tanh": np.tanh,
+}
+
+
+class LocalNetwork(NamedTuple):
+    """One small perceptron that scores every legal action from the window around it."""
+
+    windows: IntTable  # [action]: entries of the observation
+    places: Tensor  # [action]: added to the first layer, so that it knows where it is looking
+    layers: Layers
+
+
+@dataclass(frozen=True)
+class Policy(TrainedPolicy):
+    """Two multilayer perceptrons, which may share their first layers as a `trunk`.
+
+    With a trunk, the critic's outputs pass through tanh, and with more than two players there is
+    one for each, counted from the observer.
+    """
+
+    activation: str
+    actor: Layers
+    critic: Layers
+    local: LocalNetwork | None = None  # its scores are added to the actor's
+    trunk: Layers = field(default_factory=list)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (self.trunk or self.actor)[0][0].shape[1], len(self.actor[-1][1])
+
+    def _hidden(self, layers: Layers, values: Tensor) -> Tensor:
+        for weight, bias in layers:
+            values = ACTIVATIONS[self.activation](values @ weight.T + bias)
+        return values
+
+    def _forward(self, layers: Layers, values: Tensor) -> Tensor:
+        weight, bias = layers[-1]
+        return self._hidden(layers[:-1], values) @ weight.T + bias
+
+    def _shared(self, observations: Any) -> Tensor:
+        values = np.asarray(observations, np.float32)
+        if values.shape[-1:] != self.shape[:1]:
+            raise InputError(
+                f"expected observations of {self.shape[0]} entries, not of shape {values.shape}"
+            )
+        return self._hidden(self.trunk, values)
+
+    def _local_logits(self, local: LocalNetwork, observations: Any, masks: Any) -> Tensor:
+        rows, actions = arrays.legal_pairs(masks)
+        table = np.reshape(observations, (-1, np.shape(observations)[-1]))
+        (weight, bias), *later = local.layers
+        first = look_around(table, local.windows, rows, actions) @ weight.T + bias
+        logits = np.zeros((len(table), len(local.windows)), np.float32)
+        hidden = ACTIVATIONS[self.activation](first + local.places[actions])
+        logits[rows, actions] = self._forward(later, hidden)[:, 0]
+        return logits.reshape(np.shape(masks))
+
+    def _actor(self, shared: Tensor, observations: Any, masks: Any) -> Tensor:
+        logits = self._forward(self.actor, shared)
+        if self.local:
+            logits += self._local_logits(self.local, observations, masks)
+        return logits
+
+    def _critic(self, shared: Tensor) -> Tensor:
+        values = self._forward(self.critic, shared)
+        return np.tanh(values) if self.trunk else values
+
+    def _raw_logits(self, observations: Any, masks: Any) -> Tensor:
+        return self._actor(self._shared(observations), observations, masks)
+
+    def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
+        shared = self._shared(observations)
+        values = self._critic(shared)
+        logits = self._actor(shared, observations, masks)
+        return logits, values if values.shape[-1] > 1 else values[..., 0]
+
+    def values(self, observations: Any) -> Tensor:
+        return self._critic(self._shared(observations))[..., 0]
+
+    def to_bytes(self, dtype: DTypeLike = np.float32) -> bytes:
+        networks = {"trunk": self.trunk, "actor": self.actor, "critic": self.critic}
+        if self.local:
+            networks["local"] = self.local.layers
+        tensors = {
+            f"{network}.{index}.{part}": np.ascontiguousarray(tensor, dtype)
+            for network, layers in networks.items()
+            for index, layer in enumerate(layers)
+            for part, tensor in zip(("weight", "bias"), layer, strict=True)
+        }
+        if self.local:
+            tensors["local.windows"] = self.local.windows.astype(np.int32)
+            tensors["local.places"] = np.ascontiguousarray(self.local.places, dtype)
+        return policy_bytes(self, 2 if self.trunk else 1, {"activation": self.activation}, tensors)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read the policy file at `path`, or the best policy of that run folder."""
+        return cls.from_file(read_policy_file(path))
+
+    @classmethod
+    def from_file(cls, file: PolicyFile) -> Self:
+        """The perceptrons in a `file` that has been read."""
+        path, _, tensors = file
+        trained_on, activation = file.trained_on(), file.entry("activation", str)
+        if activation not in ACTIVATIONS:
+            raise InputError(f"{path} uses the unknown activation {activation!r}")
+        actor, critic = (_read_layers(path, tensors, network) for network in ("actor", "critic"))
+        parts = {name.partition(".")[0] for name in tensors}
+        trunk = _read_layers(path, tensors, "trunk") if "trunk" in parts else []
+        inputs = len(trunk[-1][1]) if trunk else actor[0][0].shape[1]
+        if {actor[0][0].shape[1], critic[0][0].shape[1]} != {inputs} or {"trunk", "local"} <= parts:
+            raise InputError(f"{path} is damaged: its networks do not fit together")
+        local = _read_local(path, tensors, actor) if "local" in parts else None
+        return cls(*trained_on, activation, actor, critic, local, trunk)
+
+
+def _read_layers(path: Path, tensors: dict[str, Any], network: str) -> Layers:
+    layers: Layers = []
+    while (name := f"{network}.{len(layers)}") + ".weight" in tensors:
+        weight, bias = tensors[f"{name}.weight"], tensors.get(f"{name}.bias", np.empty(0))
+        chained = not layers or weight.shape[1:] == layers[-1][1].shape
+        if weight.ndim != 2 or not weight.size or bias.shape != weight.shape[:1] or not chained:
+            raise InputError(f"{path} is damaged: layer {name} has the wrong shape")
+        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+            raise InputError(f"{path} is damaged: layer {name} holds values that are not finite")
+        layers.append((weight.astype(np.float32), bias.astype(np.float32)))
+    if not layers:
+        raise InputError(f"{path} is damaged: it has no {network} layers")
+    return layers
+
+
+def _read_local(path: Path, tensors: dict[str, Any], actor: Layers) -> LocalNetwork:
+    """Compiled code follows the windows unchecked, so each entry must lie in the observation."""
+    layers = _read_layers(path, tensors, "local")
+    windows, places = (tensors.get(f"local.{name}", np.empty(0)) for name in ("windows", "places"))
+    entries, actions, (width, inputs) = actor[0][0].shape[1], len(actor[-1][1]), layers[0][0].shape
+    if not (
+        (windows.shape, places.shape) == ((actions, inputs), (actions, width))
+        and windows.dtype == np.int32
+        and ((windows >= 0) & (windows < entries + 2)).all()
+        and np.isfinite(places).all()
+        and len(layers) > 1
+        and len(layers[-1][1]) == 1
+    ):
+        raise InputError(f"{path} is damaged: its local network does not fit its actor")
+    return LocalNetwork(windows.astype(np.int64), places.astype(np.float32), layers)

@@ -1,0 +1,1 @@
+"""Tree search and alpha-beta, over any evaluator."""

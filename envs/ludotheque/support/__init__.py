@@ -1,0 +1,1 @@
+"""Errors, text, files, options and YAML."""

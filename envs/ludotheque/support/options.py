@@ -1,0 +1,126 @@
+"""Options that describe and check themselves. Each also takes its value as typed text."""
+
+import math
+import numbers
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ludotheque.support.errors import InputError, shorten, unknown
+
+T = TypeVar("T")
+
+MAX_CAP = 1_000_000
+_OTHER_SPELLINGS = {"center": "centre"}
+_FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def plain_name(text: object) -> str:
+    """A name without its case, spaces, hyphens and underscores, but for those between digits."""
+    name = re.sub(r"(?<![\d\s_-])[\s_-]+|[\s_-]+(?![\d\s_-])", "", str(text)).lower()
+    return _OTHER_SPELLINGS.get(name, name)
+
+
+def one_of(kind: str, name: object, valid: Iterable[T]) -> T:
+    """The valid choice that `name` spells."""
+    choices = {plain_name(choice): choice for choice in valid}
+    if plain_name(name) not in choices or str(name).lstrip().startswith("-"):
+        raise unknown(kind, name, choices.values())
+    return choices[plain_name(name)]
+
+
+def as_integer(value: Any) -> int | None:
+    """A Python, NumPy or 0-d array integer as an int; None for anything else."""
+    if isinstance(value, bool | np.bool_):
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def whole_number(name: str, value: object, low: int, high: int | None) -> int:
+    typed = isinstance(value, str) and re.fullmatch(r"\s*[+-]?\d(_?\d){0,40}\s*", value)
+    number = int(typed[0]) if typed else as_integer(value)
+    if number is None or number < low or (high is not None and number > high):
+        span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        raise InputError(f"{name} must be a whole number {span}, not {shorten(value)}")
+    return number
+
+
+@dataclass(frozen=True)
+class Option:
+    default: Any
+    accepts: str
+    meaning: str
+    check: Callable[[str, Any], Any]  # (name, value) to the value in its standard form
+
+
+def choice(default: object, valid: Iterable[object], meaning: str) -> Option:
+    choices = tuple(valid)
+    accepts = ", ".join(map(str, choices))
+    return Option(default, accepts, meaning, lambda name, value: one_of(name, value, choices))
+
+
+def integer(default: int, low: int, high: int, meaning: str) -> Option:
+    accepts = f"{low:,} to {high:,}"
+    return Option(
+        default, accepts, meaning, lambda name, value: whole_number(name, value, low, high)
+    )
+
+
+def number(default: float, low: float, high: float, meaning: str) -> Option:
+    def check(name: str, value: Any) -> float:
+        try:
+            usable = isinstance(value, numbers.Real | str) and not isinstance(value, bool)
+            result = float(value) if usable else math.nan
+        except (ValueError, OverflowError):
+            result = math.nan
+        if not low <= result <= high:
+            hint = "; write decimals with a point" if "," in str(value) else ""
+            raise InputError(
+                f"{name} must be a number from {low:g} to {high:g}, not {shorten(value)}{hint}"
+            )
+        return result
+
+    return Option(default, f"{low:g} to {high:g}", meaning, check)
+
+
+def flag(default: bool | None, meaning: str) -> Option:
+    def check(name: str, value: Any) -> bool:
+        return _FLAG_WORDS[one_of(f"{name} setting", value, _FLAG_WORDS)]
+
+    return Option(default, "true, false", meaning, check)
+
+
+def optional(option: Option) -> Option:
+    """The same option, which may also be None."""
+
+    def check(name: str, value: Any) -> Any:
+        absent = value is None or (isinstance(value, str) and plain_name(value) in ("none", "null"))
+        return None if absent else option.check(name, value)
+
+    return Option(option.default, f"{option.accepts}, none", option.meaning, check)
+
+
+def cap(default: int, meaning: str) -> Option:
+    return optional(integer(default, 1, MAX_CAP, meaning))
+
+
+def first_player() -> Option:
+    return choice("player_0", ("player_0", "random"), "who moves first; colours stay")
+
+
+def resolve(owner: str, known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every known option with its checked value or its default."""
+    for name in given:
+        if name not in known:
+            raise unknown(f"{owner} option", name, known)
+    return {
+        name: option.check(name, given[name]) if name in given else option.default
+        for name, option in known.items()
+    }

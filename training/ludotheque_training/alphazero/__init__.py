@@ -1,0 +1,1 @@
+"""The AlphaZero learner: a network that learns from its own searches."""

@@ -1,0 +1,1 @@
+"""The PPO learner, on Stable-Baselines3."""

@@ -1,0 +1,134 @@
+"""The games that the learner trains in, with opponents and starts drawn by lot for each episode."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.agents import make_agent
+from ludotheque.agents.base import Agent
+from ludotheque.agents.policy import PolicyAgent
+from ludotheque.agents.simple import RandomAgent
+from ludotheque.arena.seated import Outcome, SeatedGames
+from ludotheque.core import arrays
+from ludotheque.core.chance import fractions
+from ludotheque.jit.compiler import Ints, States
+from ludotheque.jit.fields import NOBODY
+from ludotheque.networks.policy import Policy
+from ludotheque_training.run.config import game_of
+from ludotheque_training.run.sections import value_at
+from ludotheque_training.run.settings import SELF, Config, Opponent
+
+_MEMORY = 2000  # games over which the score against an opponent is averaged
+_EASIEST = 0.1  # keeps an opponent that always loses in the draw
+
+
+class NoisyAgent(Agent):
+    """Plays at random some of the time, so that the learner meets more lines."""
+
+    def __init__(self, agent: Agent, noise: float) -> None:
+        super().__init__(agent.game, agent.name)
+        self._agent, self._noise = agent, noise
+        self._random = RandomAgent(agent.game, "random")
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        slips = fractions(streams, rows) < self._noise
+        for agent, its_rows in ((self._random, rows[slips]), (self._agent, rows[~slips])):
+            if len(its_rows):
+                agent.choose(states, its_rows, streams, actions)
+
+
+class League(SeatedGames):
+    """One opponent fills all the other seats of a game. `self` has a slot for each snapshot."""
+
+    def __init__(self, config: Config) -> None:
+        game = game_of(config)
+        self._config = config
+        self._entries: list[Opponent] = []  # for each slot
+        for entry in config.opponents:
+            self._entries += [entry] * (config.self_play.pool_size if entry.agent == SELF else 1)
+        self._is_filled = np.array([entry.agent != SELF for entry in self._entries])
+        agents = [
+            self._with_noise(make_agent(entry.agent if filled else "random", game), entry)
+            for entry, filled in zip(self._entries, self._is_filled, strict=True)
+        ]
+        super().__init__(game, config.num_envs, agents, illegal_action="raise")
+        self.table.skips_forced = config.skip_forced
+        self._templates = [game_of(config, start.options).template for start in config.starts]
+        self._learner_seats = np.array(
+            [NOBODY if each.learner_seat is None else each.learner_seat for each in self._entries]
+        )
+        self._slots = np.zeros(self.count, np.int64)
+        self.scores = np.full(len(agents), 1 / game.players)  # the learner's, lately
+        self.set_progress(0.0)
+        self._teacher = make_agent(config.imitation.agent, game)
+        self.lessons: list[Ints] = []  # the teacher's actions for each step, while it teaches
+
+    @staticmethod
+    def _with_noise(agent: Agent, entry: Opponent) -> Agent:
+        return NoisyAgent(agent, entry.noise) if entry.noise else agent
+
+    @property
+    def has_self_play(self) -> bool:
+        return any(entry.agent == SELF for entry in self._entries)
+
+    def add_snapshot(self, number: int, policy: Policy) -> None:
+        """Put a snapshot in place of the oldest in the pool."""
+        size = self._config.self_play.pool_size
+        pool = [slot for slot, entry in enumerate(self._entries) if entry.agent == SELF]
+        for slot in pool[number % size :: size]:
+            agent = PolicyAgent(self.game, SELF, policy, sample=True)
+            self.table.agents[slot] = self._with_noise(agent, self._entries[slot])
+            self._is_filled[slot] = True
+            self.scores[slot] = 1 / self.game.players
+
+    def opponent_chances(self) -> NDArray[np.float64]:
+        """By weight, and more for those against whom the learner scores less."""
+        weights = np.array([value_at(entry.weight, self.progress) for entry in self._entries])
+        for entry in self._config.opponents:
+            slots = np.array([other is entry for other in self._entries])
+            weights[slots] /= max(self._is_filled[slots].sum(), 1)
+        hardness = (1 - self.scores + _EASIEST) ** self._config.prefer_hard
+        return _normalised(weights * hardness * self._is_filled)
+
+    def set_progress(self, progress: float) -> None:
+        """Move the schedules on. The chances then hold until the next call."""
+        self.progress = progress
+        self._opponent_chances = self.opponent_chances()
+        starts = [value_at(start.weight, progress) for start in self._config.starts]
+        self._start_chances = _normalised(np.array(starts))
+
+    def start_games(self, rows: Ints, template: States) -> None:
+        table, drawn = self.table, self._draw(self._start_chances, rows)
+        for index, start in enumerate(self._config.starts):
+            its_rows = rows[drawn == index]
+            table.start(its_rows, self._templates[index])
+            table.play_at_random(its_rows, start.opening_moves, table.streams)
+        slots = self._slots[rows] = self._draw(self._opponent_chances, rows)
+        table.seating[rows] = slots[:, None]
+        fixed = self._learner_seats[slots]
+        self.seats[rows] = np.where(fixed == NOBODY, self.seats[rows], fixed)
+
+    def _draw(self, chances: NDArray[np.float64], rows: Ints) -> Ints:
+        return np.searchsorted(chances.cumsum()[:-1], fractions(self.table.streams, rows))
+
+    def step(self, actions: Any) -> Outcome:
+        if self.progress < self._config.imitation.share:
+            table = self.table
+            self.lessons.append(np.empty(self.count, np.int64))
+            self._teacher.choose(table.states, table.rows, table.streams, self.lessons[-1])
+        outcome = super().step(actions)
+        ended = np.flatnonzero(outcome.terminated | outcome.truncated)
+        winners = arrays.progress(self.game, self.table.states)[2][ended]
+        draw = 0.0 if self.game.solo else 1 / self.game.players
+        points = np.where(winners == NOBODY, draw, winners == self.seats[ended])
+        games = np.bincount(self._slots[ended], minlength=len(self.scores))
+        totals = np.bincount(self._slots[ended], points, len(self.scores))
+        self.scores = (self.scores * _MEMORY + totals) / (_MEMORY + games)
+        others = (self.table.earned.sum(axis=1) - outcome.rewards) / max(self.game.players - 1, 1)
+        return outcome._replace(rewards=outcome.rewards - self._config.rivalry * others)
+
+
+def _normalised(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Where the schedules all touch zero at once, every entry is as likely."""
+    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))

@@ -1,0 +1,1 @@
+"""A run's config, folder, evaluation and loop. It knows no algorithm."""

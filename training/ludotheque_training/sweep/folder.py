@@ -1,0 +1,81 @@
+"""The files of a sweep. A run's folder appears whole, once the run has finished, or not at all."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+
+from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.files import write_atomically
+from ludotheque.support.yaml_files import parse_yaml, read_yaml
+from ludotheque_training.run.config import FILE_NAME, config_text
+from ludotheque_training.sweep.plan import Run
+
+FORMAT = 1
+RECORD = "sweep.json"
+_ABOUT_THE_MACHINE = ("device", "threads", "precision")
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Make the folder ours, unless it holds anything but a sweep."""
+    if folder.exists() and not (folder / RECORD).is_file():
+        if not folder.is_dir():
+            raise InputError(f"{folder} is a file, not a sweep's folder")
+        if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise InputError(f"{folder} is not empty, and holds no sweep; choose another --out")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"another sweep is running in {folder}") from None
+    try:
+        if not (folder / RECORD).exists():
+            write_record(folder, {})
+        yield
+    finally:
+        lock.release()
+
+
+def write_record(folder: Path, content: Mapping[str, object]) -> None:
+    write_atomically(folder / RECORD, json.dumps({"format": FORMAT, **content}, indent=2) + "\n")
+
+
+def is_finished(folder: Path, run: Run) -> bool:
+    """Refuses a folder of that name which holds something else."""
+    path = folder / run.name
+    if not path.exists():
+        return False
+    if not all((path / name).is_file() for name in (FILE_NAME, "summary.json")):
+        raise InputError(f"{path} is not a finished run; move it away to train that run again")
+    stored = read_yaml(path / FILE_NAME)
+    for key, value in parse_yaml(config_text(run.config), run.name).items():
+        if key not in _ABOUT_THE_MACHINE and stored.get(key) != value:
+            raise InputError(
+                f"{path} was trained with {key}: {shorten(stored.get(key))}, "
+                f"not {shorten(value)}; choose another --out"
+            )
+    return True
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    paths = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, data)
+
+
+def store(folder: Path, run: Run, files: Mapping[str, bytes]) -> None:
+    partial = folder / f".{run.name}.partial"
+    shutil.rmtree(partial, ignore_errors=True)  # left by a sweep that was killed just here
+    write_files(partial, files)
+    write_files(folder, run.agents)
+    partial.rename(folder / run.name)
