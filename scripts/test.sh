@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Installs into .venv (or $VENV) and runs the tests. Arguments go to pytest, in place of them all.
+# With --quick, it runs only those that are not marked slow.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/setup.sh
 set_up "${VENV:-.venv}" train,render,ray,dev
+[ "${1:-}" != --quick ] || exec pytest --quiet --numprocesses 2 -m "not slow" "${@:2}"
 [ $# -eq 0 ] || exec pytest "$@"
 
 # Compiled code checks no index, so the tests that feed it damaged input run with checks on.
