@@ -17,6 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     arguments.add_pairs(parser, "--set", "change a config key, as in ppo.gamma=0.97")
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
+    parser.add_argument(
+        "--address", metavar="HOST:PORT", help="spread AlphaZero's self-play over this Ray cluster"
+    )
 
 
 def _default_folder(config: Path, resume: bool) -> Path:
@@ -37,4 +40,5 @@ def run(given: argparse.Namespace) -> None:
     path = configs.find_config(given.config)
     config = configs.load_config(path, arguments.key_values("--set", given.set))
     trainer = import_extra("ludotheque_training.run.trainer", "train")
-    print(trainer.train(config, given.out or _default_folder(path, given.resume), given.resume))
+    folder = given.out or _default_folder(path, given.resume)
+    print(trainer.train(config, folder, given.resume, address=given.address))

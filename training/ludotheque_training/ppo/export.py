@@ -4,6 +4,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
@@ -14,6 +15,7 @@ from ludotheque.agents.base import Agent
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.simple import FunctionAgent
 from ludotheque.core.game import Game
+from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.policy import ACTIVATIONS, Layers, LocalNetwork, Policy
 from ludotheque.support.errors import InputError
 
@@ -43,6 +45,32 @@ def export_policy(model: MaskablePPO, game: Game[Any]) -> Policy:
         places = scorer.places.numpy(force=True).copy()
         local = LocalNetwork(scorer.windows, places, _copied(scorer.layers))
     return Policy(game.name, game.changed_options(), game.version, activation, actor, critic, local)
+
+
+def _outline(policy: TrainedPolicy) -> str:
+    if not isinstance(policy, Policy) or policy.trunk:
+        return "another kind of network"
+    networks = {"policy": policy.actor, "value": policy.critic}
+    networks["local"] = policy.local.layers if policy.local else []
+    widths = {name: [len(bias) for _, bias in layers[:-1]] for name, layers in networks.items()}
+    return f"network: {widths | {'activation': policy.activation}}".replace("'", "")
+
+
+def import_policy(model: MaskablePPO, policy: TrainedPolicy, game: Game[Any]) -> None:
+    """Give `model` the weights of a `policy` for `game`, which must have the same layers."""
+    if (theirs := _outline(policy)) != (ours := _outline(export_policy(model, game))):
+        raise InputError(f"init: that policy has {theirs}, but this run has {ours}")
+    assert isinstance(policy, Policy)
+    actor, critic = linear_layers(model.policy)
+    layers, weights = actor + critic, policy.actor + policy.critic
+    with torch.no_grad():
+        if policy.local:
+            scorer: Any = model.policy.local
+            scorer.places.copy_(torch.tensor(policy.local.places))
+            layers, weights = [*layers, *scorer.layers], weights + policy.local.layers
+        for layer, (weight, bias) in zip(layers, weights, strict=True):
+            layer.weight.copy_(torch.tensor(weight))
+            layer.bias.copy_(torch.tensor(bias))
 
 
 def agent_from_zip(path: Path, game: Game[Any], sample: bool) -> Agent:

@@ -14,7 +14,7 @@ from ludotheque.core import arrays
 from ludotheque.core.chance import fractions
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import NOBODY
-from ludotheque.networks.policy import Policy
+from ludotheque.networks.base import TrainedPolicy
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import SELF, Config, Opponent
@@ -72,7 +72,7 @@ class League(SeatedGames):
     def has_self_play(self) -> bool:
         return any(entry.agent == SELF for entry in self._entries)
 
-    def add_snapshot(self, number: int, policy: Policy) -> None:
+    def add_snapshot(self, number: int, policy: TrainedPolicy) -> None:
         """Put a snapshot in place of the oldest in the pool."""
         size = self._config.self_play.pool_size
         pool = [slot for slot, entry in enumerate(self._entries) if entry.agent == SELF]

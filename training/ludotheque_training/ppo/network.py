@@ -21,6 +21,7 @@ from ludotheque_training.ppo.rollouts import CompactBuffer
 from ludotheque_training.ppo.sparse import Ones
 from ludotheque_training.ppo.symmetry import tie_weights
 from ludotheque_training.run.config import game_of
+from ludotheque_training.run.machine import check_device
 from ludotheque_training.run.settings import Config
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
@@ -118,24 +119,6 @@ def _padded(rows: Ints, actions: Ints, count: int) -> IntTable:
     legal = np.full((count, np.bincount(rows, minlength=1).max()), -1, np.int64)
     GAMELESS[_fill_rows](rows, actions, legal)
     return legal
-
-
-def check_device(name: str) -> torch.device:
-    """SB3 would fall back on the CPU without a word."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        device = torch.device(name)
-    except RuntimeError:
-        raise InputError(f"device: unknown device {name!r}; use cpu, cuda, mps or auto") from None
-    if device.type != "cpu":
-        backend = getattr(torch, device.type, None)
-        count = backend.device_count() if hasattr(backend, "device_count") else 0  # type: ignore[union-attr]
-        if (device.index or 0) >= count:
-            raise InputError(
-                f"device: torch {torch.__version__} finds no {name!r} device here; use device=cpu"
-            )
-    return device
 
 
 def _has_quick_bfloat16(device: torch.device) -> bool:

@@ -40,6 +40,14 @@ def find_config(name: str | os.PathLike[str]) -> Path:
 def load_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
     """A checked config. Overrides have dotted keys; a text value is read as YAML."""
     source = find_config(path)
+    config = read_config(source, overrides)
+    with _blaming(str(source)):
+        return _resolved(config, source.parent)
+
+
+def read_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
+    """As `load_config`, but it opens and imports nothing that the config names."""
+    source = find_config(path)
     content = read_yaml(source)
     for key, value in (overrides or {}).items():
         _override(content, key, _typed(key, value) if isinstance(value, str) else value)
@@ -49,10 +57,9 @@ def load_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
                 f"it has config format {shorten(version)}; this version reads {FORMAT}"
             )
         try:
-            config = Config.model_validate(content)
+            return Config.model_validate(content)
         except ValidationError as error:
             raise InputError("\n".join(map(_explain, error.errors()))) from None
-        return _resolved(config, source.parent)
 
 
 def _typed(key: str, text: str) -> Any:
@@ -129,7 +136,7 @@ def _resolved(config: Config, folder: Path) -> Config:
             if not game_of(config, start.options).has_rules_of(game):
                 allowed = ", ".join(["position", *game.start_options])
                 raise InputError(f"only options that choose the start may differ: {allowed}")
-    for index, opponent in enumerate(config.opponents):
+    for index, opponent in enumerate(config.opponents if config.uses("opponents") else []):
         with _blaming(f"opponents.{index}"):
             if opponent.learner_seat is not None:
                 whole_number("learner_seat", opponent.learner_seat, 0, game.players - 1)
@@ -141,8 +148,9 @@ def _resolved(config: Config, folder: Path) -> Config:
             if not _same_shape(variant, game):
                 raise InputError("these options change the shape of observations or actions")
             make_agent(trial.agent, variant)
-    with _blaming("imitation"):
-        make_agent(config.imitation.agent, game)
+    if config.uses("imitation"):
+        with _blaming("imitation"):
+            make_agent(config.imitation.agent, game)
     _check_extras(config, game)
     return config
 

@@ -1,7 +1,7 @@
 """The files of a run.
 
-The checkpoint is the one truth: SB3's zip, with our own progress and the best policy added. It is
-replaced atomically, and the best policy and the metrics are then copied out of it. So a run that
+The checkpoint is the one truth: the learner's entries, the run's progress and the best policy. It
+is replaced atomically, and the best policy and the metrics are then copied out of it. So a run that
 is killed at any moment resumes from a consistent state.
 """
 
@@ -12,36 +12,36 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import filelock
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.save_util import load_from_zip_file
 
 from ludotheque.networks import files
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
 from ludotheque.support.text import format_csv
 from ludotheque_training.run.config import FILE_NAME, config_text, load_config
-from ludotheque_training.run.settings import Config
+from ludotheque_training.run.learner import Learner
+from ludotheque_training.run.settings import MACHINE_KEYS, Config
 
 FORMAT = 1
-_PROGRESS_ENTRY = "ludotheque.json"
+_CHECKPOINT_FORMAT = 2
+PROGRESS_ENTRY = "ludotheque.json"
 _PACKAGES = "ludotheque numba numpy gymnasium pettingzoo torch stable-baselines3 sb3-contrib"
-_MAY_CHANGE_ON_RESUME = ("total_steps", "device", "threads", "precision")
+_MAY_CHANGE_ON_RESUME = ("total_steps", "max_minutes", *MACHINE_KEYS)
 
 
 @dataclass
 class Progress:
     steps: int = 0
     seconds: float = 0.0
+    cpu_seconds: float = 0.0
     best_steps: int = 0
     best_score: float = -1.0
-    snapshots: list[str] = field(default_factory=list)
-    opponent_scores: list[float] = field(default_factory=list)
+    is_evaluation_due: bool = False
     metrics: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -50,7 +50,6 @@ class RunFolder:
         self.path = path
         self.checkpoint = path / "checkpoint.zip"
         self.policy = path / files.FILE_NAME
-        self.snapshots = path / "snapshots"
         self.best_policy = b""
 
     @contextmanager
@@ -81,9 +80,9 @@ class RunFolder:
     def _check_same(self, config: Config) -> None:
         stored = json.loads(load_config(self.path).model_dump_json())
         for key, value in json.loads(config.model_dump_json()).items():
-            if key not in _MAY_CHANGE_ON_RESUME and value != stored[key]:
+            if key not in _MAY_CHANGE_ON_RESUME and value != stored.get(key):
                 raise InputError(
-                    f"{self.path} was trained with {key}: {stored[key]}, not {value}; to go on "
+                    f"{self.path} was trained with {key}: {stored.get(key)}, not {value}; to go on "
                     f"with its own config, run: ludotheque train {self.path} --resume"
                 )
 
@@ -97,38 +96,38 @@ class RunFolder:
             self.path / name, json.dumps({"format": FORMAT, **content}, indent=2) + "\n"
         )
 
-    def save(self, model: MaskablePPO, progress: Progress) -> None:
+    def save(self, learner: Learner, progress: Progress) -> None:
+        """Checkpoint the `learner` and the run's `progress`."""
+        own = json.dumps({"format": _CHECKPOINT_FORMAT, **asdict(progress)}).encode()
+        entries = {**learner.save(), PROGRESS_ENTRY: own, files.FILE_NAME: self.best_policy}
         archive = io.BytesIO()
-        model.save(archive, exclude=["_last_obs", "_last_episode_starts", "ep_info_buffer"])
-        with zipfile.ZipFile(archive, "a") as entries:
-            entries.writestr(_PROGRESS_ENTRY, json.dumps({"format": FORMAT, **asdict(progress)}))
-            entries.writestr(files.FILE_NAME, self.best_policy)
+        with zipfile.ZipFile(archive, "w") as zipped:
+            for name, data in entries.items():
+                zipped.writestr(name, data)
         write_atomically(self.checkpoint, archive.getvalue())
         self.copy_out(progress)
 
     def copy_out(self, progress: Progress) -> None:
+        """Write the best policy, and the metrics of `progress`, as files of their own."""
         if self.best_policy:
             write_atomically(self.policy, self.best_policy)
         columns = list(dict.fromkeys(name for row in progress.metrics for name in row))
         rows = [[row.get(name, "") for name in columns] for row in progress.metrics]
         write_atomically(self.path / "metrics.csv", format_csv([columns, *rows]))
 
-    def restore(self, model: MaskablePPO) -> Progress:
-        """Load the weights and the optimiser, if there is a checkpoint yet."""
-        if not self.checkpoint.exists():
-            return Progress()
+    def restore(self, learner: Learner) -> Progress:
+        """Give the checkpoint to the `learner`, and return how far the run had come."""
         try:
-            with zipfile.ZipFile(self.checkpoint) as entries:
-                if damaged := entries.testzip():
-                    raise zipfile.BadZipFile(f"its entry {damaged} is damaged")
-                stored = json.loads(entries.read(_PROGRESS_ENTRY))
-                self.best_policy = entries.read(files.FILE_NAME)
-            if (found := stored.pop("format")) != FORMAT:
-                raise ValueError(f"it has format {found!r}, and this version reads {FORMAT}")
-            progress = Progress(**stored)
-            # Without `data`, which is the part that SB3 pickles.
-            _, parameters, _ = load_from_zip_file(self.checkpoint, load_data=False)
-            model.set_parameters(parameters)
+            with zipfile.ZipFile(self.checkpoint) as zipped:
+                entries = {name: zipped.read(name) for name in zipped.namelist()}
+            stored = json.loads(entries[PROGRESS_ENTRY])
+            if (found := stored.pop("format")) not in (1, _CHECKPOINT_FORMAT):
+                raise ValueError(f"it has format {found!r}, and this version reads 1 and 2")
+            # Format 1 kept the learner's own state here too.
+            known = {each.name for each in fields(Progress)}
+            progress = Progress(**{key: stored[key] for key in known & stored.keys()})
+            self.best_policy = entries[files.FILE_NAME]
+            learner.restore(entries)
         except (
             zipfile.BadZipFile,
             zlib.error,
@@ -140,5 +139,4 @@ class RunFolder:
             raise InputError(
                 f"{self.checkpoint} is cut off, or is not a checkpoint of this run ({error})"
             ) from error
-        model.num_timesteps = progress.steps
         return progress

@@ -1,10 +1,17 @@
 """The keys of a training config, with their types, limits and defaults."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from ludotheque.support.options import plain_name
+from ludotheque_training.alphazero import settings as alphazero_settings
 from ludotheque_training.run.sections import (
     Amount,
     Count,
@@ -20,9 +27,26 @@ from ludotheque_training.run.sections import (
 FORMAT = 1
 SELF = "self"  # the opponent that stands for the learner's past snapshots
 MAX_ROLLOUT = 4_194_304
+MACHINE_KEYS = ("device", "threads", "precision")  # they say where a run trains, not what it is
+_PERCEPTRON_KEYS = tuple(
+    f"network.{key}" for key in ("policy", "value", "local", "activation", "symmetric")
+)
+# Any key that is not listed here serves every algorithm.
+_OWN_KEYS = {
+    "ppo": (
+        *("num_envs", "skip_forced", "precision", "ppo", "opponents", "prefer_hard", "rivalry"),
+        *("self_play", "imitation", *_PERCEPTRON_KEYS),
+    ),
+    "alphazero": ("alphazero",),
+}
+_SHARED_DEFAULTS = {"alphazero": getattr(alphazero_settings, "SHARED_DEFAULTS", {})}
 
 
 class Network(Section):
+    """The widths of PPO's perceptrons, or a torch `module` and its `arguments`."""
+
+    module: str | None = None
+    arguments: Options = {}
     policy: Widths = [128, 128]
     value: Widths = [128, 128]
     local: Widths = []
@@ -81,11 +105,16 @@ class Evaluation(Section):
 
 
 class Config(Section):
+    """A run, as `load_config` gives it. Its attributes are the keys of the YAML file."""
+
     format: Literal[1] = 1
+    algorithm: Annotated[Literal["ppo", "alphazero"], BeforeValidator(plain_name)] = "ppo"
     game: str
     options: Options = {}
     seed: Natural = 0
-    total_steps: Count = 1_000_000
+    total_steps: Count | None = 1_000_000
+    max_minutes: Annotated[Amount, Field(gt=0)] | None = None
+    init: str | None = None
     num_envs: Annotated[Count, Field(le=65_536)] = 512
     skip_forced: bool = False
     device: str = "cpu"
@@ -93,6 +122,7 @@ class Config(Section):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     network: Network = Network()
     ppo: PPO = PPO()
+    alphazero: alphazero_settings.AlphaZero = alphazero_settings.AlphaZero()
     opponents: Annotated[list[Opponent], BeforeValidator(as_list), Field(min_length=1)] = [
         Opponent(agent="random")
     ]
@@ -105,13 +135,66 @@ class Config(Section):
 
     @property
     def rollout_size(self) -> int:
+        """The steps between two of PPO's updates."""
         return self.num_envs * self.ppo.n_steps
 
+    def uses(self, key: str) -> bool:
+        """Whether this dotted `key` has any effect on the run."""
+        return key not in self._ignored_keys()
+
+    def _ignored_keys(self) -> dict[str, str]:
+        """Each with the reason."""
+        if self.network.module:
+            ignored = dict.fromkeys(_PERCEPTRON_KEYS, "with a network.module")
+        else:
+            ignored = {"network.arguments": "without a network.module"}
+        for algorithm, keys in _OWN_KEYS.items():
+            if algorithm != self.algorithm:
+                ignored |= dict.fromkeys(keys, f"with algorithm: {self.algorithm}")
+        return ignored
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_algorithms_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if given.get("max_minutes") is not None:
+            given = {"total_steps": None, **given}
+        elif given.get("total_steps") is not None:
+            given = {"max_minutes": None, **given}
+        return _merged(_SHARED_DEFAULTS.get(str(plain_name(given.get("algorithm"))), {}), given)
+
     @model_validator(mode="after")
-    def _check_rollout(self) -> "Config":
+    def _check_together(self) -> Self:
+        given = self.model_fields_set | {f"network.{key}" for key in self.network.model_fields_set}
+        if refused := [
+            f"{key}: it has no effect {reason}; remove it"
+            for key, reason in self._ignored_keys().items()
+            if key in given
+        ]:
+            raise ValueError("\n".join(refused))
+        if self.total_steps is None and self.max_minutes is None:
+            raise ValueError("the run would never end: give total_steps or max_minutes")
         if not 2 <= self.rollout_size <= MAX_ROLLOUT:
             raise ValueError(
                 f"num_envs × ppo.n_steps is {self.rollout_size:,}; "
                 f"it must be from 2 to {MAX_ROLLOUT:,}"
             )
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_ignored_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        content: dict[str, Any] = serialise(self)
+        for key in self._ignored_keys():
+            section, _, name = key.rpartition(".")
+            (content.get(section, {}) if section else content).pop(name, None)
+        return content
+
+
+def _merged(defaults: Any, given: Any) -> Any:
+    """Sections are merged key by key, and a heading with nothing under it keeps its defaults."""
+    if not (isinstance(defaults, dict) and isinstance(given, dict | None)):
+        return given
+    return defaults | {
+        key: _merged(defaults.get(key), value) for key, value in (given or {}).items()
+    }

@@ -1,6 +1,7 @@
 """What a run ends with: a few lines of text and a picture of its learning curves."""
 
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from ludotheque.support.files import write_atomically
 from ludotheque.support.text import format_table, printable
 
 EVALUATION = "eval/"  # begins the names of the evaluations' metrics
-EPISODE_REWARD = "rollout/ep_rew_mean"
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,16 @@ class Summary:
         return "\n".join(lines)
 
 
-def draw_curves(path: Path, title: str, metrics: list[dict[str, float]], best_steps: int) -> None:
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    scores, rewards = figure.subplots(1, 2, sharex=True)
+def draw_curves(
+    path: Path,
+    title: str,
+    metrics: list[dict[str, float]],
+    best_steps: int,
+    curves: Mapping[str, str],
+) -> None:
+    """Draw the evaluations in `metrics`, beside a panel for each of the learner's `curves`."""
+    figure = Figure(figsize=(5 * (1 + len(curves)), 3.8), layout="constrained")
+    scores, *others = figure.subplots(1, 1 + len(curves), sharex=True, squeeze=False)[0]
 
     def curve(name: str) -> tuple[list[float], list[float]]:
         rows = [row for row in metrics if name in row]
@@ -82,9 +89,10 @@ def draw_curves(path: Path, title: str, metrics: list[dict[str, float]], best_st
     scores.axvline(best_steps / 1e6, color="grey", linestyle=":", label=" kept policy")
     scores.set(title="Evaluation", ylabel="score", ylim=(-0.02, 1.02))
     scores.legend()
-    rewards.plot(*curve(EPISODE_REWARD), linewidth=1)
-    rewards.set(title="Training episodes", ylabel="mean reward")
-    for axes in (scores, rewards):
+    for axes, (name, heading) in zip(others, curves.items(), strict=True):
+        axes.plot(*curve(name), linewidth=1)
+        axes.set(title=heading)
+    for axes in (scores, *others):
         axes.set_xlabel("million steps")
         axes.grid(alpha=0.3)
     figure.suptitle(title)

@@ -6,7 +6,7 @@ from ludotheque.agents.policy import PolicyAgent
 from ludotheque.evaluation.exact import best_response
 from ludotheque.evaluation.matches import evaluate
 from ludotheque.evaluation.report import Report
-from ludotheque.networks.policy import Policy
+from ludotheque.networks.base import TrainedPolicy
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.settings import Config, Trial
 
@@ -20,7 +20,7 @@ def _label(trial: Trial, is_solo: bool) -> str:
     return " ".join(["solved" if is_solo else trial.agent, *options])
 
 
-def play_trials(config: Config, policy: Policy, games: int, seed: int) -> dict[str, Report]:
+def play_trials(config: Config, policy: TrainedPolicy, games: int, seed: int) -> dict[str, Report]:
     reports = {}
     for trial in config.evaluation.against:
         game = game_of(config, trial.options)
@@ -36,7 +36,7 @@ def play_trials(config: Config, policy: Policy, games: int, seed: int) -> dict[s
     return reports
 
 
-def exact_scores(config: Config, policy: Policy) -> dict[str, float]:
+def exact_scores(config: Config, policy: TrainedPolicy) -> dict[str, float]:
     """Where the config asks for it: 1 if no line beats the policy, else 0."""
     if not config.evaluation.exact:
         return {}

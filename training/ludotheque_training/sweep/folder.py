@@ -10,13 +10,12 @@ import filelock
 
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.files import write_atomically
-from ludotheque.support.yaml_files import parse_yaml, read_yaml
-from ludotheque_training.run.config import FILE_NAME, config_text
+from ludotheque_training.run.config import FILE_NAME, read_config
+from ludotheque_training.run.settings import MACHINE_KEYS
 from ludotheque_training.sweep.plan import Run
 
 FORMAT = 1
 RECORD = "sweep.json"
-_ABOUT_THE_MACHINE = ("device", "threads", "precision")
 
 
 @contextmanager
@@ -52,9 +51,9 @@ def is_finished(folder: Path, run: Run) -> bool:
         return False
     if not all((path / name).is_file() for name in (FILE_NAME, "summary.json")):
         raise InputError(f"{path} is not a finished run; move it away to train that run again")
-    stored = read_yaml(path / FILE_NAME)
-    for key, value in parse_yaml(config_text(run.config), run.name).items():
-        if key not in _ABOUT_THE_MACHINE and stored.get(key) != value:
+    stored = read_config(path).model_dump(mode="json")
+    for key, value in run.config.model_dump(mode="json").items():
+        if key not in MACHINE_KEYS and stored.get(key) != value:
             raise InputError(
                 f"{path} was trained with {key}: {shorten(stored.get(key))}, "
                 f"not {shorten(value)}; choose another --out"
