@@ -14,11 +14,11 @@ from PIL import Image
 import ludotheque
 from ludotheque.arena.playing import play_match
 from ludotheque.arena.recording import records_of
+from ludotheque.core.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
 from ludotheque.drawing.scene import BOARD_SIZE, Pen, Scene, rounded_box
 from ludotheque.evaluation.matches import make_match
 from ludotheque.support.files import write_atomically
 from ludotheque.viewer import require_extra
-from ludotheque.viewer.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
 
 
 class Subject(NamedTuple):

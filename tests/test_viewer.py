@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 
 import ludotheque
+from ludotheque.core.frames import frame
 from ludotheque.core.record import Record, play_move
 from ludotheque.drawing.palette import GOLD, PLAYERS, RED, TRAIL
 from ludotheque.drawing.scene import Label, Pen, Scene
 from ludotheque.games import GAMES
 from ludotheque.support.errors import MissingExtraError
-from ludotheque.viewer.frames import frame
 from ludotheque.viewer.last_move import last_action
 
 pygame = pytest.importorskip("pygame")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from ludotheque.core.notebook import state_svg
 from ludotheque.core.state import State
 
 
@@ -15,7 +16,8 @@ class Analysis:
     `action` is the one that the agent would play, and `value` the mover's expected reward, from -1
     to 1. `weights` has a share for each action of the space, and sums to 1. `line` is the play that
     it expects, as whole moves, and `nodes` counts the positions that it looked at. `state` is a
-    copy of the position.
+    copy of the position. A search that values several actions gives `action_values`: the mover's
+    expected reward after each action of the space, and NaN for those that it did not try.
     """
 
     action: int
@@ -24,3 +26,8 @@ class Analysis:
     line: list[str]
     nodes: int
     state: State = field(repr=False)
+    action_values: NDArray[np.float32] | None = field(default=None, repr=False)
+
+    def _repr_svg_(self) -> str:
+        remark = f"value {self.value:+.2f}" + f"; line {' '.join(self.line)}" * bool(self.line)
+        return str(state_svg(self.state, self.state.current_player, self.weights, remark))

@@ -14,6 +14,8 @@ LIGHT_WOOD = (233, 208, 163)
 WOOD = (150, 103, 66)
 DARK_WOOD = (88, 56, 38)
 TRAIL = (23, 105, 160)  # the last move
+WEIGHT = (112, 52, 190)  # what an agent thinks of playing
+BETTER = (0, 140, 84)  # what a judge would have played
 
 # They differ in lightness as well as in hue, for colour-blind people.
 PLAYERS = (

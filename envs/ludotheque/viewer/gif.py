@@ -5,9 +5,9 @@ import io
 import numpy as np
 from PIL import Image
 
+from ludotheque.core.frames import frame
 from ludotheque.core.record import Record
 from ludotheque.support.errors import InputError
-from ludotheque.viewer.frames import frame
 from ludotheque.viewer.painter import pixels
 
 MAX_MOVES = 2_000  # Pillow keeps every frame in memory

@@ -1,0 +1,74 @@
+"""An agent's weights on a board: an arrow for a move, and shading for a choice of one place."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ludotheque.drawing.palette import WEIGHT, WHITE
+from ludotheque.drawing.scene import Colour, Pen, Scene, Shape, Spot, rounded_box
+
+_FAINTEST = 0.02  # a smaller share is not drawn
+_MOST_DRAWN = 8
+
+
+def _unit(spot: Spot) -> float:
+    """The size of the marks on a spot, kept legible on a board of small holes."""
+    return min(max(min(spot.width, spot.height), 44), 66)
+
+
+def _arrow(pen: Pen, spots: Sequence[Spot], share: float, colour: Colour) -> None:
+    points = [spot.centre for spot in spots]
+    width = _unit(spots[-1]) * (0.06 + 0.11 * math.sqrt(share))
+    width = min(width, math.dist(*points[-2:]) / 3.6)  # or the head outgrows a short step
+    pen.arrow(points, (*colour, round(150 + 85 * share)), width)
+
+
+def _mark(pen: Pen, spots: Sequence[Spot], share: float, colour: Colour) -> None:
+    if len(spots) > 1:
+        _arrow(pen, spots, share, colour)
+        return
+    outline = rounded_box(*spots[0])
+    pen.polygon(outline, (*colour, round(30 + 100 * share)), colour, 1.5 + 2.5 * share)
+
+
+def _badge(pen: Pen, spots: Sequence[Spot], share: float) -> None:
+    x, y = spots[-1].centre
+    if len(spots) > 1:  # on the shaft, since several arrows may end on one spot
+        x, y = x + (spots[-2].centre[0] - x) * 0.56, y + (spots[-2].centre[1] - y) * 0.56
+    else:
+        y -= spots[0].height / 2
+    badge = pen.at((x, y), _unit(spots[-1]))
+    badge.disc((0, 0), 0.19, WEIGHT, WHITE, 0.025)
+    badge.label(round(100 * share), (0, 0), 0.2, WHITE, max_width=0.29)
+
+
+def _spots(scene: Scene, route: Sequence[str]) -> list[Spot]:
+    """Empty for a move that has no place on the board, such as a pass."""
+    if not all(name in scene.spots for name in route):
+        return []
+    spots = [scene.spots[name] for name in route]
+    return spots[:1] if len(set(spots)) == 1 else spots
+
+
+def weight_shapes(scene: Scene, shares: Iterable[tuple[Sequence[str], float]]) -> list[Shape]:
+    """What to paint over a `scene` for routes with their `shares`, which badges give in percent."""
+    totals: dict[tuple[Spot, ...], float] = defaultdict(float)
+    for route, share in shares:
+        if spots := _spots(scene, route):
+            totals[tuple(spots)] += share
+    heaviest = sorted(totals.items(), key=lambda each: each[1])[-_MOST_DRAWN:]
+    drawn = [(places, total) for places, total in heaviest if total >= _FAINTEST]
+    pen = Pen()
+    for places, total in drawn:
+        _mark(pen, places, min(total, 1), WEIGHT)
+    for places, total in drawn:
+        _badge(pen, places, total)
+    return pen.shapes
+
+
+def move_shapes(scene: Scene, move: str, colour: Colour) -> list[Shape]:
+    """What to paint over a `scene` to point at one `move` in this `colour`."""
+    pen = Pen()
+    if spots := _spots(scene, scene.route(move)):
+        _mark(pen, spots, 0.7, colour)
+    return pen.shapes
