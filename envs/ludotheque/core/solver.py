@@ -1,18 +1,193 @@
-"""What a game that can be solved provides."""
+"""What a game that can be solved provides, and `solve`."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from random import Random
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.jit.compiler import Ints, States
+from ludotheque.core import answers, flow
+from ludotheque.core.answers import DRAW, ILLEGAL, UNKNOWN, UNMEASURED, WON, Solution
+from ludotheque.core.chance import fractions
+from ludotheque.core.state import State
+from ludotheque.jit.compiler import Bytes, Ints, IntTable, States
+from ludotheque.jit.fields import FORFEITED, NOBODY, PLAYING, layout
+from ludotheque.support.errors import GaveUpError, InputError
+
+if TYPE_CHECKING:
+    from ludotheque.core.game import Game
 
 
 class Solver(ABC):
+    """The least that perfect play needs. Subclass `Oracle` to give distances too."""
+
+    is_whole: ClassVar[bool] = True  # it knows every position
+    # It answers at once, and the game has few lines: so matches check their openings with it,
+    # and an exact evaluation tries every line against an agent.
+    is_small: ClassVar[bool] = True
+
     @abstractmethod
     def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
-        """Whether `players[k]` wins game `rows[k]`, finished or not, with best play."""
+        """Whether `players[k]` wins game `rows[k]` of `states`, finished or not, with best play."""
 
     @abstractmethod
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """Write a best action for each of these unfinished games into `actions[row]`."""
+        """Write a best action for each of these unfinished games into `actions[row]`.
+
+        Ties are drawn from `streams[row]`.
+        """
+
+    def search_table(self) -> Bytes:
+        """What a search hands to the rules' `probe`, built on first use; empty for none."""
+        return np.zeros(0, np.int8)
+
+
+def _play_each(states: States, actions: Ints) -> None:
+    for row in range(len(states)):
+        flow.play(states[row], actions[row])
+
+
+class Oracle(Solver):
+    """A solver of `game` that answers with the codes of `core.answers`. It needs only `look_up`."""
+
+    clocks: ClassVar[tuple[str, ...]] = ()  # fields with limits that answers ignore; 0 lifts one
+
+    def __init__(self, game: Game[Any]) -> None:
+        self.game = game
+
+    @abstractmethod
+    def look_up(self, states: States) -> Ints:
+        """The code for the player to act in each of `states`: unfinished, and between moves."""
+
+    def limits(self) -> str:
+        """Why a position may have no answer, for a message."""
+        return f"{self.game.name} is not solved there"
+
+    def is_quick(self, state: State) -> bool:
+        """Whether `state` and its actions can be answered without a large table or search."""
+        return True
+
+    def is_examined(self, states: States) -> NDArray[np.bool_]:
+        """Which of `states` an exam may set: those that every user can have answered quickly."""
+        return np.ones(len(states), np.bool_)
+
+    def random_position(self, rng: Random) -> str | None:
+        """The text of a position drawn uniformly with `rng`, for an exam; None if it cannot."""
+        return None
+
+    def fields(self, states: States) -> NDArray[np.void]:
+        """The memory of `states`, with a column for each field."""
+        return states.view(layout(self.game.rules.fields))
+
+    def codes(self, states: States, players: Ints | None = None) -> Ints:
+        """The code of each of `states` for its entry in `players`; by default the one to act."""
+        fields = self.fields(states)
+        is_lost = (fields["winner"] != NOBODY) | (fields["status"] == FORFEITED) | self.game.solo
+        codes = np.where(fields["winner"] == fields["player"], WON, np.where(is_lost, -WON, DRAW))
+        mid_move = fields["mid_move"] != 0
+        between_moves = (fields["status"] == PLAYING) & ~mid_move
+        if between_moves.any():
+            codes[between_moves] = self.look_up(states[between_moves])
+        if mid_move.any():
+            codes[mid_move] = answers.best_codes(self.action_codes(states[mid_move]))
+        if players is None:
+            return codes
+        return np.where(players == fields["player"], codes, answers.for_opponent(cast(Any, codes)))
+
+    def after(self, states: States, actions: Ints) -> States:
+        """Copies of `states` with no clock running, each after its legal one of `actions`."""
+        copies = states.copy()
+        for clock in self.clocks:
+            self.fields(copies)[clock] = 0
+        self.game.kernels[_play_each](copies, np.ascontiguousarray(actions, np.int64))
+        return copies
+
+    def codes_after(self, states: States, actions: Ints) -> Ints:
+        """The code that the player to act in each of `states` gets by its one of `actions`."""
+        after = self.after(states, actions)
+        codes: Any = self.codes(after, self.fields(states)["player"].copy())
+        return np.where(self.fields(after)["mid_move"], codes, answers.one_move_earlier(codes))
+
+    def legal_pairs(self, states: States) -> tuple[Ints, Ints]:
+        """The row and the action of each legal action in `states`."""
+        words = self.fields(states)["legal"].astype("<i8", order="C")
+        bits = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little")
+        rows, actions = np.divmod(np.flatnonzero(bits), bits.shape[1])
+        return rows, actions
+
+    def action_codes(self, states: States) -> IntTable:
+        """`codes_after` for every action: a row for each of `states`, with ILLEGAL where it is."""
+        rows, actions = self.legal_pairs(states)
+        codes = np.full((len(states), self.game.num_actions), ILLEGAL)
+        codes[rows, actions] = self.codes_after(states[rows], actions)
+        return codes
+
+    def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
+        """As in `Solver`, and False where it is not known."""
+        return self.codes(states[rows], players) > DRAW
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        """The fastest win, any draw or the slowest loss; InputError where it is not known."""
+        codes = self.action_codes(states[rows])
+        best = answers.best_codes(codes)
+        for row in rows[best == UNKNOWN]:
+            position = self.game.write_position(self.game.view(states[row : row + 1]))
+            raise InputError(f"no perfect move is known in {position}: {self.limits()}")
+        ties = np.cumsum(codes == best[:, None], axis=1)
+        actions[rows] = (ties > (fractions(streams, rows) * ties[:, -1])[:, None]).argmax(axis=1)
+
+
+class _PlainOracle(Oracle):
+    """What can be told from a solver that says only who wins."""
+
+    def __init__(self, game: Game[Any], solver: Solver) -> None:
+        super().__init__(game)
+        self._solver = solver
+        vars(self).update(is_whole=solver.is_whole, is_small=solver.is_small)
+
+    def look_up(self, states: States) -> Ints:
+        return self.codes(states)
+
+    def codes(self, states: States, players: Ints | None = None) -> Ints:
+        rows, fields, count = np.arange(len(states)), self.fields(states), self.game.players
+        seats = fields["player"] if players is None else players
+        won, *lost = (self.is_won(states, rows, (seats + ahead) % count) for ahead in range(count))
+        size = np.where(fields["status"] == PLAYING, UNMEASURED, WON)
+        return np.where(won, size, np.where(np.any(lost, axis=0) | self.game.solo, -size, DRAW))
+
+    def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
+        return self._solver.is_won(states, rows, players)
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        self._solver.choose(states, rows, streams, actions)
+
+    def search_table(self) -> Bytes:
+        return self._solver.search_table()
+
+
+def as_oracle(game: Game[Any], solver: Solver) -> Oracle:
+    """The `solver` of `game`, wrapped if it has only `is_won` and `choose`."""
+    return solver if isinstance(solver, Oracle) else _PlainOracle(game, solver)
+
+
+def solve(state: State, *, quick: bool = False) -> Solution | None:
+    """The result of best play from `state` for the player to act; None where it is not known.
+
+    It ignores the counters of draws and caps, unless they have already ended the game. The first
+    question may build a table. With `quick`, what could take more than seconds is not known.
+    """
+    if not isinstance(state, State):
+        raise InputError(f"expected a State, not {type(state).__name__}")
+    solver = state.game.solver()
+    if solver is None:
+        return None
+    oracle = as_oracle(state.game, solver)
+    if quick and not oracle.is_quick(state):
+        return None
+    try:
+        return answers.decode(oracle.codes(state.data)[0])
+    except GaveUpError:
+        return None

@@ -1,4 +1,4 @@
-"""The exact truth about an agent, in a game that is solved."""
+"""The exact truth about an agent, wherever a solver knows it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 
 from ludotheque.agents.base import Agent
 from ludotheque.arena.table import Table
-from ludotheque.core import arrays
+from ludotheque.core import answers, arrays
 from ludotheque.core.chance import CHOICES, DICE, generators
 from ludotheque.core.game import Game
-from ludotheque.core.solver import Solver
+from ludotheque.core.solver import Solver, as_oracle
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import PLAYING
 
@@ -20,12 +20,15 @@ _START_SAMPLES = 256  # enough to meet each of a game's few random starts
 
 @dataclass
 class Blunders:
-    decisions: int = 0  # made in won positions, with more than one legal action
-    count: int = 0  # of those, how many threw the win away
+    """One agent's mistakes, in the positions of a match whose answer is known."""
+
+    decisions: int = 0  # made in won or drawn positions, with more than one legal action
+    count: int = 0  # of those, how many threw the win or the draw away
     examples: list[dict[str, str]] = field(default_factory=list)
 
     @property
     def rate(self) -> float | None:
+        """Blunders for each decision; None if there was no decision."""
         return self.count / self.decisions if self.decisions else None
 
 
@@ -48,20 +51,23 @@ def _after(game: Game[Any], states: States, actions: Ints) -> States:
 
 
 class BlunderCounter:
-    """Watches a match, and keeps each agent's blunders."""
+    """Watches a match, and keeps each agent's blunders as `solver` judges them."""
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
         self.by_agent: dict[Agent, Blunders] = {}
 
     def __call__(self, table: Table, rows: Ints, actions: Ints) -> None:
+        """Judge `actions[rows]`, which one agent is about to play at `table`."""
         game = table.game
+        solver = as_oracle(game, self._solver)
         movers = arrays.progress(game, table.states)[1]
         agent = table.agents[table.seating[rows[0], movers[rows[0]]]]  # all rows are one agent's
         rows = rows[arrays.observe(game, table.states, rows)[1].sum(axis=1) > 1]
-        rows = rows[self._solver.is_won(table.states, rows, movers[rows])]
-        after = _after(game, table.states[rows], actions[rows])
-        thrown = rows[~self._solver.is_won(after, np.arange(len(rows)), movers[rows])]
+        before = solver.codes(table.states[rows])
+        rows, before = rows[before >= answers.DRAW], before[before >= answers.DRAW]
+        after = solver.codes_after(table.states[rows], actions[rows])
+        thrown = rows[answers.outcomes(after) < answers.outcomes(before)]
 
         blunders = self.by_agent.setdefault(agent, Blunders())
         blunders.decisions += len(rows)
@@ -81,10 +87,13 @@ def _distinct(states: States) -> Ints:
 
 
 def best_response(agent: Agent, solver: Solver, seed: int) -> BestResponse | None:
-    """Try every line against the agent, breadth first. None if no seat has a forced win.
+    """Try every line against the agent, breadth first.
 
-    The agent chooses once in each position, so for one that draws lots this tests one draw.
+    None if `solver` finds no seat with a forced win, or the game has too many lines. The agent
+    chooses once in each position, from `seed`, so for one that draws lots this tests one draw.
     """
+    if not solver.is_small:
+        return None
     game = agent.game
     table = Table(game, _START_SAMPLES, [])
     arrays.seed_dice(table.states, generators(0, _START_SAMPLES, DICE))

@@ -7,15 +7,17 @@ down meets every position after all those that it leads to.
 from functools import cache
 from itertools import combinations
 from math import comb
+from random import Random
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ludotheque.core import answers
 from ludotheque.core.chance import draw_from
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal
 from ludotheque.core.game import Game
-from ludotheque.core.solver import Solver
+from ludotheque.core.solver import Oracle
 from ludotheque.games.cat_and_mouse.rules import (
     CAT_COUNT,
     CATS,
@@ -113,22 +115,33 @@ def _solution(kind: type[Game[Any]]) -> NDArray[np.int8]:
     return values
 
 
-class ChaseSolver(Solver):
+class ChaseSolver(Oracle):
     """The winner hurries and the loser delays."""
 
-    def __init__(self, game: Game[Chase]) -> None:
-        self._game = game
-
     def values(self, states: States, rows: Ints, players: Ints) -> Ints:
+        """For `players[k]` in game `rows[k]`: WON less the distance, or its opposite."""
         out = np.empty(len(rows), np.int64)
-        self._game.kernels[_look_up](states, rows, players, _solution(type(self._game)), out)
+        self.game.kernels[_look_up](states, rows, players, _solution(type(self.game)), out)
         return out
 
+    def look_up(self, states: States) -> Ints:
+        """The code for the player to act in each of `states`."""
+        values = self.values(states, np.arange(len(states)), self.fields(states)["player"].copy())
+        codes: Ints = values + np.sign(values) * (answers.WON - WON)
+        return codes
+
+    def random_position(self, rng: Random) -> str:
+        """Five squares and a side to move, drawn with `rng`."""
+        mouse, *cats = rng.sample(range(1, SQUARES + 1), 1 + CAT_COUNT)
+        return f"{rng.choice('MC')}:M{mouse}:C{','.join(map(str, cats))}"
+
     def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
+        """Whether `players[k]` wins game `rows[k]`."""
         return self.values(states, rows, players) > 0
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        game = self._game
+        """Write the fastest win or the slowest loss into `actions[row]`."""
+        game = self.game
         game.kernels[_choose](
             states, rows, streams, actions, game.allocate(1), _solution(type(game))
         )

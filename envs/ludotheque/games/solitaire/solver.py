@@ -6,14 +6,16 @@ below a last hole's value can never end there.
 """
 
 from functools import cache
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ludotheque.core import answers
 from ludotheque.core.chance import scramble
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal, preferred_action
-from ludotheque.core.game import Game
-from ludotheque.core.solver import Solver
+from ludotheque.core.solver import Oracle
+from ludotheque.core.state import State
 from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, PLACES, SYMMETRIES
 from ludotheque.games.solitaire.heuristic import pegs_after, scatter
 from ludotheque.games.solitaire.rules import Cross, is_goal, jump
@@ -22,8 +24,10 @@ from ludotheque.jit.compiler import Ints, IntTable, States, large_rule, rule
 from ludotheque.support.errors import GaveUpError
 
 MAX_POSITIONS = 300_000_000  # searched for one question, before giving up
+_QUICK_POSITIONS = 1_000_000
 _TABLE_SIZE = 1 << 26  # 512 MB of address space; a new answer may overwrite an old one
 _NEAR_END, _NEAR_END_SLOTS = 18, 1 << 21  # small positions keep to a part that the caches can hold
+_EXAM_PEGS = range(4, 17)  # with more, proving that a jump loses can take seconds
 UNKNOWN, LOST, WON = -1, 0, 1
 _CHUNK_BITS, _CHUNKS = 11, 3
 _CHUNK_MASK = (1 << _CHUNK_BITS) - 1
@@ -204,31 +208,57 @@ def _table(goal: str) -> Ints:
     return np.zeros(_TABLE_SIZE, np.int64)
 
 
-class SolitaireSolver(Solver):
+class SolitaireSolver(Oracle):
     """Where the goal is out of reach, it plays as the heuristic does."""
 
-    def __init__(self, game: Game[Cross]) -> None:
-        self._game = game
-
-    def _winning_jump(self, states: States, row: int) -> int | None:
+    def _winning_jump(self, states: States, row: int, limit: int | None = None) -> int | None:
         """None if the game is lost. A game that is already won gives any number."""
-        game = self._game
+        game, budget = self.game, limit or MAX_POSITIONS
         stack = np.zeros((HOLES + 1, len(JUMPS) + 1), np.int64)
         table = _table(game.options["goal"])
-        answer = game.kernels[_solve_row](
-            states, row, game.allocate(1), table, stack, MAX_POSITIONS
-        )
+        answer = game.kernels[_solve_row](states, row, game.allocate(1), table, stack, budget)
         if answer == UNKNOWN:
             position = game.write_position(game.view(states[row : row + 1]))
-            raise GaveUpError(f"gave up on {position} after {MAX_POSITIONS:,} positions")
+            raise GaveUpError(f"gave up on {position} after {budget:,} positions")
         return int(stack[0, stack[0, 0]] & 0xFF) if answer == WON else None
 
+    def _peg_counts(self, states: States) -> Ints:
+        return np.array([pegs.bit_count() for pegs in self.fields(states)["pegs"].tolist()], int)
+
+    def look_up(self, states: States) -> Ints:
+        """The code of each of `states`. A win takes a jump for each peg but the last."""
+        rows = np.arange(len(states))
+        wins = answers.WON - (self._peg_counts(states) - 1)
+        return np.where(self.is_won(states, rows, np.zeros_like(rows)), wins, -answers.UNMEASURED)
+
+    def is_quick(self, state: State) -> bool:
+        """Whether a short search settles each jump of `state`. The table keeps what it finds."""
+        rows, actions = self.legal_pairs(state.data)
+        after = self.after(state.data[rows], actions)
+        try:
+            for row in range(len(after)):
+                self._winning_jump(after, row, _QUICK_POSITIONS)
+        except GaveUpError:
+            return False
+        return True
+
+    def is_examined(self, states: States) -> NDArray[np.bool_]:
+        """Which of `states` have few enough pegs."""
+        return np.isin(self._peg_counts(states), _EXAM_PEGS)
+
+    def random_position(self, rng: Random) -> str:
+        """A number of pegs, and then their holes, drawn with `rng`."""
+        pegs = rng.sample(range(HOLES), rng.choice(_EXAM_PEGS))
+        return "".join(".o"[hole in pegs] for hole in range(HOLES))
+
     def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
+        """Whether the goal can be reached in each of `rows`."""
         return np.array([self._winning_jump(states, row) is not None for row in rows], np.bool_)
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        """Write a winning jump, if there is one, into `actions[row]`."""
         for row in rows:
             action = self._winning_jump(states, row)
             if action is None:
-                action = self._game.kernels[_fall_back](states, row, streams)
+                action = self.game.kernels[_fall_back](states, row, streams)
             actions[row] = action
