@@ -1,0 +1,76 @@
+"""Group run folders by their configs, and give means and intervals across seeds."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ludotheque.cli import arguments
+from ludotheque.records.files import NewFile
+from ludotheque.support.errors import import_extra, unknown
+
+_TOURNAMENT_SETTINGS = ("games", "seed", "anchor", "threads")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its `parser`."""
+    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run folder, or a folder of them")
+    parser.add_argument(
+        "--ignore",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="KEY",
+        help="group runs that differ in this config key too",
+    )
+    parser.add_argument(
+        "--plot", metavar="FILE", help="draw scores and curves in a new .png, .svg or .pdf"
+    )
+    output = parser.add_mutually_exclusive_group()
+    for name in ("JSON", "CSV", "Markdown", "LaTeX"):
+        output.add_argument(f"--{name.lower()}", action="store_true", help=f"print {name}")
+    playing = parser.add_argument_group("a tournament among the runs")
+    playing.add_argument("--tournament", action="store_true", help="play one, and add its ratings")
+    playing.add_argument("--games", metavar="N", help="for each pairing (default 200)")
+    playing.add_argument("--seed", metavar="S", help="default 0")
+    playing.add_argument("--anchor", metavar="AGENT", help="an agent who plays too, and rates 0")
+    playing.add_argument("--threads", metavar="N", help="default 1")
+    playing.add_argument(
+        "--trust", action="store_true", help="allow runs that import a game's or a network's module"
+    )
+
+
+def _picture_kind(path: Path, kinds: tuple[str, ...]) -> str:
+    if (kind := path.suffix.lower()[1:]) not in kinds:
+        raise unknown("picture suffix", path.suffix, [f".{each}" for each in kinds])
+    return kind
+
+
+def run(given: argparse.Namespace) -> None:
+    """Carry out the command with the `given` arguments."""
+    folders = import_extra("ludotheque_training.compare.folders", "train")
+    plot = import_extra("ludotheque_training.compare.plot", "train")
+    picture = None if given.plot is None else NewFile(given.plot)
+    kind = picture and _picture_kind(picture.path, plot.FORMATS)
+    settings = {name: getattr(given, name) for name in _TOURNAMENT_SETTINGS}
+    comparison = folders.compare(
+        given.runs,
+        ignore=given.ignore,
+        tournament=given.tournament,
+        trust=given.trust,
+        **{name: value for name, value in settings.items() if value is not None},
+    )
+    if given.json:
+        print(json.dumps(comparison.to_dict(), indent=2))
+    elif given.csv:
+        print(comparison.to_csv(), end="")
+    elif given.markdown:
+        print(comparison.table().to_markdown())
+    elif given.latex:
+        print(comparison.table().to_latex())
+    else:
+        print(comparison)
+    if picture:
+        picture.write(plot.draw_comparison(comparison.rows, kind))
+    arguments.warn(comparison.warnings)
+    if comparison.standings:
+        arguments.warn(comparison.standings.warnings)

@@ -1,0 +1,1 @@
+"""Finished runs, compared across seeds. It needs neither Ray nor torch."""
