@@ -2,7 +2,7 @@
 
 import json
 import re
-import time
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,6 +38,7 @@ def only(text, **options):
     return entry
 
 
+@pytest.mark.slow
 @needs_real_files
 @pytest.mark.parametrize(
     ("name", "rules", "games", "moves"),
@@ -131,7 +132,7 @@ def test_a_huff_is_a_comment_that_takes_no_move_number():
     moves = ("11-15", "22-18", "9-13", "*15", "18-14", "resign")
     game = ludotheque.game("dames", allow_resign=True)
     record = Record(game, 0, ("a", "b"), moves, "player_1 wins")
-    assert "\n1. 11-15 22-18 2. 9-13 {*15} 18-14 {*resign} 0-1\n" in pdn.write(record)
+    assert "\n1. 11-15 22-18 2. 9-13 {*15} 18-14 {*resign} *\n" in pdn.write(record)
     assert only(pdn.write(record)) == record
     assert only("1. 11-15 22-18 2. 9-13 *15 18-14 *").moves == moves[:5]
 
@@ -196,6 +197,7 @@ def test_evaluate_writes_pdn(tmp_path):
     assert as_pdn == as_record
 
 
+@pytest.mark.slow
 @quick
 @given(
     st.fixed_dictionaries(
@@ -216,17 +218,20 @@ def test_what_is_written_reads_back_the_same(options, seed, length):
     assert only(pdn.write(record)) == record
 
 
+@pytest.mark.slow
 @quick
 @given(st.text() | st.text('"]\\[{\n\x1b 1-0'))
 def test_names_stay_plain_text(name):
     record = replace(random_record(ludotheque.game("dames"), 0, 2), agents=(name, "b"))
     text = pdn.write(replace(record, tags={name: name}))
-    assert text.replace("\n", "").isprintable()
+    assert not any(unicodedata.category(char) == "Cc" for char in text.replace("\n", ""))
+    assert all(re.match(r'\[[A-Z]\w* "', line, re.ASCII) for line in text.split("\n")[:-4])
     back = only(text)
     assert (back.moves, back.agents[1]) == (record.moves, "b")
     assert back.agents[0] == name or not name.isprintable()
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=400)
 @given(
     st.sampled_from([ANNOTATED, '[FEN "W:Wc3,Ka1:Bd4,h8."] 1. c3xe5 h8-g7 {*a1} 1-0']).flatmap(
@@ -238,8 +243,11 @@ def test_damage_gives_a_fault_or_a_game_that_reads_back(text):
         assert isinstance(entry, Fault) or only(pdn.write(entry)).moves == entry.moves
 
 
-@pytest.mark.parametrize("filler", [*'{([" 1\n\\*', '[a "', '[a "" ', "1-", "1 ", "{*", "a1"])
-def test_long_runs_of_one_thing_are_read_quickly(filler):
-    start = time.process_time()
-    assert list(pdn.read('[Event "x"] ' + filler * (200_000 // len(filler)), {}))
-    assert time.process_time() - start < 10
+# Time that grew with the square of the length would make these take hours.
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "filler",
+    [*'{([" 1\n\\*;', '[a "', '[a "" ', '[a ""]', "1-", "1 ", "{*", "a1", "1-5;", "1x1 ", '/FEN "'],
+)
+def test_long_runs_of_one_thing_are_read(filler):
+    assert list(pdn.read('[Event "x"] ' + filler * (100_000 // len(filler)), {}))

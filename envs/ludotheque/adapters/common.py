@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
+from ludotheque.core.frames import frame
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played
 from ludotheque.core.state import State
 from ludotheque.drawing.scene import Scene
 from ludotheque.support.options import one_of
 from ludotheque.viewer import require_extra
-from ludotheque.viewer.frames import frame
 from ludotheque.viewer.last_move import last_action
 
 if TYPE_CHECKING:

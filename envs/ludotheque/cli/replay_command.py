@@ -7,6 +7,7 @@ import sys
 
 from ludotheque.cli import arguments
 from ludotheque.core.record import Record
+from ludotheque.games import game_class
 from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.play.stepping import Cursor, step_in_terminal, step_in_window
 from ludotheque.records.files import NewFile, RecordFile, check_file
@@ -17,9 +18,17 @@ from ludotheque.viewer import require_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.add_argument("file", metavar="FILE")
     arguments.add_pairs(parser, "--option", "a game option for a PDN file, such as rules=czech")
-    parser.add_argument("--game", metavar="N", help="show or write only this game, counted from 1")
+    parser.add_argument("--encoding", help="that of a file which is not Unicode, such as cp1250")
+    parser.add_argument(
+        "--game",
+        metavar="N",
+        action="append",
+        default=[],
+        help="show or write only this game, counted from 1; or module:Class, to import your own",
+    )
     parser.add_argument("--player", metavar="N", help="show this seat's view, with its secrets")
     parser.add_argument("--gif", metavar="FILE", help="write one game (default the first) as a GIF")
     parser.add_argument("--out", metavar="FILE", help="write the valid games; as PDN if FILE.pdn")
@@ -31,14 +40,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _load(given: argparse.Namespace) -> tuple[int, dict[int, Record]]:
     """How many games there are, and the valid ones by number. The others are reported."""
-    games, valid = 0, {}
     options = arguments.key_values("--option", given.option)
-    for games, entry in enumerate(check_file(given.file, options), 1):
-        if isinstance(entry, Record):
-            valid[games] = entry
-        else:
-            print(f"ludotheque: error: {printable(entry)}", file=sys.stderr)
-    return games, valid
+    checked = check_file(given.file, options, given.encoding, lambda text: arguments.warn([text]))
+    for error in checked.errors():
+        print(f"ludotheque: error: {printable(error)}", file=sys.stderr)
+    numbered = enumerate(checked.entries, 1)
+    return len(checked.entries), {at: each for at, each in numbered if isinstance(each, Record)}
 
 
 def _write_gif(file: NewFile, record: Record, viewer: int | None) -> None:
@@ -77,11 +84,16 @@ def _use(given: argparse.Namespace, chosen: dict[int, Record]) -> None:
 
 
 def run(given: argparse.Namespace) -> int:
+    """Run the command with the `given` arguments; the status is 1 if a game is invalid."""
     escape_what_cannot_be_shown()
+    numbers = [text for text in given.game if ":" not in text]
+    for name in given.game:
+        if name not in numbers:
+            game_class(name)  # which registers it, so that records can name it
     games, valid = _load(given)
     chosen = valid
-    if given.game is not None:
-        number = whole_number("--game", given.game, 1, games)
+    if numbers:
+        number = whole_number("--game", numbers[-1], 1, games)
         if number not in valid:
             raise InputError(f"game {number} is not valid")
         chosen = {number: valid[number]}

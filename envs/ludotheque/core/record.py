@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.core.game import Game
+from ludotheque.core.notebook import record_html
 from ludotheque.core.state import State
 from ludotheque.support.errors import IllegalActionError, InputError
 from ludotheque.support.options import whole_number
@@ -25,6 +26,7 @@ class Played(NamedTuple):
 
     @property
     def player(self) -> int:
+        """Who made it."""
         return self.before.current_player
 
 
@@ -33,13 +35,24 @@ class Fault(NamedTuple):
 
     line: int
     cause: str
+    maybe_other_variant: bool = False  # it broke rules that the file did not say were its own
+
+
+class Guess(NamedTuple):
+    """Something that a file left open or got wrong, and how it was read."""
+
+    kind: str  # a file's reader is told of each kind once
+    line: int
+    text: str
 
 
 def win_for(player: int) -> str:
+    """The result of a game that this seat won."""
     return f"player_{player} wins"
 
 
 def result_of(state: State) -> str:
+    """The result that the rules give in this position."""
     if not state.is_over:
         return UNFINISHED
     if state.winner is not None:
@@ -80,6 +93,8 @@ def play_move(state: State, text: str) -> tuple[Played, State]:
 
 
 class BadMoveError(IllegalActionError):
+    """The move at `index` cannot be played in `state`, for this `cause`."""
+
     def __init__(self, index: int, state: State, cause: InputError) -> None:
         super().__init__(str(cause))
         self.index, self.state = index, state
@@ -99,16 +114,25 @@ def replay(state: State, moves: Iterable[str]) -> tuple[tuple[str, ...], State]:
 
 @dataclass(frozen=True)
 class Record:
-    """A game, which replays from its options, its seed and its moves."""
+    """A game, which replays from its options, its seed and its moves.
+
+    `agents` has a name for each seat. `result` is `declared` where the players settled it before
+    the rules did. The first `opening` moves were drawn at random. `tags` are texts such as PDN's
+    `Event`, and `guesses` are what the reader of its file had to assume.
+    """
 
     game: Game[Any]
     seed: int
-    agents: tuple[str, ...]  # a name for each seat
+    agents: tuple[str, ...]
     moves: tuple[str, ...]
     result: str
-    declared: bool = False  # the players settled the result before the rules did
-    opening: int = 0  # how many of the first moves were drawn at random
+    declared: bool = False
+    opening: int = 0
     tags: Mapping[str, str] = field(default_factory=dict)
+    guesses: tuple[Guess, ...] = field(default=(), compare=False)
+
+    def _repr_html_(self) -> str:
+        return record_html(self)
 
     def positions(self) -> Iterator[tuple[State, Played | None]]:
         """The start, then each position with the move that led to it."""

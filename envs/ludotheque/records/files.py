@@ -1,8 +1,11 @@
 """Files of records, in our format or in a game's own."""
 
 import importlib
+import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -12,20 +15,26 @@ from ludotheque.games import GAMES
 from ludotheque.records import text_format
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.files import read_text, write_atomically
+from ludotheque.support.text import printable
 
 MAX_BYTES = 100_000_000
 MAX_GAMES = 1_000_000
+_FEW = 3
+_LOGGER = logging.getLogger("ludotheque")
 PathName = str | os.PathLike[str]
 
 
 class Format(Protocol):
     """What `text_format` provides, and each module that a game lists in `record_formats`."""
 
-    def recognises(self, text: str) -> bool: ...
+    def recognises(self, text: str) -> bool:
+        """Whether a file's text is plainly in this format."""
 
-    def read(self, text: str, options: Mapping[str, Any]) -> Iterator[Record | Fault]: ...
+    def read(self, text: str, options: Mapping[str, Any]) -> Iterator[Record | Fault]:
+        """Each game of a file's `text`, with the game `options` that the user gave."""
 
-    def write(self, record: Record) -> str: ...
+    def write(self, record: Record) -> str:
+        """The text of one game, which others can follow."""
 
 
 def _formats(kinds: Iterable[type[Game[Any]]]) -> dict[str, Format]:
@@ -42,42 +51,114 @@ def _as_path(name: PathName) -> Path:
     return Path(os.path.expanduser(name))
 
 
-def check_file(name: PathName, options: Mapping[str, Any]) -> Iterator[Record | InputError]:
-    """Each game of a file, replayed: its record, or what is wrong with it."""
-    path = _as_path(name)
-    text = read_text(path, MAX_BYTES)
+def _entries(path: Path, text: str, options: Mapping[str, Any]) -> list[Record | Fault]:
     if not text.strip():
         raise InputError(f"{path} is empty")
     others = _formats(GAMES.values())
     candidates: list[Format] = [text_format, *others.values()]
     recognised = (each for each in candidates if each.recognises(text))
     chosen = next(recognised, others.get(path.suffix.lower()))
-    number = 0
-    for number, entry in enumerate(chosen.read(text, options) if chosen else (), 1):
-        if number > MAX_GAMES:
-            raise InputError(f"{path} holds more than the limit of {MAX_GAMES:,} games")
-        if isinstance(entry, Fault):
-            yield InputError(f"{path}, line {entry.line}, game {number}: {entry.cause}")
-        else:
-            yield entry
-    if not number:
+    entries = list(islice(chosen.read(text, options), MAX_GAMES + 1)) if chosen else []
+    if len(entries) > MAX_GAMES:
+        raise InputError(f"{path} holds more than the limit of {MAX_GAMES:,} games")
+    if not entries:
         raise InputError(
             f"{path} holds no game: it is neither a record nor a {'/'.join(others)} file"
         )
+    return entries
 
 
-def read_records(path: PathName, *, skip_invalid: bool = False, **options: Any) -> list[Record]:
-    """The games of a record or PDN file, with every move checked.
+class CheckedFile:
+    """The games of a file, replayed. Iterating gives each one's record, or what is wrong with it.
 
-    An invalid game raises InputError, unless `skip_invalid`. `options` are the game's, for PDN.
+    `warnings` has a line for each kind of guess, and `diagnosis` says why most games fail, if that
+    is known.
     """
-    records = []
-    for entry in check_file(path, options):
-        if isinstance(entry, Record):
-            records.append(entry)
-        elif not skip_invalid:
-            raise entry
-    return records
+
+    def __init__(self, name: PathName, options: Mapping[str, Any], encoding: str | None) -> None:
+        self.path = path = _as_path(name)
+        guessed: list[str] = []
+        self.entries = _entries(path, read_text(path, MAX_BYTES, encoding, guessed.append), options)
+        self.warnings = [
+            f"{path} is not UTF-8, and was read as {each}; if names look wrong, give its encoding, "
+            "as in --encoding cp1250"
+            for each in guessed
+        ]
+        self.warnings += self._guesses()
+        self.diagnosis = ""
+        misfits = sum(isinstance(each, Fault) and each.maybe_other_variant for each in self.entries)
+        if 2 * misfits > len(self.entries):
+            self.diagnosis = (
+                f"{path} is probably another variant: it names none, "
+                f"and {misfits:,} of its {len(self.entries):,} games fail"
+            )
+
+    def _place(self, line: int, number: int) -> str:
+        return f"{self.path}, line {line}, game {number}"
+
+    def _guesses(self) -> list[str]:
+        firsts: dict[str, str] = {}
+        counts: Counter[str] = Counter()
+        for number, entry in enumerate(self.entries, 1):
+            for kind, line, text in entry.guesses if isinstance(entry, Record) else ():
+                firsts.setdefault(kind, f"{self._place(line, number)}: {text}")
+                counts[kind] += 1
+        return [
+            text + f" ({counts[kind]:,} games are like this)" * (counts[kind] > 1)
+            for kind, text in firsts.items()
+        ]
+
+    def __iter__(self) -> Iterator[Record | InputError]:
+        for number, entry in enumerate(self.entries, 1):
+            if isinstance(entry, Fault):
+                yield InputError(f"{self._place(entry.line, number)}: {entry.cause}")
+            else:
+                yield entry
+
+    def errors(self) -> list[str]:
+        """A line for each invalid game; but only a few for those that fail for one reason."""
+        lines: list[str] = []
+        counts: Counter[str] = Counter()
+        for number, entry in enumerate(self.entries, 1):
+            if isinstance(entry, Fault):
+                reason = self.diagnosis or entry.cause
+                counts[reason] += 1
+                if counts[reason] <= _FEW:
+                    lines.append(f"{self._place(entry.line, number)}: {entry.cause}")
+        if unlisted := counts.total() - len(lines):
+            lines.append(f"{self.path}: {unlisted:,} more of its games fail likewise")
+        return [self.diagnosis, *lines] if self.diagnosis else lines
+
+
+def check_file(
+    name: PathName,
+    options: Mapping[str, Any],
+    encoding: str | None = None,
+    warn: Callable[[str], None] = _LOGGER.warning,
+) -> CheckedFile:
+    """Replay every game of a file, and `warn` once of each kind of guess. See `read_records`."""
+    checked = CheckedFile(name, options, encoding)
+    for warning in checked.warnings:
+        warn(printable(warning))
+    return checked
+
+
+def read_records(
+    path: PathName, *, skip_invalid: bool = False, encoding: str | None = None, **options: Any
+) -> list[Record]:
+    """The games of the record or PDN file at `path`, with every move checked.
+
+    An invalid game raises InputError, unless `skip_invalid`. `encoding` is that of text which is
+    not Unicode, such as "cp1250". `options` are the game's, for PDN. Each kind of guess is logged
+    once, as a warning of the logger "ludotheque".
+    """
+    checked = check_file(path, options, encoding)
+    error = next((entry for entry in checked if isinstance(entry, InputError)), None)
+    if error and not skip_invalid:
+        raise InputError(f"{checked.diagnosis}. {error}") if checked.diagnosis else error
+    if checked.diagnosis:
+        _LOGGER.warning(printable(checked.diagnosis))
+    return [entry for entry in checked.entries if isinstance(entry, Record)]
 
 
 class NewFile:
@@ -89,6 +170,7 @@ class NewFile:
         self._check()
 
     def is_named(self, name: PathName) -> bool:
+        """Whether `name` means this file."""
         return os.path.abspath(_as_path(name)) == os.path.abspath(self.path)
 
     def _check(self) -> None:
@@ -108,6 +190,7 @@ class NewFile:
         return same_size and path.read_bytes() == self._written
 
     def write(self, data: bytes) -> None:
+        """Make `data` its whole content."""
         self._check()
         write_atomically(self.path, data)
         self._written = data
@@ -140,6 +223,7 @@ class RecordFile(NewFile):
                 )
 
     def save(self, records: Iterable[Record]) -> None:
+        """Make these records its whole content."""
         data = bytearray()
         self.encode(records, data)
         self.write(bytes(data))

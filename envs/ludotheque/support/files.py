@@ -1,12 +1,15 @@
 """Reading text as people save it, and writing files that are never left half done."""
 
 import codecs
+import contextlib
 import os
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 
-from ludotheque.support.errors import InputError
+from ludotheque.support.errors import InputError, shorten
 
+_USUAL_ENCODING = "cp1252"
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -16,6 +19,7 @@ _BYTE_ORDER_MARKS = (
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """All of a file, or InputError if it cannot be read or is larger than `max_bytes`."""
     try:
         with path.open("rb") as file:
             # A pipe has no size, and a sized file must not make us reserve the whole limit.
@@ -28,26 +32,59 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
     return data
 
 
-def _decode(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
+def _checked_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"unknown encoding {shorten(name)}; give one such as cp1250") from None
+    return name
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
+    """The text, and the encoding if it had to be guessed."""
+    for mark, marked in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
-            return data.decode(encoding)
+            return data.decode(marked), None
+    if encoding and (data.isascii() or "\n".encode(encoding) != b"\n"):
+        return data.decode(encoding), None
     if b"\0" in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+        guessed = "utf-16-le" if data[0] else "utf-16-be"
+        return data.decode(guessed), guessed
+    with contextlib.suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig"), None
+
+    def decode_line(line: bytes) -> str:  # collections are joined from files of many origins
+        try:
+            return line.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            return line.decode(encoding or _USUAL_ENCODING, "strict" if encoding else "replace")
+
+    text = "".join(map(decode_line, data.splitlines(keepends=True)))
+    return text, None if encoding else _USUAL_ENCODING
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    """The text of a UTF-8, UTF-16, UTF-32 or Latin-1 file, with its line ends made uniform."""
+def read_text(
+    path: Path,
+    max_bytes: int,
+    encoding: str | None = None,
+    on_guess: Callable[[str], None] | None = None,
+) -> str:
+    """The text of a file of at most `max_bytes`, with its line ends made uniform.
+
+    Unicode is recognised. Other lines are read in `encoding`, or else as Windows-1252, which
+    includes Latin-1. `on_guess` is given the name of an encoding that was only guessed.
+    """
+    encoding = None if encoding is None else _checked_encoding(encoding)
     try:
-        text = _decode(read_bytes(path, max_bytes))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not a text file, or is cut off ({error.reason})") from error
+        text, guessed = _decode(read_bytes(path, max_bytes), encoding)
+    except UnicodeError as error:
+        kind = f"{encoding} text" if encoding else "text"
+        reason = getattr(error, "reason", error)
+        raise InputError(f"{path} is not a {kind} file, or is cut off ({reason})") from error
     if "\0" in text:
         raise InputError(f"{path} is not a text file")
+    if guessed and on_guess:
+        on_guess(guessed)
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 

@@ -2,12 +2,19 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterable, Sequence
+
+_JOINERS = "\u00ad\u200c\u200d\u2060"  # invisible, like wide and no-break spaces, but part of names
 
 
 def printable(text: object) -> str:
     """Text with its control characters escaped, so that a name cannot drive the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+    return "".join(char if _is_harmless(char) else repr(char)[1:-1] for char in str(text))
+
+
+def _is_harmless(char: str) -> bool:
+    return char.isprintable() or char in _JOINERS or unicodedata.category(char) == "Zs"
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:

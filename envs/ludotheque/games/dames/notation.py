@@ -14,6 +14,7 @@ from ludotheque.games.checkerboard import (
     squares_of,
 )
 from ludotheque.games.dames.rules import FIRST_HUFF, RESIGN, Board, trace
+from ludotheque.games.dames.squares import Dialect, is_algebraic, tidy_fen
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import one_of
 
@@ -25,6 +26,8 @@ _MARKS = {"H": "huffable", "J": "jumper", "T": "taken"}
 
 
 class Piece(NamedTuple):
+    """A man or a king, and the player whose it is."""
+
     owner: int
     is_king: bool
 
@@ -40,10 +43,12 @@ def pieces(board: Board) -> dict[int, Piece]:
 
 
 def marked(board: Board, squares: int) -> list[int]:
+    """The numbers of a set of `squares` that is kept as the player to act sees it."""
     return numbers_of(squares, board.player == 1)
 
 
 def write_position(board: Board) -> str:
+    """The FEN of a board, with our own lists where they are not empty."""
     on_board = sorted(pieces(board).items())
     parts = [SIDES[board.player]]
     for side in (1, 0):
@@ -70,7 +75,9 @@ def _read_list(text: str) -> tuple[list[int], list[int]]:
 
 
 def read_position(board: Board, text: str) -> None:
-    mover, *parts = re.sub(r"\s", "", text).upper().removesuffix(".").split(":")
+    """Lay out a FEN. With algebraic squares, White starts from row 1 and is our B, as in files."""
+    fen = Dialect(True, True).read_fen(text) if is_algebraic(text) else tidy_fen(text).upper()
+    mover, *parts = fen.split(":")
     board.player = SIDES.index(one_of("side to move", mover, SIDES))
     lists: dict[str, tuple[list[int], list[int]]] = {}
     for part in parts:
@@ -123,6 +130,7 @@ def landing_number(board: Board, action: int) -> int:
 
 
 def move_text(board: Board, actions: Sequence[int]) -> str:
+    """The whole move that these legal `actions` make."""
     if actions[0] == RESIGN:
         return "resign"
     landings = [landing_number(board, action) for action in actions]
@@ -132,24 +140,26 @@ def move_text(board: Board, actions: Sequence[int]) -> str:
     return ("x" if victim else "-").join(map(str, [*marked(board, piece), *landings]))
 
 
-def _squares_in(move: str) -> list[int] | None:
+def squares_in(move: str) -> list[int]:
+    """The squares of a step or a capture; none for anything else."""
     if not re.fullmatch(r"[0-9]{1,2}([-x:][0-9]{1,2})+", move):
-        return None
+        return []
     return [int(number) for number in re.split("[-x:]", move)]
 
 
 def matching_moves(typed: str, moves: Sequence[str]) -> list[str]:
     """A capture may leave out landings on the way, and old books write it with a hyphen."""
     text = tidy_move(typed)
-    given = _squares_in(text)
-    if text in moves or given is None:
+    given = squares_in(text)
+    if text in moves or not given:
         return [move for move in moves if move == text]
-    paths = {move: _squares_in(move) or [] for move in moves if "x" in move or "x" not in text}
+    paths = {move: squares_in(move) for move in moves if "x" in move or "x" not in text}
     exact = [move for move, path in paths.items() if path == given]
-    return exact or [move for move, path in paths.items() if _shortens(given, path)]
+    return exact or [move for move, path in paths.items() if shortens(given, path)]
 
 
-def _shortens(given: list[int], path: list[int]) -> bool:
+def shortens(given: list[int], path: list[int]) -> bool:
+    """Whether the `given` squares are those of `path`, but for some landings on the way."""
     on_the_way = iter(path[1:-1])
     same_ends = given[:1] == path[:1] and given[-1:] == path[-1:]
     return same_ends and all(square in on_the_way for square in given[1:-1])

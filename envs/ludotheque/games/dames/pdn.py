@@ -2,132 +2,36 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from ludotheque.core.game import tidy_move
-from ludotheque.core.record import (
-    DRAW,
-    UNFINISHED,
-    BadMoveError,
-    Fault,
-    Record,
-    replay,
-    result_of,
-    win_for,
-)
-from ludotheque.games.checkerboard import SQUARES, coordinates
+from ludotheque.core.record import DRAW, UNFINISHED, Fault, Record, result_of, win_for
+from ludotheque.core.state import State
 from ludotheque.games.dames.game import Dames
-from ludotheque.games.dames.pdn_syntax import MAX_TAG_LENGTH, SQUARE, WrittenGame, split_games
+from ludotheque.games.dames.notation import pieces, squares_in
+from ludotheque.games.dames.pdn_moves import Reading, UnreadableMoveError, read_moves
+from ludotheque.games.dames.pdn_syntax import Stretch, WrittenGame, WrittenMove, split_games
+from ludotheque.games.dames.pdn_tags import MARKS_TAG, READ_TAGS, WRITTEN_RESULTS
+from ludotheque.games.dames.pdn_variants import variant_of
+from ludotheque.games.dames.pdn_writing import write
+from ludotheque.games.dames.squares import SQUARE, is_algebraic
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import resolve, whole_number
-from ludotheque.support.text import printable
 
-_RULES_OF_TYPE = {"21": "american", "29": "czech"}
-_TYPE_OF_RULES = {rules: number for number, rules in _RULES_OF_TYPE.items()}
-_OTHER_TYPES = {
-    "20": "international draughts, on a 10×10 board",
-    "22": "Italian draughts",
-    "23": "pool checkers",
-    "24": "Spanish draughts",
-    "25": "Russian draughts",
-    "26": "Brazilian draughts",
-}
-# The first number is the score of the side that starts the game, whatever its colour.
-_WRITTEN_RESULTS = {win_for(0): "1-0", win_for(1): "0-1", DRAW: "1/2-1/2"}
-_RESULTS = {text: result for result, text in _WRITTEN_RESULTS.items()}
-_RESULTS |= {"2-0": win_for(0), "0-2": win_for(1), "1-1": DRAW, "½-½": DRAW}
-_OWN = "Ludotheque"  # starts the tags that hold what PDN has no place for
-_OWN_TAGS = tuple(_OWN + name for name in ("Version", "Options", "Seed", "Opening"))
-_READ_TAGS = {name.lower() for name in ("Black", "White", "Result", "GameType", "SetUp", "FEN")}
-_READ_TAGS |= {name.lower() for name in _OWN_TAGS}
-_LINE_WIDTH = 79
+__all__ = ["read", "recognises", "write"]
 
-# Diagrams have White below, on squares 21 to 32, and a1 in White's corner.
-_NAMES = {
-    number: f"{'abcdefgh'[coordinates(number - 1)[1]]}{8 - coordinates(number - 1)[0]}"
-    for number in range(1, SQUARES + 1)
-}
-_NUMBERS = {name: number for number, name in _NAMES.items()}
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    """How a file names squares and sides. Where White starts, it is our B on a turned board."""
-
-    white_starts: bool
-    algebraic: bool
-
-    @property
-    def colours(self) -> tuple[str, str]:
-        return ("White", "Black") if self.white_starts else ("Black", "White")
-
-    def _turn(self, number: int) -> int:
-        return SQUARES + 1 - number if self.white_starts else number
-
-    def _swap(self, fen: str) -> str:
-        return fen.translate(str.maketrans("BW", "WB")) if self.white_starts else fen
-
-    def _read_square(self, square: str) -> int:
-        number = int(square) if square.isdigit() else _NUMBERS.get(square, 0)
-        if not 1 <= number <= SQUARES:
-            raise InputError(f"{square} is not one of the 32 playing squares of an 8×8 board")
-        return self._turn(number)
-
-    def read_move(self, move: str) -> str:
-        if move == "*resign":
-            return "resign"
-        squares = [str(self._read_square(square)) for square in re.findall(SQUARE, move)]
-        separator = "x" if re.search("[x×:]", move) else "-"
-        return "*" * move.startswith("*") + separator.join(squares)
-
-    def write_squares(self, text: str) -> str:
-        def square(match: re.Match[str]) -> str:
-            number = self._turn(int(match[0]))
-            return _NAMES[number] if self.algebraic else str(number)
-
-        return re.sub("[0-9]+", square, text)
-
-    def read_fen(self, fen: str) -> str:
-        mover, *lists = tidy_move(fen).removesuffix(".").split(":")
-
-        def squares(match: re.Match[str]) -> str:
-            ends = [str(self._read_square(end)) for end in match[0].split("-")]
-            return "-".join(reversed(ends) if self.white_starts else ends)
-
-        lists = [
-            part[:1] + re.sub(f"(?!k){SQUARE}(?:-{SQUARE})?", squares, part[1:]) for part in lists
-        ]
-        return self._swap(":".join([mover, *lists]).upper())
-
-    def write_fen(self, position: str) -> str:
-        return self.write_squares(self._swap(position))
+_RESULTS = {text: result for result, text in WRITTEN_RESULTS.items()}
+_RESULTS |= {"2-0": win_for(0), "0-2": win_for(1)}
+_RESULTS |= dict.fromkeys(("1-1", "½-½", "1/2", "½", "0.5-0.5", "draw", "drawn"), DRAW)
+_RESULTS |= dict.fromkeys(("1+-1-", "1--1+", "11/2-1/2", "1/2-11/2"), DRAW)  # with an advantage
+_RESULTS |= dict.fromkeys(("", "*", "?", "-", "0-0"), UNFINISHED)
 
 
 def recognises(text: str) -> bool:
-    return re.search(r'\[(?:Event|FEN|GameType|Result|Black|White) "', text) is not None
-
-
-def _game_type(tags: Mapping[str, str]) -> str:
-    number = tags.get("gametype", "").partition(",")[0].strip()
-    if number and number not in _RULES_OF_TYPE:
-        name = _OTHER_TYPES.get(number, "another kind of draughts")
-        raise InputError(
-            f"GameType {shorten(number)} is {name}; "
-            "Dames reads 8×8 games of GameType 21 (American) and 29 (Czech)"
-        )
-    return number
-
-
-def _tagged_options(tags: Mapping[str, str], game_type: str, usual_rules: str) -> dict[str, str]:
-    own = tags.get("ludothequeoptions")
-    if own is None:  # real games are drawn by agreement, not by our counter
-        return {"rules": _RULES_OF_TYPE.get(game_type, usual_rules), "draw_after": "none"}
-    version = whole_number("LudothequeVersion", tags.get("ludothequeversion", 0), 0, None)
-    if version != Dames.version:
-        raise InputError(f"it was played in dames v{version}, and this is v{Dames.version}")
-    return {key: value for key, _, value in (pair.partition("=") for pair in own.split())}
+    """Whether a file's text has a common PDN tag."""
+    return re.search(r'\[(?:Event|FEN|GameType|Variant|Result|Black|White) "', text) is not None
 
 
 @lru_cache(maxsize=64)
@@ -136,136 +40,201 @@ def _dames(options: tuple[tuple[str, Any], ...]) -> Dames:
     return Dames(**dict(options))
 
 
-def _starting_from(fen: str, game: Dames, seed: int) -> Dames:
-    position = game.parse(fen).text()
+class _Reader:
+    """Checks one written game. `line` is where a fault would be, were one found now."""
+
+    def __init__(self, written: WrittenGame, given: Mapping[str, Any], algebraic: bool) -> None:
+        self.written, self.given, self.line = written, given, written.line
+        self.tags = {name.lower(): value for name, value in written.tags.items()}
+        self.is_untagged = False
+        self.algebraic = algebraic  # as the game before was, for a forfeit, which shows no square
+
+    def records(self) -> list[Record]:
+        """The game; or, since a record has one start, each stretch between set-up commands."""
+        written, tags = self.written, self.tags
+        marks = tags.get(MARKS_TAG.lower())
+        fen = tags.get("fen", "").strip() + (f":{marks}" if marks else "")
+        stretches = [Stretch(fen, written.line, written.stretches[0].moves), *written.stretches[1:]]
+        game = self._game(stretches)
+        if written.fault:
+            self.line, self.is_untagged = written.fault.line, False
+            raise InputError(written.fault.cause)
+        seed = whole_number("LudothequeSeed", tags.get("ludothequeseed", 0), 0, None)
+        names = (self._name(seat, colour) for seat, colour in enumerate(self.dialect.colours, 1))
+        others = {key: text for key, text in written.tags.items() if key.lower() not in READ_TAGS}
+        records = [Record(game, seed, tuple(names), (), UNFINISHED, tags=others)]
+        state = game.initial_state(seed)
+        self.first_player = state.current_player
+        for stretch in stretches:
+            self.line = stretch.line
+            position = self._position(stretch, state, game) if stretch.fen else None
+            if position and not records[-1].moves:
+                records[-1] = replace(records[-1], game=_starting_from(position, game, seed))
+                state = records[-1].game.initial_state(seed)
+                self.first_player = state.current_player
+            elif position and position != state.text():
+                text = "a set-up command changes the position, so the game goes on as another"
+                written.guess("set-up", stretch.line, text)
+                restarted = _starting_from(position, game, seed)
+                records.append(replace(records[-1], game=restarted, moves=()))
+                state = restarted.initial_state(seed)
+            moves, state, *_ = self._read_moves(state, stretch.moves)
+            moves = records[-1].moves + moves
+            records[-1] = replace(records[-1], moves=moves, result=result_of(state))
+        self.line = written.line
+        result, first = self._result(state), records[0]
+        opening = tags.get("ludothequeopening", 0)
+        opening = whole_number("LudothequeOpening", opening, 0, len(first.moves))
+        records[0] = replace(first, opening=opening)
+        records[-1] = replace(records[-1], result=result, declared=result != result_of(state))
+        return records
+
+    def _name(self, seat: int, colour: str) -> str:
+        return self.tags.get(colour.lower(), self.tags.get(f"p{seat}", "?"))
+
+    def _game(self, stretches: list[Stretch]) -> Dames:
+        written, own = self.written, self.tags.get("ludothequeoptions")
+        texts = [move.text for stretch in stretches for move in stretch.moves]
+        fen = next((stretch.fen for stretch in stretches if stretch.fen or stretch.moves), "")
+        knows_rules = own is not None or "rules" in self.given
+        first = "".join(texts[:1])
+        if fen or first or own is not None:
+            self.algebraic = is_algebraic(fen, first)
+        opening = "" if fen else first
+        rules, self.dialect, was_turned = variant_of(
+            self.tags, self.algebraic, opening, knows_rules
+        )
+        if was_turned:
+            text = "the first move is from the far side, so that side was taken to start"
+            written.guess("orientation", written.line, text)
+        if own is not None:
+            version = self.tags.get("ludothequeversion", 0)
+            if (version := whole_number("LudothequeVersion", version, 0, None)) != Dames.version:
+                raise InputError(f"it was played in dames v{version}, and this is v{Dames.version}")
+            options = {
+                key: value for key, _, value in (pair.partition("=") for pair in own.split())
+            }
+            return _dames(tuple({**options, **self.given}.items()))
+        if rules is None:
+            self.is_untagged = True
+            if any(re.match(r"\*.?[0-9]", text) for text in texts):
+                rules, clue = "leaflet", "a huff"
+            elif self.dialect.algebraic:
+                rules, clue = "czech", "algebraic squares"
+            else:
+                rules, clue = "american", "numbered squares"
+            if not knows_rules:
+                text = f"with no GameType and {clue}, it was read as rules={rules}"
+                written.guess(rules, written.line, f"{text}; the option rules chooses others")
+        # Real games are drawn by agreement, not by our counter.
+        return _dames(tuple({"rules": rules, "draw_after": "none", **self.given}.items()))
+
+    def _position(self, stretch: Stretch, before: State, game: Dames) -> str:
+        """PDN lets a FEN leave out or repeat a side's list, and not know who is to move."""
+        mover, *parts = self.dialect.read_fen(stretch.fen).split(":")
+        if parts == ["", ""]:  # a null move
+            parts = before.text().split(":")[1:3]
+        sides = [side + ",".join(part[1:] for part in parts if part[:1] == side) for side in "WB"]
+        lists = ":".join([*sides, *(part for part in parts if part[:1] not in ("W", "B"))])
+        if mover != "?":
+            return game.parse(f"{mover}:{lists}").text()
+        on_board = pieces(game.parse(f"B:{lists}").fields)
+        origin = [n for move in stretch.moves[:1] for n in squares_in(self._ours(move))[:1]]
+        player = on_board[origin[0]].owner if origin and origin[0] in on_board else 0
+        text = f"the FEN does not say who is to move; {self.dialect.colours[player]} was taken"
+        self.written.guess("side to move", stretch.line, text)
+        return game.parse(f"{'BW'[player]}:{lists}").text()
+
+    def _cite(self, move: WrittenMove) -> str:
+        """With its number as the file counts: `7.` for the side that starts, `7...` for a reply."""
+        made = self.first_player + move.number
+        return f"move {made // 2 + 1}{'...' if made % 2 else '.'} {shorten(move.text, 60)}"
+
+    def _ours(self, move: WrittenMove) -> str:
+        text = move.text
+        if move.via and len(ends := re.findall(SQUARE, text)) > 1:
+            text = "x".join([ends[0], *move.via.split(), ends[-1]])
+        try:
+            return self.dialect.read_move(text)
+        except InputError as error:
+            self.line = move.line
+            raise InputError(f"{self._cite(move)}: {error}") from None
+
+    def _read_moves(self, start: State, moves: list[WrittenMove]) -> Reading:
+        ours = [self._ours(move) for move in moves]
+        try:
+            reading = read_moves(start, ours)
+        except UnreadableMoveError as error:
+            self.line = moves[error.index].line
+            raise InputError(f"{self._cite(moves[error.index])} {self._refusal(error)}") from None
+
+        def note(kind: str, index: int, reason: str) -> None:
+            meant = self.dialect.write_squares(reading.moves[index])
+            text = f"{self._cite(moves[index])} was read as {meant}: {reason}"
+            self.written.guess(kind, moves[index].line, text)
+
+        for index, (text, meant) in enumerate(zip(ours, reading.moves, strict=True)):
+            if ("x" in text) != ("x" in meant):
+                note("separator", index, "its squares overrule its separator")
+                break
+        for doubt in reading.doubts[:1]:
+            note("ambiguous capture", doubt.index, "that capture fits what follows")
+        return reading
+
+    def _refusal(self, error: UnreadableMoveError) -> str:
+        if error.meanings:
+            return f"could be {self.dialect.write_squares(' or '.join(error.meanings))}"
+        if not (legal := error.state.legal_moves()):
+            return "comes after the end of the game"
+        return (
+            f"is illegal under rules={error.state.game.options['rules']}; "
+            f"the legal moves are {self.dialect.write_squares(', '.join(legal))}"
+        )
+
+    def _result(self, final: State) -> str:
+        """The board's result wins over the tag's, and that over the one after the moves."""
+        written, claims = self.written, {}
+        texts = {"the Result tag": self.tags.get("result"), "the end of the moves": written.result}
+        for source, text in texts.items():
+            result = _RESULTS.get(tidy_move(text or ""))
+            if result is None:
+                written.guess("odd result", self.line, f"the result {shorten(text, 60)} is unknown")
+            elif result != UNFINISHED:
+                claims[f"{source} says {text}"] = result
+        if final.is_over:
+            claims = {
+                f"the board says {WRITTEN_RESULTS[result_of(final)]}": result_of(final)
+            } | claims
+        if len(set(claims.values())) > 1:
+            written.guess("results", self.line, f"{' and '.join(claims)}; the first was taken")
+        return next(iter(claims.values()), UNFINISHED)
+
+
+def _starting_from(position: str, game: Dames, seed: int) -> Dames:
     if game.options["first_player"] == "random" and position == game.initial_state(seed).text():
         return game
     return _dames(tuple({**game.options, "position": position}.items()))
 
 
-def _move_number(moves: list[str], index: int, first_player: int) -> str:
-    """As the file counts: `7.` for the side that starts, and `7...` for the reply."""
-    made = first_player + sum(not move.startswith("*") for move in moves[:index])
-    return f"{made // 2 + 1}{'...' if made % 2 else '.'}"
-
-
-def _refusal(error: BadMoveError, written: str, move: str, dialect: _Dialect) -> str:
-    state = error.state
-    legal = state.legal_moves()
-    if not legal:
-        return f"{written} comes after the end of the game"
-    if meanings := state.game.matching_moves(move, legal):
-        return f"{written} could be {dialect.write_squares(' or '.join(meanings))}"
-    return (
-        f"{written} is illegal under rules={state.game.options['rules']}; "
-        f"the legal moves are {dialect.write_squares(', '.join(legal))}"
-    )
-
-
-def _checked(written: WrittenGame, given: Mapping[str, Any]) -> Record | Fault:
-    tags = {name.lower(): value for name, value in written.tags.items()}
-    game_type, fen = _game_type(tags), tags.get("fen", "").strip()
-    if written.fault:
-        return written.fault
-    texts = [move.text for move in written.moves]
-    squares = re.sub(r":\s*[A-Za-z]", ":", fen).lower() + " ".join(texts[:1])  # no B or H of a list
-    algebraic = re.search("[a-h][1-8]", squares) is not None
-    dialect = _Dialect(game_type == "29" or (algebraic and not game_type), algebraic)
-    has_huff = any(re.match(r"\*.?[0-9]", text) for text in texts)
-    usual_rules = "leaflet" if has_huff else "czech" if algebraic else "american"
-    game = _dames(tuple({**_tagged_options(tags, game_type, usual_rules), **given}.items()))
-    seed = whole_number("LudothequeSeed", tags.get("ludothequeseed", 0), 0, None)
-    if fen:
-        game = _starting_from(dialect.read_fen(fen), game, seed)
-    start = game.initial_state(seed)
-
-    def fault_at(index: int, cause: object) -> Fault:
-        number = _move_number(texts, index, start.current_player)
-        return Fault(written.moves[index].line, f"move {number} {cause}")
-
-    ours: list[str] = []
-    try:
-        ours.extend(map(dialect.read_move, texts))
-    except InputError as error:
-        return fault_at(len(ours), f"{shorten(texts[len(ours)], 60)}: {error}")
-    try:
-        moves, final = replay(start, ours)
-    except BadMoveError as error:
-        as_written = shorten(texts[error.index], 60)
-        return fault_at(error.index, _refusal(error, as_written, ours[error.index], dialect))
-
-    claimed = _RESULTS.get(tidy_move(tags.get("result", "")))
-    claimed = claimed or _RESULTS.get(tidy_move(written.result), UNFINISHED)
-    return Record(
-        game,
-        seed,
-        agents=tuple(tags.get(colour.lower(), "?") for colour in dialect.colours),
-        moves=moves,
-        result=result_of(final) if final.is_over else claimed,
-        declared=not final.is_over and claimed != UNFINISHED,
-        opening=whole_number("LudothequeOpening", tags.get("ludothequeopening", 0), 0, len(moves)),
-        tags={name: text for name, text in written.tags.items() if name.lower() not in _READ_TAGS},
-    )
-
-
 def read(text: str, options: Mapping[str, Any]) -> Iterator[Record | Fault]:
-    """Each game of a file. `options` win over what its tags say."""
+    """Each game of a file's `text`. The game's `options` win over what its tags say."""
     checked = resolve(Dames.name, Dames.known_options(), options)
     given = {name: checked[name] for name in options}
-    for written in split_games(text):
+    first_square = re.search(r"(?<![0-9.])1\.\s*+([a-h0-9])[0-9]?[-x:a-h]", text)
+    algebraic = bool(first_square and first_square[1].isalpha())
+    for written, is_cut in split_games(text):
+        reader = _Reader(written, given, algebraic)
         try:
-            yield _checked(written, given)
+            *stretches, last = reader.records()
         except InputError as error:
-            yield Fault(written.line, str(error))
-
-
-def _tag(name: str, value: object) -> str:
-    plain = printable(value)[:MAX_TAG_LENGTH].replace("\\", "\\\\").replace('"', '\\"')
-    return f'[{name} "{plain}"]'
-
-
-def _tags(record: Record, dialect: _Dialect, result: str) -> list[str]:
-    game = record.game
-    tags: dict[str, object] = {
-        name: value
-        for name, value in record.tags.items()
-        if re.fullmatch(r"\w+", name) and name.lower() not in _READ_TAGS
-    }
-    tags |= {**dict(zip(dialect.colours, record.agents, strict=True)), "Result": result}
-    if game.options["rules"] in _TYPE_OF_RULES:
-        tags["GameType"] = _TYPE_OF_RULES[game.options["rules"]]
-    start = game.initial_state(record.seed)
-    if game.options["position"] or start.current_player:
-        tags |= {"SetUp": 1, "FEN": dialect.write_fen(start.text())}
-    options = {"rules": game.options["rules"], **game.changed_options()}
-    listed = " ".join(f"{key}={value}" for key, value in options.items() if key != "position")
-    own = game.version, listed.lower(), record.seed, record.opening
-    tags |= dict(zip(_OWN_TAGS, own, strict=True))
-    return [_tag(name, value) for name, value in tags.items()]
-
-
-def _movetext(record: Record, dialect: _Dialect) -> Iterator[str]:
-    made = first = record.game.initial_state(record.seed).current_player
-    for move in record.moves:
-        text = dialect.write_squares(move)
-        if move == "resign" or move.startswith("*"):  # a comment, which any program can skip
-            yield f"{{*{text.removeprefix('*')}}}"
+            is_at_end = is_cut and reader.line > text.rstrip().count("\n")
+            cause = "the file stops in mid-game, and " * is_at_end + str(error)
+            yield Fault(reader.line, cause, maybe_other_variant=reader.is_untagged)
             continue
-        if made % 2 == 0:
-            yield f"{made // 2 + 1}. {text}"
-        else:
-            yield f"1... {text}" if made == first else text
-        made += 1
-
-
-def write(record: Record) -> str:
-    is_czech = record.game.options["rules"] == "czech"
-    dialect = _Dialect(white_starts=is_czech, algebraic=is_czech)
-    result = _WRITTEN_RESULTS.get(record.result, "*")
-    lines = [""]
-    for word in (*_movetext(record, dialect), result):
-        if len(lines[-1]) + len(word) < _LINE_WIDTH:
-            lines[-1] = f"{lines[-1]} {word}".lstrip()
-        else:
-            lines.append(word)
-    return "\n".join([*_tags(record, dialect, result), "", *lines]) + "\n\n"
+        algebraic = reader.algebraic
+        is_problem = last.game.options["position"] and not last.moves
+        if is_cut and not is_problem and (last.declared or last.result == UNFINISHED):
+            words = "the file stops in mid-game, with no * or result at its end; it may be cut off"
+            written.guess("cut off", written.line, words)
+        yield from stretches
+        yield replace(last, guesses=tuple(written.guesses.values()))

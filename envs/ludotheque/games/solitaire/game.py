@@ -22,10 +22,13 @@ from ludotheque.jit.bits import bits_of
 from ludotheque.support import options
 from ludotheque.support.errors import InputError, shorten
 
+# Some write "o" for an empty hole, so it goes with no other mark for a peg.
+_PEG_MARKS, _EMPTY_MARKS = set("ox1"), set(".0_-")
+
 
 def _check_pegs(name: str, value: Any) -> int | tuple[int, int]:
     if isinstance(value, str):
-        value = re.split(r"\s*(?:,|\.\.|(?<=\d)-)\s*", value.strip("()[] "))
+        value = re.split(r",|\.\.|(?<=\d)\s*+-", value.strip("()[] "))
     ends = value if isinstance(value, list | tuple) else [value]
     counts = [options.whole_number(name, end, 2, MOST_PEGS) for end in ends]
     if len(counts) not in (1, 2) or counts[0] > counts[-1]:
@@ -34,6 +37,8 @@ def _check_pegs(name: str, value: Any) -> int | tuple[int, int]:
 
 
 class Solitaire(Game[Cross]):
+    """Peg solitaire on the English cross."""
+
     name = "solitaire"
     own_options = {
         "goal": options.choice("any", ("any", "centre"), "where the last peg must be"),
@@ -72,13 +77,17 @@ class Solitaire(Game[Cross]):
 
     def read_position(self, state: Cross, text: str) -> None:
         holes = re.sub(r"\s", "", text).lower().replace("…", "...")
-        if stray := set(holes) - set("o."):
+        if stray := set(holes) - _PEG_MARKS - _EMPTY_MARKS:
             raise InputError(f"a hole is 'o' or '.', not {min(stray)!r}")
+        pegs = set(holes) & _PEG_MARKS
+        if len(pegs) > 1 or len(set(holes) - pegs) > 1 or set(holes) == {"o", "0"}:
+            marks = " and ".join(map(repr, sorted(set(holes))))
+            raise InputError(f"with {marks}, it is unclear which are pegs; use 'o' and '.'")
         if len(holes) != HOLES:
             raise InputError(f"it has {len(holes)} holes, and the board has {HOLES}")
-        if not 1 <= holes.count("o") <= MOST_PEGS:
-            raise InputError(f"it has {holes.count('o')} pegs, and a game has 1 to {MOST_PEGS}")
-        state.pegs = bits_of(hole for hole, mark in enumerate(holes) if mark == "o")
+        state.pegs = bits_of(hole for hole, mark in enumerate(holes) if mark in pegs)
+        if not 1 <= (count := state.pegs.bit_count()) <= MOST_PEGS:
+            raise InputError(f"it has {count} pegs, and a game has 1 to {MOST_PEGS}")
 
     def write_position(self, state: Cross) -> str:
         return "".join(".o"[state.pegs >> hole & 1] for hole in range(HOLES))
