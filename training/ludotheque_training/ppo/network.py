@@ -18,11 +18,11 @@ from ludotheque_training.ppo.export import linear_layers
 from ludotheque_training.ppo.imitation import TeachablePPO
 from ludotheque_training.ppo.local import LocalScorer
 from ludotheque_training.ppo.rollouts import CompactBuffer
-from ludotheque_training.ppo.sparse import Ones
 from ludotheque_training.ppo.symmetry import tie_weights
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.machine import check_device
 from ludotheque_training.run.settings import Config
+from ludotheque_training.run.sparse import Ones
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
 _MAX_ROLLOUT_BYTES = 8 << 30
