@@ -51,7 +51,7 @@ def test_a_bad_option_is_refused(name, options, message):
         ("cat_and_mouse", "M:M4:C1,2,3,4", "two pieces are on square 4"),
         ("solitaire", "o" * 33, "it has 33 pegs"),
         ("solitaire", "o.o", "it has 3 holes"),
-        ("solitaire", "x" * 33, "not 'x'"),
+        ("solitaire", "q" * 33, "not 'q'"),
         ("chinese_checkers", "0:" + "0" * 11 + "." * 100 + "1" * 10, "player 0 has 11 pegs"),
         ("chinese_checkers", "2:" + "0" * 10 + "." * 101 + "1" * 10, "unknown player to move"),
         ("mouse_race", RACE.replace("dog", "cat"), "2 more of cat than the deck"),

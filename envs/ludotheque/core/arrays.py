@@ -15,7 +15,24 @@ from ludotheque.support.options import one_of, whole_number
 MAX_GAMES = 1_048_576
 
 
+class OwnsArrays:
+    """For a class whose arrays go to kernels, which write without asking whether they may.
+
+    Pickle's protocol 5 lends buffers that can be read-only, or shared with another copy.
+    """
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: _owned(value) for name, value in state.items()})
+
+
+def _owned(value: Any) -> Any:
+    if isinstance(value, tuple) and any(isinstance(each, np.ndarray) for each in value):
+        return getattr(value, "_make", tuple)(map(_owned, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
 def check_num_envs(num_envs: object) -> int:
+    """`num_envs` as an integer, if an array can hold that many games."""
     return whole_number("num_envs", num_envs, 1, MAX_GAMES)
 
 
@@ -36,10 +53,12 @@ def words(states: States) -> IntTable:
 
 
 def seed_dice(states: States, dice: Ints, rows: Ints | slice = slice(None)) -> None:
+    """Give these `rows` of `states` the generators in `dice`."""
     words(states)[rows, 0] = dice
 
 
 def start_rows(states: States, rows: Ints, template: States) -> None:
+    """A kernel: begin new games from the `template` in these `rows`."""
     for row in rows:
         flow.start(states[row], template[0])
 

@@ -1,5 +1,7 @@
 """Many games stepped together, with every seat played by the caller."""
 
+import copy
+import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -20,15 +22,25 @@ _BLOCK = 32  # games, whose states then stay in the first-level cache
 
 
 class Step(NamedTuple):
-    """The first three describe whoever is to act now; the others, the action just played."""
+    """What a `Batch` returns, with a row for each game.
+
+    The first three describe whoever is to act now; the others, the action just played.
+    """
 
     observation: NDArray[np.int8]
+    """`(num_envs, observation_size)`."""
     action_mask: NDArray[np.bool_]
+    """`(num_envs, num_actions)`: true for the legal actions."""
     player: NDArray[np.int64]
-    rewards: NDArray[np.float32]  # (num_envs, players)
+    """Who is to act."""
+    rewards: NDArray[np.float32]
+    """`(num_envs, players)`."""
     terminated: NDArray[np.bool_]
+    """A rule or a forfeit ended the game, and a new one has begun."""
     truncated: NDArray[np.bool_]
+    """A length cap ended it, and a new one has begun."""
     forfeited: NDArray[np.bool_]
+    """An illegal action ended it."""
 
 
 def _step_games(
@@ -74,11 +86,13 @@ def _draw_actions(first: int, last: int, states: States, streams: Ints, actions:
         actions[row] = flow.random_action(states[row], streams, row)
 
 
-class Batch:
-    """Game `i` of a batch reset with seed `s` is the game of `initial_state(seed=s + i)`.
+class Batch(arrays.OwnsArrays):
+    """`num_envs` copies of a `game`, stepped together on so many `threads`.
 
-    A game that ends is reset in the same step. With `reuse_buffers`, every step returns the same
-    arrays, overwritten.
+    Game `i` of a batch reset with seed `s` is the game of `initial_state(seed=s + i)`. A game that
+    ends is reset in the same step. `illegal_action` is `"forfeit"` or `"raise"`. With
+    `reuse_buffers`, every step returns the same arrays, overwritten. Calls from several Python
+    threads take turns.
     """
 
     def __init__(
@@ -97,6 +111,7 @@ class Batch:
         self._finals = game.allocate(self.num_envs)
         self._streams: Ints | None = None
         self._buffers = self._new_step() if reuse_buffers else None
+        self._lock = threading.RLock()  # kernels let go of the GIL
 
     def _new_step(self) -> Step:
         game, count = self.game, self.num_envs
@@ -110,66 +125,93 @@ class Batch:
             np.empty(count, np.bool_),
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:  # copies, so that a step in another thread cannot tear them
+            changing = ("_states", "_finals", "_streams", "_workers")
+            state = vars(self) | {name: copy.copy(vars(self)[name]) for name in changing}
+        del state["_lock"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._lock = threading.RLock()
+
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
-        """Start every game. Without a seed, the dice carry on."""
+        """Start every game. Without a `seed`, the dice carry on. `options` may give a position."""
         template = self.game.start_template(options)
-        if seed is not None or self._streams is None:
-            seed = check_seed(seed)
-            arrays.seed_dice(self._states, generators(seed, self.num_envs, DICE))
-            self._streams = generators(seed, self.num_envs, CHOICES)
-        self.game.kernels[arrays.start_rows](self._states, np.arange(self.num_envs), template)
-        self._finals = self.game.allocate(self.num_envs)
-        return self.observe()
+        with self._lock:
+            if seed is not None or self._streams is None:
+                seed = check_seed(seed)
+                arrays.seed_dice(self._states, generators(seed, self.num_envs, DICE))
+                self._streams = generators(seed, self.num_envs, CHOICES)
+            self.game.kernels[arrays.start_rows](self._states, np.arange(self.num_envs), template)
+            self._finals = self.game.allocate(self.num_envs)
+            return self.observe()
 
     def observe(self) -> Step:
         """The games as they stand, with no rewards: what to act on after `set_state`."""
-        self._require_reset()
-        step = self._buffers or self._new_step()
-        step.player[:] = arrays.progress(self.game, self._states)[1]
-        self.game.kernels[arrays.observe_rows](
-            self._states, np.arange(self.num_envs), step.player, step.observation, step.action_mask
-        )
-        for outcome in (step.rewards, step.terminated, step.truncated, step.forfeited):
-            outcome.fill(0)
-        return step
+        with self._lock:
+            self._require_reset()
+            step, rows = self._buffers or self._new_step(), np.arange(self.num_envs)
+            step.player[:] = arrays.progress(self.game, self._states)[1]
+            self.game.kernels[arrays.observe_rows](
+                self._states, rows, step.player, step.observation, step.action_mask
+            )
+            for outcome in (step.rewards, step.terminated, step.truncated, step.forfeited):
+                outcome.fill(0)
+            return step
 
     def step(self, actions: Any) -> Step:
-        self._require_reset()
-        game = self.game
-        actions = arrays.checked_actions(game, self._states, actions, self._must_be_legal)
-        step = self._buffers or self._new_step()
-        self._workers.run(
-            game.kernels[_step_games], self._states, self._finals, game.template, actions, *step
-        )
-        return step
+        """Play `actions`, an integer for each game. If it raises, no game has changed."""
+        with self._lock:
+            self._require_reset()
+            game, states = self.game, self._states
+            actions = arrays.checked_actions(game, states, actions, self._must_be_legal)
+            step = self._buffers or self._new_step()
+            self._workers.run(
+                game.kernels[_step_games], states, self._finals, game.template, actions, *step
+            )
+            return step
 
     def random_actions(self) -> NDArray[np.int64]:
         """A uniformly random legal action for each game. It does not disturb the dice."""
-        self._require_reset()
         actions = np.empty(self.num_envs, np.int64)
-        self._workers.run(self.game.kernels[_draw_actions], self._states, self._streams, actions)
+        with self._lock:
+            self._require_reset()
+            kernel = self.game.kernels[_draw_actions]
+            self._workers.run(kernel, self._states, self._streams, actions)
         return actions
 
     def state(self, index: int) -> State:
-        """A copy of one game."""
-        self._require_reset()
-        return arrays.state_at(self.game, self._states, index)
+        """A copy of the game at this `index`."""
+        with self._lock:
+            self._require_reset()
+            return arrays.state_at(self.game, self._states, index)
+
+    def copy_states(self) -> States:
+        """A copy of the raw records of all the games, for kernels."""
+        with self._lock:
+            self._require_reset()
+            return self._states.copy()
 
     def set_state(self, index: int, state: State) -> None:
-        """Replace one game, dice included, with a copy of `state`."""
-        self._require_reset()
-        row = whole_number("index", index, 0, self.num_envs - 1)
-        check_state(self.game, state)
-        self._states[row : row + 1] = state.data
+        """Replace the game at this `index`, dice included, with a copy of `state`."""
+        with self._lock:
+            self._require_reset()
+            row = whole_number("index", index, 0, self.num_envs - 1)
+            check_state(self.game, state)
+            self._states[row : row + 1] = state.data
 
     def final_state(self, index: int) -> State:
-        """The end of the last game that finished at this index."""
-        state = arrays.state_at(self.game, self._finals, index)
+        """The end of the last game that finished at this `index`."""
+        with self._lock:
+            state = arrays.state_at(self.game, self._finals, index)
         if not state.is_over:
             raise InputError(f"no game has ended at index {index} since the last reset")
         return state
 
     def final_observation(self, index: int, player: int) -> NDArray[np.int8]:
+        """What `player` saw at the end of the last game that finished at this `index`."""
         return self.final_state(index).observe(player)
 
     def _require_reset(self) -> None:

@@ -5,6 +5,7 @@ import secrets
 
 import numpy as np
 
+from ludotheque.jit.bits import wrapped
 from ludotheque.jit.compiler import Floats, Ints, Kernels, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.support.options import whole_number
@@ -25,13 +26,13 @@ def _mix(word):  # type: ignore[no-untyped-def]  # a uint64, or an array of them
 
 @rule
 def scramble(value: int) -> int:
-    """Hash an integer."""
-    return np.int64(_mix(np.uint64(value)))  # type: ignore[return-value,no-untyped-call]
+    """A hash of the integer `value`, in which each bit depends on all of its bits."""
+    return wrapped(_mix(np.uint64(np.int64(wrapped(value)))))  # type: ignore[no-untyped-call]
 
 
 @rule
 def _advance(generator: int) -> int:
-    return np.int64(np.uint64(generator) + _GOLDEN)  # type: ignore[return-value]
+    return wrapped(np.uint64(np.int64(generator)) + _GOLDEN)  # type: ignore[arg-type]
 
 
 @rule
@@ -41,7 +42,7 @@ def _below(generator: int, limit: int) -> int:
 
 @rule
 def draw(state: Fields, limit: int) -> int:
-    """A number from 0 to `limit` - 1, from the game's own dice."""
+    """A number from 0 to `limit` - 1, from the dice of `state`."""
     state.dice = _advance(state.dice)
     return _below(state.dice, limit)
 

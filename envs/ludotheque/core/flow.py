@@ -1,12 +1,11 @@
 """The compiled steps of any game: starting, playing, and reading the legal actions."""
 
+import ctypes
 import math
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from ludotheque.core import rules
 from ludotheque.core.chance import draw_from
@@ -14,6 +13,7 @@ from ludotheque.core.outcome import forfeit
 from ludotheque.jit.bits import count_bits, has_bit, lowest_bit, nth_bit, write_bits
 from ludotheque.jit.compiler import Bytes, Ints, large_rule, rule
 from ludotheque.jit.fields import MAX_PLAYERS, Fields
+from ludotheque.jit.interpreter import intrinsic_or
 
 NO_ACTION = -1
 _SAME_SCORE = 1e-9
@@ -27,7 +27,11 @@ def _copy_record(typing_context: Any, target: Any, source: Any) -> Any:
     return types.void(target, source), emit
 
 
-copy_state = cast(Callable[[Any, Any], None], intrinsic(_copy_record))
+def _copy_record_in_python(target: Any, source: Any) -> None:
+    ctypes.memmove(ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(target))
+
+
+copy_state = intrinsic_or(_copy_record_in_python, _copy_record)
 
 
 @large_rule
@@ -43,6 +47,7 @@ def start(state: Fields, template: Fields) -> None:
 
 @rule
 def is_legal(state: Fields, action: int) -> bool:
+    """Whether an `action` of the game's space is legal in `state`."""
     return has_bit(state.legal, action)
 
 
@@ -59,6 +64,7 @@ def play(state: Fields, action: int) -> None:
 
 @rule
 def count_legal(state: Fields) -> int:
+    """How many actions are legal in `state`."""
     count = 0
     for word in range(len(state.legal)):
         count += count_bits(state.legal[word])
@@ -80,6 +86,7 @@ def next_legal(state: Fields, after: int) -> int:
 
 @rule
 def nth_legal(state: Fields, rank: int) -> int:
+    """The legal action that has `rank` legal ones below it."""
     word = below = total = 0
     for passed in range(len(state.legal) - 1):
         total += count_bits(state.legal[passed])
@@ -91,6 +98,7 @@ def nth_legal(state: Fields, rank: int) -> int:
 
 @rule
 def random_action(state: Fields, streams: Ints, index: int) -> int:
+    """A legal action, drawn evenly from the generator `streams[index]`."""
     return nth_legal(state, draw_from(streams, index, count_legal(state)))
 
 

@@ -3,27 +3,28 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, Self
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ludotheque.core.chance import dice_for
+from ludotheque.core.definition import check_definition, check_sizes
+from ludotheque.core.planes import PlaneLayout, Planes
 from ludotheque.core.rules import Rules
 from ludotheque.core.solver import Solver
 from ludotheque.core.state import State
+from ludotheque.core.symmetry import Symmetry as Symmetry
+from ludotheque.core.symmetry import SymmetryTables
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.jit.compiler import States
 from ludotheque.jit.fields import NOBODY, F, allocate, view
-from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.errors import InputError, RulesError, shorten
 from ludotheque.support.options import Option, optional, resolve
 
 MAX_POSITION_LENGTH = 10_000
 Paint = Callable[[str, int], str]  # colours a text as a player's
-
-
-class Symmetry(NamedTuple):
-    """Where a turn or a mirror of the board sends each observation entry and each action."""
-
-    observation: Sequence[int]
-    actions: Sequence[int]
 
 
 def _check_position(name: str, value: object) -> str:
@@ -38,56 +39,80 @@ _POSITION = optional(Option(None, "a position's text", "where episodes start", _
 
 
 class Game(ABC, Generic[F]):
-    """A game with its options chosen. It never changes, and its states share it.
+    """A game with its `options` chosen. It never changes, and its states share it.
 
-    Users read `name`, `options`, `players`, `num_actions` and `observation_size`, and call
-    `initial_state` and `parse`. The rest is for whoever writes a game.
+    Get one from `ludotheque.game`. To write one, subclass this, set `name` and `rules`, and give
+    `configure`, `read_position` and `write_position`; the other hooks are optional.
     """
 
     name: ClassVar[str]
-    version: ClassVar[int] = 0  # of observations, actions and rewards: the N of the id's -vN
-    own_options: ClassVar[Mapping[str, Option]]
-    start_options: ClassVar[Sequence[str]] = ()  # those that only choose the start
+    """In lower case, with underscores."""
+    version: ClassVar[int] = 0
+    """Of observations, actions and rewards: the N of the id's `-vN`."""
+    own_options: ClassVar[Mapping[str, Option]] = {}
+    """By name, each made by a function of `authoring.options`. Every game also has `position`."""
+    start_options: ClassVar[Sequence[str]] = ()
+    """The options that only choose the start."""
     rules: ClassVar[Rules[Any]]
+    """The functions that get compiled."""
     solo: ClassVar[bool] = False
-    has_dice: ClassVar[bool] = False  # chance or secrets after the start
-    playout_actions = 1000  # a search cuts its random playouts off after these
-    guided_playouts = False  # playouts follow `prefer` rather than chance
-    search: ClassVar[str] = "gumbel"  # what AGENT@N uses; or "alphabeta", for two without dice
-    opening_moves: ClassVar[int] = 4  # random moves with which an evaluation varies its games
-    position_example: ClassVar[str]
-    record_formats: ClassVar[Mapping[str, str]] = {}  # a file suffix, and the module that reads it
+    """Whether it is for one player."""
+    has_dice: ClassVar[bool] = False
+    """Whether there is chance after the start, or a secret."""
+    playout_actions = 1000
+    """After so many actions, `mcts:N` cuts a rollout off and calls `evaluate`."""
+    guided_playouts = False
+    """Whether rollouts follow `prefer` rather than chance."""
+    search: ClassVar[str] = "gumbel"
+    """What `AGENT@N` uses; or `"alphabeta"`, for two players without dice."""
+    opening_moves: ClassVar[int] = 4
+    """Random moves with which an evaluation varies its games."""
+    position_example: ClassVar[str] = ""
+    """Shown when a position cannot be read."""
+    record_formats: ClassVar[Mapping[str, str]] = {}
+    """Further file formats: a suffix, and the module that reads it."""
 
+    options: dict[str, Any]
+    """Every option, with its checked value or its default."""
     players: int
+    """How many play, from 1 to 6."""
     num_actions: int
+    """Actions are the integers from 0 up to this."""
     observation_size: int
+    """The entries of an observation."""
+    clock_entries: Sequence[int] = ()
+    """The observation entries that only count towards a draw or a cap."""
 
     def __init__(self, **options: Any) -> None:
+        check_class(type(self))
         self.options = resolve(self.name, self.known_options(), options)
         self.kernels = self.rules.kernels
         self.configure()
+        check_sizes(self)
         self.template = self._blank()
         self.set_up(self.view(self.template))
         self.template = self.start_template({"position": self.options["position"]})
 
     @classmethod
     def known_options(cls) -> dict[str, Option]:
+        """Its own options, and `position`."""
         return {**cls.own_options, "position": _POSITION}
 
     @classmethod
     def env_id(cls) -> str:
-        return f"ludotheque/{cls.name.title().replace('_', '')}-v{cls.version}"
+        """Its id in Gymnasium and PettingZoo."""
+        return env_id(cls.name, cls.version)
 
     def initial_state(self, seed: int | None = None) -> State:
-        """A new game. The seed fixes the deal and the dice."""
+        """A new game. The `seed` fixes the deal and the dice; None draws a fresh one."""
         return State.started(self, self.template, dice_for(self.kernels, seed))
 
     def parse(self, text: str, seed: int | None = 0) -> State:
-        """The position that `State.text` wrote, finished or not. The seed fixes the coming dice."""
+        """The position of a `text` from `State.text`, finished or not. `seed` fixes the dice."""
         return State.started(self, self._read_template(text), dice_for(self.kernels, seed))
 
     def start_template(self, reset_options: Mapping[str, Any] | None) -> States:
-        """What an episode starts from: the `position` of the options, or the game's own start."""
+        """What an episode starts from: the `position` of `reset_options`, or the usual start."""
         position = (reset_options or {}).get("position")
         if position is None:
             return self.template
@@ -111,27 +136,35 @@ class Game(ABC, Generic[F]):
             state = State.started(self, template, 0)
             if not state.is_over and not state.legal_actions():
                 raise InputError("the move or choice in progress cannot go on")
+        except RulesError:
+            raise
         except InputError as error:
-            raise InputError(
-                f"bad {self.name} position {shorten(text)}: {error}; "
-                f"a position looks like {self.position_example}"
-            ) from None
+            hint = f"; a position looks like {self.position_example}" * bool(self.position_example)
+            raise InputError(f"bad {self.name} position {shorten(text)}: {error}{hint}") from None
         return template
 
     def allocate(self, count: int) -> States:
+        """An array of `count` zeroed states, for kernels."""
         return allocate(self.rules.fields, count)
 
     def view(self, states: States) -> F:
+        """The fields of the first of these `states`, to read and write from Python."""
         fields: F = view(self.rules.fields, states)
         return fields
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Game) and (self.name, self.options) == (other.name, other.options)
+        return isinstance(other, Game) and self._is_like(other) and self.options == other.options
+
+    def _is_like(self, other: "Game[Any]") -> bool:
+        if (self.name, self.version) != (other.name, other.version):
+            return False
+        # A class that was defined again, or sent to another process, has the same machine code.
+        return self.rules is other.rules or (self.kernels.digest or 0) == other.kernels.digest
 
     def has_rules_of(self, other: "Game[Any]") -> bool:
-        """Whether the two differ at most in how their episodes start."""
+        """Whether this and `other` differ at most in how their episodes start."""
         return other is self or (
-            other.name == self.name
+            self._is_like(other)
             and all(
                 value == other.options[name] or name in ("position", *self.start_options)
                 for name, value in self.options.items()
@@ -148,13 +181,72 @@ class Game(ABC, Generic[F]):
 
     def __repr__(self) -> str:
         changed = "".join(f", {name}={value!r}" for name, value in self.changed_options().items())
-        return f"ludotheque.game({self.name!r}{changed})"
+        name = f"{self.name}-v{self.version}" if self.version else self.name
+        return f"ludotheque.game({name!r}{changed})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (type(self), self.options)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+    @cached_property
+    def _planes(self) -> Planes:
+        if (layout := self.plane_layout()) is None:
+            raise InputError(f"{self.name} has no planes, since its class gives no plane_layout")
+        return Planes(layout, self.observation_size, self.num_actions)
+
+    @property
+    def has_planes(self) -> bool:
+        """Whether it can give its observations as boards."""
+        return self.plane_layout() is not None
+
+    def planes(self, observations: Any, dtype: DTypeLike | None = None) -> Any:
+        """`observations` of shape `(n, entries)` as boards, `(n, channels, height, width)`.
+
+        It takes one observation too, and torch tensors. The result has the same type of entries,
+        unless a `dtype` is given.
+        """
+        return self._planes(observations, dtype)
+
+    @property
+    def plane_shape(self) -> tuple[int, ...]:
+        """The channels, height and width of `planes`."""
+        return self.plane_entries.shape
+
+    @property
+    def plane_entries(self) -> NDArray[np.int64]:
+        """Of shape `plane_shape`: an index into the observation, followed by a 0 and a 1."""
+        return self._planes.entries
+
+    @property
+    def action_places(self) -> NDArray[np.int64]:
+        """For each action, its channel, row and column in a convolutional policy head.
+
+        All three are -1 for an action that lies nowhere on the board, such as a pass.
+        """
+        return self._planes.action_places
+
+    @cached_property
+    def _symmetry_tables(self) -> SymmetryTables:
+        identity = Symmetry(range(self.observation_size), range(self.num_actions))
+        return SymmetryTables(self.symmetries() or [identity])
+
+    def apply_symmetry(
+        self, symmetry: ArrayLike, observations: ArrayLike, *others: ArrayLike
+    ) -> tuple[NDArray[Any], ...]:
+        """New arrays of the `observations` and the `others`, on a turned or mirrored board.
+
+        `symmetry` is an index into `symmetries()`, or one for each row; a game with none takes 0.
+        Each of `others` has, for each row, an entry for every action (masks, targets, logits), or
+        an action, or a float such as a value, which stays as it is.
+        """
+        return self._symmetry_tables.apply(symmetry, observations, others)
+
+    @property
+    def has_heuristic(self) -> bool:
+        """Whether the rules give `prefer`. If not, `heuristic` plays at random."""
+        return self.rules.gives("prefer")
 
     # What each game writes.
 
@@ -163,42 +255,48 @@ class Game(ABC, Generic[F]):
         """Set `players`, `num_actions` and `observation_size`; refuse options that clash."""
 
     def write_options(self, state: F) -> None:
-        """Copy the options that the rules read into a zeroed state."""
+        """Copy the options that the rules read into a zeroed `state`."""
 
-    @abstractmethod
     def set_up(self, state: F) -> None:
-        """Lay out the start, before `deal`."""
+        """Lay out the start in `state`, before `deal`."""
 
     @abstractmethod
     def read_position(self, state: F, text: str) -> None:
-        """Lay out a position; raise InputError if it is malformed or impossible."""
+        """Lay out the position of `text` in `state`, with its `player`.
+
+        Raise InputError if it is malformed or impossible, since compiled code trusts it.
+        """
 
     @abstractmethod
     def write_position(self, state: F) -> str:
-        """The text that `read_position` reads."""
+        """`state` as the text that `read_position` reads."""
 
-    @abstractmethod
     def action_text(self, state: F, action: int) -> str:
-        """A legal action in words."""
+        """An `action` that is legal in `state`, in words; by default its number."""
+        return str(action)
 
     def move_text(self, state: F, actions: Sequence[int]) -> str:
-        """The whole move that these legal actions make."""
+        """The whole move that these legal `actions` make from `state`."""
         return self.action_text(state, actions[0])
 
     def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
-        """The moves that a typed text can mean."""
+        """Those of the legal `moves` that a `typed` text can mean."""
         return [move for move in moves if tidy_move(move) == tidy_move(typed)]
 
     def narrate(self, state: F) -> str:
-        """What the last action set off, beyond the move itself."""
+        """What the action that led to `state` set off, beyond the move itself."""
         return ""
 
-    @abstractmethod
     def board_text(self, state: F, viewer: int | None, paint: Paint) -> str:
-        """The board for a terminal, with no secret but the viewer's own."""
+        """`state` for a terminal, with no secret but those of `viewer`, who is None for onlookers.
+
+        `paint(text, player)` colours a text. The default is the position's text, or nothing if
+        that would give secrets away.
+        """
+        return "" if self.rules.has_secrets else self.write_position(state)
 
     def draw(self, state: F, viewer: int | None, last: LastMove[F] | None) -> Scene | None:
-        """The board as a picture, with no secret but the viewer's own; None draws `board_text`."""
+        """`state` as a picture for `viewer`, after the `last` move; None draws `board_text`."""
         return None
 
     @property
@@ -206,13 +304,22 @@ class Game(ABC, Generic[F]):
         """Whether these options add rewards before the end. By custom, the option is `reward`."""
         return bool(self.options.get("reward", "sparse") != "sparse")
 
+    @property
+    def truncation_advice(self) -> str:
+        """A sentence for the warning that many games of a match were truncated."""
+        return ""
+
     def measures(self, state: F) -> dict[str, float]:
-        """Figures about a finished game that an evaluation averages."""
+        """Figures about a finished `state` that an evaluation averages."""
         return {}
 
     def symmetries(self) -> list[Symmetry]:
-        """A whole group of them, the identity included; or none."""
+        """The board's turns and mirrors: a whole group, the identity included; or none."""
         return []
+
+    def plane_layout(self) -> PlaneLayout | None:
+        """Where observation entries and actions lie on the board, if there is one."""
+        return None
 
     def windows(self) -> list[list[int]]:
         """For each action, the observation entries around it, laid out alike for all; or none.
@@ -224,6 +331,18 @@ class Game(ABC, Generic[F]):
     def solver(self) -> Solver | None:
         """Perfect play, if the game is small enough."""
         return None
+
+
+def env_id(name: str, version: int) -> str:
+    """The environment id of the game of this `name` and `version`."""
+    return f"ludotheque/{name.title().replace('_', '')}-v{version}"
+
+
+def check_class(kind: object) -> None:
+    """Refuse a `kind` that is not a whole game."""
+    if not (isinstance(kind, type) and issubclass(kind, Game)):
+        raise InputError(f"expected a subclass of ludotheque.Game, not {shorten(kind)}")
+    check_definition(kind)
 
 
 def tidy_move(text: str) -> str:

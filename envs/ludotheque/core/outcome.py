@@ -6,12 +6,14 @@ from ludotheque.jit.fields import FORFEITED, TERMINATED, TRUNCATED, Fields
 
 @rule
 def award(state: Fields, player: int, amount: float) -> None:
+    """Add a reward of this `amount` for `player` to the last action of `state`."""
     state.rewards[player] += amount
     state.returns[player] += amount
 
 
 @rule
 def clear_legal(state: Fields) -> None:
+    """Leave `state` with no legal action, before the new ones are set."""
     for word in range(len(state.legal)):
         state.legal[word] = 0
 
@@ -31,6 +33,7 @@ def _pay_against_the_rest(state: Fields, player: int, amount: float) -> None:
 
 @rule
 def win(state: Fields, player: int) -> None:
+    """End the game in `state`: `player` gets 1, and the others share a loss of 1."""
     _end(state, TERMINATED)
     state.winner = player
     _pay_against_the_rest(state, player, 1.0)
@@ -38,11 +41,13 @@ def win(state: Fields, player: int) -> None:
 
 @rule
 def end_without_winner(state: Fields) -> None:
+    """End the game in `state` as a draw, or as a lost puzzle, with no reward."""
     _end(state, TERMINATED)
 
 
 @rule
 def truncate(state: Fields) -> None:
+    """Stop the game in `state` at a length cap, with no reward."""
     _end(state, TRUNCATED)
 
 

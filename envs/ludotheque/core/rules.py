@@ -4,19 +4,34 @@ Generic code calls `apply(state, action)` and the like. The type of `state` pick
 function when a kernel is compiled, so the call costs nothing at run time.
 """
 
-import dataclasses
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from types import FunctionType
 from typing import Any, Generic
 
 from numba.extending import overload
 
 from ludotheque.core.hashing import hash_record
 from ludotheque.jit.compiler import RULE_FLAGS, RULES_BY_OWNER, Bytes, Kernels
-from ludotheque.jit.fields import F
+from ludotheque.jit.fields import F, Fields, structure
+from ludotheque.support.errors import RulesError, place_of, shorten
 
 NO_CLOCK = 1 << 30
+_ARGUMENTS = {  # in the order of `Rules`
+    "begin": ("state",),
+    "apply": ("state", "action"),
+    "observe": ("state", "player", "out"),
+    "prefer": ("state", "action"),
+    "evaluate": ("state", "player"),
+    "deal": ("state",),
+    "resample": ("state", "player"),
+    "urgency": ("state", "action"),
+    "position_hash": ("state",),
+    "moves_left": ("state",),
+    "probe": ("state", "table"),
+}
 
 
 def _nothing_to_deal(state: Any) -> None:
@@ -27,7 +42,19 @@ def _nothing_hidden(state: Any, player: int) -> None:
     """For a game of perfect information."""
 
 
+def _no_preference(state: Any, action: int) -> float:
+    return 0.0
+
+
+def _no_guess(state: Any, player: int) -> float:
+    return 0.0
+
+
 def _nothing_urgent(state: Any, action: int) -> int:
+    return 0
+
+
+def _nothing_known(state: Any, table: Bytes) -> int:
     return 0
 
 
@@ -37,17 +64,26 @@ def _no_clock(state: Any) -> int:
 
 @dataclass(frozen=True)
 class Rules(Generic[F]):
+    """The functions of a game that get compiled. Each takes the state first.
+
+    They may call `@rule` functions and read constants and NumPy tables, but may not allocate or
+    recurse. All after `observe` are optional.
+    """
+
     fields: type[F]
+    """The subclass of `Fields` that lays out the state."""
     begin: Callable[[F], None]
     """Given a position, set `legal`, or end the game if it is over (never by chance)."""
     apply: Callable[[F, int], None]
     """Play a legal action, then set `player` and `legal`, or end the game."""
     observe: Callable[[F, int, Bytes], None]
-    """Write every entry of what a player sees."""
-    prefer: Callable[[F, int], float]
-    """How good a legal action looks to the player to act, who must use no secret."""
-    evaluate: Callable[[F, int], float]
-    """A guess at a player's final reward, from -1 to 1, in an unfinished game."""
+    """Write every entry of what a player sees, as 0 or 1."""
+    prefer: Callable[[F, int], float] = _no_preference
+    """How good a legal action looks to the player to act, who must use no secret. Without it,
+    `heuristic` plays at random."""
+    evaluate: Callable[[F, int], float] = _no_guess
+    """A guess at a player's final reward, from -1 to 1, in an unfinished game. Without it,
+    searches guess 0."""
     deal: Callable[[F], None] = _nothing_to_deal
     """Draw what chance decides before the first move."""
     resample: Callable[[F, int], None] = _nothing_hidden
@@ -59,20 +95,57 @@ class Rules(Generic[F]):
     """The same number for equal positions, whatever the dice and the counters."""
     moves_left: Callable[[F], int] = _no_clock
     """Whole moves before a counter ends the game without a winner, if nothing resets it."""
+    probe: Callable[[F, Bytes], int] = _nothing_known
+    """The exact answer for the player to act, as a code of `core.answers`, read from the solver's
+    `search_table`; 0 where it is not known."""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.fields, type) and issubclass(self.fields, Fields)):
+            raise RulesError(f"Rules takes a subclass of Fields first, not {shorten(self.fields)}")
+        structure(self.fields)
+        for name, function in self._functions().items():
+            _check_function(name, getattr(function, "py_func", function))
+
+    def _functions(self) -> dict[str, Callable[..., Any]]:
+        return {name: getattr(self, name) for name in _ARGUMENTS}
 
     @cached_property
     def kernels(self) -> Kernels:
         """The machine code of these rules, which all their games share."""
-        names = (each.name for each in dataclasses.fields(self) if each.name != "fields")
-        return Kernels(self.fields, {name: getattr(self, name) for name in names})
+        return Kernels(self.fields, self._functions())
+
+    def gives(self, name: str) -> bool:
+        """Whether the game wrote the function of this `name`, rather than leave it out."""
+        return getattr(self, name) is not getattr(Rules, name, None)
+
+    @property
+    def has_secrets(self) -> bool:
+        """Whether the game hides anything from a player, beyond the coming dice."""
+        return self.gives("resample")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rules, (self.fields, *self._functions().values())
+
+
+def _check_function(name: str, function: Any) -> None:
+    wanted = _ARGUMENTS[name]
+    if not isinstance(function, FunctionType):
+        raise RulesError(f"the {name} of Rules must be a plain function, not {shorten(function)}")
+    try:
+        inspect.signature(function).bind(*wanted)
+    except TypeError:
+        raise RulesError(
+            f"{place_of(function)}: {function.__name__} is given to Rules as `{name}`, "
+            f"so it must take ({', '.join(wanted)})"
+        ) from None
 
 
 def _dispatched(name: str) -> Any:
     def call(*arguments: Any) -> Any:
-        raise TypeError(f"{name} can only be called from compiled code")
+        return arguments[0]._rules[name](*arguments)  # only the interpreter comes here
 
     def pick(*argument_types: Any) -> Any:
-        return RULES_BY_OWNER[argument_types[0].owner][name]
+        return RULES_BY_OWNER[argument_types[0].owner][name].function()
 
     overload(call, jit_options=RULE_FLAGS, strict=False)(pick)
     return call
@@ -88,3 +161,4 @@ resample: Callable[[Any, int], None] = _dispatched("resample")
 urgency: Callable[[Any, int], int] = _dispatched("urgency")
 position_hash: Callable[[Any], int] = _dispatched("position_hash")
 moves_left: Callable[[Any], int] = _dispatched("moves_left")
+probe: Callable[[Any, Bytes], int] = _dispatched("probe")

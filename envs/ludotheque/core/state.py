@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import dice_for
 from ludotheque.core.hashing import hash_record
+from ludotheque.core.notebook import Weights, state_svg
+from ludotheque.drawing.svg import Svg
 from ludotheque.jit.compiler import Bytes, States, holds_gil, rule
 from ludotheque.jit.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
 from ludotheque.jit.python_lists import PythonList, append
@@ -89,18 +91,22 @@ def checked_action(game: Game[Any], action: object) -> int:
 
 
 class State:
-    """A position with its counters and its dice. `apply` and `play` change it in place."""
+    """A position with its counters and its dice. `apply` and `play` change it in place.
+
+    Get one from `Game.initial_state` or `Game.parse`.
+    """
 
     __slots__ = ("_summary", "data", "game")
 
     def __init__(self, game: Game[Any], data: States, summary: int | None = None) -> None:
-        """Wrap an array of one state. Users get theirs from `initial_state` or `parse`."""
+        """Wrap `data`, an array of one state of `game`, with the `summary` from a kernel."""
         self.game = game
         self.data = data
         self._summary: int = _summary(game.view(data)) if summary is None else summary
 
     @classmethod
     def started(cls, game: Game[Any], template: States, dice: int) -> State:
+        """A new episode of `game` from a `template`, with the generator `dice`."""
         data = template.copy()
         return cls(game, data, game.kernels[_start](data, template, dice))
 
@@ -116,6 +122,7 @@ class State:
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended, in any way."""
         return self._summary >> _PLAYER_BITS != PLAYING
 
     @property
@@ -130,6 +137,7 @@ class State:
 
     @property
     def winner(self) -> int | None:
+        """Who won; None in a game that is unfinished, drawn, lost alone or truncated."""
         winner: int = self.fields.winner
         return None if winner == NOBODY else winner
 
@@ -142,12 +150,13 @@ class State:
         return list(self.fields.rewards[: self.game.players])
 
     def legal_actions(self) -> list[int]:
+        """In rising order; none in a finished game."""
         legal: list[int] = []
         self.game.kernels[_list_legal](self.data, legal)
         return legal
 
     def action_mask(self, player: int | None = None) -> NDArray[np.int8]:
-        """A one for each legal action; all zeros for a player who is not to act."""
+        """A one for each legal action; all zeros for a `player` who is not to act."""
         game = self.game
         mask = _empty(game.num_actions, _BYTE)
         seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
@@ -155,7 +164,7 @@ class State:
         return mask
 
     def observe(self, player: int | None = None) -> NDArray[np.int8]:
-        """What a player sees; by default the one to act."""
+        """What a `player` sees; by default the one to act."""
         game = self.game
         observation = _empty(game.observation_size, _BYTE)
         seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
@@ -163,11 +172,11 @@ class State:
         return observation
 
     def apply(self, action: int) -> None:
-        """Play one action, or raise and change nothing."""
+        """Play one `action`, or raise and change nothing."""
         self.step(action, False)
 
     def step(self, action: Any, forfeit_if_illegal: bool) -> None:
-        """`apply`, with the environments' choice of what an illegal action does."""
+        """`apply`, except that an illegal `action` can end the game: `forfeit_if_illegal`."""
         game = self.game
         if type(action) is not int or not 0 <= action < game.num_actions:
             action = checked_action(self.game, action)
@@ -177,13 +186,14 @@ class State:
         self._summary = summary
 
     def refusal(self, action: int) -> IllegalActionError:
+        """The error for an illegal `action`, which lists the legal ones."""
         if self.is_over:
             return IllegalActionError(f"action {action} is illegal: the game is over")
         legal = ", ".join(f"{each} ({self.action_text(each)})" for each in self.legal_actions())
         return IllegalActionError(f"action {action} is illegal here; the legal ones are {legal}")
 
     def action_text(self, action: int) -> str:
-        """What an action means here, in words."""
+        """What an `action` means here, in words."""
         action = checked_action(self.game, action)
         if not self.action_mask()[action]:
             return f"action {action} (illegal here)"
@@ -208,7 +218,7 @@ class State:
         return list(self.move_actions())
 
     def find_move(self, move: str) -> tuple[str, list[int]]:
-        """The standard text and the actions of the legal move that a text means."""
+        """The standard text and the actions of the legal move that a typed `move` means."""
         if not isinstance(move, str):
             raise InputError(f"a move is text, not {shorten(move)}; use apply() for an action")
         if self.is_over:
@@ -224,7 +234,7 @@ class State:
         return matches[0], moves[matches[0]]
 
     def play(self, move: str) -> None:
-        """Play a whole move given as text, or raise and change nothing."""
+        """Play a whole `move` given as text, or raise and change nothing."""
         for action in self.find_move(move)[1]:
             self.apply(action)
 
@@ -237,11 +247,26 @@ class State:
         return self.game.narrate(self.fields)
 
     def render(self, player: int | None = None, paint: Paint = lambda text, owner: text) -> str:
-        """The board as text, as a player sees it; by default as an onlooker does."""
+        """The board as text, as a `player` sees it; by default as an onlooker does.
+
+        `paint(text, player)` may colour what belongs to each player.
+        """
         viewer = None if player is None else self._seat(player)
         return f"{self.game.board_text(self.fields, viewer, paint)}\n{self.status_text()}"
 
+    def svg(self, player: int | None = None, weights: Weights | None = None) -> Svg:
+        """The board as SVG text, which a notebook shows, as `player` or an onlooker sees it.
+
+        `weights`, one for each action of the space or a mapping from whole moves, become arrows
+        or shading.
+        """
+        return state_svg(self, None if player is None else self._seat(player), weights)
+
+    def _repr_svg_(self) -> str:
+        return str(self.svg())
+
     def status_text(self) -> str:
+        """Whose move it is, or how the game ended."""
         if not self.is_over:
             return f"player_{self.current_player} to move"
         if self.is_forfeited:
@@ -263,11 +288,26 @@ class State:
         key: int = self.game.kernels[_hash](self.data)
         return key
 
+    def knowledge_key(self, player: int | None = None) -> bytes:
+        """What a `player` knows, by default the one to act, as a key for a table.
+
+        It is equal for states that the player cannot tell apart, and holds no secret of another.
+        Like `key`, it leaves out the counters of draws and caps.
+        """
+        observation = self.observe(player)
+        observation[list(self.game.clock_entries)] = 0
+        return np.packbits(observation).tobytes()
+
     def clone(self) -> State:
+        """An exact copy, **with every secret and the coming dice**.
+
+        So a search that plays on clones cheats wherever there is chance, as in the race. Search on
+        `resample_hidden` instead.
+        """
         return State(self.game, self.data.copy(), self._summary)
 
     def resample_hidden(self, player: int, seed: int | None = None) -> State:
-        """A new state that `player` cannot tell from this one, with fresh secrets and dice."""
+        """A new state that `player` cannot tell from this one, its secrets and dice from `seed`."""
         other = self.clone()
         self.game.kernels[_resample](
             other.data, self._seat(player), dice_for(self.game.kernels, seed)
@@ -281,6 +321,11 @@ class State:
 
     def __copy__(self) -> State:
         return self.clone()
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in state[1].items():
+            setattr(self, name, value)
+        self.data = self.data.copy()  # what pickle lends may be read-only, or shared
 
     def __repr__(self) -> str:
         return f"<{self.game.name} state {self.text()}>"

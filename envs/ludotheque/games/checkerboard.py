@@ -211,6 +211,11 @@ def drawn_at(number: int) -> tuple[int, int]:
     return row, 7 - column
 
 
+def plane_cells() -> list[tuple[int, int]]:
+    """Each square's row and column, with the observer's own side at the top."""
+    return [drawn_at(square + 1) for square in range(SQUARES)]
+
+
 def board_text(symbol: Callable[[int], str]) -> str:
     """The pieces, three characters a square, beside a key to the squares' numbers."""
     numbers = {drawn_at(number): number for number in range(1, SQUARES + 1)}

@@ -1,14 +1,15 @@
 """Sets of squares or actions held as the bits of 64-bit integers."""
 
 from collections.abc import Callable, Iterable, MutableSequence
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, type_callable
+from numba.extending import lower_builtin, type_callable
 
 from ludotheque.jit.compiler import Bytes, rule
+from ludotheque.jit.interpreter import intrinsic_or
 
 COUNTER_BITS = 16
 # Vector stores then add a plain one, which Numba can check.
@@ -16,6 +17,7 @@ _BOUNDS_CHECKED = bool(config.BOUNDSCHECK)
 _WORD = ir.IntType(64)
 _ZERO_IS_DEFINED = ir.IntType(1)(0)
 _NOT_NEGATIVE = 0xFFFF  # an index masked with this spares Numba its test for counting from the end
+_ALL_BITS = (1 << 64) - 1
 OfWord = Callable[[int], int]
 
 
@@ -30,30 +32,41 @@ def _compiles_to(emit: Callable[[Any, Any], Any]) -> Callable[[OfWord], OfWord]:
     return register
 
 
+@_compiles_to(lambda builder, word: word)
+def wrapped(word: int) -> int:
+    """`word` as compiled code holds it: its lowest 64 bits, of which the highest is the sign."""
+    return ((int(word) + (1 << 63)) & _ALL_BITS) - (1 << 63)
+
+
 @_compiles_to(lambda builder, word: builder.ctpop(word))
 def count_bits(word: int) -> int:
-    return int(word).bit_count()
+    """How many of the 64 bits of `word` are set."""
+    return (int(word) & _ALL_BITS).bit_count()
 
 
 @_compiles_to(lambda builder, word: builder.cttz(word, _ZERO_IS_DEFINED))
 def lowest_bit(word: int) -> int:
-    return int(word & -word).bit_length() - 1 if word else 64
+    """The index of the lowest set bit of `word`; 64 if there is none."""
+    return (int(word) & -int(word)).bit_length() - 1 if word else 64
 
 
 @_compiles_to(lambda builder, word: builder.ctlz(word, _ZERO_IS_DEFINED))
 def leading_zeros(word: int) -> int:
-    return 64 - int(word).bit_length()
+    """How many of the 64 bits of `word` lie above its highest set bit."""
+    return 64 - (int(word) & _ALL_BITS).bit_length()
 
 
 @_compiles_to(lambda builder, word: builder.bitreverse(word))
 def reverse_bits(word: int) -> int:
-    return int(f"{word:064b}"[::-1], 2)
+    """The 64 bits of `word` in the opposite order."""
+    return wrapped(int(f"{int(word) & _ALL_BITS:064b}"[::-1], 2))
 
 
 # Numba's own subtraction must not overflow, which `word - 1` does when only the top bit is set.
 @_compiles_to(lambda builder, word: builder.and_(word, builder.sub(word, _WORD(1))))
 def without_lowest(word: int) -> int:
-    return word & (word - 1)
+    """`word` without its lowest set bit."""
+    return wrapped(int(word) & (int(word) - 1))
 
 
 def _spreader(width: int) -> Callable[[Bytes, int, int], None]:
@@ -73,7 +86,11 @@ def _spreader(width: int) -> Callable[[Bytes, int, int], None]:
     def typer(typing_context: Any, out: Any, offset: Any, bits: Any) -> Any:
         return types.void(out, types.int64, types.int64), emit
 
-    return cast(Callable[[Bytes, int, int], None], intrinsic(typer))
+    def in_python(out: Bytes, offset: int, bits: int) -> None:
+        for index in range(width):
+            out[offset + index] = int(bits) >> index & 1
+
+    return intrinsic_or(in_python, typer)
 
 
 _spread_8, _spread_16, _spread_32, _spread_64 = map(_spreader, (8, 16, 32, 64))
@@ -81,7 +98,10 @@ _spread_8, _spread_16, _spread_32, _spread_64 = map(_spreader, (8, 16, 32, 64))
 
 @rule
 def write_bits(out: Bytes, offset: int, bits: int, count: int) -> int:
-    """Write the lowest `count` bits (1 to 64) as zeros and ones; return the offset after them."""
+    """Write the lowest `count` (1 to 64) of `bits` as zeros and ones, from `out[offset]` on.
+
+    Returns the offset after them.
+    """
     if _BOUNDS_CHECKED:
         out[offset + count - 1] = 0
     if count == 64:
@@ -112,11 +132,15 @@ def write_plane(out: Bytes, offset: int, bits: int, count: int) -> int:
 
 @rule
 def write_counter(out: Bytes, offset: int, value: int) -> int:
-    """Write a count in binary, lowest digit first. It sticks at the highest value."""
+    """Write `value` in 16 binary digits, lowest first, from `out[offset]` on.
+
+    It sticks at the highest value. Returns the offset after it.
+    """
     return write_bits(out, offset, min(value, (1 << COUNTER_BITS) - 1), COUNTER_BITS)
 
 
 def _nth_bit_anywhere(bits: int, rank: int) -> int:
+    """The index of the set bit of `bits` that has `rank` set bits below it."""
     index = 0
     for halving in range(6):
         width = 32 >> halving
@@ -139,23 +163,28 @@ def _nth_bit(typing_context: Any, bits: Any, rank: Any) -> Any:
     return types.int64(types.int64, types.int64), emit
 
 
-# The index of the set bit that has `rank` set bits below it. Recent x86 has an instruction for it.
-nth_bit = cast(Callable[[int, int], int], intrinsic(_nth_bit))
+nth_bit = intrinsic_or(_nth_bit_anywhere, _nth_bit)  # recent x86 has an instruction for it
 
 
 @rule
 def has_bit(words: MutableSequence[int], index: int) -> bool:
+    """Whether bit `index` is set in a row of `words`, such as `state.legal`."""
+    index = wrapped(index)
     return (words[index >> 6 & _NOT_NEGATIVE] >> (index & 63)) & 1 != 0
 
 
 @rule
 def set_bit(words: MutableSequence[int], index: int) -> None:
-    words[index >> 6] |= 1 << (index & 63)
+    """Set bit `index` in a row of `words`, such as `state.legal`."""
+    index = wrapped(index)
+    words[index >> 6] |= wrapped(1 << (index & 63))
 
 
 def bits_of(indices: Iterable[int]) -> int:
+    """For Python: the integer whose set bits have these `indices`."""
     return sum(1 << index for index in set(indices))
 
 
 def indices_of(bits: int) -> list[int]:
-    return [index for index in range(bits.bit_length()) if bits >> index & 1]
+    """For Python: the indices of the set `bits`. A negative number counts as 64 bits."""
+    return [index for index in range(64 if bits < 0 else bits.bit_length()) if bits >> index & 1]

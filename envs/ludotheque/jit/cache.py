@@ -11,18 +11,19 @@ import os
 import pickle
 import re
 import sys
-from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
 
+from ludotheque.jit.snapshot import file_digest
 from ludotheque.support.files import write_atomically
 
 DIGEST_BYTES = hashlib.sha256().digest_size
 _VERSIONS_KEPT = 12  # of one kernel of one game; each edit of the rules makes another
-_SHAPE_ALL_CODE = ("compiler.py", "fields.py", "lanes.py", "python_lists.py")
+_SHAPE_ALL_CODE = ("fields.py", "lanes.py", "python_lists.py")  # they define types
 
 
 def cache_folder() -> Path:
@@ -31,12 +32,6 @@ def cache_folder() -> Path:
         return Path(numba.config.CACHE_DIR) / "ludotheque"
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(user_cache) / "ludotheque"
-
-
-@cache
-def _compiler_digest() -> str:
-    sources = (Path(__file__).with_name(name).read_bytes() for name in _SHAPE_ALL_CODE)
-    return hashlib.sha256(b"\0".join(sources)).hexdigest()
 
 
 class KernelCache:
@@ -49,12 +44,15 @@ class KernelCache:
     cache_path = None
 
     def __init__(self, name: str, sources: bytes | None) -> None:
-        self._name, self._sources = re.sub(r"[^\w.-]", "_", name)[-150:], sources
+        self._name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)[-150:]
+        shared = [file_digest(str(Path(__file__).with_name(name))) for name in _SHAPE_ALL_CODE]
+        self._sources = f"{sources!r} {shared}" if sources and all(shared) else None
 
     def _path(self, context: Any) -> Path:
         toolchain = (
             sys.version,
             numba.__version__,
+            llvmlite.__version__,
             np.__version__,
             numba.config.BOUNDSCHECK,
             numba.config.OPT,
@@ -64,8 +62,7 @@ class KernelCache:
         return cache_folder() / tag / f"{self._name}-{self._seal(b'').hex()[:16]}.kernel"
 
     def _seal(self, payload: bytes) -> bytes:
-        origin = f"{self._name} {self._sources!r} {_compiler_digest()}"
-        return hashlib.sha256(origin.encode() + payload).digest()
+        return hashlib.sha256(f"{self._name} {self._sources}".encode() + payload).digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The stored machine code, or None."""

@@ -7,7 +7,7 @@ without Numba's reference counting, a view of an array costs nothing.
 
 import hashlib
 import inspect
-import secrets
+import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
@@ -20,7 +20,10 @@ from numpy.typing import NDArray
 
 from ludotheque.jit.cache import KernelCache
 from ludotheque.jit.fields import Fields, StateType, layout, state_type
-from ludotheque.jit.fingerprint import RULE_MARK, fingerprint
+from ludotheque.jit.integers import accepting_default_integers
+from ludotheque.jit.interpreter import IS_INTERPRETED, interpreted
+from ludotheque.jit.mistakes import explaining_mistakes
+from ludotheque.jit.snapshot import RULE_MARK, Snapshot, take_snapshots
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,18 +42,19 @@ SingleTable = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 _SCALARS = {int: types.int64, bool: types.boolean, float: types.float64}
 _FLAGS = {"_nrt": False, "error_model": "numpy"}
 RULE_FLAGS = {**_FLAGS, "forceinline": True}
-RULES_BY_OWNER: dict[str, Mapping[str, Callable[..., Any]]] = {}  # by the name of a state's type
+RULES_BY_OWNER: dict[str, Mapping[str, Snapshot]] = {}  # by the name of a state's type
+_compiling = threading.RLock()
 
 
 def rule(function: Function) -> Function:
-    """Let compiled code call this function, inlined."""
-    function.__dict__[RULE_MARK] = "inlined"
+    """A decorator that lets compiled code call `function`, inlined."""
+    function.__dict__[RULE_MARK] = RULE_FLAGS
     return cast(Function, register_jitable(**RULE_FLAGS)(function))
 
 
 def large_rule(function: Function) -> Function:
-    """A rule that is long, rare or called from many places, so that inlining it is a waste."""
-    function.__dict__[RULE_MARK] = "called"
+    """As `rule`, for a `function` that is long, rare or much called, so not worth inlining."""
+    function.__dict__[RULE_MARK] = _FLAGS
     return cast(Function, register_jitable(**_FLAGS)(function))
 
 
@@ -96,34 +100,61 @@ class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
         self._dispatchers: list[Any] = []  # they own the machine code
 
     @cached_property
+    def _snapshots(self) -> dict[str, Snapshot]:
+        """Taken once, so that all the kernels of a game have the same rules."""
+        return dict(zip(self._rules, take_snapshots(*self._rules.values()), strict=True))
+
+    @cached_property
+    def _identity(self) -> bytes:
+        digests = {name: each.digest for name, each in self._snapshots.items()}
+        return hashlib.sha256(f"{layout(self._fields)} {digests}".encode()).digest()
+
+    @property
     def digest(self) -> bytes | None:
         """Of the record's layout and the rules; None if they cannot be traced."""
-        code = fingerprint(*self._rules.values())
-        return code and hashlib.sha256(f"{layout(self._fields)}".encode() + code).digest()
+        is_traced = all(each.is_traced for each in self._snapshots.values())
+        return self._identity if is_traced else None
 
     @cached_property
     def _state_type(self) -> StateType:
         """Named after the rules, so that no two games can share a type or a symbol."""
-        owner = f"{self._fields.__name__}_{(self.digest or secrets.token_bytes()).hex()[:16]}"
-        RULES_BY_OWNER.setdefault(owner, self._rules)
+        owner = f"{self._fields.__name__}_{self._identity.hex()[:16]}"
+        RULES_BY_OWNER[owner] = self._snapshots
         return state_type(self._fields, owner)
 
     def __missing__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        hints = get_type_hints(function, include_extras=True)
-        parameters = inspect.signature(function).parameters
-        signature = tuple(_argument_type(hints[name], self._state_type) for name in parameters)
-        nogil = not hasattr(function, "holds_gil")
-        dispatcher = numba.njit(nogil=nogil, no_cfunc_wrapper=True, **_FLAGS)(function)
-        # The rules are traced again, in case a value that they read has changed since.
-        code = self.digest and fingerprint(function, *self._rules.values())
-        described = f"{[_describe(each) for each in signature]} {nogil}"
-        name = f"{self._fields.__module__}.{self._fields.__name__}"
-        dispatcher._cache = KernelCache(
-            f"{name}-{function.__module__}.{function.__name__}", code and code + described.encode()
-        )
+        with _compiling:
+            if function not in self:
+                hints = get_type_hints(function, include_extras=True)
+                parameters = [hints[name] for name in inspect.signature(function).parameters]
+                signature = tuple(_argument_type(hint, self._state_type) for hint in parameters)
+                if IS_INTERPRETED:
+                    kernel = interpreted(function, signature, self._fields, self._rules)
+                else:
+                    kernel = self._compile(function, signature)
+                self[function] = accepting_default_integers(kernel, signature)
+            return self[function]
+
+    def _compile(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+        (snapshot,) = take_snapshots(function)
+        flags = {**_FLAGS, "nogil": not hasattr(function, "holds_gil"), "no_cfunc_wrapper": True}
+        sources = None
+        if self.digest and snapshot.is_traced:
+            described = f"{[_describe(each) for each in signature]} {flags} {RULE_FLAGS}"
+            sources = self.digest + snapshot.digest + described.encode()
+        owner = f"{self._fields.__module__}.{self._fields.__name__}"
+        frozen = snapshot.function()
+        dispatcher = numba.njit(**flags)(frozen)
+        with explaining_mistakes():
+            try:
+                name = f"{owner}-{function.__module__}.{function.__name__}"
+                dispatcher._cache = KernelCache(name, sources)
+                kernel = dispatcher.compile(signature)
+            except (AttributeError, TypeError):  # Numba's private hooks may have changed
+                dispatcher = numba.njit(**flags)(frozen)
+                kernel = dispatcher.compile(signature)
         self._dispatchers.append(dispatcher)
-        self[function] = dispatcher.compile(signature)
-        return self[function]
+        return kernel
 
 
 GAMELESS = Kernels(Fields, {})  # for kernels that read no game's state

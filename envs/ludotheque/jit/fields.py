@@ -12,6 +12,8 @@ from numba.extending import register_model
 from numba.np.numpy_support import from_dtype
 from numpy.typing import NDArray
 
+from ludotheque.support.errors import RulesError, place_of
+
 MAX_PLAYERS = 6
 NOBODY = -1
 
@@ -28,8 +30,9 @@ FloatRow = Annotated[MutableSequence[float], ctypes.c_double]
 class Fields:
     """What the state of every game holds. A game adds its own fields in a subclass.
 
-    Scalars have 64 bits. Options that the rules read are fields too, so that one
-    compilation serves every variant.
+    A field is an `int` or a `float`, of 64 bits, or a row such as `Annotated[ByteRow, 42]`.
+    Options that the rules read are fields too, so that one compilation serves every variant.
+    The rules set `player`, `mid_move` and `legal`, and may read `players`.
     """
 
     dice: int  # the generator behind all chance; first, so that fingerprints can skip it
@@ -77,20 +80,27 @@ def _once_for_each_class(function: Callable[[type], T]) -> Callable[[type], T]:
 
 
 @_once_for_each_class
-def _structure(fields: type) -> Any:
+def structure(fields: type) -> Any:
+    """The ctypes class through which Python reads and writes these `fields`."""
     members: list[tuple[str, Any]] = []
     for name, hint in get_type_hints(fields, include_extras=True).items():
-        if hint in (int, float):
-            members.append((name, ctypes.c_int64 if hint is int else ctypes.c_double))
-        else:
-            item, length = hint.__metadata__
-            members.append((name, item * length))
-    return type(fields.__name__, (ctypes.Structure,), {"_fields_": members})
+        match getattr(hint, "__metadata__", None):
+            case None if hint in (int, float):
+                members.append((name, ctypes.c_int64 if hint is int else ctypes.c_double))
+            case (type() as item, int(length)) if length > 0:
+                members.append((name, item * length))
+            case _:
+                raise RulesError(
+                    f"{place_of(fields)}: the field {name!r} of {fields.__name__} must be an int, "
+                    "a float, or a row with its length, such as Annotated[ByteRow, 42]"
+                )
+    # With no slots, a misspelt field is an error rather than a new attribute.
+    return type(fields.__name__, (ctypes.Structure,), {"_fields_": members, "__slots__": ()})
 
 
 def layout(fields: type[Fields]) -> np.dtype[np.void]:
     """Each field's name, kind and place."""
-    described: np.dtype[np.void] = np.dtype(_structure(fields))
+    described: np.dtype[np.void] = np.dtype(structure(fields))
     return described
 
 
@@ -101,9 +111,9 @@ def state_type(fields: type[Fields], owner: str) -> StateType:
 
 def allocate(fields: type[Fields], count: int) -> NDArray[np.void]:
     """Zeroed states. They are opaque bytes to NumPy, which copies and pickles those fastest."""
-    return np.zeros(count, dtype=f"V{ctypes.sizeof(_structure(fields))}")
+    return np.zeros(count, dtype=f"V{ctypes.sizeof(structure(fields))}")
 
 
 def view(fields: type[F], states: NDArray[np.void]) -> F:
     """Read and write the first state of an array from Python, by field name."""
-    return cast(F, _structure(fields).from_buffer(states.view(np.uint8).data))
+    return cast(F, structure(fields).from_buffer(states.view(np.uint8).data))

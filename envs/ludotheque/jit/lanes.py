@@ -1,4 +1,4 @@
-"""Four sets of 32 bits in one vector register, for compiled code alone.
+"""Four sets of 32 bits in one vector register.
 
 An operator acts on all four lanes in one instruction. An integer on its right stands for the same
 set in every lane.
@@ -6,7 +6,7 @@ set in every lane.
 
 import operator
 from collections.abc import Callable
-from typing import Any, Protocol, Self, cast
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -14,17 +14,34 @@ from numba.core import cgutils
 from numba.core.datamodel.models import PrimitiveModel
 from numba.extending import intrinsic, overload, register_model
 
+from ludotheque.jit.bits import reverse_bits, wrapped
 from ludotheque.jit.compiler import RULE_FLAGS
+from ludotheque.jit.interpreter import intrinsic_or
 
 _COUNT = 4
 _LANE, _WORD = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_LANE, _COUNT)
 
 
-class Lanes(Protocol):
-    def __and__(self, other: Self | int) -> Self: ...
-    def __or__(self, other: Self | int) -> Self: ...
-    def __add__(self, other: Self | int) -> Self: ...
+class Lanes:
+    """What the register does, as the interpreter runs it."""
+
+    def __init__(self, *sets: int) -> None:
+        self.sets = [int(each) & 0xFFFFFFFF for each in sets]
+
+    def combined(self, other: "Lanes | int", operation: Callable[[int, int], int]) -> "Lanes":
+        """`operation` on each lane of this and of `other`."""
+        others = other.sets if isinstance(other, Lanes) else [int(other)] * _COUNT
+        return Lanes(*map(operation, self.sets, others))
+
+    def __and__(self, other: "Lanes | int") -> "Lanes":
+        return self.combined(other, operator.and_)
+
+    def __or__(self, other: "Lanes | int") -> "Lanes":
+        return self.combined(other, operator.or_)
+
+    def __add__(self, other: "Lanes | int") -> "Lanes":
+        return self.combined(other, operator.add)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -75,12 +92,30 @@ def _as_words(typing_context: Any, sets: Any) -> Any:
     return types.UniTuple(types.int64, 2)(_LANES), emit
 
 
-lanes = cast(Callable[[int, int, int, int], Lanes], intrinsic(_lanes))
-# Each lane turned towards its high bits, by the same lane of the second argument, modulo 32.
-rotated = cast(Callable[[Lanes, Lanes], Lanes], intrinsic(_rotated))
-mirrored = cast(Callable[[Lanes], Lanes], intrinsic(_mirrored))  # each lane's bits in reverse
-# The first two lanes side by side in one integer, and the last two in another.
-as_words = cast(Callable[[Lanes], tuple[int, int]], intrinsic(_as_words))
+def _lanes_in_python(first: int, second: int, third: int, fourth: int) -> Lanes:
+    return Lanes(first, second, third, fourth)
+
+
+def _rotated_in_python(sets: Lanes, places: Lanes) -> Lanes:
+    """Each lane of `sets` turned towards its high bits, by that lane of `places`, modulo 32."""
+    return sets.combined(places, lambda bits, by: (bits | bits << 32) >> (32 - by % 32))
+
+
+def _mirrored_in_python(sets: Lanes) -> Lanes:
+    """Each lane's bits in reverse."""
+    return Lanes(*(reverse_bits(bits) >> 32 for bits in sets.sets))
+
+
+def _as_words_in_python(sets: Lanes) -> tuple[int, int]:
+    """The first two lanes side by side in one integer, and the last two in another."""
+    first, second, third, fourth = sets.sets
+    return wrapped(first | second << 32), wrapped(third | fourth << 32)
+
+
+lanes = intrinsic_or(_lanes_in_python, _lanes)
+rotated = intrinsic_or(_rotated_in_python, _rotated)
+mirrored = intrinsic_or(_mirrored_in_python, _mirrored)
+as_words = intrinsic_or(_as_words_in_python, _as_words)
 
 
 def _define(function: Callable[[Any, Any], Any], instruction: str) -> None:

@@ -1,10 +1,11 @@
 """Lets a kernel that holds the GIL append to a Python list, in a third of the time of `tolist`."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from numba import types
-from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+from numba.extending import NativeValue, models, register_model, unbox
+
+from ludotheque.jit.interpreter import intrinsic_or
 
 
 class _ListType(types.Type):  # type: ignore[misc]
@@ -28,4 +29,8 @@ def _append(typing_context: Any, items: Any, number: Any) -> Any:
     return types.void(_LIST, types.int64), emit
 
 
-append = cast(Callable[[PythonList, int], None], intrinsic(_append))
+def _append_in_python(items: PythonList, number: int) -> None:
+    items.append(int(number))
+
+
+append = intrinsic_or(_append_in_python, _append)

@@ -1,11 +1,12 @@
-"""A state's record read as plain 64-bit words, for compiled code alone."""
+"""A state's record read as plain 64-bit words."""
 
-from collections.abc import Callable
-from typing import Any, cast
+import ctypes
+from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+
+from ludotheque.jit.interpreter import intrinsic_or
 
 _WORD = ir.IntType(64)
 
@@ -21,5 +22,13 @@ def _word_at(typing_context: Any, state: Any, index: Any) -> Any:
     return types.int64(state, types.int64), emit
 
 
-word_count = cast(Callable[[Any], int], intrinsic(_word_count))
-word_at = cast(Callable[[Any, int], int], intrinsic(_word_at))
+def _word_count_in_python(state: Any) -> int:
+    return ctypes.sizeof(state) // 8
+
+
+def _word_at_in_python(state: Any, index: int) -> int:
+    return ctypes.c_int64.from_buffer(state, 8 * index).value
+
+
+word_count = intrinsic_or(_word_count_in_python, _word_count)
+word_at = intrinsic_or(_word_at_in_python, _word_at)

@@ -18,6 +18,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from ludotheque.jit.compiler import GAMELESS, Ints
+from ludotheque.jit.interpreter import IS_INTERPRETED
 
 MAX_THREADS = 256
 _POSTED, _DONE = 0, 16  # job numbers, on different cache lines
@@ -137,8 +138,10 @@ def _dismiss(workers: list[_Worker], process: int) -> None:
 
 
 class Workers:
+    """So many `threads`, the caller included, for so many `rows`. One caller at a time."""
+
     def __init__(self, threads: int, rows: int) -> None:
-        self._threads, self._rows = min(threads, rows), rows
+        self._threads, self._rows = 1 if IS_INTERPRETED else min(threads, rows), rows
         self._shares = list(pairwise(rows * k // self._threads for k in range(self._threads + 1)))
         self._workers: list[_Worker] = []
         self._process = 0  # whose threads those are

@@ -2,8 +2,10 @@
 
 import difflib
 import importlib
+import inspect
 from collections.abc import Iterable
 from types import ModuleType
+from typing import Any
 
 
 class InputError(ValueError):
@@ -12,6 +14,10 @@ class InputError(ValueError):
 
 class IllegalActionError(InputError):
     """An action or a move that the rules forbid in this position."""
+
+
+class RulesError(InputError):
+    """A mistake in the code of a game. The message says where it is."""
 
 
 class GaveUpError(RuntimeError):
@@ -26,6 +32,16 @@ def shorten(value: object, limit: int = 200) -> str:
     """Quote a value for a message, with control characters escaped."""
     text = repr(value)
     return text if len(text) <= limit else f"{text[:limit]}…"
+
+
+def place_of(definition: Any) -> str:
+    """The file and line of a class or function, as far as they are known."""
+    if code := getattr(definition, "__code__", None):
+        return f"{code.co_filename}, line {code.co_firstlineno}"
+    try:
+        return f"{inspect.getfile(definition)}, line {inspect.getsourcelines(definition)[1]}"
+    except (OSError, TypeError):
+        return f"in {getattr(definition, '__module__', 'a game')}"
 
 
 def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:

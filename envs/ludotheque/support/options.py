@@ -21,12 +21,12 @@ _FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": Fals
 
 def plain_name(text: object) -> str:
     """A name without its case, spaces, hyphens and underscores, but for those between digits."""
-    name = re.sub(r"(?<![\d\s_-])[\s_-]+|[\s_-]+(?![\d\s_-])", "", str(text)).lower()
+    name = re.sub(r"(?<![\d\s_-])[\s_-]++|(?<![\s_-])[\s_-]++(?!\d)", "", str(text)).lower()
     return _OTHER_SPELLINGS.get(name, name)
 
 
 def one_of(kind: str, name: object, valid: Iterable[T]) -> T:
-    """The valid choice that `name` spells."""
+    """The `valid` choice that `name` spells. Errors call it a `kind`."""
     choices = {plain_name(choice): choice for choice in valid}
     if plain_name(name) not in choices or str(name).lstrip().startswith("-"):
         raise unknown(kind, name, choices.values())
@@ -44,6 +44,7 @@ def as_integer(value: Any) -> int | None:
 
 
 def whole_number(name: str, value: object, low: int, high: int | None) -> int:
+    """`value`, or its text, as an integer from `low` to `high`. Errors call it `name`."""
     typed = isinstance(value, str) and re.fullmatch(r"\s*[+-]?\d(_?\d){0,40}\s*", value)
     number = int(typed[0]) if typed else as_integer(value)
     if number is None or number < low or (high is not None and number > high):
@@ -54,6 +55,8 @@ def whole_number(name: str, value: object, low: int, high: int | None) -> int:
 
 @dataclass(frozen=True)
 class Option:
+    """An option: its `default`, what it `accepts` and its `meaning`, in words, and its `check`."""
+
     default: Any
     accepts: str
     meaning: str
@@ -61,12 +64,14 @@ class Option:
 
 
 def choice(default: object, valid: Iterable[object], meaning: str) -> Option:
+    """An option with this `default` and `meaning`, which is one of the `valid` values."""
     choices = tuple(valid)
     accepts = ", ".join(map(str, choices))
     return Option(default, accepts, meaning, lambda name, value: one_of(name, value, choices))
 
 
 def integer(default: int, low: int, high: int, meaning: str) -> Option:
+    """An option with this `default` and `meaning`: a whole number from `low` to `high`."""
     accepts = f"{low:,} to {high:,}"
     return Option(
         default, accepts, meaning, lambda name, value: whole_number(name, value, low, high)
@@ -74,6 +79,8 @@ def integer(default: int, low: int, high: int, meaning: str) -> Option:
 
 
 def number(default: float, low: float, high: float, meaning: str) -> Option:
+    """An option with this `default` and `meaning`: a number from `low` to `high`."""
+
     def check(name: str, value: Any) -> float:
         try:
             usable = isinstance(value, numbers.Real | str) and not isinstance(value, bool)
@@ -91,6 +98,8 @@ def number(default: float, low: float, high: float, meaning: str) -> Option:
 
 
 def flag(default: bool | None, meaning: str) -> Option:
+    """An option with this `default` and `meaning`, which is true or false."""
+
     def check(name: str, value: Any) -> bool:
         return _FLAG_WORDS[one_of(f"{name} setting", value, _FLAG_WORDS)]
 
@@ -98,7 +107,7 @@ def flag(default: bool | None, meaning: str) -> Option:
 
 
 def optional(option: Option) -> Option:
-    """The same option, which may also be None."""
+    """The same `option`, which may also be None."""
 
     def check(name: str, value: Any) -> Any:
         absent = value is None or (isinstance(value, str) and plain_name(value) in ("none", "null"))
@@ -108,10 +117,12 @@ def optional(option: Option) -> Option:
 
 
 def cap(default: int, meaning: str) -> Option:
+    """A limit on a game's length, with this `default` and `meaning`; None is no limit."""
     return optional(integer(default, 1, MAX_CAP, meaning))
 
 
 def first_player() -> Option:
+    """The option of who moves first."""
     return choice("player_0", ("player_0", "random"), "who moves first; colours stay")
 
 

@@ -77,9 +77,11 @@ _Loader.add_constructor(_INT, lambda loader, node: int(node.value))
 
 
 def parse_yaml(text: str, source: str) -> Any:
+    """The value of a `text`. Errors name its `source` and the line."""
     # Web pages and word processors put in spaces that YAML would take as part of a key.
     text = text.replace("\u00a0", " ").replace("\u202f", " ")
-    text = re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE) if "\t" in text else text
+    if "\t" in text:
+        text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:

@@ -3,6 +3,7 @@
 import re
 
 from ludotheque.core.game import Game, Paint
+from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
@@ -75,6 +76,10 @@ class CatAndMouse(Game[Chase]):
 
     def action_text(self, state: Chase, action: int) -> str:
         return "-".join(str(numbers_of(end, state.player == MOUSE)[0]) for end in trace(action))
+
+    def plane_layout(self) -> PlaneLayout:
+        steps = [divmod(action, checkerboard.SQUARES) for action in range(self.num_actions)]
+        return PlaneLayout(checkerboard.plane_cells(), [0, checkerboard.SQUARES], steps)
 
     def solver(self) -> ChaseSolver:
         return ChaseSolver(self)

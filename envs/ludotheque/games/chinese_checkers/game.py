@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ludotheque.core.game import Game, Paint, Symmetry
+from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games.chinese_checkers import drawing, heuristic
@@ -68,6 +69,7 @@ class ChineseCheckers(Game[Star]):
         self.num_actions = len(self.places) + 1
         planes = (self.players + 1 + (self.players > 2)) * len(self.places)
         self.observation_size = planes + COUNTER_BITS + 1 + self.players
+        self.clock_entries = range(planes, planes + COUNTER_BITS)
 
     def write_options(self, state: Star) -> None:
         state.peg_count, state.holes = self.options["pegs"], len(self.places)
@@ -134,6 +136,19 @@ class ChineseCheckers(Game[Star]):
             return "pass"
         holes = [from_view(state, state.player, action) for action in actions]
         return f"{state.picked if state.mid_move else holes[0]}-{holes[-1]}"
+
+    @property
+    def truncation_advice(self) -> str:
+        if self.options["win_rule"] == "filled":
+            return ""
+        return "a peg left at home blocks a goal for ever under win_rule=all; try win_rule=filled"
+
+    def plane_layout(self) -> PlaneLayout:
+        """The star is sheared onto a square grid, so its six neighbours fit a 3×3 kernel."""
+        holes, reach = len(self.places), 2 * SIZE_FOR_PEGS[self.options["pegs"]]
+        cells = [(reach + down, reach + across) for across, down, _ in self.places]
+        boards = range(0, self.clock_entries[0], holes)
+        return PlaneLayout(cells, boards, [*((0, hole) for hole in range(holes)), None])
 
     def symmetries(self) -> list[Symmetry]:
         """With more than two players, a mirror would reverse the order of play."""

@@ -19,7 +19,7 @@ from ludotheque.games.chinese_checkers.geometry import (
     POINTS,
     TO_VIEW,
 )
-from ludotheque.jit.bits import has_bit, write_counter
+from ludotheque.jit.bits import has_bit, wrapped, write_counter
 from ludotheque.jit.compiler import Bytes, ByteTable, rule, view_rule
 from ludotheque.jit.fields import NOBODY, ByteRow, Fields, IndexRow
 
@@ -86,7 +86,7 @@ def _can_move(star: Star, neighbours: ByteTable, hole: int) -> bool:
 
 @rule
 def _allow_if(star: Star, action: int, is_allowed: bool) -> None:
-    star.legal[action >> 6 & 1] |= is_allowed << (action & 63)
+    star.legal[action >> 6 & 1] |= wrapped(is_allowed << (wrapped(action) & 63))
 
 
 @rule

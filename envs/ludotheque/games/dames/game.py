@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ludotheque.core.game import Game, Paint
+from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
@@ -73,6 +74,7 @@ class Dames(Game[Board]):
         self.players = 2
         self.num_actions = RESIGN + 1
         self.observation_size = PLANES * checkerboard.SQUARES + COUNTER_BITS + 1
+        self.clock_entries = range(PLANES * checkerboard.SQUARES, self.observation_size - 1)
         self._preset = PRESETS[self.options["rules"]]
         if self.options["huffing"] == self._preset.huffing:  # equal games get equal options
             self.options["huffing"] = None
@@ -105,6 +107,12 @@ class Dames(Game[Board]):
 
     def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
         return notation.matching_moves(typed, moves)
+
+    def plane_layout(self) -> PlaneLayout:
+        squares = checkerboard.SQUARES
+        steps_and_huffs = [divmod(action, squares) for action in range(RESIGN)]
+        boards = range(0, PLANES * squares, squares)
+        return PlaneLayout(checkerboard.plane_cells(), boards, [*steps_and_huffs, None])
 
     def draw(self, state: Board, viewer: int | None, last: LastMove[Board] | None) -> Scene:
         return drawing.draw(state, last)

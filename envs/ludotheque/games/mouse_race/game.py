@@ -1,14 +1,20 @@
 """The Mouse Race: its options, and its parts put together."""
 
 from ludotheque.core.game import Game, Paint
+from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games.mouse_race import drawing, heuristic, layout, notation, words
 from ludotheque.games.mouse_race.cards import COLOURS
 from ludotheque.games.mouse_race.fields import FIRST_SQUARE, NOWHERE, Race
-from ludotheque.games.mouse_race.observation import observation_size, observe, square_windows
+from ludotheque.games.mouse_race.observation import (
+    observation_size,
+    observe,
+    plane_starts,
+    square_windows,
+)
 from ludotheque.games.mouse_race.rules import apply, begin, deal, resample
-from ludotheque.jit.bits import bits_of, indices_of
+from ludotheque.jit.bits import COUNTER_BITS, bits_of, indices_of
 from ludotheque.support import options
 
 
@@ -34,6 +40,7 @@ class MouseRace(Game[Race]):
         self.players = self.options["players"]
         self.num_actions = FIRST_SQUARE + self.layout["track"] + 1
         self.observation_size = observation_size(self.layout["track"], self.players)
+        self.clock_entries = range(self.observation_size - COUNTER_BITS, self.observation_size)
 
     def write_options(self, state: Race) -> None:
         state.track, state.rocket = self.layout["track"], self.layout["rocket"]
@@ -64,6 +71,14 @@ class MouseRace(Game[Race]):
 
     def narrate(self, state: Race) -> str:
         return words.narrate(state)
+
+    def plane_layout(self) -> PlaneLayout:
+        squares = range(self.layout["track"] + 1)
+        return PlaneLayout(
+            [(0, square) for square in squares],
+            plane_starts(self.layout["track"], self.players),
+            [*[None] * FIRST_SQUARE, *((0, square) for square in squares)],
+        )
 
     def windows(self) -> list[list[int]]:
         squares = square_windows(self.layout["track"], self.players)

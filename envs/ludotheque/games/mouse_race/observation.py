@@ -30,6 +30,15 @@ def observation_size(track: int, players: int) -> int:
     return planes * (track + 1) + 2 * _NEARBY_BITS * players + flags
 
 
+def plane_starts(track: int, players: int) -> list[int]:
+    """The first entry of each part of the observation that has an entry for each square."""
+    width = track + 1
+    each_mouse = 2 * width + 2 * _NEARBY_BITS
+    flags = _QUESTION_BITS + _SET_BITS + 2 * CHART_BITS + COUNTER_BITS
+    mice = [seat * each_mouse + plane * width for seat in range(players) for plane in range(2)]
+    return [*mice, *range(players * each_mouse, observation_size(track, players) - flags, width)]
+
+
 def square_windows(track: int, players: int) -> list[list[int]]:
     """For each square: the mice that may reach it, what lies on it, the question and the houses."""
     width, size = track + 1, observation_size(track, players)

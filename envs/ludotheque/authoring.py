@@ -1,0 +1,94 @@
+"""All that the author of a game needs. docs/your-own.md is the tutorial."""
+
+from ludotheque.core.chance import draw, scramble
+from ludotheque.core.flow import count_legal, is_legal
+from ludotheque.core.game import Game, Paint
+from ludotheque.core.outcome import award, clear_legal, end_without_winner, truncate, win
+from ludotheque.core.planes import PlaneLayout
+from ludotheque.core.rules import NO_CLOCK, Rules
+from ludotheque.core.symmetry import Symmetry
+from ludotheque.drawing import palette, pieces
+from ludotheque.drawing.scene import (
+    BOARD_SIZE,
+    LastMove,
+    Pen,
+    Scene,
+    Side,
+    Spot,
+    arc,
+    mix,
+    rounded_box,
+)
+from ludotheque.games import register
+from ludotheque.jit.bits import (
+    COUNTER_BITS,
+    bits_of,
+    count_bits,
+    has_bit,
+    indices_of,
+    leading_zeros,
+    lowest_bit,
+    reverse_bits,
+    set_bit,
+    without_lowest,
+    write_bits,
+    write_counter,
+)
+from ludotheque.jit.compiler import Bytes, large_rule, rule
+from ludotheque.jit.fields import NOBODY, ByteRow, Fields, FloatRow, IndexRow, IntRow
+from ludotheque.support import options
+from ludotheque.support.errors import InputError, RulesError
+
+__all__ = [
+    "BOARD_SIZE",
+    "COUNTER_BITS",
+    "NOBODY",
+    "NO_CLOCK",
+    "ByteRow",
+    "Bytes",
+    "Fields",
+    "FloatRow",
+    "Game",
+    "IndexRow",
+    "InputError",
+    "IntRow",
+    "LastMove",
+    "Paint",
+    "Pen",
+    "PlaneLayout",
+    "Rules",
+    "RulesError",
+    "Scene",
+    "Side",
+    "Spot",
+    "Symmetry",
+    "arc",
+    "award",
+    "bits_of",
+    "clear_legal",
+    "count_bits",
+    "count_legal",
+    "draw",
+    "end_without_winner",
+    "has_bit",
+    "indices_of",
+    "is_legal",
+    "large_rule",
+    "leading_zeros",
+    "lowest_bit",
+    "mix",
+    "options",
+    "palette",
+    "pieces",
+    "register",
+    "reverse_bits",
+    "rounded_box",
+    "rule",
+    "scramble",
+    "set_bit",
+    "truncate",
+    "win",
+    "without_lowest",
+    "write_bits",
+    "write_counter",
+]

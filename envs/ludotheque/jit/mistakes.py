@@ -1,0 +1,87 @@
+"""Numba's report of a rule that it cannot compile, cut down to the place and the cause."""
+
+import linecache
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+
+from ludotheque.support.errors import RulesError
+
+_NUMBA, _PACKAGE = Path(numba.__file__).parent, Path(__file__).parent.parent
+_LONGEST_CAUSE = 300
+_ALLOCATION = "compiled rules cannot make an array, a list or a text; use a row of the state"
+# What Numba says, and what an author needs to hear. The first that matches is taken.
+_CAUSES = (
+    (r"(?s)Untyped global name '(\w+)'.*?<class 'function'>", r"\1 needs the @rule decorator"),
+    (
+        r"(?s)Untyped global name '(\w+)'.*?<class '([\w.]+)'>",
+        r"compiled rules cannot read \1, a \2; use a number, a tuple or a NumPy array",
+    ),
+    (r"NameError: (name '\w+' is not defined)", r"\1"),
+    (r"Unknown attribute '(\w+)' of type State", r"the state has no field '\1'"),
+    (r"Cannot resolve setattr: \(State.*?\)\.(\w+) =.*", r"the state has no number field '\1'"),
+    (r"NRT required but not enabled|Only accept returning of array", _ALLOCATION),
+    (r"(?s)No implementation of .*?>>> ([^\n]*)", r"compiled code cannot do \1"),
+    (r"(?m)^(?!Failed in )\S.*", r"\g<0>"),
+)
+
+
+class _Failures(event.Listener):  # type: ignore[misc]
+    """The functions that failed to compile, innermost first, each with its error."""
+
+    def __init__(self) -> None:
+        self.found: list[tuple[Any, BaseException | None]] = []
+
+    def on_start(self, happening: Any) -> None:
+        pass
+
+    def on_end(self, happening: Any) -> None:
+        code = happening.data["dispatcher"].py_func.__code__
+        if not happening.is_failed:  # Numba tries again, with other types
+            self.found = [each for each in self.found if each[0] is not code]
+        elif not Path(code.co_filename).is_relative_to(_NUMBA):
+            details = getattr(happening, "_exc_details", None) or (None, None)
+            self.found.append((code, details[1]))
+
+
+def _cause(error: BaseException) -> str:
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    for pattern, plain in _CAUSES:
+        if found := re.search(pattern, text):
+            return re.sub(r"State\((\w+)_\w{16}\)", r"\1", found.expand(plain))[:_LONGEST_CAUSE]
+    return type(error).__name__
+
+
+def _line_of(error: BaseException, code: Any) -> int:
+    place = getattr(error, "loc", None)
+    if getattr(place, "filename", None) == code.co_filename:
+        return int(getattr(place, "line", 0))
+    named = re.search(rf"{re.escape(code.co_filename)} \((\d+)\)", str(error))
+    return int(named[1] if named else code.co_firstlineno)
+
+
+@contextmanager
+def explaining_mistakes() -> Iterator[None]:
+    """Turn a failure to compile a user's function into a RulesError. Ours keep Numba's report."""
+    failures = _Failures()
+    try:
+        with event.install_listener("numba:compile", failures):
+            yield
+    except Exception as outermost:
+        theirs = [
+            (code, error or outermost)
+            for code, error in failures.found
+            if not Path(code.co_filename).is_relative_to(_PACKAGE)
+        ]
+        if not theirs:
+            raise
+        code, error = theirs[0]
+        line = _line_of(error, code)
+        source = linecache.getline(code.co_filename, line).strip()
+        place = f"{code.co_filename}, line {line}, in {code.co_name}"
+        raise RulesError(f"{place}: {_cause(error)}" + f"\n    {source}" * bool(source)) from None
