@@ -219,9 +219,9 @@ def observe(star: Star, player: int, out: Bytes) -> None:
     if star.players > 2:  # hops ignore colour, which is slow to learn from many planes
         for owner in range(star.players):
             for hole in pegs_of(star, owner):
-                out[at + view[hole]] = 1
+                out[at + wrapped(view[hole])] = 1
         at += star.holes
-    out[at + view[star.picked]] = star.mid_move
+    out[at + wrapped(view[star.picked])] = star.mid_move
     at = write_counter(out, at + star.holes, star.turns)
     out[at] = star.mid_move
     seats_ahead = star.player - player
