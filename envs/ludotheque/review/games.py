@@ -1,0 +1,203 @@
+"""`analyse`: the review of some games, and the ranking of their worst moves."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from statistics import fmean
+from typing import Any
+
+from tqdm import tqdm
+
+from ludotheque.agents import AgentSpec, make_agent
+from ludotheque.agents.base import Agent
+from ludotheque.core.game import Game
+from ludotheque.core.record import Record
+from ludotheque.records.files import NewFile, PathName, read_records
+from ludotheque.review.judge import default_judge
+from ludotheque.review.moves import (
+    MISTAKES,
+    OUTCOMES,
+    GameReview,
+    MoveReview,
+    outcome,
+    review_moves,
+    worst_first,
+)
+from ludotheque.review.page import KEPT_GAMES, write_page
+from ludotheque.support.errors import InputError, shorten, unknown
+from ludotheque.support.options import whole_number
+from ludotheque.support.tables import ResultTable
+
+RANKED = 10
+_MOST_PLAYERS = 20  # rows of the table of players
+_LINE_SHOWN, _WEIGHTS_SHOWN = 5, 3
+
+
+def _signed(value: float | None) -> str:
+    return "" if value is None else f"{round(value, 2) + 0.0:+.2f}"
+
+
+def _cells(move: MoveReview) -> list[object]:
+    weights = list(move.weights.items())[:_WEIGHTS_SHOWN]
+    is_costly = round(move.loss, 2) > 0
+    return [
+        *(move.number, move.name, move.move, move.verdict),
+        f"{move.loss:.2f}{' exact' * move.exact}" * is_costly,
+        move.solution or _signed(move.value),
+        ", ".join(move.line[:_LINE_SHOWN]) * is_costly,
+        *[_signed(move.agent_value)] * bool(move.agent),
+        ", ".join(f"{text} {share:.0%}" for text, share in weights),
+    ]
+
+
+@dataclass(frozen=True)
+class Review:
+    """The reviews of some `games`, with the thoughts of the `agent` of that name, if any."""
+
+    games: list[GameReview]
+    agent: str | None
+
+    @cached_property
+    def worst(self) -> list[MoveReview]:
+        """Every move that lost something, the costliest first."""
+        return worst_first(move for game in self.games for move in game.moves)
+
+    def to_dict(self, top: int = RANKED) -> dict[str, Any]:
+        """What `--json` prints: the `top` worst moves, and every move of every game."""
+        worst = [move.to_dict() for move in self.worst[:top]]
+        games = [game.to_dict() for game in self.games]
+        return {"agent": self.agent, "worst": worst, "games": games}
+
+    def _header(self) -> list[str]:
+        thoughts = ["agent's value", "agent's weights"] if self.agent else ["judge's weights"]
+        return ["move", "by", "played", "verdict", "loss", "value", "better line", *thoughts]
+
+    def moves_table(self, game: GameReview) -> ResultTable:
+        """Every judged move of one `game`."""
+        title = f"Game {game.number}: {' v '.join(game.record.agents)}; {game.record.result}"
+        header = self._header()
+        return ResultTable(header, list(map(_cells, game.moves)), len(header), [title])
+
+    def table(self, top: int = RANKED) -> ResultTable:
+        """The `top` worst moves."""
+        judged = sum(len(game.moves) for game in self.games)
+        judges = " and ".join(dict.fromkeys(game.judge for game in self.games))
+        title = f"The worst of {judged:,} moves; exact where solved, else judged by {judges}"
+        rows = [[move.game, *_cells(move)] for move in self.worst[:top]]
+        header, notes = ["game", *self._header()], ["No move lost anything."] * (not rows)
+        return ResultTable(header, rows, len(header), [title], notes)
+
+    def players_table(self) -> ResultTable:
+        """Each judged player's results and mistakes."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        losses = defaultdict(list)
+        for game in self.games:
+            for seat in sorted({move.player for move in game.moves}):
+                counts[game.record.agents[seat]][outcome(game.record, seat)] += 1
+            for move in game.moves:
+                if move.verdict != "opening":
+                    counts[move.name][move.verdict] += 1
+                    losses[move.name].append(move.loss)
+        names = sorted(counts, key=lambda name: -len(losses[name]))
+        rows = [
+            [name, *(counts[name][each] for each in ("win", "draw", "loss")), len(losses[name])]
+            + [counts[name][each] for each in MISTAKES]
+            + [f"{fmean(losses[name] or [0]):.3f}"]
+            for name in names[:_MOST_PLAYERS]
+        ]
+        header = ["player", "wins", "draws", "losses", "moves"]
+        header += ["blunders", "mistakes", "inaccuracies", "mean loss"]
+        left_out = len(names) - len(rows)
+        notes = [f"and {left_out:,} players with fewer moves"] * (left_out > 0)
+        return ResultTable(header, rows, notes=notes)
+
+    def save_html(self, path: PathName | NewFile, games: int = KEPT_GAMES) -> None:
+        """Write a page to the new file `path`, with at most so many `games`, losses first."""
+        file = path if isinstance(path, NewFile) else NewFile(path)
+        ordered = sorted(self.games, key=lambda it: OUTCOMES.index(outcome(it.record, it.seat)))
+        kept = ordered[: whole_number("games", games, 1, len(ordered) + 10**6)]
+        write_page(file, "Analysis", self.players_table(), kept, len(self.games))
+
+    def __str__(self) -> str:
+        return f"{self.players_table()}\n\n{self.table()}"
+
+    def __repr__(self) -> str:
+        return f"<review of {len(self.games):,} games>"
+
+    def _repr_html_(self) -> str:
+        picture = self.worst[0]._repr_svg_() if self.worst else ""
+        return self.players_table().to_html() + self.table().to_html() + picture
+
+
+def _judged_seats(record: Record, player: int | str | None) -> list[int]:
+    seats = range(record.game.players)
+    return [seat for seat in seats if player in (None, seat, str(seat), record.agents[seat])]
+
+
+def _shown_seat(record: Record, seats: Sequence[int], names: Iterable[str | None]) -> int:
+    named = (seat for name in names for seat in seats if record.agents[seat] == name)
+    return next(named, seats[0])
+
+
+def review_games(
+    records: Mapping[int, Record],
+    agent: AgentSpec | None,
+    judge: AgentSpec | None,
+    player: int | str | None,
+    trust: bool,
+    progress: bool,
+) -> Review:
+    """`analyse`, for `records` that keep their numbers in a file."""
+
+    @cache
+    def agents_for(game: Game[Any]) -> tuple[Agent | None, Agent]:
+        return (
+            None if agent is None else make_agent(agent, game, trust=trust),
+            default_judge(game) if judge is None else make_agent(judge, game, trust=trust),
+        )
+
+    if not records:
+        raise InputError("there is no game to analyse")
+    chosen = {number: record for number, record in records.items() if _judged_seats(record, player)}
+    first = next(iter(records.values()))
+    if not chosen:
+        names = dict.fromkeys(name for record in records.values() for name in record.agents)
+        raise unknown("player", player, [*range(first.game.players), *list(names)[:_MOST_PLAYERS]])
+    games, name = [], None
+    bar = tqdm(
+        chosen.items(), unit="game", delay=1, leave=False, disable=None if progress else True
+    )
+    for number, record in bar:
+        thinker, referee = agents_for(record.game)
+        name, seats = thinker.name if thinker else None, _judged_seats(record, player)
+        moves = review_moves(number, record, referee, [thinker] * record.game.players, seats)
+        seat = _shown_seat(record, seats, [name, first.agents[0]])
+        games.append(GameReview(number, record, seat, referee.name, moves))
+    return Review(games, name)
+
+
+def analyse(
+    games: PathName | Record | Iterable[Record],
+    agent: AgentSpec | None = None,
+    judge: AgentSpec | None = None,
+    *,
+    player: int | str | None = None,
+    trust: bool = False,
+    progress: bool = False,
+) -> Review:
+    """Judge each move of some `games`: a record or PDN file, a `Record`, or several.
+
+    `agent` is asked for its weights and value at each move. Verdicts are exact where `solve` knows,
+    and elsewhere those of `judge`: by default `master@N`, or `heuristic@N`. `player`, a seat or a
+    name in the records, limits the review to that player's moves. `trust` allows agents whose
+    files run code, and `progress` shows a bar in a terminal.
+    """
+    if isinstance(games, str | os.PathLike):
+        games = read_records(games)
+    records = list(games) if isinstance(games, Iterable) else [games]
+    for record in records:
+        if not isinstance(record, Record):
+            raise InputError(f"expected a file's name or records, not {shorten(record)}")
+    return review_games(dict(enumerate(records, 1)), agent, judge, player, trust, progress)
