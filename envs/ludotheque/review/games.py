@@ -15,7 +15,7 @@ from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.records.files import NewFile, PathName, read_records
-from ludotheque.review.judge import default_judge
+from ludotheque.review.judge import make_judge
 from ludotheque.review.moves import (
     MISTAKES,
     OUTCOMES,
@@ -25,7 +25,7 @@ from ludotheque.review.moves import (
     review_moves,
     worst_first,
 )
-from ludotheque.review.page import KEPT_GAMES, write_page
+from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, write_page
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.options import whole_number
 from ludotheque.support.tables import ResultTable
@@ -117,7 +117,7 @@ class Review:
         """Write a page to the new file `path`, with at most so many `games`, losses first."""
         file = path if isinstance(path, NewFile) else NewFile(path)
         ordered = sorted(self.games, key=lambda it: OUTCOMES.index(outcome(it.record, it.seat)))
-        kept = ordered[: whole_number("games", games, 1, len(ordered) + 10**6)]
+        kept = ordered[: whole_number("games", games, 1, MOST_GAMES)]
         write_page(file, "Analysis", self.players_table(), kept, len(self.games))
 
     def __str__(self) -> str:
@@ -153,10 +153,8 @@ def review_games(
 
     @cache
     def agents_for(game: Game[Any]) -> tuple[Agent | None, Agent]:
-        return (
-            None if agent is None else make_agent(agent, game, trust=trust),
-            default_judge(game) if judge is None else make_agent(judge, game, trust=trust),
-        )
+        thinker = None if agent is None else make_agent(agent, game, trust=trust)
+        return thinker, make_judge(judge, game, trust)
 
     if not records:
         raise InputError("there is no game to analyse")

@@ -9,7 +9,7 @@ import math
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ludotheque.agents import make_agent
+from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.core.answers import Solution
 from ludotheque.core.game import Game
@@ -24,8 +24,13 @@ _DEALS = 8  # over which a move's luck is averaged, where the search did not try
 _LONGEST_WAIT = 100  # actions until a player's next turn
 
 
-def default_judge(game: Game[Any]) -> Agent:
-    """`master@N` where the `game` has a master, and otherwise `heuristic@N`."""
+def make_judge(spec: AgentSpec | None, game: Game[Any], trust: bool) -> Agent:
+    """The agent `spec`, with `trust`; by default the `game`'s `master@N`, or else `heuristic@N`."""
+    if spec is not None:
+        judge = make_agent(spec, game, trust=trust)
+        if type(judge).analyse is Agent.analyse:
+            judge.analyse(game.initial_state(0))  # which says why it cannot judge
+        return judge
     budget = _POSITIONS[game.search]
     solver = game.solver()
     # A solved game's master is its solver, which may build a large table.

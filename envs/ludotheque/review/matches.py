@@ -1,6 +1,6 @@
 """The page of a match or a tournament, in which each agent speaks for its own moves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tqdm import tqdm
 
@@ -28,19 +28,18 @@ def write_match_page(
     table: ResultTable,
     records: Sequence[Record],
     played: int,
-    agents: Sequence[Agent],
+    agents: Mapping[str, Agent | None],
     judge: Agent,
 ) -> None:
     """Write to `file` the `title`, the result `table`, and the `records` kept of `played` games.
 
-    A game is shown from the seat of the first of the `agents` who plays in it. Only that seat goes
-    before the `judge`, unless two play with no secret.
+    A game is shown from the seat of the first name of `agents` that plays in it. Only that seat
+    goes before the `judge`, unless two play with no secret.
     """
-    speaking = {agent.name: agent for agent in agents if _has_thoughts(agent)}
+    speaking = {name: agent for name, agent in agents.items() if agent and _has_thoughts(agent)}
 
     def seat_of(record: Record) -> int:
-        seats = (record.agents.index(each.name) for each in agents if each.name in record.agents)
-        return next(seats, 0)
+        return next((record.agents.index(name) for name in agents if name in record.agents), 0)
 
     def reviews() -> Iterator[GameReview]:
         ordered = sorted(records, key=lambda each: OUTCOMES.index(outcome(each, seat_of(each))))

@@ -16,7 +16,8 @@ from ludotheque.review.page_data import ShapeStore, heading, steps, to_json
 from ludotheque.support.errors import InputError
 from ludotheque.support.tables import ResultTable
 
-KEPT_GAMES = 20
+KEPT_GAMES = 20  # by default
+MOST_GAMES = 1000
 MOST_MOVES = 1000  # of one game
 MOST_BYTES = 5_000_000
 _RESERVE = 10_000  # bytes, for the notice and the list of worst moves

@@ -1,0 +1,85 @@
+"""Judge every move of a record or PDN file, and rank the worst."""
+
+import argparse
+import json
+import sys
+
+from ludotheque.cli import arguments, html_output
+from ludotheque.core.record import Record
+from ludotheque.games import game_class
+from ludotheque.play.console import escape_what_cannot_be_shown
+from ludotheque.records.files import MAX_GAMES, NewFile, check_file
+from ludotheque.review.games import RANKED, review_games
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
+from ludotheque.support.text import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its `parser`."""
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--agent", metavar="AGENT", help="give this agent's weights and value")
+    html_output.add_settings(parser)
+    parser.add_argument(
+        "--player", metavar="WHO", help="judge only the moves of this seat, or of this name"
+    )
+    parser.add_argument(
+        "--game",
+        metavar="N",
+        action="extend",
+        nargs="+",
+        default=[],
+        help="only these games, counted from 1; or module:Class, to import your own",
+    )
+    parser.add_argument(
+        "--top", default=RANKED, metavar="N", help=f"how many moves to rank (default {RANKED})"
+    )
+    arguments.add_pairs(parser, "--option", "a game option for a PDN file, such as rules=czech")
+    parser.add_argument("--encoding", help="that of a file which is not Unicode, such as cp1250")
+    parser.add_argument("--trust", action="store_true", help="allow agents whose files run code")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument(
+        "--moves", action="store_true", help="list every move, as is done for a single game"
+    )
+    output.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _load(given: argparse.Namespace) -> tuple[dict[int, Record], bool]:
+    """The chosen valid games by number, and whether none was invalid."""
+    numbers = [text for text in given.game if ":" not in text]
+    for name in given.game:
+        if name not in numbers:
+            game_class(name)  # which registers it, so that records can name it
+    options = arguments.key_values("--option", given.option)
+    checked = check_file(given.file, options, given.encoding, lambda text: arguments.warn([text]))
+    for error in checked.errors():
+        print(f"ludotheque: error: {printable(error)}", file=sys.stderr)
+    entries = dict(enumerate(checked.entries, 1))
+    valid = {number: each for number, each in entries.items() if isinstance(each, Record)}
+    if not numbers:
+        return valid, len(valid) == len(entries)
+    chosen = [whole_number("--game", text, 1, len(entries)) for text in numbers]
+    for number in chosen:
+        if number not in valid:
+            raise InputError(f"game {number} is not valid")
+    return {number: valid[number] for number in chosen}, True
+
+
+def run(given: argparse.Namespace) -> int:
+    """Run the command with the `given` arguments; the status is 1 if a game is invalid."""
+    escape_what_cannot_be_shown()
+    top, kept = whole_number("--top", given.top, 1, MAX_GAMES), html_output.kept_games(given)
+    page = None if given.html is None else NewFile(given.html)
+    records, is_whole = _load(given)
+    review = review_games(records, given.agent, given.judge, given.player, given.trust, True)
+    if page:  # before printing, which a closed pipe may cut short
+        review.save_html(page, kept)
+    if given.json:
+        print(json.dumps(review.to_dict(top), indent=2))
+    else:
+        listed = review.games if given.moves or len(review.games) == 1 else []
+        tables = [*map(review.moves_table, listed), review.players_table(), review.table(top)]
+        print(*tables, sep="\n\n")
+    if page:
+        html_output.announce(page)
+    return int(not is_whole)

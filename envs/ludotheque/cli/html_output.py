@@ -1,0 +1,75 @@
+"""The `--html` flag of `analyse`, `evaluate` and `tournament`."""
+
+import argparse
+import sys
+from typing import Any
+
+from ludotheque.agents import make_agent
+from ludotheque.core.game import Game
+from ludotheque.evaluation.ratings import Standings
+from ludotheque.evaluation.report import Report
+from ludotheque.records.files import NewFile
+from ludotheque.review.judge import make_judge
+from ludotheque.review.matches import write_match_page
+from ludotheque.review.page import KEPT_GAMES, MOST_GAMES
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
+from ludotheque.support.text import printable
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """Add `--html` and the flags that go with it to a command's `parser`."""
+    parser.add_argument("--html", metavar="OUT", help="write the games as a page, in a new file")
+    parser.add_argument(
+        "--html-games", metavar="N", help=f"games kept in the page (default {KEPT_GAMES})"
+    )
+    parser.add_argument(
+        "--judge", metavar="AGENT", help="judges moves (default master@N, or else heuristic@N)"
+    )
+
+
+def kept_games(given: argparse.Namespace) -> int:
+    """How many games the page of the `given` arguments may keep."""
+    if given.html_games is None:
+        return KEPT_GAMES
+    if given.html is None:
+        raise InputError("--html-games needs --html")
+    return whole_number("--html-games", given.html_games, 1, MOST_GAMES)
+
+
+def announce(file: NewFile) -> None:
+    """Say that the `file` is written, where it will not spoil JSON or CSV."""
+    print(f"wrote {printable(file.path)}", file=sys.stderr)
+
+
+class MatchPage:
+    """The page that the `given` arguments ask for, checked before any `game` is played."""
+
+    def __init__(self, given: argparse.Namespace, game: Game[Any]) -> None:
+        self.keep = kept_games(given)
+        self._file = NewFile(given.html)
+        if (record := getattr(given, "record", None)) and self._file.is_named(record):
+            raise InputError("--html and --record name the same file")
+        self._judge = make_judge(given.judge, game, given.trust)
+        self._given = given
+
+    def write(self, result: Report | Standings) -> None:
+        """Judge the games that the `result` kept, and write the page."""
+        given, game = self._given, self._judge.game
+        made = (make_agent(spec, game, trust=given.trust) for spec in dict.fromkeys(given.agents))
+        by_name = {agent.name: agent for agent in made}
+        agents = {entry.name: by_name.get(entry.name) for entry in result.agents}
+        title = "Match" if isinstance(result, Report) else "Tournament"
+        write_match_page(
+            self._file, title, result.table(), result.records, result.games, agents, self._judge
+        )
+        announce(self._file)
+
+
+def match_page(given: argparse.Namespace, game: Game[Any]) -> MatchPage | None:
+    """The page of a match of `game`, if the `given` arguments ask for one."""
+    if given.html is not None:
+        return MatchPage(given, game)
+    if given.judge is not None or given.html_games is not None:
+        raise InputError("--judge and --html-games need --html")
+    return None
