@@ -1,0 +1,168 @@
+"""Retrograde analysis, for any game of two players whose positions can be numbered.
+
+A table is solved a slice at a time; a move stays in its slice or leads to an earlier one. Every
+position starts as a draw and is valued once from its successors. Then, for each distance in turn,
+the positions at that distance wake their predecessors, which are valued again.
+
+Only valuing plays moves, and it does so by the game's rules. Every code written is a proof of a
+result within that distance, and later ones only tighten it. So threads may race, a list of
+predecessors may hold too many, and the finished table is always the same.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ludotheque.core.answers import DRAW, UNMEASURED, WON
+from ludotheque.core.game import Game
+from ludotheque.core.table_files import Codes
+from ludotheque.jit.compiler import Bytes, Ints, States
+from ludotheque.support.interrupts import check_interrupt
+
+NO_RESULTS: Codes = np.zeros(0, np.int16)
+_CHUNK = 1 << 15  # positions for one call: some tens of milliseconds
+_SCRATCH_STATES, _SCRATCH_NUMBERS = 16, 256
+_MOST_THREADS = 16  # unless more are asked for
+
+
+class Scratch(NamedTuple):
+    """One thread's own memory. The states begin as the game's start, with its options."""
+
+    states: States
+    numbers: Ints
+
+
+class Steps(NamedTuple):
+    """One game's two kernels, from `compile_steps`."""
+
+    revalue: Callable[..., int]
+    wake: Callable[..., None]
+
+
+def compile_steps(
+    value: Callable[[Scratch, int, Codes, Codes, bool], int],
+    predecessors: Callable[[Scratch, int], int],
+) -> Steps:
+    """Join two rules of a game to the loops that call them.
+
+    `value(scratch, index, codes, results, losses_only)` gives a position's code from the `codes`
+    of its successors, or UNKNOWN if the index is no position. With `losses_only`, it may stop at
+    the first move that does not lose. `results` is passed on from `Retrograde.solve`.
+
+    `predecessors(scratch, index)` lists, in `scratch.numbers`, every position of the same slice
+    that has a move to this one, and returns their count.
+    """
+
+    def revalue(
+        scratch: Scratch, indices: Ints, codes: Codes, results: Codes, losses_only: bool, done: int
+    ) -> int:
+        farthest = 0
+        for index in indices:
+            is_settled = abs(codes[index]) >= WON - done or (losses_only and codes[index] > DRAW)
+            if not is_settled:
+                code = value(scratch, index, codes, results, losses_only)
+                codes[index] = code
+                if abs(code) > UNMEASURED:
+                    farthest = max(farthest, WON - abs(code))
+        return farthest
+
+    def wake(scratch: Scratch, indices: Ints, woken: Bytes, first: int) -> None:
+        for index in indices:
+            for listed in range(predecessors(scratch, index)):
+                woken[scratch.numbers[listed] - first] = 1
+
+    return Steps(revalue, wake)
+
+
+def usual_threads() -> int:
+    """The cores that this process may use, or OMP_NUM_THREADS where that asks for fewer."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, _MOST_THREADS, int(asked) if asked.isdecimal() else cores))
+
+
+class Retrograde:
+    """Solves tables of `game` with its `steps`, on so many `threads`."""
+
+    def __init__(self, game: Game[Any], steps: Steps, threads: int) -> None:
+        self._game, self._steps, self._threads = game, steps, threads
+        self._start = game.allocate(1)
+        fields = game.view(self._start)
+        fields.players = game.players
+        game.write_options(fields)
+        game.set_up(fields)
+
+    def scratch(self) -> Scratch:
+        """New memory for the game's two rules."""
+        return Scratch(self._start.repeat(_SCRATCH_STATES), np.zeros(_SCRATCH_NUMBERS, np.int64))
+
+    def solve(
+        self, title: str, codes: Codes, slices: Sequence[range], results: Codes = NO_RESULTS
+    ) -> None:
+        """Fill these `slices` of `codes` in order, under a progress bar with this `title`."""
+        from tqdm import tqdm  # slow to import, and seldom needed
+
+        with tqdm(
+            desc=title,
+            total=2 * sum(map(len, slices)),
+            bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}",
+            mininterval=0.2 if sys.stderr and sys.stderr.isatty() else 10,
+            disable=sys.stderr is None,
+        ) as bar:
+            pool = ThreadPoolExecutor(self._threads)
+            try:
+                for part in slices:
+                    before = bar.n
+                    self._solve_slice(codes, part, results, pool, bar.update)
+                    bar.update(before + 2 * len(part) - bar.n)  # draws are never counted as done
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _solve_slice(
+        self,
+        codes: Codes,
+        part: range,
+        results: Codes,
+        pool: ThreadPoolExecutor,
+        advance: Callable[[int], object],
+    ) -> None:
+        revalue, wake = (self._game.kernels[step] for step in self._steps)
+
+        def run(kernel: Callable[..., Any], indices: Ints | range, *more: Any) -> Iterable[Any]:
+            def run_chunk(at: int) -> Any:
+                chunk = indices[at : at + _CHUNK]
+                listed = np.arange(chunk.start, chunk.stop) if isinstance(chunk, range) else chunk
+                return kernel(self.scratch(), listed, *more)
+
+            starts = range(0, len(indices), _CHUNK)
+            is_shared = self._threads > 1 and len(starts) > 1
+            for answer in (pool.map if is_shared else map)(run_chunk, starts):
+                check_interrupt()
+                yield answer
+
+        def where(flags: Any) -> Ints:
+            indices = np.flatnonzero(flags)
+            indices += part.start
+            return indices
+
+        own, woken = codes[part.start : part.stop], np.zeros(len(part), np.bool_)
+        own[:] = DRAW
+        distance = farthest = 0
+        for chunk, reached in enumerate(run(revalue, part, codes, results, False, 0)):
+            farthest = max(farthest, reached)
+            advance(min(_CHUNK, len(part) - chunk * _CHUNK))
+        while distance <= farthest:
+            # A move to a lost position wins. A move to a won one can only complete a loss.
+            for code, losses_only in ((distance - WON, False), (WON - distance, True)):
+                frontier = where(own == code)
+                if len(frontier):
+                    list(run(wake, frontier, woken, part.start))
+                    settings = codes, results, losses_only, distance + 1
+                    farthest = max([farthest, *run(revalue, where(woken), *settings)])
+                    woken[:] = False
+                    advance(len(frontier))
+            distance += 1

@@ -1,0 +1,154 @@
+"""Solved tables in the cache folder.
+
+A file is a header, with versions and a checksum, and then 16-bit codes. It appears whole or not at
+all, and one that fails its check is built again. So a fault costs time and nothing else.
+"""
+
+import contextlib
+import hashlib
+import logging
+import os
+import re
+import shutil
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from ludotheque.jit.cache import cache_folder
+from ludotheque.support.errors import InputError
+from ludotheque.support.files import write_atomically
+
+Codes = Annotated[NDArray[np.int16], types.int16[::1]]  # of core.answers
+
+FORMAT = 1  # raise it when the header, the codes, an index or a solved game's rules change
+_HEADER = struct.Struct("<16sqq32s")  # a mark, the format, the number of codes, and their SHA-256
+_CODE_BYTES = 2
+_MEMORY_FACTOR = 1.5  # building takes the table and the lists of its largest slice
+
+_opened: dict[Path, Codes] = {}
+_one_builder = threading.RLock()
+
+
+def table_path(name: str) -> Path:
+    """The file of the table called `name`, whether or not it exists."""
+    return cache_folder() / "tables" / f"{name}.v{FORMAT}.table"
+
+
+def file_size(entries: int) -> int:
+    """The bytes that a table of so many `entries` takes."""
+    return _HEADER.size + _CODE_BYTES * entries
+
+
+def size_text(size: float) -> str:
+    """A `size` in bytes, for people."""
+    for unit in ("kB", "MB", "GB", "TB"):
+        size /= 1000
+        if size < 1000 or unit == "TB":
+            break
+    return f"{size:,.1f} {unit}"
+
+
+def _header(name: str, codes: Codes) -> bytes:
+    checksum = hashlib.sha256(name.encode())
+    checksum.update(codes.data)
+    return _HEADER.pack(b"ludotheque table", FORMAT, len(codes), checksum.digest())
+
+
+def _read(name: str, entries: int) -> Codes | None:
+    try:
+        content = np.asarray(np.memmap(table_path(name), np.uint8, "r"))
+    except (OSError, ValueError):  # the second is for an empty file
+        return None
+    if len(content) != file_size(entries):
+        return None
+    codes = content[_HEADER.size :].view(np.int16)
+    return codes if content[: _HEADER.size].tobytes() == _header(name, codes) else None
+
+
+def _free_memory() -> float:
+    """The least of what the system and a container say; infinite if neither does."""
+    limits = [float("inf")]
+    with contextlib.suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with contextlib.suppress(OSError):
+        available = re.findall(r"MemAvailable:\s*(\d+) kB", Path("/proc/meminfo").read_text())
+        limits += [1024 * int(kilobytes) for kilobytes in available]
+    with contextlib.suppress(OSError, ValueError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
+def check_room(name: str, entries: int, on_disk: bool = True) -> None:
+    """Refuse to build the table `name` if its `entries` do not fit in memory, or `on_disk`."""
+    size, folder = file_size(entries), table_path(name).parent
+    start = f"the table {name} takes {size_text(size)}"
+    if (needed := _MEMORY_FACTOR * size) > (free := _free_memory()):
+        raise InputError(
+            f"{start}, and {size_text(needed)} of memory to build; {size_text(free)} is free"
+        )
+    if on_disk:
+        folder.mkdir(parents=True, exist_ok=True)
+        if size > (free := shutil.disk_usage(folder).free):
+            raise InputError(f"{start}; {size_text(free)} is free in {folder}")
+
+
+@contextlib.contextmanager
+def _only_builder(path: Path) -> Iterator[None]:
+    """Wait for another process that builds this table. Without a lock, both just build it."""
+    from filelock import FileLock, Timeout  # slow to import, and seldom needed
+
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(OSError, NotImplementedError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(path.with_suffix(".lock"))
+            try:
+                held.enter_context(lock.acquire(timeout=0))
+            except Timeout:
+                logging.getLogger(__name__).warning("waiting for another process to build %s", path)
+                held.enter_context(lock.acquire())
+            for left_by_a_kill in path.parent.glob(f".{path.name}.*.partial"):
+                left_by_a_kill.unlink()
+        yield
+
+
+def _build(name: str, entries: int, fill: Callable[[Codes], None], must_keep: bool) -> Codes:
+    check_room(name, entries, must_keep)
+    content = np.zeros(file_size(entries), np.uint8)
+    codes = content[_HEADER.size :].view(np.int16)
+    fill(codes)
+    content[: _HEADER.size] = np.frombuffer(_header(name, codes), np.uint8)
+    try:
+        write_atomically(table_path(name), cast(Any, content.data))
+    except OSError as error:
+        if must_keep:
+            raise
+        logging.getLogger(__name__).warning("the table %s is only in memory: %s", name, error)
+        return codes
+    mapped = _read(name, entries)
+    return codes if mapped is None else mapped
+
+
+def open_table(
+    name: str, entries: int, fill: Callable[[Codes], None], must_keep: bool = False
+) -> Codes:
+    """The table `name`, memory-mapped. If it is missing or damaged, `fill` writes its `entries`.
+
+    A table that cannot be stored lasts as long as the process; with `must_keep`, that is an error.
+    """
+    path = table_path(name)
+    if path not in _opened:
+        with _one_builder:
+            codes = _opened[path] if path in _opened else _read(name, entries)
+            if codes is None:
+                with _only_builder(path):
+                    codes = _read(name, entries)
+                    if codes is None:
+                        codes = _build(name, entries, fill, must_keep)
+            _opened[path] = codes
+    return _opened[path]

@@ -1,0 +1,211 @@
+"""An exam: an agent's moves in solved positions, marked against the exact answers."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ludotheque.agents import AgentSpec, make_agent
+from ludotheque.agents.base import Agent
+from ludotheque.agents.perfect import solver_for
+from ludotheque.core import answers, arrays
+from ludotheque.core.chance import CHOICES, check_seed, generators, hashed_seed
+from ludotheque.core.game import Game
+from ludotheque.core.solver import Oracle
+from ludotheque.evaluation.exact import EXAMPLES
+from ludotheque.evaluation.exam_positions import PLAY, UNIFORM, chance_of_right, exam_positions
+from ludotheque.evaluation.statistics import score_interval
+from ludotheque.games import make_game
+from ludotheque.jit.compiler import Floats, Ints, States
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
+from ludotheque.support.text import format_table, printable
+
+POSITIONS, MAX_POSITIONS = 1000, 100_000
+_BAND_ENDS = (4, 8, 16, 32)
+_BANDS = (
+    *(f"win in {low + 1}-{high}" for low, high in zip((0, *_BAND_ENDS), _BAND_ENDS, strict=False)),
+    f"win in {_BAND_ENDS[-1] + 1}+",
+    "win",
+    "draw",
+)
+_TITLES = {PLAY: "from sensible play", UNIFORM: "drawn uniformly"}
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The share of right moves in some positions, its 95% interval, and what `random` expects."""
+
+    positions: int
+    score: float
+    interval: tuple[float, float]
+    chance: float
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A `position` with its `answer`, the `move` played, what that `leaves`, and a `best` move."""
+
+    position: str
+    answer: str
+    move: str
+    leaves: str
+    best: str
+
+
+@dataclass(frozen=True)
+class Part(Marks):
+    """The marks for one kind of position, also `by_distance`, with the first `failures`."""
+
+    by_distance: dict[str, Marks]
+    failures: list[Failure]
+
+
+@dataclass(frozen=True)
+class ExamReport(Marks):
+    """The marks for all positions, and in `parts` those for "play" and for "uniform" apart."""
+
+    game: str
+    options: dict[str, Any]
+    agent: str
+    seed: int
+    parts: dict[str, Part]
+    warnings: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return asdict(self)
+
+    def curves(self) -> dict[str, float]:
+        """The scores that a training run tracks, by their names there."""
+        return {"exam": self.score} | {f"exam {kind}": it.score for kind, it in self.parts.items()}
+
+    def __str__(self) -> str:
+        options = "".join(f", {name}={value}" for name, value in self.options.items())
+        rows = [_row("all", self)]
+        for kind, part in self.parts.items():
+            rows.append(_row(_TITLES[kind], part))
+            rows += [_row(f"  {band}", marks) for band, marks in part.by_distance.items()]
+        lines = [
+            printable(f"{self.game}{options}: exam of {self.agent}, seed {self.seed}"),
+            "",
+            format_table(["", "positions", "score", "95% interval", "chance"], rows),
+        ]
+        for kind, part in self.parts.items():
+            lines += ["", f"first failures, {_TITLES[kind]}:"] if part.failures else []
+            lines += [
+                f"  {each.position}  {each.answer} by {each.best}; "
+                f"played {each.move}, a {each.leaves}"
+                for each in part.failures
+            ]
+        return "\n".join(lines)
+
+
+def _row(title: str, marks: Marks) -> list[str]:
+    interval = "{:.3f} to {:.3f}".format(*marks.interval)
+    return [title, f"{marks.positions:,}", f"{marks.score:.3f}", interval, f"{marks.chance:.3f}"]
+
+
+def _marks(right: Floats, chances: Floats) -> dict[str, Any]:
+    score, chance = float(right.mean()), float(chances.mean())
+    return asdict(Marks(len(right), score, score_interval(right, 1), chance))
+
+
+def _band(code: int) -> str:
+    solution = answers.decode(code)
+    assert solution is not None
+    if solution.distance is None:
+        return solution.result
+    return _BANDS[bisect_left(_BAND_ENDS, solution.distance)]
+
+
+def _play_moves(
+    agent: Agent, solver: Oracle, positions: States, seed: int
+) -> tuple[list[list[int]], Ints]:
+    """The actions of the agent's whole move in each position, and the code that it gets."""
+    states, rows = positions.copy(), np.arange(len(positions))
+    streams = generators(hashed_seed(seed), len(states), CHOICES)
+    actions, codes = np.zeros((2, len(states)), np.int64)
+    moves: list[list[int]] = [[] for _ in rows]
+    while len(rows):
+        agent.choose(states, rows, streams, actions)
+        try:
+            chosen = arrays.checked_actions(solver.game, states[rows], actions[rows], True)
+        except InputError as error:
+            raise type(error)(f"agent {agent.name}: {error}") from None
+        for row, action in zip(rows.tolist(), chosen.tolist(), strict=True):
+            moves[row].append(action)
+        codes[rows] = solver.codes_after(states[rows], chosen)
+        after = solver.after(states[rows], chosen)
+        for clock in solver.clocks:  # the agent may read them
+            solver.fields(after)[clock] = solver.fields(states)[clock][rows]
+        states[rows] = after
+        rows = rows[solver.fields(after)["mid_move"] != 0]
+    return moves, codes
+
+
+def _sit(agent: Agent, solver: Oracle, texts: Sequence[str], seed: int) -> tuple[Part, Floats]:
+    game = solver.game
+    states = np.concatenate([game.parse(text).data for text in texts])
+    codes, chances = solver.codes(states), chance_of_right(solver, states)
+    moves, left = _play_moves(agent, solver, states, seed)
+    right = (answers.outcomes(left) == answers.outcomes(codes)).astype(np.float64)
+    bands = np.array([_band(code) for code in codes])
+    by_distance = {
+        band: Marks(**_marks(right[bands == band], chances[bands == band]))
+        for band in _BANDS
+        if band in bands
+    }
+    failed = np.flatnonzero(right == 0)[:EXAMPLES]
+    best = _play_moves(make_agent("perfect", game), solver, states[failed], seed)[0]
+    failures = [
+        Failure(
+            position=texts[row],
+            answer=str(answers.decode(codes[row])),
+            move=game.move_text(game.view(states[row : row + 1]), moves[row]),
+            leaves=str(answers.decode(left[row])),
+            best=game.move_text(game.view(states[row : row + 1]), best_move),
+        )
+        for row, best_move in zip(failed, best, strict=True)
+    ]
+    return Part(**_marks(right, chances), by_distance=by_distance, failures=failures), right
+
+
+def exam(
+    game: Game[Any] | str,
+    agent: AgentSpec,
+    positions: int = POSITIONS,
+    seed: int | None = 0,
+    *,
+    sample: bool = False,
+    trust: bool = False,
+) -> ExamReport:
+    """Ask `agent` for a move in so many solved `positions` of `game`, the same for every agent.
+
+    A move is right if it keeps the win, or the draw. Half of the positions come from sensible play
+    and half are drawn uniformly; `seed` chooses them. `sample` and `trust` are as for an agent.
+    """
+    game = game if isinstance(game, Game) else make_game(game)
+    solver = solver_for(game, "an exam")
+    count, seed = whole_number("positions", positions, 1, MAX_POSITIONS), check_seed(seed)
+    candidate = make_agent(agent, game, sample=sample, trust=trust)
+    uniform = exam_positions(game, UNIFORM, count // 2, seed)
+    papers = {PLAY: exam_positions(game, PLAY, count - len(uniform), seed), UNIFORM: uniform}
+    sat = {kind: _sit(candidate, solver, texts, seed) for kind, texts in papers.items() if texts}
+    if not sat:
+        raise InputError(f"no solved position of {game!r} was found in which the choice matters")
+    parts = {kind: part for kind, (part, _) in sat.items()}
+    right = np.concatenate([marked for _, marked in sat.values()])
+    chances = np.concatenate([np.full(part.positions, part.chance) for part in parts.values()])
+    shortage = f"only {len(right):,} distinct positions were found in which the choice matters"
+    return ExamReport(
+        **_marks(right, chances),
+        game=game.name,
+        options=game.changed_options(),
+        agent=candidate.name,
+        seed=seed,
+        parts=parts,
+        warnings=[shortage] if len(right) < count else [],
+    )

@@ -1,0 +1,90 @@
+"""Dames' two steps of retrograde analysis."""
+
+from ludotheque.core import rules
+from ludotheque.core.answers import DRAW, UNKNOWN, WON, for_opponent, one_move_earlier
+from ludotheque.core.flow import NO_ACTION, copy_state, next_legal
+from ludotheque.core.retrograde import Scratch, compile_steps
+from ludotheque.core.table_files import Codes
+from ludotheque.games.checkerboard import (
+    DIRECTIONS,
+    FORWARD_DIRECTIONS,
+    free_line_from,
+    step,
+    turned,
+)
+from ludotheque.games.dames.endings import best_huff, index_of, pieces_at
+from ludotheque.games.dames.rules import Board
+from ludotheque.jit.bits import without_lowest
+from ludotheque.jit.compiler import rule
+from ludotheque.jit.fields import PLAYING
+
+
+@rule
+def _without_distance(code: int) -> int:
+    return DRAW if code == DRAW else WON if code > 0 else -WON
+
+
+@rule
+def _code_of(board: Board, codes: Codes, results: Codes) -> int:
+    """Given the finished `results`, distances run only to the next move that is not quiet."""
+    index = index_of(board.mine, board.theirs, board.kings)
+    if not len(results):
+        return max(codes[index], best_huff(board, codes)) if board.huffable else int(codes[index])
+    huff = best_huff(board, results)
+    if not board.quiet_moves:
+        return _without_distance(max(results[index], huff))
+    if board.huffable:
+        return max(int(codes[index]), one_move_earlier(_without_distance(huff)))
+    return int(codes[index])
+
+
+@rule
+def _value(scratch: Scratch, index: int, codes: Codes, results: Codes, losses_only: bool) -> int:
+    boards = scratch.states  # one for each jump of a capture; `legal` holds what is left to try
+    board = boards[0]
+    board.mine, board.theirs, board.kings = pieces_at(index)
+    if not board.mine | board.theirs:
+        return UNKNOWN
+    board.status, board.draw_after, board.allow_resign = PLAYING, 0, 0
+    rules.begin(board)
+    if board.status != PLAYING:
+        return WON if board.winner == board.player else -WON
+    best, depth = -WON, 0
+    while depth >= 0 and not (losses_only and best >= DRAW):
+        board, after = boards[depth], boards[depth + 1]
+        action = next_legal(board, NO_ACTION)
+        if action == NO_ACTION:
+            depth -= 1
+            continue
+        copy_state(after, board)
+        board.legal[action >> 6] ^= 1 << (action & 63)
+        rules.apply(after, action)
+        if after.mid_move:
+            depth += 1
+        else:
+            best = max(best, one_move_earlier(for_opponent(_code_of(after, codes, results))))
+    return best
+
+
+@rule
+def _predecessors(scratch: Scratch, index: int) -> int:
+    """Take back each quiet move, whether or not a capture forbade it."""
+    waiting, moved, kings = pieces_at(index)
+    waiting, moved, kings = turned(waiting), turned(moved), turned(kings)
+    count, left = 0, moved
+    while left:
+        piece, left = left & -left, without_lowest(left)
+        is_king, origins = (piece & kings) != 0, 0
+        for direction in range(0 if is_king else FORWARD_DIRECTIONS, DIRECTIONS):
+            if is_king and scratch.states[0].flying_kings:
+                origins |= free_line_from(piece, direction, moved | waiting)
+            else:
+                origins |= step(piece, direction) & ~(moved | waiting)
+        while origins:
+            change, origins = piece | origins & -origins, without_lowest(origins)
+            scratch.numbers[count] = index_of(moved ^ change, waiting, kings ^ change * is_king)
+            count += 1
+    return count
+
+
+STEPS = compile_steps(_value, _predecessors)

@@ -1,0 +1,190 @@
+"""Dames endings, answered from tables."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core.answers import UNMEASURED, WON
+from ludotheque.core.retrograde import Retrograde, usual_threads
+from ludotheque.core.table_files import Codes, check_room, open_table, table_path
+from ludotheque.core.table_solver import Census, Survey, TableSolver, take_census
+from ludotheque.games.checkerboard import SQUARES
+from ludotheque.games.dames.endings import (
+    ENTRIES,
+    MOST_PIECES,
+    Material,
+    indices_of,
+    materials,
+    pieces_at,
+    probe,
+)
+from ludotheque.games.dames.notation import PIECES, SIDES
+from ludotheque.games.dames.retrograde import STEPS
+from ludotheque.jit.bits import count_bits
+from ludotheque.jit.compiler import Bytes, Ints, States
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
+
+USUAL_PIECES = 4  # built on first use
+_FEWEST_PIECES = 3  # that get a file of their own
+
+
+def _count_pieces(states: States, counts: Ints) -> None:
+    for row in range(len(states)):
+        counts[row] = count_bits(states[row].mine | states[row].theirs)
+
+
+def _probe_each(states: States, table: Bytes, codes: Ints) -> None:
+    for row in range(len(states)):
+        codes[row] = probe(states[row], table)
+
+
+def _lay_out(states: States, index: int) -> None:
+    states[0].mine, states[0].theirs, states[0].kings = pieces_at(index)
+
+
+def _slices(pieces: int) -> list[range]:
+    """Those with exactly so many pieces. Quiet moves go to and fro between a slice's materials."""
+    exact = (material for material in materials(pieces) if sum(material) == pieces)
+    stages = [list(same) for _, same in groupby(exact, lambda material: material.stage)]
+    return [range(indices_of(same[0]).start, indices_of(same[-1]).stop) for same in stages]
+
+
+def _farthest(codes: Codes, part: range) -> int:
+    sizes = np.abs(codes[part.start : part.stop])
+    return WON - int(sizes.min(initial=WON, where=sizes > UNMEASURED))
+
+
+class EndingSolver(TableSolver):
+    """It knows up to four pieces, and more where their table has been built."""
+
+    is_whole = False
+    clocks = ("draw_after",)
+
+    def _name(self, pieces: int) -> str:
+        huffing = "-huffing" if self.game.view(self.game.template).huffing else ""
+        return f"{self.game.name}-{self.game.options['rules']}{huffing}-{pieces}"
+
+    def table(self, pieces: int, threads: int | None = None) -> Codes:
+        """The table for up to so many `pieces`. One that `threads` are given for must be stored."""
+        pieces = max(pieces, _FEWEST_PIECES)
+
+        def fill(codes: Codes) -> None:
+            first = 1 if pieces == _FEWEST_PIECES else pieces
+            if first > 1:
+                codes[: ENTRIES[pieces - 1]] = self.table(pieces - 1, threads)
+            slices = [part for count in range(first, pieces + 1) for part in _slices(count)]
+            analysis = Retrograde(self.game, STEPS, threads or usual_threads())
+            analysis.solve(f"solving {self._name(pieces)}", codes, slices)
+
+        return open_table(self._name(pieces), int(ENTRIES[pieces]), fill, threads is not None)
+
+    def _larger_tables(self) -> list[int]:
+        larger = range(USUAL_PIECES + 1, MOST_PIECES + 1)
+        return [pieces for pieces in larger if table_path(self._name(pieces)).exists()]
+
+    def _piece_counts(self, states: States) -> Ints:
+        counts = np.empty(len(states), np.int64)
+        self.game.kernels[_count_pieces](states, counts)
+        return counts
+
+    def look_up(self, states: States) -> Ints:
+        """The code of each of `states`, from the smallest table that holds what can be known."""
+        counts, codes = self._piece_counts(states), np.zeros(len(states), np.int64)
+        sizes = [_FEWEST_PIECES, USUAL_PIECES]
+        if ((counts > USUAL_PIECES) & (counts <= MOST_PIECES)).any():
+            sizes += self._larger_tables()
+        if most := counts.max(initial=0, where=counts <= sizes[-1]):
+            table = self.table(min(pieces for pieces in sizes if pieces >= most))
+            self.game.kernels[_probe_each](states, table.view(np.int8), codes)
+        return codes
+
+    def search_table(self) -> Bytes:
+        """Always four pieces, so that a search plays the same whatever else has been built."""
+        return self.table(USUAL_PIECES).view(np.int8)
+
+    def limits(self) -> str:
+        """How many pieces it knows, and how to get more."""
+        known = max([USUAL_PIECES, *self._larger_tables()])
+        rules = "".join(
+            f" --option {name}={value}"
+            for name, value in self.game.changed_options().items()
+            if name in ("rules", "huffing")
+        )
+        return (
+            f"{self.game.name} is not solved beyond {known} pieces; `ludotheque solve "
+            f"{self.game.name} --pieces {known + 1}{rules}` builds the next table"
+        )
+
+    def is_examined(self, states: States) -> NDArray[np.bool_]:
+        """Which of `states` have at most four pieces."""
+        return self._piece_counts(states) <= USUAL_PIECES
+
+    def random_position(self, rng: Random) -> str:
+        """Four pieces, drawn with `rng`. A man on its crowning row makes a text that is refused."""
+        lists: dict[str, list[str]] = {side: [] for side in SIDES}
+        for square in rng.sample(range(1, SQUARES + 1), USUAL_PIECES):
+            lists[rng.choice(SIDES)].append(f"{rng.choice(('', 'K'))}{square}")
+        return ":".join([rng.choice(SIDES), *(side + ",".join(lists[side]) for side in SIDES)])
+
+    def position_at(self, index: int) -> str:
+        """The position at this `index` of a table, with B to move."""
+        states = self.game.allocate(1)
+        self.game.kernels[_lay_out](states, index)
+        return self.game.write_position(self.game.view(states))
+
+    def census(self, name: str, counted: Iterable[Material]) -> Census:
+        """The results of the `counted` materials together, under a `name`."""
+        kinds = list(counted)
+        parts = [(indices_of(material), 1) for material in kinds]
+        return take_census(name, self.table(max(map(sum, kinds))), parts, self.position_at)
+
+    def quiet_moves_needed(self, pieces: int, limit: int, threads: int) -> int | None:
+        """The longest run of quiet moves that a win with up to so many `pieces` cannot avoid.
+
+        None if it is below `limit`. The slices with wins longer than that are solved again, on so
+        many `threads`, for the distance to the next move that is not quiet.
+        """
+        results = self.table(pieces)
+        slices = [part for count in range(2, pieces + 1) for part in _slices(count)]
+        long = [part for part in slices if _farthest(results, part) > limit]
+
+        def fill(answer: Codes) -> None:
+            codes = np.zeros(len(results), np.int16)
+            analysis = Retrograde(self.game, STEPS, threads)
+            analysis.solve(f"counting quiet moves in {self._name(pieces)}", codes, long, results)
+            answer[0] = max(_farthest(codes, part) for part in long) - 1
+
+        needed = int(open_table(f"{self._name(pieces)}-quiet-{limit}", 1, fill)[0]) if long else 0
+        return needed if needed >= limit else None
+
+    def _note_on_draws(self, pieces: int, threads: int) -> str:
+        limit = self.game.options["draw_after"]
+        if limit is None:
+            return "Tables ignore draw_after."
+        needed = self.quiet_moves_needed(pieces, limit, threads)
+        if needed is None:
+            return f"Tables ignore draw_after. No win here needs {limit} quiet moves in a row."
+        return (
+            f"Tables ignore draw_after. Wins here need up to {needed} quiet moves in a row, "
+            f"so draw_after={limit} makes some of them draws."
+        )
+
+    def build(self, pieces: int | None, threads: int) -> Survey:
+        """Store the table for up to so many `pieces`, by default four, using so many `threads`."""
+        pieces = whole_number("pieces", USUAL_PIECES if pieces is None else pieces, 2, 2 * PIECES)
+        name, kinds = self._name(max(pieces, _FEWEST_PIECES)), materials(pieces)
+        if pieces > MOST_PIECES:
+            check_room(name, sum(material.entries for material in kinds))
+            raise InputError(f"a table has at most {MOST_PIECES} pieces")
+        if not table_path(name).exists():
+            check_room(name, int(ENTRIES[pieces]))
+        self.table(pieces, threads)
+        counts = [
+            self.census(f"{count} pieces", (each for each in kinds if sum(each) == count))
+            for count in range(2, pieces + 1)
+        ]
+        return Survey(table_path(name), counts, [self._note_on_draws(pieces, threads)])
