@@ -1,10 +1,13 @@
 """Agents that do no search of their own."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
-from ludotheque.agents.base import Agent
+from ludotheque.agents.asking import ask
+from ludotheque.agents.base import Agent, blame
 from ludotheque.core import arrays, flow
+from ludotheque.core.chance import fractions
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.support.errors import InputError
@@ -23,25 +26,55 @@ def _choose_preferred(states: States, rows: Ints, streams: Ints, actions: Ints) 
 
 
 class RandomAgent(Agent):
+    """Draws uniformly among the legal actions."""
+
+    concurrency = "batches"
+
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
         self.game.kernels[_choose_at_random](states, rows, streams, actions)
 
 
 class HeuristicAgent(Agent):
+    """Plays the action that the game's `prefer` likes best."""
+
+    concurrency = "batches"
+
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
         self.game.kernels[_choose_preferred](states, rows, streams, actions)
 
 
+class NoisyAgent(Agent):
+    """Plays as `agent` does, but at random for a share `noise` of its actions."""
+
+    def __init__(self, agent: Agent, noise: float) -> None:
+        super().__init__(agent.game, agent.name)
+        self._agent, self._noise = agent, noise
+        self._random = RandomAgent(agent.game, "random")
+        self.concurrency = agent.concurrency
+
+    @property
+    def reads_history(self) -> bool:
+        return self._agent.reads_history
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        slips = fractions(streams, rows) < self._noise
+        for agent, its_rows in ((self._random, rows[slips]), (self._agent, rows[~slips])):
+            if len(its_rows):
+                ask(agent, states, its_rows, streams, actions)
+
+
 class FunctionAgent(Agent):
-    """A user's `f(observations, masks) -> actions`, which so sees no secret."""
+    """A user's `function(observations, masks) -> actions`, which so sees no secret."""
 
     def __init__(self, game: Game[Any], name: str, function: ActionFunction) -> None:
         super().__init__(game, name)
         self._function = function
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        chosen = self._function(*arrays.observe(self.game, states, rows))
+        chosen, asked = self._function(*arrays.observe(self.game, states, rows)), states[rows]
         try:
-            actions[rows] = arrays.checked_actions(self.game, states[rows], chosen, True)
+            actions[rows] = arrays.checked_actions(self.game, asked, chosen, True)
         except InputError as error:
-            raise type(error)(f"agent {self.name}: {error}") from None
+            named = re.match(r"game (\d+):", str(error))
+            blame(error, self, arrays.state_at(self.game, asked, named[1] if named else 0))
+            raise

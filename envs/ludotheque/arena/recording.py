@@ -1,37 +1,47 @@
 """Recording the games of a match."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
-
+from ludotheque.agents.history import whole_moves
+from ludotheque.arena.playing import Match, PlayedGames
 from ludotheque.core.record import Record, result_of
 from ludotheque.records.files import MAX_GAMES, PathName, RecordFile
 from ludotheque.support.errors import InputError
 
-if TYPE_CHECKING:
-    from ludotheque.arena.playing import Match, PlayedGames
 
+class RawGame(NamedTuple):
+    """One game of a match, before the slow work of writing its moves out."""
 
-def _record(match: Match, seed: int, seating: Iterable[int], actions: Iterable[int]) -> Record:
-    state = match.game.initial_state(seed)
-    before, moves, move = state.clone(), [], []
-    for action in actions:
-        state.apply(action)
-        move.append(action)
-        if not state.fields.mid_move:
-            moves.append(match.game.move_text(before.fields, move))
-            before, move = state.clone(), []
-    names = tuple(match.agents[agent].name for agent in seating)
-    return Record(
-        match.game, seed, names, tuple(moves), result_of(state), opening=match.opening_moves
-    )
+    seed: int
+    seating: Sequence[int]
+    opening_moves: int
+    actions: Sequence[int]
+
+    @classmethod
+    def at(cls, played: PlayedGames, row: int) -> "RawGame":
+        """Game `row` of games that were `played` with `keep_actions`."""
+        seed, opening_moves = int(played.seeds[row]), int(played.opening_moves[row])
+        return cls(seed, played.seating[row].tolist(), opening_moves, played.actions[row])
+
+    def record(self, match: Match) -> Record:
+        """As a game of this `match`. One that was cut off is unfinished by the rules."""
+        game = match.opening(self.seed - match.first_seed).game
+        moves, final, _ = whole_moves(game.initial_state(self.seed), self.actions)
+        return Record(
+            game,
+            self.seed,
+            tuple(match.names[agent] for agent in self.seating),
+            tuple(moves),
+            result_of(final),
+            opening=self.opening_moves,
+            tags={} if final.is_over else {"Termination": f"cut off after {len(moves)} moves"},
+        )
 
 
 def records_of(match: Match, played: PlayedGames) -> Iterator[Record]:
-    """The games of a match that was played with `keep_actions`."""
-    for game in zip(played.seeds.tolist(), played.seating.tolist(), played.actions, strict=True):
-        yield _record(match, *game)
+    """The games of a `match` that were `played` with `keep_actions`."""
+    return (RawGame.at(played, row).record(match) for row in range(len(played.seeds)))
 
 
 def recorded(

@@ -5,12 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from ludotheque.agents.asking import Chooser, ask, choose_here
 from ludotheque.agents.base import Agent
-from ludotheque.core import arrays, flow
+from ludotheque.agents.history import History
+from ludotheque.core import arrays, flow, rules
 from ludotheque.core.game import Game
+from ludotheque.core.outcome import truncate
+from ludotheque.core.rules import NO_CLOCK
 from ludotheque.jit.compiler import Floats, FloatTable, Ints, IntTable, States, rule
 from ludotheque.jit.fields import PLAYING, Fields
+from ludotheque.support.interrupts import check_interrupt
 
+SAFETY_CAP = 1000  # moves for each player, after which a game with no clock of its own is cut off
+_ACTIONS_IN_A_MOVE = 2  # where only actions are counted
 OUTSIDE = -1  # a seat whose actions come from the caller
 Play = Callable[[Ints, Ints], None]  # for a caller that watches; it must call the table's `play`
 
@@ -28,10 +35,25 @@ def _play_rows(states: States, rows: Ints, actions: Ints, earned: FloatTable) ->
             _play_and_earn(states[row], actions[row], earned[row])
 
 
-def _play_forced(states: States, earned: FloatTable) -> None:
+def _play_forced(states: States, earned: FloatTable, limit: int) -> None:
     for row in range(len(states)):
-        while flow.count_legal(states[row]) == 1:
-            _play_and_earn(states[row], flow.nth_legal(states[row], 0), earned[row])
+        state, played = states[row], 0
+        while flow.count_legal(state) == 1:
+            if played >= limit and rules.moves_left(state) == NO_CLOCK:
+                truncate(state)
+            else:
+                _play_and_earn(state, flow.nth_legal(state, 0), earned[row])
+                played += 1
+
+
+def _cut_off(states: States, rows: Ints, despite_clock: bool) -> int:
+    count = 0
+    for row in rows:
+        state = states[row]
+        if state.status == PLAYING and (despite_clock or rules.moves_left(state) == NO_CLOCK):
+            truncate(state)
+            count += 1
+    return count
 
 
 def _find_waiting(states: States, seating: IntTable, agent: int, rows: Ints) -> int:
@@ -57,7 +79,14 @@ def _draw_random_actions(
 
 
 class Table:
-    def __init__(self, game: Game[Any], count: int, agents: Sequence[Agent]) -> None:
+    """`count` games of `game`, and the `agents` that `seating` may put at them.
+
+    It keeps a `history` if an agent may ask for one, or with `keep_history`.
+    """
+
+    def __init__(
+        self, game: Game[Any], count: int, agents: Sequence[Agent], keep_history: bool = False
+    ) -> None:
         self.game = game
         self.agents = list(agents)
         self.states = game.allocate(count)
@@ -66,18 +95,38 @@ class Table:
         self.streams = np.zeros(count, np.int64)  # the agents' random numbers
         self.earned = np.zeros((count, game.players))  # rewards, until the caller clears them
         self.skips_forced = False  # play lone legal actions unasked, for outside seats too
+        is_kept = keep_history or any(agent.reads_history for agent in agents)
+        self.history = History(game, count) if is_kept else None
+        self._most_actions = SAFETY_CAP * game.players * _ACTIONS_IN_A_MOVE
 
     def start(self, rows: Ints, template: States) -> None:
+        """Begin new games from `template` in these `rows`."""
         self.game.kernels[arrays.start_rows](self.states, rows, template)
+        if self.history:
+            self.history.begin(self.states, rows)
 
     def play(self, rows: Ints, actions: Ints) -> None:
-        """Play `actions[row]` in each of these games that is not over."""
+        """Play `actions[row]` in each of these `rows` whose game is not over."""
         self.game.kernels[_play_rows](self.states, rows, actions, self.earned)
+        if self.history:
+            self.history.add(rows, actions)
+
+    def cut_off(self, rows: Ints, despite_clock: bool = False) -> int:
+        """Truncate, and count, the games of `rows` with no clock; all of them `despite_clock`."""
+        count: int = self.game.kernels[_cut_off](self.states, rows, despite_clock)
+        return count
+
+    def ask(self, agent: Agent, rows: Ints, actions: Ints, chooser: Chooser = choose_here) -> None:
+        """Have `agent` write a checked action for each of these `rows` into `actions`."""
+        if not self.history:
+            return ask(agent, self.states, rows, self.streams, actions, chooser)
+        with self.history.offered_for(self.states):
+            return ask(agent, self.states, rows, self.streams, actions, chooser)
 
     def play_at_random(
         self, rows: Ints, moves: int, streams: Ints, play: Play | None = None
     ) -> None:
-        """Make this many whole moves in each of these games, whoever sits there."""
+        """Make `moves` whole moves in these `rows`, drawn from `streams`, whoever sits there."""
         moves_left, actions, moving = np.full((3, len(self.states)), moves)
         while moves and (
             count := self.game.kernels[_draw_random_actions](
@@ -86,17 +135,37 @@ class Table:
         ):
             (play or self.play)(moving[:count], actions)
 
-    def let_agents_play(self, play: Play | None = None) -> None:
-        """Go on until every game is over or waits for an outside seat."""
+    def let_agents_play(self, play: Play | None = None, chooser: Chooser = choose_here) -> None:
+        """Go on until every game is over or waits for an outside seat.
+
+        A caller that gives its own `play` also cuts off the games that would never end.
+        """
         waiting, actions = np.empty((2, len(self.states)), np.int64)
         find_waiting = self.game.kernels[_find_waiting]
-        index = idle = 0
+        turn = idle = 0
         while idle < len(self.agents):
             if self.skips_forced and not idle:
-                self.game.kernels[_play_forced](self.states, self.earned)
+                self._skip_forced()
+            rounds, index = divmod(turn, len(self.agents))
             count = find_waiting(self.states, self.seating, index, waiting)
             if count:
-                self.agents[index].choose(self.states, waiting[:count], self.streams, actions)
+                check_interrupt()
+                self.ask(self.agents[index], waiting[:count], actions, chooser)
                 (play or self.play)(waiting[:count], actions)
+                if rounds >= self._most_actions and not play:
+                    self.cut_off(waiting[:count])
             idle = 0 if count else idle + 1
-            index = (index + 1) % len(self.agents)
+            turn += 1
+
+    def _skip_forced(self) -> None:
+        if not self.history:
+            self.game.kernels[_play_forced](self.states, self.earned, self._most_actions)
+            return
+        rows, actions, played = self.rows, np.zeros_like(self.rows), 0
+        while len(rows):  # one action at a time, for the history's sake
+            masks = arrays.observe(self.game, self.states, rows)[1]
+            actions[rows] = masks.argmax(axis=1)
+            rows = rows[masks.sum(axis=1) == 1]
+            self.play(rows, actions)
+            if (played := played + 1) >= self._most_actions:
+                self.cut_off(rows)

@@ -1,23 +1,29 @@
 """Arguments that several commands share."""
 
 import argparse
+import json
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ludotheque.agents import BUILT_IN, stored_policy_path
+from ludotheque.agents import BUILT_IN
 from ludotheque.core.game import Game
-from ludotheque.games import GAMES, game_class
-from ludotheque.networks.policy import Policy
+from ludotheque.evaluation.entrants import game_for
+from ludotheque.evaluation.ratings import Standings
+from ludotheque.evaluation.report import Report
+from ludotheque.games import GAMES
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import whole_number
 from ludotheque.support.text import printable
 
-AGENT_HELP = f"{', '.join(BUILT_IN)}, a run folder, a policy file, a .zip or module:callable"
+AGENT_HELP = (
+    f"{', '.join(BUILT_IN)}, a run folder, a policy file, a .zip, module:Class or module:function; "
+    "AGENT@N searches N positions with that agent"
+)
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", metavar="GAME", help=", ".join(GAMES))
+    parser.add_argument("game", metavar="GAME", help=f"{', '.join(GAMES)} or module:Class")
     add_options(parser)
 
 
@@ -36,7 +42,9 @@ def add_agent_settings(parser: argparse.ArgumentParser) -> None:
         "--sample", action="store_true", help="policies draw their actions, not play the likeliest"
     )
     parser.add_argument(
-        "--trust", action="store_true", help="allow a MaskablePPO .zip, which can run any code"
+        "--trust",
+        action="store_true",
+        help="allow a MaskablePPO .zip, or a policy that imports a module: both can run any code",
     )
 
 
@@ -48,7 +56,26 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
     parser.add_argument(
         "--opening-moves", metavar="N", help="random moves that begin each game (default: by game)"
     )
+    parser.add_argument(
+        "--openings",
+        default="random",
+        metavar="random|balanced|FILE",
+        help="balanced keeps those that a search finds level; a file holds positions or games",
+    )
+    parser.add_argument(
+        "--max-moves", metavar="N", help="cut every game off there, in place of the safety cap"
+    )
+    parser.add_argument(
+        "--threads", default=1, metavar="N", help="the result is the same on any number (default 1)"
+    )
     add_agent_settings(parser)
+
+
+def match_settings(given: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `evaluate` and `tournament`, from the flags of `add_match_settings`."""
+    names = ("games", "seed", "opening_moves", "openings", "max_moves", "threads")
+    settings = {name: getattr(given, name) for name in (*names, "sample", "trust")}
+    return {**settings, "progress": sys.stderr.isatty()}
 
 
 def add_ray_settings(parser: argparse.ArgumentParser) -> None:
@@ -74,16 +101,17 @@ def key_values(flag: str, pairs: Iterable[str]) -> dict[str, str]:
 
 
 def game_from(name: str, options: Iterable[str], agents: Sequence[str] = ()) -> Game[Any]:
-    """The game with the options of the first agent's policy file, unless `--option` differs."""
-    kind = game_class(name)
-    path = stored_policy_path(agents[0]) if agents else None
-    trained_on = {}
-    if path and path.suffix.lower() != ".zip":
-        policy = Policy.load(path)
-        trained_on = policy.options if policy.game == kind.name else {}
-    return kind(**{**trained_on, **key_values("--option", options)})
+    """The game with the options of the first policy among the agents, unless `--option` differs."""
+    return game_for(name, agents, key_values("--option", options))
 
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)
+
+
+def print_result(result: Report | Standings, as_json: bool) -> None:
+    """The warnings stay with the result, and also reach the screen if that goes elsewhere."""
+    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    if as_json or not sys.stdout.isatty():
+        warn(result.warnings)

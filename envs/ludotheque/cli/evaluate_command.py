@@ -1,7 +1,6 @@
 """Play a match, with one agent for each seat; the last one fills the seats left over."""
 
 import argparse
-import json
 
 from ludotheque.cli import arguments
 from ludotheque.evaluation.matches import evaluate
@@ -11,24 +10,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_match_settings(parser, 1000, "games to play")
     parser.add_argument("--fixed-seats", action="store_true", help="do not rotate the seats")
     parser.add_argument(
-        "--exact", action="store_true", help="in a solved game, add blunders and the best response"
+        "--exact",
+        action="store_true",
+        help="add blunders wherever the answer is known, and in a small game the best response",
     )
     parser.add_argument("--record", metavar="FILE", help="write the games to a new file")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(given: argparse.Namespace) -> None:
+    game = arguments.game_from(given.game, given.option, given.agents)
     report = evaluate(
-        arguments.game_from(given.game, given.option, given.agents),
+        game,
         given.agents,
-        given.games,
-        given.seed,
-        opening_moves=given.opening_moves,
+        **arguments.match_settings(given),
         fixed_seats=given.fixed_seats,
         exact=given.exact,
-        sample=given.sample,
-        trust=given.trust,
         record=given.record,
     )
-    print(json.dumps(report.to_dict(), indent=2) if given.json else report)
-    arguments.warn(report.warnings)
+    arguments.print_result(report, given.json)

@@ -1,16 +1,18 @@
 """Play every agent against every other, and rate them."""
 
 import argparse
-import json
 from functools import partial
 
 from ludotheque.cli import arguments
 from ludotheque.evaluation.ratings import Spread, tournament
-from ludotheque.support.errors import import_extra
+from ludotheque.support.errors import InputError, import_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_match_settings(parser, 200, "games for each pairing")
+    parser.add_argument(
+        "--anchor", metavar="AGENT", help="its rating is zero; it joins the others if need be"
+    )
     arguments.add_ray_settings(parser)
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print JSON")
@@ -20,23 +22,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _spread(given: argparse.Namespace) -> Spread:
     if given.address is None and given.cpus is None:
         return map
+    if str(given.threads) != "1":
+        raise InputError("--threads plays on this machine, so give it without --cpus or --address")
     cluster = import_extra("ludotheque_training.cluster", "ray")
     return partial(cluster.spread, address=given.address, cpus=arguments.ray_cpus(given))
 
 
 def run(given: argparse.Namespace) -> None:
+    game = arguments.game_from(given.game, given.option, given.agents)
     standings = tournament(
-        arguments.game_from(given.game, given.option, given.agents),
+        game,
         given.agents,
-        given.games,
-        given.seed,
-        opening_moves=given.opening_moves,
-        sample=given.sample,
-        trust=given.trust,
+        **arguments.match_settings(given),
+        anchor=given.anchor,
         spread=_spread(given),
     )
     if given.csv:
         print(standings.to_csv(), end="")
+        arguments.warn(standings.warnings)
     else:
-        print(json.dumps(standings.to_dict(), indent=2) if given.json else standings)
-    arguments.warn(standings.warnings)
+        arguments.print_result(standings, given.json)

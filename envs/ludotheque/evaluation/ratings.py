@@ -1,120 +1,174 @@
-"""Tournaments: every agent against every other, and ratings fitted to all the games at once.
+"""Tournaments: every agent against every other, and their ratings."""
 
-The model is Luce's: an agent's chance to win is its strength over the sum of all seats' strengths.
-For two players that is Bradley and Terry's, and the ratings are Elo's.
-"""
-
-import math
+import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import combinations, permutations
 from typing import Any
 
-import numpy as np
-
-from ludotheque.agents import AgentSpec
-from ludotheque.arena.playing import Match, play_match
-from ludotheque.core.chance import check_seed
+from ludotheque.agents import AgentSpec, make_agent
+from ludotheque.agents.base import Agent
+from ludotheque.arena.book import Openings
+from ludotheque.arena.playing import Match, Progress, play_match
+from ludotheque.arena.threads import Threads
 from ludotheque.core.game import Game
-from ludotheque.evaluation.matches import Results, as_game, make_agents, make_match
-from ludotheque.evaluation.statistics import Z_95, Vector, padded_blocks
+from ludotheque.core.record import Record
+from ludotheque.evaluation.entrants import (
+    agent_warnings,
+    game_for,
+    make_agents,
+    names_apart,
+    policy_sha256,
+)
+from ludotheque.evaluation.fitting import Pairing, fit_ratings
+from ludotheque.evaluation.progress import progress_bar
+from ludotheque.evaluation.results import Results
+from ludotheque.evaluation.settings import (
+    RANDOM,
+    Settings,
+    describe_game,
+    fill_seats,
+    make_match,
+    package_version,
+)
+from ludotheque.evaluation.statistics import Z_95
 from ludotheque.support.errors import InputError
-from ludotheque.support.text import format_csv, format_table
+from ludotheque.support.options import whole_number
+from ludotheque.support.tables import ResultTable
+from ludotheque.support.text import format_csv
 
-ELO_SCALE = 400 / math.log(10)
-_PSEUDO_BLOCKS = 0.5  # won and lost in each pairing, so that a clean sweep has a finite rating
-_NEWTON_STEPS = 200
+_SEEDS_APART = 2**32  # more than there can be pairings, so that two tournaments share no match
 
-
-@dataclass(frozen=True)
-class Pairing:
-    """One agent's scores against a rival who fills `rival_seats` seats."""
-
-    agent: int
-    rival: int
-    rival_seats: int
-    scores: Vector
-    block_size: int
+Spread = Callable[[Callable[[Match], Results], list[Match]], Iterable[Results]]
 
 
 @dataclass(frozen=True)
 class Rating:
+    """An agent's `rating` on Elo's scale, with its 95% `interval`."""
+
     name: str
     rating: float
     interval: tuple[float, float]
     scores: list[float | None]  # alone against each agent of the standings, in their order
+    truncated: int  # of the games that it played in
+    policy_sha256: str | None
 
 
 @dataclass(frozen=True)
 class Standings:
+    """The answer of `tournament`. `records` are the games that `keep` asked for, upsets first."""
+
     game: str
-    options: dict[str, Any]
+    options: dict[str, Any]  # those that are not the default
     seed: int
     games_per_pairing: int
     agents: list[Rating]  # best first
     warnings: list[str]
+    games: int  # in all
+    truncated: int
+    anchor: str | None  # the agent whose rating is zero
+    version: str  # of the package
+    settings: Settings
+    records: list[Record] = field(default_factory=list, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """What `--json` prints: everything but the records."""
+        content = asdict(replace(self, records=[]))
+        del content["records"]
+        return content
 
     def to_csv(self) -> str:
+        """What `--csv` prints: a row for each agent, with its score against each other."""
         header = ["agent", "rating", "low", "high", *(agent.name for agent in self.agents)]
         rows = [[agent.name, agent.rating, *agent.interval, *agent.scores] for agent in self.agents]
         return format_csv([header, *rows])
 
-    def __str__(self) -> str:
+    def table(self) -> ResultTable:
+        """What `print` shows, which can also be had as HTML, Markdown or LaTeX."""
         places = [str(place + 1) for place in range(len(self.agents))]
         rows = [
-            [place, agent.name, f"{agent.rating:.0f}", "{:.0f} to {:.0f}".format(*agent.interval)]
+            [place, agent.name, f"{agent.rating:.0f}"]
+            + [
+                "anchor"
+                if agent.name == self.anchor
+                else "{:.0f} to {:.0f}".format(*agent.interval)
+            ]
             + ["" if score is None else f"{score:.3f}" for score in agent.scores]
             for place, agent in zip(places, self.agents, strict=True)
         ]
         header = ["", "agent", "rating", "95% interval", *(f"vs {place}" for place in places)]
-        title = f"{self.game}: {self.games_per_pairing:,} games for each pairing, seed {self.seed}"
-        return f"{title}\n\n{format_table(header, rows, left=2)}"
+        title = (
+            f"{describe_game(self.game, self.options)}: {self.games_per_pairing:,} games for each "
+            f"pairing, seed {self.seed}"
+        )
+        notes = [
+            f"{self.games:,} games, {self.truncated:,} truncated, "
+            + self.settings.describe_openings(),
+            *(f"warning: {warning}" for warning in self.warnings),
+        ]
+        return ResultTable(header, rows, 2, [title], notes)
+
+    def __str__(self) -> str:
+        return str(self.table())
+
+    def _repr_html_(self) -> str:
+        return self.table().to_html()
 
 
-def fit_ratings(count: int, pairings: Sequence[Pairing]) -> tuple[Vector, Vector, Vector]:
-    """Maximum-likelihood ratings, their standard errors, and weights under which they average 0.
+def play_whole(
+    match: Match, keep: int = 0, threads: Threads | None = None, progress: Progress | None = None
+) -> Results:
+    """The results of one `match`, with `keep` games of each outcome."""
+    return Results.collect(match, play_match(match, None, keep > 0, threads, progress), keep)
 
-    The errors come from the scatter of whole blocks (the sandwich estimate), so they hold when
-    games share an opening and when there are draws. The weights follow how well each agent is
-    measured, or one that loses every game would blur everybody's rating with its own.
-    """
-    contrasts = np.array(
-        [np.eye(count)[each.agent] - np.eye(count)[each.rival] for each in pairings]
-    )
-    handicaps = np.log([each.rival_seats for each in pairings])
-    blocks = [padded_blocks(each.scores, each.block_size, _PSEUDO_BLOCKS) for each in pairings]
-    points = np.array([weights @ totals for totals, _, weights in blocks])
-    games = np.array([weights @ sizes for _, sizes, weights in blocks])
 
-    strengths = np.zeros(count)
-    for _ in range(_NEWTON_STEPS):
-        expected = 1 / (1 + np.exp(handicaps - contrasts @ strengths))
-        curvature = contrasts.T * (games * expected * (1 - expected)) @ contrasts
-        # The likelihood ignores a common shift; this inverse keeps the mean at zero.
-        inverse = np.linalg.inv(curvature + 1 / count) - 1 / count
-        change = inverse @ contrasts.T @ (points - games * expected)
-        strengths += change / max(1.0, np.abs(change).max())
-        if np.abs(change).max() < 1e-10:
-            break
-    scatter = [
-        weights @ (totals - mean * sizes) ** 2
-        for (totals, sizes, weights), mean in zip(blocks, points / games, strict=True)
+def _find_anchor(anchor: AgentSpec, specs: list[AgentSpec], agents: list[Agent], make: Any) -> int:
+    """Its place among the `specs` and their `agents`, which it joins if it is not there."""
+    for labels in (specs, names_apart(agents)):
+        if anchor in labels:
+            return labels.index(anchor)
+    made = make(anchor)
+    if isinstance(anchor, str | os.PathLike):  # it may be another spelling of an entrant
+        names = [os.path.abspath(agent.name) for agent in agents]
+        if os.path.abspath(made.name) in names:
+            return names.index(os.path.abspath(made.name))
+    specs.append(anchor)
+    agents.append(made)
+    return len(agents) - 1
+
+
+def _pairings(game: Game[Any], count: int, results: Sequence[Results]) -> list[Pairing]:
+    if not game.solo:
+        return [
+            Pairing(agent, rival, game.players - 1, each.scores(0), game.players, each.novelty)
+            for (agent, rival), each in zip(_lineups(game, count), results, strict=True)
+        ]
+    return [
+        Pairing(agent, rival, 1, (1 + own.scores(0) - other.scores(0)) / 2, 1, novelty)
+        for (agent, own), (rival, other) in combinations(enumerate(results), 2)
+        for novelty in [max(own.novelty, other.novelty)]
     ]
-    covariance = inverse @ (contrasts.T * scatter @ contrasts) @ inverse
-    shares = np.diag(curvature) / np.trace(curvature)
-    centring = np.eye(count) - shares
-    errors = np.sqrt(np.diag(centring @ covariance @ centring.T))
-    return ELO_SCALE * centring @ strengths, ELO_SCALE * errors, shares
 
 
-def play_whole(match: Match) -> Results:
-    return Results.collect(match, play_match(match))
+def _lineups(game: Game[Any], count: int) -> list[tuple[int, ...]]:
+    """The entrants of each match."""
+    if game.players > 2:
+        return list(permutations(range(count), 2))
+    return list(combinations(range(count), game.players))
 
 
-Spread = Callable[[Callable[[Match], Results], list[Match]], Iterable[Results]]
+def _upsets_first(
+    matches: Sequence[Match], results: Sequence[Results], favoured: Sequence[bool], keep: int
+) -> list[Record]:
+    """A game of each match in turn. `favoured` says if its first agent is the higher rated."""
+    ranked = [
+        (outcome if is_favoured else -outcome + len(each.kept) - 1, turn, number, game)
+        for number, (each, is_favoured) in enumerate(zip(results, favoured, strict=True))
+        for outcome, games in enumerate(each.kept)
+        for turn, game in enumerate(games)
+    ]
+    return [game.record(matches[number]) for *_, number, game in sorted(ranked)[:keep]]
 
 
 def tournament(
@@ -124,54 +178,90 @@ def tournament(
     seed: int | None = 0,
     *,
     opening_moves: int | None = None,
+    openings: Openings = RANDOM,
+    max_moves: int | None = None,
+    anchor: AgentSpec | None = None,
     sample: bool = False,
     trust: bool = False,
+    keep: int = 0,
+    threads: int = 1,
+    progress: bool = False,
     spread: Spread = map,
 ) -> Standings:
-    """Play `games` games for each pairing. `spread` is a `map`, which may use other processes.
+    """Play `games` games for each pairing of the `agents`, and rate them.
 
     With more than two players, each agent plays alone against a table of each other one. With
     one, agents play the same starts, and whoever alone solves a start wins it.
-    """
-    game, seed = as_game(game), check_seed(seed)
-    # In the order of their names, so that the order given changes nothing.
-    entrants = sorted(make_agents(agents, game, sample, trust), key=lambda agent: agent.name)
-    count = len(entrants)
-    if count < 2:
-        raise InputError(f"a tournament needs at least 2 agents, not {count}")
-    pairs = list((permutations if game.players > 2 else combinations)(range(count), 2))
-    lineups = [(index,) for index in range(count)] if game.solo else pairs
-    matches = [
-        make_match(game, [entrants[index] for index in lineup], games, seed + number, opening_moves)
-        for number, lineup in zip(
-            [0] * count if game.solo else range(len(pairs)), lineups, strict=True
-        )
-    ]
-    results = list(spread(play_whole, matches))
-    scores = [each.scores(0) for each in results]
-    if game.solo:
-        scores = [(1 + scores[agent] - scores[rival]) / 2 for agent, rival in pairs]
-    pairings = [
-        Pairing(agent, rival, max(game.players - 1, 1), each, game.players)
-        for (agent, rival), each in zip(pairs, scores, strict=True)
-    ]
 
+    `anchor` is the agent whose rating is zero; it joins the others if it is not among them.
+    `spread` is a `map` over the matches, which may use other processes in place of `threads` and
+    `progress`. The other arguments are those of `evaluate`.
+    """
+    game = game_for(game, agents)
+    made, specs = make_agents(agents, game, sample, trust), list(agents)
+    make = partial(make_agent, game=game, sample=sample, trust=trust)
+    given_anchor = None if anchor is None else _find_anchor(anchor, specs, made, make)
+    if (count := len(made)) < 2:
+        raise InputError(f"a tournament needs at least 2 agents, not {count}")
+    # In the order of their names, so that the order given changes nothing.
+    by_name = sorted(range(count), key=names_apart(made).__getitem__)
+    entrants, names = [made[at] for at in by_name], sorted(names_apart(made))
+    digests = [policy_sha256(made[at], specs[at]) for at in by_name]
+    zero = None if given_anchor is None else by_name.index(given_anchor)
+
+    keep, lineups = whole_number("keep", keep, 0, None), _lineups(game, count)
+    common = make_match(
+        game, entrants[:1], games, seed, opening_moves, openings=openings, max_moves=max_moves
+    )
+    matches = [
+        replace(
+            common,
+            agents=fill_seats(game, [entrants[index] for index in lineup]),
+            names=fill_seats(game, [names[index] for index in lineup]),
+            seed=common.seed if game.solo else common.seed * _SEEDS_APART + number,
+        )
+        for number, lineup in enumerate(lineups)
+    ]
+    total, is_here = common.games * len(matches), spread is map
+    with Threads(threads) as pool, progress_bar(total, progress and is_here) as advance:
+        play = partial(play_whole, keep=keep)
+        play = partial(play, threads=pool, progress=advance) if is_here else play
+        results = list(spread(play, matches))
+
+    pairings = _pairings(game, count, results)
     cross = {(each.rival, each.agent): 1 - float(each.scores.mean()) for each in pairings}
     cross |= {(each.agent, each.rival): float(each.scores.mean()) for each in pairings}
-    ratings, errors, _ = (values.tolist() for values in fit_ratings(count, pairings))
+    ratings, errors, _ = (values.tolist() for values in fit_ratings(count, pairings, zero))
     order = sorted(range(count), key=lambda index: -ratings[index])
+    truncated = [int(each.truncated.sum()) for each in results]
     rated = [
         Rating(
-            entrants[index].name,
+            names[index],
             ratings[index],
             (ratings[index] - Z_95 * errors[index], ratings[index] + Z_95 * errors[index]),
             [cross.get((index, rival)) for rival in order],
+            sum(some for some, lineup in zip(truncated, lineups, strict=True) if index in lineup),
+            digests[index],
         )
         for index in order
     ]
     warnings = [
-        f"{' against '.join(entrants[index].name for index in lineup)}: {warning}"
-        for lineup, each in zip(lineups, results, strict=True)
-        for warning in each.warnings()
+        f"{' against '.join(names[index] for index in lineup)}: {warning}"
+        for lineup, match, each in zip(lineups, matches, results, strict=True)
+        for warning in each.warnings(match)
     ]
-    return Standings(game.name, game.changed_options(), seed, matches[0].games, rated, warnings)
+    favoured = [ratings[lineup[0]] >= ratings[lineup[-1]] for lineup in lineups]
+    return Standings(
+        game=game.name,
+        options=game.changed_options(),
+        seed=common.seed,
+        games_per_pairing=common.games,
+        agents=rated,
+        warnings=warnings + agent_warnings(game, entrants, names),
+        games=total,
+        truncated=sum(truncated),
+        anchor=None if zero is None else names[zero],
+        version=package_version(),
+        settings=Settings.of(common, sample, trust),
+        records=_upsets_first(matches, results, favoured, keep),
+    )

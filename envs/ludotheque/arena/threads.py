@@ -1,0 +1,104 @@
+"""Playing a match on several threads, with the very games that one thread would play.
+
+Games are never regrouped: a network rounds differently in another batch, and a user's agent may
+count on the order of its calls. The threads share out the rows of one call of a search or, where
+nobody searches, whole sittings.
+"""
+
+import contextvars
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Self, TypeVar
+
+from ludotheque.agents.base import Agent
+from ludotheque.jit.compiler import Ints, States
+from ludotheque.support.interrupts import check_interrupt, stopped_by
+from ludotheque.support.options import whole_number
+
+MAX_THREADS = 1024
+_SLICE_SECONDS = 0.005  # a slice of rows grows until it takes this long
+_WAKE_SECONDS = 0.1  # on Windows, only a timed wait hears Ctrl-C
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class _Slices:
+    """Hands out rows, ever fewer at a time towards the end, so that the threads end together."""
+
+    def __init__(self, rows: Ints, threads: int) -> None:
+        self._left, self._threads = rows, threads
+        self._lock = threading.Lock()
+
+    def take(self, most: int) -> Ints:
+        with self._lock:
+            count = min(most, max(len(self._left) // (2 * self._threads), 1))
+            taken, self._left = self._left[:count], self._left[count:]
+        return taken
+
+
+class Threads:
+    """A pool of `count` threads. Leaving its `with` block stops what they are doing."""
+
+    def __init__(self, count: object) -> None:
+        self.count = whole_number("threads", count, 1, MAX_THREADS)
+        self._pool = ThreadPoolExecutor(self.count, "match")
+        self._stop = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _submit(self, function: Callable[[Item], Value], item: Item) -> Future[Value]:
+        def run() -> Value:
+            with stopped_by(self._stop):
+                return function(item)
+
+        return self._pool.submit(contextvars.copy_context().run, run)
+
+    def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+        """`function` of each of the `items`, in order, with few results held at a time."""
+        pending: deque[Future[Value]] = deque()
+        for item in items:
+            pending.append(self._submit(function, item))
+            if len(pending) > 2 * self.count:
+                yield _result(pending.popleft())
+        while pending:
+            yield _result(pending.popleft())
+
+    def choose(
+        self, agent: Agent, states: States, rows: Ints, streams: Ints, actions: Ints
+    ) -> None:
+        """`agent.choose`, with the `rows` shared out if the agent allows it."""
+        helpers = min(self.count, len(rows)) - 1 if agent.concurrency == "rows" else 0
+        if not helpers:
+            agent.choose(states, rows, streams, actions)
+            return
+
+        def work(slices: _Slices) -> None:
+            size = 1
+            while len(some := slices.take(size)):
+                check_interrupt()
+                began = time.perf_counter()
+                agent.choose(states, some, streams, actions)
+                is_short = time.perf_counter() - began < _SLICE_SECONDS
+                size = 4 * len(some) if is_short else max(len(some) // 2, 1)
+
+        slices = _Slices(rows, self.count)
+        futures = [self._submit(work, slices) for _ in range(helpers)]
+        work(slices)
+        for future in futures:
+            if not future.cancel():
+                _result(future)
+
+
+def _result(future: Future[Value]) -> Value:
+    while not wait([future], _WAKE_SECONDS).done:
+        check_interrupt()
+    return future.result()

@@ -1,0 +1,108 @@
+"""The agents of a match: the game that they play, their names, and what to say about them."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ludotheque.agents import AgentSpec, make_agent, stored_policy_path
+from ludotheque.agents.base import Agent
+from ludotheque.agents.simple import HeuristicAgent
+from ludotheque.core.game import Game
+from ludotheque.games import game_class
+from ludotheque.networks.base import TrainedPolicy
+from ludotheque.networks.files import read_policy_file
+from ludotheque.support.errors import InputError
+
+
+def _as_list(specs: Sequence[AgentSpec]) -> Sequence[AgentSpec]:
+    if isinstance(specs, str | os.PathLike) or not isinstance(specs, Sequence):
+        raise InputError("agents must be a list, such as ['heuristic', 'random']")
+    return specs
+
+
+def game_for(
+    game: Game[Any] | str, specs: Sequence[AgentSpec], options: Mapping[str, Any] | None = None
+) -> Game[Any]:
+    """The `game` itself. One given by name has `options`, or else those of the first policy.
+
+    A policy file among the `specs` counts, and so does an agent that is already made.
+    """
+    if isinstance(game, Game):
+        return game
+    kind, taken = game_class(game), {}
+    for spec in _as_list(specs):
+        if isinstance(spec, Agent) and type(spec.game) is kind:
+            starts = ("position", *kind.start_options)
+            taken = {name: it for name, it in spec.game.options.items() if name not in starts}
+            break
+        path = stored_policy_path(spec)
+        if path and path.suffix.lower() != ".zip":
+            name, trained_with, _ = read_policy_file(path).trained_on()
+            if name == kind.name:
+                taken = trained_with
+                break
+    return kind(**{**taken, **(options or {})})
+
+
+def make_agents(
+    specs: Sequence[AgentSpec], game: Game[Any], sample: bool, trust: bool
+) -> list[Agent]:
+    """An agent of `game` for each of `specs`; `sample` and `trust` are as in `make_agent`."""
+    return [make_agent(spec, game, sample=sample, trust=trust) for spec in _as_list(specs)]
+
+
+def names_apart(agents: Sequence[Agent], specs: Sequence[AgentSpec] | None = None) -> list[str]:
+    """The names of `agents`, numbered where they clash. Those of equal `specs` may share one."""
+    keys = [
+        (os.fspath(spec) if isinstance(spec, str | os.PathLike) else id(spec))
+        for spec in specs or ()
+    ] or list(range(len(agents)))
+    bearers: dict[str, dict[object, int]] = {}
+    for agent, key in zip(agents, keys, strict=True):
+        numbers = bearers.setdefault(agent.name, {})
+        numbers.setdefault(key, len(numbers) + 1)
+    return [
+        agent.name + f" #{bearers[agent.name][key]}" * (len(bearers[agent.name]) > 1)
+        for agent, key in zip(agents, keys, strict=True)
+    ]
+
+
+def policy_sha256(agent: Agent, spec: AgentSpec) -> str | None:
+    """Of the file that holds the network of an `agent` made from `spec`; None if it has none."""
+    path = stored_policy_path(spec)
+    if path and path.suffix.lower() == ".zip":
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    # A user's agent may keep anything under that name.
+    return (
+        getattr(agent.policy, "sha256", None) if isinstance(agent.policy, TrainedPolicy) else None
+    )
+
+
+def _is_rule(game: Game[Any], option: str) -> bool:
+    """Starts and shaped rewards change no legal move and no winner."""
+    is_shaping = option == "reward" or option.startswith("shaping_")
+    return not (is_shaping or option in ("position", *game.start_options))
+
+
+def agent_warnings(game: Game[Any], agents: Sequence[Agent], names: Sequence[str]) -> list[str]:
+    """Why any of the `agents`, which have these `names`, is not at its best in `game`."""
+    warnings = []
+    for agent, name in zip(agents, names, strict=True):
+        if isinstance(agent, HeuristicAgent) and not getattr(game, "has_heuristic", True):
+            warnings.append(f"{game.name} has no heuristic, so {name} plays at random")
+        if not isinstance(agent.policy, TrainedPolicy):
+            continue
+        own = {key: option.default for key, option in game.known_options().items()}
+        own |= agent.policy.options
+        differing = [
+            key for key, value in game.options.items() if _is_rule(game, key) and own[key] != value
+        ]
+        if differing:
+            trained, playing = (
+                ", ".join(f"{key}={options[key]}" for key in differing)
+                for options in (own, game.options)
+            )
+            warnings.append(f"{name} was trained with {trained}, but plays with {playing}")
+    return list(dict.fromkeys(warnings))
