@@ -36,16 +36,17 @@ def test_intervals_cover_when_the_games_of_a_block_agree():
     assert 0.94 <= np.mean([low <= 0.3 <= high for low, high in intervals]) <= 0.965
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_score_of_real_matches(matchsticks):
     wins = [0.0]  # for the player to move, when both play at random
-    for sticks in range(1, 6):
+    for sticks in range(1, 21):
         wins.append(np.mean([1 - wins[sticks - take] for take in (1, 2, 3) if take <= sticks]))
-    game = type(matchsticks)(sticks=5)
+    game = type(matchsticks)(sticks=20)
     intervals = [
         ludotheque.evaluate(game, ["random"], 200, seed, fixed_seats=True).agents[0].interval
         for seed in range(600)
     ]
-    assert 0.925 <= np.mean([low <= wins[5] <= high for low, high in intervals]) <= 0.975
+    assert 0.925 <= np.mean([low <= wins[20] <= high for low, high in intervals]) <= 0.975
 
 
 def test_a_clean_sweep_still_has_an_interval():

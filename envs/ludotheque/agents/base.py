@@ -43,7 +43,7 @@ def blame(error: BaseException, agent: "Agent", state: State | None = None) -> N
         error.add_note(f"raised by agent {agent.name}{where}")
 
 
-class Agent:
+class Agent(arrays.OwnsArrays):
     """A player of one `game`. Reports call it by its `name`, which is by default its class's.
 
     A subclass overrides `act`, or `act_batch` to answer for many games at once. The built-in

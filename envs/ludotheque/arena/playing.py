@@ -171,10 +171,10 @@ class _Sitting:
         table, match = self._table, self._match
         arrays.seed_dice(table.states, self._dice[rows], rows)
         lines = {row: match.opening(self._blocks[row]) for row in (rows if match.book else ())}
-        table.start(rows, table.game.template)
+        if not match.book:
+            table.start(rows, table.game.template)
         for row, opening in lines.items():
-            if opening.game is not table.game:
-                table.start(table.rows[row : row + 1], opening.game.template)
+            table.start(table.rows[row : row + 1], opening.game.template)
         self._fingerprints[rows] = 0
         self._note(rows)
         self._moves[rows] = 0

@@ -78,7 +78,7 @@ def _draw_random_actions(
     return count
 
 
-class Table:
+class Table(arrays.OwnsArrays):
     """`count` games of `game`, and the `agents` that `seating` may put at them.
 
     It keeps a `history` if an agent may ask for one, or with `keep_history`.

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, html_output
 from ludotheque.evaluation.matches import evaluate
 
 
@@ -16,16 +16,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--record", metavar="FILE", help="write the games to a new file")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    html_output.add_settings(parser)
 
 
 def run(given: argparse.Namespace) -> None:
     game = arguments.game_from(given.game, given.option, given.agents)
+    page = html_output.match_page(given, game)
     report = evaluate(
         game,
         given.agents,
         **arguments.match_settings(given),
+        keep=page.keep if page else 0,
         fixed_seats=given.fixed_seats,
         exact=given.exact,
         record=given.record,
     )
     arguments.print_result(report, given.json)
+    if page:
+        page.write(report)

@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, html_output
 from ludotheque.evaluation.ratings import Spread, tournament
 from ludotheque.support.errors import InputError, import_extra
 
@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print JSON")
     output.add_argument("--csv", action="store_true", help="print CSV")
+    html_output.add_settings(parser)
 
 
 def _spread(given: argparse.Namespace) -> Spread:
@@ -30,10 +31,12 @@ def _spread(given: argparse.Namespace) -> Spread:
 
 def run(given: argparse.Namespace) -> None:
     game = arguments.game_from(given.game, given.option, given.agents)
+    page = html_output.match_page(given, game)
     standings = tournament(
         game,
         given.agents,
         **arguments.match_settings(given),
+        keep=page.keep if page else 0,
         anchor=given.anchor,
         spread=_spread(given),
     )
@@ -42,3 +45,5 @@ def run(given: argparse.Namespace) -> None:
         arguments.warn(standings.warnings)
     else:
         arguments.print_result(standings, given.json)
+    if page:
+        page.write(standings)

@@ -9,7 +9,7 @@ from ludotheque.agents import AgentSpec, make_agent, stored_policy_path
 from ludotheque.agents.base import Agent
 from ludotheque.agents.simple import HeuristicAgent
 from ludotheque.core.game import Game
-from ludotheque.games import game_class
+from ludotheque.games import game_class, registered_class
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.files import read_policy_file
 from ludotheque.support.errors import InputError
@@ -38,9 +38,11 @@ def game_for(
             break
         path = stored_policy_path(spec)
         if path and path.suffix.lower() != ".zip":
-            name, trained_with, _ = read_policy_file(path).trained_on()
+            name, trained_with, version = read_policy_file(path).trained_on()
             if name == kind.name:
                 taken = trained_with
+                if version != kind.version and game == name:  # no version was asked for
+                    kind = registered_class(name, version)
                 break
     return kind(**{**taken, **(options or {})})
 
@@ -90,7 +92,7 @@ def agent_warnings(game: Game[Any], agents: Sequence[Agent], names: Sequence[str
     """Why any of the `agents`, which have these `names`, is not at its best in `game`."""
     warnings = []
     for agent, name in zip(agents, names, strict=True):
-        if isinstance(agent, HeuristicAgent) and not getattr(game, "has_heuristic", True):
+        if isinstance(agent, HeuristicAgent) and not game.has_heuristic:
             warnings.append(f"{game.name} has no heuristic, so {name} plays at random")
         if not isinstance(agent.policy, TrainedPolicy):
             continue

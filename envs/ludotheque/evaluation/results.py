@@ -123,7 +123,7 @@ class Results:
                 f"{at_own_cap:,} of {games:,} games were truncated at the game's length cap, and "
                 f"{counted} whoever was ahead"
             )
-        advice = getattr(match.game, "truncation_advice", "")
+        advice = match.game.truncation_advice
         if advice and (self.cut_off or at_own_cap >= _MANY_TRUNCATED * games):
             warnings[-1] += f"; {advice}"
         return warnings
