@@ -9,20 +9,22 @@ from typing import Any
 
 import gymnasium as _gymnasium
 
+from ludotheque.adapters import registration as _registration  # noqa: F401  # gives games their ids
 from ludotheque.adapters.aec import BoardGameEnv as _BoardGameEnv
-from ludotheque.adapters.registration import register as _register
 from ludotheque.agents import make_agent as agent
 from ludotheque.agents.base import Agent
 from ludotheque.core.batch import Batch, Step
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
+from ludotheque.core.solver import solve
 from ludotheque.core.state import State
 from ludotheque.evaluation.matches import evaluate
 from ludotheque.evaluation.ratings import tournament
-from ludotheque.games import GAMES as _GAMES
 from ludotheque.games import game_class as _game_class
 from ludotheque.games import make_game as game
+from ludotheque.games import register
 from ludotheque.records.files import read_records
+from ludotheque.search.batched import search
 from ludotheque.support import aliases as _aliases
 from ludotheque.support.errors import GaveUpError, IllegalActionError, InputError
 
@@ -42,13 +44,14 @@ __all__ = [
     "evaluate",
     "game",
     "read_records",
+    "register",
+    "search",
+    "solve",
     "tournament",
 ]
 __version__ = _version("ludotheque")
 
 _aliases.install()
-for _kind in _GAMES.values():
-    _register(_kind)
 
 
 def env(name: str, render_mode: str | None = None, **options: Any) -> Any:

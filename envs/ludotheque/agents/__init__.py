@@ -9,9 +9,11 @@ from typing import Any, cast
 from ludotheque.agents.alphabeta import MAX_DEPTH, AlphaBetaAgent
 from ludotheque.agents.base import Agent
 from ludotheque.agents.baselines import baseline_for
+from ludotheque.agents.masters import master, master_searcher
 from ludotheque.agents.mcts import MAX_SIMULATIONS, MctsAgent
 from ludotheque.agents.perfect import PerfectAgent
 from ludotheque.agents.policy import PolicyAgent
+from ludotheque.agents.searching import searcher
 from ludotheque.agents.simple import (
     ActionFunction,
     FunctionAgent,
@@ -19,6 +21,7 @@ from ludotheque.agents.simple import (
     RandomAgent,
 )
 from ludotheque.core.game import Game
+from ludotheque.networks.files import FILE_NAME
 from ludotheque.networks.loading import load_policy
 from ludotheque.support.errors import InputError, import_extra, shorten, unknown
 from ludotheque.support.importing import import_callable
@@ -35,8 +38,14 @@ _SEARCHES = {
     "alphabeta": (AlphaBetaAgent, "D", MAX_DEPTH),
     "mcts": (MctsAgent, "N", MAX_SIMULATIONS),
 }
-BUILT_IN = (*_PLAIN, *(f"{name}:{search[1]}" for name, search in _SEARCHES.items()), "baseline")
-_OTHERS = ("a run folder", "a policy file", "a MaskablePPO .zip", "module:callable")
+_SHIPPED = ("baseline", "master")
+BUILT_IN = (
+    *_PLAIN,
+    *(f"{name}:{search[1]}" for name, search in _SEARCHES.items()),
+    *_SHIPPED,
+    "AGENT@N",
+)
+_OTHERS = ("a run folder", "a policy file", "a MaskablePPO .zip", "module:callable", "module:Class")
 
 
 def make_agent(
@@ -69,10 +78,26 @@ def make_agent(
     return agent
 
 
+def split_budget(spec: str) -> tuple[str, str]:
+    """`baseline@200` as `baseline` and `@200`. An `@` that is part of a path is left alone."""
+    base, at, budget = spec.rpartition("@")
+    if not (base and at) or re.search(r"[/\\]|\.(safetensors|zip)$", budget):
+        return spec, ""
+    if not _is_built_in(base) and os.path.exists(os.path.expanduser(spec)):
+        return spec, ""
+    return base.rstrip(), at + budget.strip()
+
+
+def _is_built_in(name: str) -> bool:
+    return name.partition(":")[0].strip().lower() in (*_PLAIN, *_SEARCHES, *_SHIPPED, "")
+
+
 def stored_policy_path(spec: AgentSpec) -> Path | None:
-    """The file or folder that a spec names. A built-in name never means one."""
+    """The file or folder that `spec` names, with or without a search. A built-in name is none."""
     if isinstance(spec, str):
-        if spec.partition(":")[0].strip().lower() in (*_PLAIN, *_SEARCHES, "baseline", ""):
+        spec = split_budget(spec)[0]
+        # The release had no `master`, so a run folder of that name keeps its meaning.
+        if _is_built_in(spec) and not (spec == "master" and Path(spec, FILE_NAME).is_file()):
             return None
         looks_like_path = re.search(r"[/\\]|\.(safetensors|zip)$", spec)
         return Path(spec).expanduser() if looks_like_path or os.path.exists(spec) else None
@@ -80,6 +105,22 @@ def stored_policy_path(spec: AgentSpec) -> Path | None:
 
 
 def _named(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: bool) -> Agent:
+    base, budget = split_budget(spec) if isinstance(spec, str) else (spec, "")
+    agent = _alone(base, game, sample, trust)
+    if not budget:
+        return agent
+    name = agent.name + budget
+    if agent.name == "master":
+        return master_searcher(agent, name, budget[1:])
+    if agent.policy is None and not isinstance(agent, HeuristicAgent):
+        raise InputError(
+            f"cannot search with {agent.name}: {budget} follows heuristic, baseline, master, "
+            "a run folder or a policy file"
+        )
+    return searcher(game, name, agent.policy, budget[1:])
+
+
+def _alone(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: bool) -> Agent:
     name = os.fspath(spec)
     if path := stored_policy_path(spec):
         if path.suffix.lower() == ".zip":
@@ -94,6 +135,8 @@ def _named(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: b
         return _PLAIN[kind](game, kind)
     if kind == "baseline" and not colon:
         return PolicyAgent(game, kind, baseline_for(game), sample)
+    if kind == "master" and not colon:
+        return master(game, sample)
     if re.fullmatch(r"\w[\w.]*:[^\W\d][\w.]*", name):
         return _users_own(import_callable(name), game, name)
     raise unknown("agent", name, BUILT_IN + _OTHERS)

@@ -81,6 +81,8 @@ def _search(
 
 
 class AlphaBetaAgent(Agent):
+    concurrency = "rows"
+
     def __init__(self, game: Game[Any], name: str, depth: int) -> None:
         if game.players != 2 or game.has_dice:
             raise InputError(f"{name} needs two players and no dice, unlike {game!r}; use mcts:N")

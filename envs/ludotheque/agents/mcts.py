@@ -148,6 +148,8 @@ def _search(
 
 
 class MctsAgent(Agent):
+    concurrency = "rows"
+
     def __init__(self, game: Game[Any], name: str, simulations: int) -> None:
         super().__init__(game, name)
         self._simulations = simulations

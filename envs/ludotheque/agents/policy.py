@@ -2,18 +2,36 @@
 
 from typing import Any
 
+import numpy as np
+
 from ludotheque.agents.base import Agent
-from ludotheque.core import arrays
+from ludotheque.agents.lines import line_of
+from ludotheque.core import arrays, rules
+from ludotheque.core.analysis import Analysis
+from ludotheque.core.batch import check_state
 from ludotheque.core.chance import fractions
 from ludotheque.core.game import Game
+from ludotheque.core.state import State
 from ludotheque.jit.compiler import Ints, States
-from ludotheque.networks.base import Tensor, TrainedPolicy
+from ludotheque.networks.base import NotFiniteError, Tensor, TrainedPolicy
+
+
+def _evaluate(states: States) -> float:
+    return rules.evaluate(states[0], states[0].player)
+
+
+def has_shaped_critic(game: Game[Any], policy: TrainedPolicy) -> bool:
+    """Whether `policy` learnt `game` with shaping. Its critic then predicts the progress that is
+    still to be made, which is highest when losing, and says nothing of the result.
+    """
+    return type(game)(**policy.options).has_shaping
 
 
 class PolicyAgent(Agent):
     """Plays a policy's likeliest action or, with `sample`, draws one from its probabilities."""
 
     policy: TrainedPolicy
+    concurrency = "batches"
 
     def __init__(
         self, game: Game[Any], name: str, policy: TrainedPolicy, sample: bool = False
@@ -31,8 +49,32 @@ class PolicyAgent(Agent):
         """The critic's estimate of the return, for one observation or a batch."""
         return self.policy.values(observations)
 
+    def analyse(self, state: State) -> Analysis:
+        """The policy's probabilities, and the value that a search would take from it."""
+        check_state(self.game, state)
+
+        def chances(position: State) -> Tensor:
+            return self.probabilities(position.observe(), position.action_mask())
+
+        weights = chances(state)
+        action = int(weights.argmax())
+        if has_shaped_critic(self.game, self.policy):
+            world = state.resample_hidden(state.current_player, 0)
+            value = self.game.kernels[_evaluate](world.data)
+        else:
+            value = float(np.clip(self.values(state.observe()), -1, 1))
+        line = line_of(state, [action], lambda position: int(chances(position).argmax()))
+        return Analysis(action, value, weights, line, 1, state.clone())
+
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        observations, masks = arrays.observe(self.game, states, rows)
+        try:
+            self._choose(*arrays.observe(self.game, states, rows), rows, streams, actions)
+        except NotFiniteError as error:
+            raise NotFiniteError(f"agent {self.name}: {error}") from None
+
+    def _choose(
+        self, observations: Any, masks: Any, rows: Ints, streams: Ints, actions: Ints
+    ) -> None:
         if not self._sample:
             actions[rows] = self.policy.logits(observations, masks).argmax(axis=1)
             return

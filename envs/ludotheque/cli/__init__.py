@@ -10,7 +10,18 @@ from ludotheque import __version__
 from ludotheque.support.errors import GaveUpError, InputError, MissingExtraError
 from ludotheque.support.text import printable
 
-COMMANDS = ("train", "evaluate", "tournament", "sweep", "check", "play", "replay", "list", "bench")
+COMMANDS = (
+    "train",
+    "evaluate",
+    "tournament",
+    "sweep",
+    "check",
+    "play",
+    "replay",
+    "compare",
+    "list",
+    "bench",
+)
 _INTERRUPTED = 130
 
 

@@ -1,9 +1,11 @@
 """What every trained policy is, whatever its network."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -27,6 +29,22 @@ class TrainedPolicy(ABC):
     @abstractmethod
     def shape(self) -> tuple[int, int]:
         """How many observation entries it takes, and how many actions it scores."""
+
+    @property
+    def values_every_turn(self) -> bool:
+        """Whether its value was also trained on other players' turns, as PPO's is not."""
+        return False
+
+    @cached_property
+    def sha256(self) -> str:
+        """Of the file that it was read from, or else of the one that it would write."""
+        return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    def read_from(self, path: Path) -> Self:
+        """Note that this is the policy in the file at `path`, and return it."""
+        with path.open("rb") as file:
+            self.__dict__["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+        return self
 
     @abstractmethod
     def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:

@@ -48,6 +48,10 @@ class Policy(TrainedPolicy):
     def shape(self) -> tuple[int, int]:
         return (self.trunk or self.actor)[0][0].shape[1], len(self.actor[-1][1])
 
+    @property
+    def values_every_turn(self) -> bool:
+        return bool(self.trunk)
+
     def _hidden(self, layers: Layers, values: Tensor) -> Tensor:
         for weight, bias in layers:
             values = ACTIVATIONS[self.activation](values @ weight.T + bias)
@@ -131,7 +135,7 @@ class Policy(TrainedPolicy):
         if {actor[0][0].shape[1], critic[0][0].shape[1]} != {inputs} or {"trunk", "local"} <= parts:
             raise InputError(f"{path} is damaged: its networks do not fit together")
         local = _read_local(path, tensors, actor) if "local" in parts else None
-        return cls(*trained_on, activation, actor, critic, local, trunk)
+        return cls(*trained_on, activation, actor, critic, local, trunk).read_from(path)
 
 
 def _read_layers(path: Path, tensors: dict[str, Any], network: str) -> Layers:

@@ -1,14 +1,51 @@
 """The keys under `alphazero:` in a config."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from ludotheque_training.run.sections import Count, Schedule, Section
+from ludotheque.support.options import plain_name
+from ludotheque_training.run.sections import (
+    Amount,
+    Count,
+    Fraction,
+    Schedule,
+    Section,
+    Widths,
+    as_list,
+)  # fmt: skip
+
+SHARED_DEFAULTS: dict[str, Any] = {
+    "total_steps": 3_000_000,
+    "starts": [{"opening_moves": moves} for moves in (0, 3, 4, 8)],
+    "evaluation": {"against": ["heuristic"], "games": 200},
+}
 
 
 class AlphaZero(Section):
-    """How self-play searches, and how the network is fitted to it."""
+    """How self-play searches, and how the network is fitted to it. None leaves it to the game."""
 
-    simulations: Annotated[Count, Field(le=100_000)] = 32
-    learning_rate: Schedule = [2e-3, 0.0]
+    teacher: Annotated[Literal["auto", "gumbel", "alphabeta"], BeforeValidator(plain_name)] = "auto"
+    nodes: Annotated[Count, Field(le=100_000)] | None = None
+    margin: Fraction = 0.06
+    exploration: Fraction = 0.02
+    heuristic_share: Annotated[list[Fraction], BeforeValidator(as_list), Field(min_length=1)] = [
+        1.0,
+        *[0.0] * 20,
+    ]
+    endings: bool = False
+    games: Annotated[Count, Field(le=65_536)] = 512
+    horizon: Annotated[Count, Field(le=1024)] = 32
+
+    discount: Fraction = 0.99
+    td_lambda: Fraction = 0.7
+    buffer: Annotated[Count, Field(le=100_000_000)] = 250_000
+    reuse: Annotated[Amount, Field(gt=0, le=100)] = 2.0
+    batch_size: Annotated[Count, Field(le=65_536)] = 512
+    learning_rate: Schedule = [3e-3, 0.0]
+    weight_decay: Fraction = 0.01
+    value_weight: Amount = 4.0
+
+    trunk: Annotated[Widths, Field(min_length=1)] = [256]
+    value_head: Widths = [32]
+    policy_head: Widths = [64]

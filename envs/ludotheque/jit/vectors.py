@@ -1,0 +1,187 @@
+"""The vector operations of a network's layers, for compiled code alone.
+
+They are LLVM's own vector types, wider than any register, so that sums stay in registers. LLVM cuts
+them to fit the processor, whichever it is. An operand in memory is a flat array and an offset.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, NewType
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.datamodel.models import PrimitiveModel
+from numba.extending import intrinsic, register_model
+from numpy.typing import DTypeLike, NDArray
+
+Shorts = Annotated[NDArray[np.int16], types.int16[::1]]
+Sums = NewType("Sums", object)  # BLOCK integers of 32 bits
+Block = NewType("Block", object)  # BLOCK floats of 32 bits
+
+BLOCK = 32
+SHORT_BLOCK = 128
+_CACHE_LINE = 64
+_SHORT, _INT, _WORD, _SINGLE = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
+_ANY_ORDER = ("reassoc", "contract", "nsz")
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, is_float: bool) -> None:
+        super().__init__(name)
+        self.is_float = is_float
+
+
+_SUMS, _BLOCK = _VectorType("Sums", False), _VectorType("Block", True)
+register_model(_VectorType)(
+    lambda manager, kind: PrimitiveModel(
+        manager, kind, ir.VectorType(_SINGLE if kind.is_float else _INT, BLOCK)
+    )
+)
+
+
+def aligned(values: Any, dtype: DTypeLike) -> NDArray[Any]:
+    """A flat copy of `values` as `dtype`, which begins on a cache line."""
+    flat = np.asarray(values, dtype).ravel()
+    room = np.empty(flat.nbytes + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    copy = room[start : start + flat.nbytes].view(dtype)
+    copy[:] = flat
+    return copy
+
+
+def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Turn `emit(builder, *operands)` into a compiled function. An array becomes its address."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(signature.args, args, strict=True)
+            ]
+            return emit(builder, *operands)
+
+        def typer(typing_context: Any, *kinds: Any) -> Any:
+            widened = (types.int64 if isinstance(each, types.Integer) else each for each in kinds)
+            return result(*widened), lower
+
+        typer.__name__ = emit.__name__
+        typer.__dict__["__signature__"] = inspect.signature(emit)
+        return intrinsic(typer)
+
+    return define
+
+
+def _address(builder: Any, array: Any, at: Any, lane: Any, count: int) -> Any:
+    return builder.bitcast(builder.gep(array, [at]), ir.VectorType(lane, count).as_pointer())
+
+
+def _load(builder: Any, array: Any, at: Any, lane: Any, count: int) -> Any:
+    return builder.load(_address(builder, array, at, lane, count), align=1)
+
+
+def _store(builder: Any, vector: Any, array: Any, at: Any) -> None:
+    builder.store(vector, _address(builder, array, at, vector.type.element, vector.type.count), 1)
+
+
+def _picked(builder: Any, vector: Any, lanes: range | list[int]) -> Any:
+    order = ir.VectorType(_INT, len(lanes))([_INT(lane) for lane in lanes])
+    return builder.shuffle_vector(vector, vector, order)
+
+
+def _spread(builder: Any, value: Any, count: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _INT(0))
+    return _picked(builder, one, [0] * count)
+
+
+def _nonzero_lanes(builder: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.icmp_signed("!=", vector, vector.type(None)), _WORD)
+
+
+@_instruction(types.int64)
+def flags_at(builder: Any, flags: Any, at: Any) -> Any:
+    """64 bytes of zeros and ones, as the bits of a word."""
+    return _nonzero_lanes(builder, _load(builder, flags, at, ir.IntType(8), 64))
+
+
+@_instruction(types.void)
+def add_shorts(builder: Any, sums: Any, at: Any, rows: Any, row_at: Any, sign: Any) -> None:
+    """Add `sign` times SHORT_BLOCK entries of `rows` to `sums`, modulo 2**16."""
+    row = _load(builder, rows, row_at, _SHORT, SHORT_BLOCK)
+    signed = builder.mul(row, _spread(builder, builder.trunc(sign, _SHORT), SHORT_BLOCK))
+    total = builder.add(_load(builder, sums, at, _SHORT, SHORT_BLOCK), signed)
+    _store(builder, total, sums, at)
+
+
+@_instruction(types.int64)
+def rectify_shorts(builder: Any, sums: Any, at: Any, out_at: Any) -> Any:
+    """Copy SHORT_BLOCK entries through a ReLU. A bit is set for each pair that is not zero."""
+    values = _load(builder, sums, at, _SHORT, SHORT_BLOCK)
+    zero = values.type(None)
+    rectified = builder.select(builder.icmp_signed(">", values, zero), values, zero)
+    _store(builder, rectified, sums, out_at)
+    return _nonzero_lanes(builder, builder.bitcast(rectified, ir.VectorType(_INT, 64)))
+
+
+@_instruction(_SUMS)
+def no_sums(builder: Any) -> Any:
+    """BLOCK zeros."""
+    return ir.VectorType(_INT, BLOCK)(None)
+
+
+@_instruction(_SUMS)
+def add_pair(builder: Any, sums: Any, units: Any, at: Any, weights: Any, weights_at: Any) -> Any:
+    """Add two neighbouring units, each times its own of BLOCK interleaved pairs of weights."""
+    pair = builder.load(builder.bitcast(builder.gep(units, [at]), _INT.as_pointer()), align=1)
+    wide = ir.VectorType(_INT, 2 * BLOCK)
+    inputs = builder.bitcast(_spread(builder, pair, BLOCK), ir.VectorType(_SHORT, 2 * BLOCK))
+    row = _load(builder, weights, weights_at, _SHORT, 2 * BLOCK)
+    products = builder.mul(builder.sext(inputs, wide), builder.sext(row, wide))
+    even, odd = (_picked(builder, products, range(first, 2 * BLOCK, 2)) for first in (0, 1))
+    return builder.add(sums, builder.add(even, odd))
+
+
+@_instruction(_BLOCK)
+def as_block(builder: Any, sums: Any) -> Any:
+    """The same sums as floats."""
+    return builder.sitofp(sums, ir.VectorType(_SINGLE, BLOCK))
+
+
+@_instruction(_BLOCK)
+def load_block(builder: Any, singles: Any, at: Any) -> Any:
+    """BLOCK floats from memory."""
+    return _load(builder, singles, at, _SINGLE, BLOCK)
+
+
+@_instruction(_BLOCK)
+def filled_block(builder: Any, singles: Any, at: Any) -> Any:
+    """One float from memory, in every lane."""
+    return _spread(builder, builder.load(builder.gep(singles, [at])), BLOCK)
+
+
+@_instruction(_BLOCK)
+def multiply_add(builder: Any, first: Any, second: Any, addend: Any) -> Any:
+    """`first * second + addend`, lane by lane."""
+    return builder.fadd(builder.fmul(first, second, flags=_ANY_ORDER), addend, flags=_ANY_ORDER)
+
+
+@_instruction(types.void)
+def store_rectified(builder: Any, block: Any, singles: Any, at: Any) -> None:
+    """Write a block through a ReLU."""
+    zero = block.type(None)
+    _store(
+        builder, builder.select(builder.fcmp_ordered(">", block, zero), block, zero), singles, at
+    )
+
+
+@_instruction(types.float32)
+def dot(builder: Any, first: Any, second: Any) -> Any:
+    """The sum of the products of two blocks."""
+    kind = ir.FunctionType(_SINGLE, [_SINGLE, first.type])
+    name = f"llvm.vector.reduce.fadd.v{BLOCK}f32"
+    total = cgutils.get_or_insert_function(builder.module, kind, name)
+    products = builder.fmul(first, second, flags=_ANY_ORDER)
+    return builder.call(total, [_SINGLE(0), products], fastmath=_ANY_ORDER)

@@ -1,0 +1,175 @@
+"""A perceptron that compiled code calls. `packing` lays a policy out for it.
+
+Observations are zeros and ones, so the first layer is a sum of rows. Each player's sums are kept
+from one call to the next, and only the rows that changed are added or taken away. They are 16-bit
+integers, so no error builds up. The second layer skips the many units that the ReLU left at zero.
+"""
+
+from typing import NamedTuple
+
+from ludotheque.core import rules
+from ludotheque.jit.bits import lowest_bit, without_lowest
+from ludotheque.jit.compiler import Bytes, Ints, IntTable, Singles, rule, unsigned_range
+from ludotheque.jit.fields import MAX_PLAYERS, Fields
+from ludotheque.jit.vectors import (
+    BLOCK,
+    SHORT_BLOCK,
+    Shorts,
+    add_pair,
+    add_shorts,
+    as_block,
+    dot,
+    filled_block,
+    flags_at,
+    load_block,
+    multiply_add,
+    no_sums,
+    rectify_shorts,
+    store_rectified,
+)
+
+# A row of `layers`. Widths are padded to whole blocks.
+KIND, INPUT_AT, INPUTS, OUTPUT_AT, OUTPUTS, WEIGHTS_AT, BIASES_AT = range(7)
+FROM_SHORTS, AS_SINGLES, FROM_SINGLES = range(3)  # kinds of hidden layer
+VALUE_HEAD, POLICY_HEAD, FIRST_HIDDEN = range(3)  # rows
+RECTIFIED = MAX_PLAYERS  # the row of `sums` that the later layers read
+
+
+class Network(NamedTuple):
+    """Weights, then scratch space, which no two threads may share. A `width` of 0 is no network."""
+
+    shorts: Shorts
+    singles: Singles
+    layers: IntTable
+    width: int  # of the first layer
+    first_policy_layer: int  # those before it lead to the value
+    is_squashed: bool
+
+    observation: Bytes
+    seen: IntTable  # [player]: the observation that the sums stand for, as bits
+    sums: Shorts
+    active: Ints  # a bit for each pair of rectified units that is not zero
+    units: Singles
+
+
+@rule
+def _look(network: Network, state: Fields, player: int) -> None:
+    rules.observe(state, player, network.observation)
+    width, sums = network.width, network.sums
+    own = player * width
+    for word in unsigned_range(0, network.seen.shape[1]):
+        now = flags_at(network.observation, 64 * word)
+        changed = now ^ network.seen[player & 7, word]
+        network.seen[player & 7, word] = now
+        while changed:
+            bit = lowest_bit(changed)
+            row, sign = (64 * word + bit) * width, 2 * (now >> bit & 1) - 1
+            at = 0
+            while at < width:
+                add_shorts(sums, own + at, network.shorts, row + at, sign)
+                at += SHORT_BLOCK
+            changed = without_lowest(changed)
+    for block in unsigned_range(0, len(network.active)):
+        at = block * SHORT_BLOCK
+        network.active[block] = rectify_shorts(sums, own + at, RECTIFIED * width + at)
+
+
+@rule
+def _from_shorts(network: Network, layer: Ints) -> None:
+    first, weights, biases = layer[INPUT_AT], layer[WEIGHTS_AT], layer[BIASES_AT]
+    for out in range(layer[OUTPUTS] >> 5):
+        total = no_sums()
+        for block in unsigned_range(first >> 7, (first + layer[INPUTS]) >> 7):
+            units = RECTIFIED * network.width + block * SHORT_BLOCK
+            pairs = network.active[block]
+            while pairs:
+                unit = 2 * lowest_bit(pairs)
+                row = weights + unit * BLOCK
+                total = add_pair(total, network.sums, units + unit, network.shorts, row)
+                pairs = without_lowest(pairs)
+            weights += SHORT_BLOCK * BLOCK
+        at = biases + out * BLOCK
+        scales = load_block(network.singles, at + layer[OUTPUTS])
+        outputs = multiply_add(as_block(total), scales, load_block(network.singles, at))
+        store_rectified(outputs, network.units, layer[OUTPUT_AT] + out * BLOCK)
+
+
+@rule
+def _from_singles(network: Network, layer: Ints) -> None:
+    weights = layer[WEIGHTS_AT]
+    for out in range(layer[OUTPUTS] >> 5):
+        total = load_block(network.singles, layer[BIASES_AT] + out * BLOCK)
+        for unit in range(layer[INPUT_AT], layer[INPUT_AT] + layer[INPUTS]):
+            row = load_block(network.singles, weights)
+            total = multiply_add(filled_block(network.units, unit), row, total)
+            weights += BLOCK
+        store_rectified(total, network.units, layer[OUTPUT_AT] + out * BLOCK)
+
+
+@rule
+def _run_layers(network: Network, first: int, last: int) -> None:
+    for index in unsigned_range(first, last):
+        layer = network.layers[index]
+        if layer[KIND] == FROM_SHORTS:
+            _from_shorts(network, layer)
+        elif layer[KIND] == FROM_SINGLES:
+            _from_singles(network, layer)
+        else:
+            sums = network.sums[RECTIFIED * network.width + layer[INPUT_AT] :]
+            units = network.units[layer[OUTPUT_AT] :]
+            for unit in unsigned_range(0, layer[OUTPUTS]):
+                units[unit] = sums[unit]
+
+
+@rule
+def _output(network: Network, head: int, index: int) -> float:
+    layer = network.layers[head]
+    total = float(network.singles[layer[BIASES_AT] + index])
+    weights = layer[WEIGHTS_AT] + index * layer[INPUTS]
+    at = 0
+    while at < layer[INPUTS]:
+        units = load_block(network.units, layer[INPUT_AT] + at)
+        total += dot(units, load_block(network.singles, weights + at))
+        at += BLOCK
+    return total
+
+
+@rule
+def _tanh(x: float) -> float:
+    """Lambert's continued fraction: within 1e-4, in a fifth of the library's time."""
+    x = min(max(x, -4.97), 4.97)
+    square = x * x
+    above = x * (135135.0 + square * (17325.0 + square * (378.0 + square)))
+    return above / (135135.0 + square * (62370.0 + square * (3150.0 + square * 28.0)))
+
+
+@rule
+def show(network: Network, state: Fields, player: int) -> None:
+    """Give the network what `player` sees of `state`. `value` may then be asked."""
+    _look(network, state, player)
+    _run_layers(network, FIRST_HIDDEN, network.first_policy_layer)
+
+
+@rule
+def value_count(network: Network) -> int:
+    """1 if the network values only the observer's seat; otherwise the number of players."""
+    return int(network.layers[VALUE_HEAD, OUTPUTS])
+
+
+@rule
+def value(network: Network, seats_on: int) -> float:
+    """For the player that many seats after the observer, from -1 to 1."""
+    raw = _output(network, VALUE_HEAD, seats_on)
+    return _tanh(raw) if network.is_squashed else min(max(raw, -1.0), 1.0)
+
+
+@rule
+def prepare_logits(network: Network) -> None:
+    """After `show`, and before `logit`."""
+    _run_layers(network, network.first_policy_layer, len(network.layers))
+
+
+@rule
+def logit(network: Network, action: int) -> float:
+    """Of one action, so that the illegal ones cost nothing."""
+    return _output(network, POLICY_HEAD, action)

@@ -1,0 +1,195 @@
+"""Alpha-beta with iterative deepening, for two players without dice."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ludotheque.core import flow
+from ludotheque.core.chance import scramble, split
+from ludotheque.core.game import Game
+from ludotheque.core.solver import Solver
+from ludotheque.jit.compiler import Ints, States, rule
+from ludotheque.jit.fields import Fields
+from ludotheque.networks.compiled import Network
+from ludotheque.networks.packing import no_network, with_own_scratch
+from ludotheque.search.found import LINE_LENGTH, Found, Search, in_slices
+from ludotheque.search.negamax import OPEN, enter_child, first_ranked, open_node, take_score
+from ludotheque.search.stack import (
+    ACTION,
+    ALPHA,
+    BEST,
+    BETA,
+    COUNT,
+    DEPTH,
+    INFINITE,
+    IS_BEGUN,
+    ITERATION,
+    KILLER,
+    LINE_END,
+    LOT,
+    MOST_PLIES,
+    MOVES,
+    NODES,
+    PLY,
+    ROW,
+    SALT,
+    SCORE,
+    SURE,
+    TRIED,
+    UNIT,
+    WIN,
+    Stack,
+    remember,
+)  # fmt: skip
+
+MOST_NODES = 10_000_000_000
+MOST_DEPTH = 100
+_NODES_A_SECOND = 2_000_000  # roughly, to size the table of a search by the clock
+_MARGIN_IN_TEMPERATURES = 3.0
+
+
+@rule
+def _begin(stack: Stack, state: Fields, lot: int) -> None:
+    flow.copy_state(stack.line[0], state)
+    status = stack.status
+    status[SALT], status[LOT] = scramble(status[ROW] + 1), lot
+    status[NODES] = status[ITERATION] = 0
+    status[PLY], status[IS_BEGUN] = -1, True
+    for action in range(len(stack.root_scores)):
+        stack.root_scores[action] = -INFINITE
+        stack.history[0, action] = stack.history[1, action] = 0
+    for ply in range(MOST_PLIES):
+        stack.frames[ply, KILLER] = flow.NO_ACTION
+
+
+@rule
+def _keep_best(stack: Stack, found: Found) -> None:
+    """The best so far of an unfinished iteration is at least as good as the last one's."""
+    row, root = stack.status[ROW], stack.frames[0]
+    found.actions[row], stack.status[SCORE] = root[ACTION], root[BEST]
+    for place in range(LINE_LENGTH):
+        is_known = place < root[LINE_END]
+        found.lines[row, place] = stack.variations[0, place] if is_known else flow.NO_ACTION
+
+
+@rule
+def _report(stack: Stack, found: Found) -> None:
+    row, score, mover = stack.status[ROW], stack.status[SCORE], stack.line[0].player
+    value = min(max(score / UNIT, -1.0), 1.0)
+    found.values[row, mover], found.values[row, 1 - mover] = value, -value
+    found.nodes[row] = stack.status[NODES]
+    stack.root_scores[found.actions[row]], total = score, 0.0
+    for action in range(len(stack.root_scores)):
+        behind = max(score - stack.root_scores[action], 0)
+        if action == found.actions[row] or (behind < stack.margin and abs(score) < SURE):
+            weight = math.exp(-_MARGIN_IN_TEMPERATURES * behind / max(stack.margin, 1))
+            found.weights[row, action] = weight
+            total += weight
+    for action in range(len(stack.root_scores)):
+        found.weights[row, action] /= total
+    stack.status[ROW] += 1
+    stack.status[IS_BEGUN] = False
+
+
+@rule
+def _is_settled(stack: Stack) -> bool:
+    """Whether a deeper iteration would be of no use."""
+    depth = stack.status[ITERATION]
+    is_proven = stack.is_selective and depth > 0 and WIN - abs(stack.status[SCORE]) <= depth
+    return bool(is_proven or depth == stack.most_depth)
+
+
+def _advance(
+    states: States,
+    rows: Ints,
+    streams: Ints,
+    stack: Stack,
+    network: Network,
+    found: Found,
+    work: int,
+) -> bool:
+    """Search the rows in turn, for `work` steps. True once all are done. Ply -1 is between depths."""
+    status = stack.status
+    for _ in range(work):
+        if not status[IS_BEGUN]:
+            if status[ROW] == len(rows):
+                break
+            row = rows[status[ROW]]
+            _begin(stack, states[row], split(streams, row))
+        ply, first = status[PLY], flow.NO_ACTION
+        if _is_settled(stack) if ply < 0 else status[NODES] >= stack.most_nodes:
+            _report(stack, found)
+            continue
+        frame = stack.frames[max(ply, 0)]
+        if ply < 0 or (frame[TRIED] < frame[COUNT] and frame[ALPHA] < frame[BETA]):
+            if ply < 0:
+                first = found.actions[status[ROW]] if status[ITERATION] else first
+                status[ITERATION] += 1
+                frame[ALPHA], frame[BETA] = -INFINITE, INFINITE
+                frame[DEPTH], frame[MOVES] = status[ITERATION], 0
+            else:
+                enter_child(stack, ply)
+            score = open_node(stack, network, ply + 1, first)
+            if score == OPEN:
+                if not status[NODES]:
+                    found.actions[status[ROW]] = first_ranked(stack)
+                status[PLY] += 1
+                continue
+        else:
+            if frame[DEPTH] and len(stack.table):
+                remember(stack, frame)
+            score = frame[BEST]
+            ply = status[PLY] = ply - 1
+        if ply >= 0 and take_score(stack, ply, score) and not ply:
+            _keep_best(stack, found)
+    return bool(status[ROW] == len(rows))
+
+
+TUNING = np.array([3, 2, 0.04, 0.06, 0.5, 0.25, 0.3, 0.15, 0.5])
+
+
+@dataclass(frozen=True)
+class AlphaBetaSearch(Search):
+    """With no `network`, `heuristic_share` must be 1. A `solver` lends its table of endings.
+
+    The weights are a softmax over the actions within `margin` of the best value; by default the
+    best has them all. Without `is_selective`, the value is that of minimax to `most_depth`.
+    """
+
+    game: Game[Any]
+    network: Network = field(default_factory=no_network)
+    heuristic_share: float = 0.0
+    solver: Solver | None = None
+    margin: float = 0.0
+    most_depth: int = MOST_DEPTH
+    is_selective: bool = True
+    uses_table: bool = True
+    tuning: Any = field(default_factory=lambda: TUNING)
+    most_nodes = MOST_NODES
+
+    def _search(
+        self, states: States, rows: Ints, streams: Ints, nodes: int, seconds: float
+    ) -> Found:
+        expected = int(min(nodes, seconds * _NODES_A_SECOND + 1)) * self.uses_table
+        share, margin = float(self.heuristic_share), int(self.margin * UNIT)
+        settings = nodes, self.most_depth, self.is_selective, share, margin, self.tuning
+        endings = self.solver.search_table() if self.solver else np.zeros(0, np.int8)
+        stack = Stack.reserve(self.game, expected, endings, *settings)
+        found, advance = Found.blank(self.game, len(rows)), self.game.kernels[_advance]
+        network = with_own_scratch(self.network)
+
+        def go_on(work: int) -> bool:
+            return bool(advance(states, rows, streams, stack, network, found, work))
+
+        if not in_slices(go_on, seconds):
+            stack = stack._replace(most_nodes=0)
+            in_slices(go_on)
+        return found
+
+    def run(self, states: States, rows: Ints, streams: Ints, nodes: int) -> Found:
+        return self._search(states, rows, streams, nodes, math.inf)
+
+    def run_for(self, states: States, rows: Ints, streams: Ints, seconds: float) -> Found:
+        return self._search(states, rows, streams, MOST_NODES, seconds)

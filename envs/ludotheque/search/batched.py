@@ -1,0 +1,194 @@
+"""Gumbel tree search over many games at once, with one call of a Python network a simulation."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core import arrays, flow, rules
+from ludotheque.core.batch import Batch, check_state
+from ludotheque.core.chance import CHOICES, generators
+from ludotheque.core.state import State
+from ludotheque.jit.compiler import ByteTable, FloatTable, Ints, SingleTable, States
+from ludotheque.jit.fields import PLAYING
+from ludotheque.networks.base import NotFiniteError
+from ludotheque.search import simulation
+from ludotheque.search.found import Found
+from ludotheque.search.gumbel import MOST_SIMULATIONS, TreeSearch
+from ludotheque.search.tree import DONE, LEAF, Forest, report
+from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.interrupts import check_interrupt
+from ludotheque.support.options import number, whole_number
+
+BatchedNetwork = Callable[[Any, Any], tuple[Any, Any]]
+_MOST_NODES_AT_ONCE = 1 << 20  # more games than fit are searched in several batches
+_ALL_FINITE = -1
+
+
+def _begin(
+    states: States, rows: Ints, streams: Ints, forest: Forest, seen: ByteTable, masks: ByteTable
+) -> None:
+    for tree in range(len(rows)):
+        state = states[rows[tree]]
+        simulation.begin(forest, tree, state, streams, rows[tree])
+        rules.observe(state, state.player, seen[tree])
+        flow.write_mask(state, state.player, masks[tree])
+
+
+def _simulate(
+    forest: Forest,
+    logits: SingleTable,
+    values: FloatTable,
+    seen: ByteTable,
+    masks: ByteTable,
+    found: Found,
+) -> int:
+    """Take the network's answers, then go down to the next leaves. Gives a row that is not finite.
+
+    A leaf that is over leaves its row as it was, so that the network always sees real positions.
+    """
+    for tree in range(len(logits)):
+        leaf = forest.progress[tree, LEAF]
+        state = forest.states[leaf]
+        if state.status == PLAYING:
+            player, total = simulation.observer(forest, tree, state), 0.0
+            simulation.seat_values(values[tree], values.shape[1], player, forest.values[leaf])
+            for seat in range(state.players):
+                total += forest.values[leaf, seat]
+            action = flow.next_legal(state, flow.NO_ACTION)
+            while action != flow.NO_ACTION and player == state.player:
+                forest.logits[action] = logits[tree, action]
+                total += logits[tree, action]
+                action = flow.next_legal(state, action)
+            if not np.isfinite(total):
+                return tree
+        simulation.back_up(forest, tree)
+        if forest.progress[tree, DONE] == forest.simulations:
+            report(forest, tree, found, tree)
+        elif simulation.descend(forest, tree):
+            state = forest.states[forest.progress[tree, LEAF]]
+            player = simulation.observer(forest, tree, state)
+            rules.observe(state, player, seen[tree])
+            if player == state.player:
+                flow.write_mask(state, player, masks[tree])
+    return _ALL_FINITE
+
+
+def _as_array(what: str, given: Any, dtype: Any, *shapes: tuple[int, ...]) -> NDArray[Any]:
+    try:
+        plain = given.detach().cpu().float() if hasattr(given, "detach") else given
+        array = np.asarray(plain, dtype, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"the network's {what} are not numbers: {shorten(given, 60)}") from None
+    if array.shape not in shapes:
+        raise InputError(f"the network's {what} have shape {array.shape}, not {shapes[0]}")
+    return array
+
+
+@dataclass(frozen=True)
+class BatchedSearch(TreeSearch):
+    """`network(observations, masks)` gives logits and values."""
+
+    network: BatchedNetwork = field(kw_only=True)
+
+    def _ask(self, seen: ByteTable, masks: ByteTable) -> tuple[SingleTable, FloatTable]:
+        answer, count = self.network(seen.copy(), masks.copy()), len(seen)
+        if not isinstance(answer, tuple | list) or len(answer) != 2:
+            raise InputError(f"the network must return (logits, values), not {shorten(answer, 60)}")
+        shapes = (count,), (count, 1), (count, self.game.players)
+        values = _as_array("values", answer[1], np.float64, *shapes).reshape(count, -1)
+        return _as_array("logits", answer[0], np.float32, masks.shape), values
+
+    def _grow(
+        self, states: States, rows: Ints, streams: Ints, simulations: int, seconds: float
+    ) -> Found | None:
+        game, deadline = self.game, time.perf_counter() + seconds
+        found, at_once = Found.blank(game, len(rows)), max(_MOST_NODES_AT_ONCE // simulations, 1)
+        for first in range(0, len(rows), at_once):
+            part = Found._make(column[first : first + at_once] for column in found)
+            count = len(part.actions)
+            forest = self._forest(count, simulations)
+            seen = np.empty((count, game.observation_size), np.int8)
+            masks = np.empty((count, game.num_actions), np.bool_)
+            game.kernels[_begin](states, rows[first : first + count], streams, forest, seen, masks)
+            for _ in range(simulations + 1):
+                check_interrupt()
+                if time.perf_counter() > deadline:
+                    return None
+                tree = game.kernels[_simulate](forest, *self._ask(seen, masks), seen, masks, part)
+                if tree != _ALL_FINITE:
+                    leaf = forest.progress[tree, LEAF]
+                    position = State(game, forest.states[leaf : leaf + 1]).text()
+                    raise NotFiniteError(
+                        f"the network gave NaN or an infinity, as a value or a legal action's "
+                        f"logit, in {position}"
+                    )
+        return found
+
+
+class SearchResult(NamedTuple):
+    """What `search` found, with a row for each state.
+
+    `actions` are those to play. `weights` are the improved policy, a share for each action of the
+    space, and `values` the mover's expected reward: the two targets of training.
+    """
+
+    actions: NDArray[np.int64]
+    weights: NDArray[np.float32]
+    values: NDArray[np.float32]
+
+
+def _from_torch(module: Any) -> BatchedNetwork:
+    torch = sys.modules["torch"]
+    device = next((each.device for each in module.parameters()), "cpu")
+
+    def network(observations: Any, masks: Any) -> Any:
+        with torch.no_grad():
+            return module(torch.from_numpy(observations).to(device, torch.float32))
+
+    return network
+
+
+def search(
+    states: Sequence[State] | Batch,
+    network: BatchedNetwork,
+    simulations: int = 32,
+    seed: int | None = 0,
+    *,
+    gumbel_scale: float = 1.0,
+) -> SearchResult:
+    """Gumbel tree search from many positions at once.
+
+    `states` are unfinished states of one game, or a `Batch`; they are left as they are.
+    `network(observations, masks)` is called once for the roots and once for each of the
+    `simulations`, with NumPy arrays of `int8` and `bool`. It returns logits `(n, actions)` and the
+    observer's values `(n,)`, as arrays or tensors; or values `(n, players)`, counted from the
+    observer. A `torch.nn.Module` is given only the observations, as `float32`.
+    Row `i` draws its lots from `seed + i`. With a `gumbel_scale` of 0 the action is the best found,
+    and not a sample.
+    """
+    if isinstance(states, Batch):
+        game, data = states.game, states.copy_states()
+    elif isinstance(states, Sequence) and states and isinstance(states[0], State):
+        game = states[0].game
+        for state in states:
+            check_state(game, state)
+        data = np.concatenate([state.data for state in states])
+    else:
+        raise InputError(f"states must be a Batch or a list of states, not {shorten(states, 60)}")
+    if not callable(network):
+        raise InputError(f"network must be a function, not {shorten(network, 60)}")
+    if "torch" in sys.modules and isinstance(network, sys.modules["torch"].nn.Module):
+        network = _from_torch(network)
+    scale = number(1, 0, 100, "").check("gumbel_scale", gumbel_scale)
+    simulations = whole_number("simulations", simulations, 1, MOST_SIMULATIONS)
+    rows = np.arange(len(data), dtype=np.int64)
+    found = BatchedSearch(game, scale, discount=1.0, network=network).run(
+        data, rows, generators(seed, len(data), CHOICES), simulations
+    )
+    movers = arrays.progress(game, data)[1]
+    return SearchResult(found.actions, found.weights, found.values[rows, movers])

@@ -1,0 +1,71 @@
+"""What a search returns, and what every search is."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ludotheque.core.flow import NO_ACTION
+from ludotheque.core.game import Game
+from ludotheque.jit.compiler import Ints, IntTable, SingleTable, States
+from ludotheque.support.interrupts import check_interrupt
+
+LINE_LENGTH = 24  # actions
+_SLICE_SECONDS = 0.02
+
+
+class Found(NamedTuple):
+    """A row for each position that was searched."""
+
+    actions: Ints
+    weights: SingleTable  # [row, action]: the improved policy
+    values: SingleTable  # [row, seat]
+    action_values: SingleTable  # [row, action]: the mover's Q, or NaN
+    nodes: Ints
+    lines: IntTable  # the principal variation without its forced actions, ended by NO_ACTION
+
+    @classmethod
+    def blank(cls, game: Game[Any], count: int) -> Self:
+        """Room for `count` positions of `game`."""
+        return cls(
+            np.zeros(count, np.int64),
+            np.zeros((count, game.num_actions), np.float32),
+            np.zeros((count, game.players), np.float32),
+            np.full((count, game.num_actions), np.nan, np.float32),
+            np.zeros(count, np.int64),
+            np.full((count, LINE_LENGTH), NO_ACTION, np.int64),
+        )
+
+
+class Search(ABC):
+    """It keeps nothing between calls, so threads may share it and a seed repeats it."""
+
+    game: Game[Any]
+    most_nodes: int
+
+    @abstractmethod
+    def run(self, states: States, rows: Ints, streams: Ints, nodes: int) -> Found:
+        """Search `nodes` positions from each of `states[rows]`, with lots from `streams[row]`."""
+
+    @abstractmethod
+    def run_for(self, states: States, rows: Ints, streams: Ints, seconds: float) -> Found:
+        """As `run`, for one row, by the clock."""
+
+
+def in_slices(advance: Callable[[int], bool], seconds: float = np.inf) -> bool:
+    """Call `advance(nodes)` until it is done, which is returned, or the time is up.
+
+    Compiled code hears no Ctrl-C, so each call is kept brief.
+    """
+    nodes, began = 2048 if seconds == np.inf else 64, time.perf_counter()
+    deadline = began + seconds
+    while not advance(nodes):
+        check_interrupt()
+        now = time.perf_counter()
+        if now >= deadline:
+            return False
+        allowed = min(_SLICE_SECONDS, deadline - now)
+        nodes, began = int(nodes * min(allowed / max(now - began, 1e-9), 8)) + 16, now
+    return True

@@ -1,0 +1,92 @@
+"""The games of self-play: playing their actions, and starting new ones where they end."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ludotheque.core import arrays, flow
+from ludotheque.core.chance import CHOICES, DICE, draw_from, generators
+from ludotheque.core.game import Game
+from ludotheque.jit.compiler import Floats, Ints, SingleTable, States, rule
+from ludotheque.jit.fields import PLAYING, Fields
+from ludotheque.search.simulation import apply_action
+from ludotheque.search.worth import worth
+
+_LONGEST_GAME = 3000  # choices; a game with no cap of its own is given up then
+_PATIENCE = 2000  # actions in a row that the learner does not choose
+_LOTS = 1 << 30
+
+
+class Starts(NamedTuple):
+    """The curriculum as it stands: a row for each way to start."""
+
+    templates: States
+    running_chances: Floats
+    opening_moves: Ints
+
+
+class Games(NamedTuple):
+    """Games in progress. Each has its own lots, so it plays the same on any thread or machine."""
+
+    states: States
+    streams: Ints
+    lengths: Ints  # choices so far; _LONGEST_GAME before the first start
+
+    @classmethod
+    def unstarted(cls, game: Game[Any], count: int, seed: int) -> Self:
+        """`count` games, which the first `advance` starts."""
+        states = game.allocate(count)
+        arrays.seed_dice(states, generators(seed, count, DICE))
+        return cls(
+            states, generators(seed, count, CHOICES), np.full(count, _LONGEST_GAME, np.int64)
+        )
+
+
+@rule
+def _start(state: Fields, starts: Starts, streams: Ints, row: int) -> int:
+    """Gives how many random moves are to follow."""
+    lot, index = draw_from(streams, row, _LOTS) / _LOTS, 0
+    while index + 1 < len(starts.templates) and lot >= starts.running_chances[index]:
+        index += 1
+    flow.start(state, starts.templates[index])
+    return int(starts.opening_moves[index])
+
+
+def advance(
+    games: Games,
+    starts: Starts,
+    actions: Ints,
+    skips_forced: bool,
+    results: SingleTable,
+    ended: Ints,
+    moves: Ints,
+) -> None:
+    """Play an action in each game, or none for NO_ACTION, and go on to the next choice.
+
+    Where a game ends, `ended` gets its length and `results` its worth for each seat. `moves` counts
+    the whole moves that the game went on for.
+    """
+    for row in range(len(actions)):
+        state, action = games.states[row], actions[row]
+        games.lengths[row] += action != flow.NO_ACTION
+        is_same_game, opening, unchosen = action != flow.NO_ACTION, 0, 0
+        while True:
+            if action != flow.NO_ACTION:
+                apply_action(state, action)
+                moves[row] += is_same_game and not state.mid_move
+                opening -= not state.mid_move
+            unchosen += 1
+            if state.status != PLAYING or games.lengths[row] >= _LONGEST_GAME:
+                if is_same_game:
+                    ended[row] = games.lengths[row]
+                    for seat in range(state.players):
+                        results[row, seat] = worth(state, seat)
+                is_same_game, games.lengths[row] = False, 0
+                opening = _start(state, starts, games.streams, row)
+            is_forced = skips_forced and flow.count_legal(state) == 1
+            if state.status != PLAYING:
+                action = flow.NO_ACTION
+            elif unchosen < _PATIENCE and (opening > 0 or is_forced):
+                action = flow.random_action(state, games.streams, row)
+            else:
+                break

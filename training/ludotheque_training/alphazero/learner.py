@@ -1,0 +1,121 @@
+"""AlphaZero, from top to bottom: search with the network, then fit the network to the search."""
+
+import math
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ludotheque.agents.searching import make_search
+from ludotheque.networks.base import TrainedPolicy
+from ludotheque.search.alphabeta import AlphaBetaSearch
+from ludotheque.search.gumbel import TreeSearch
+from ludotheque.support.errors import InputError
+from ludotheque_training.alphazero.dealing import Games, Starts
+from ludotheque_training.alphazero.fitting import Fitter
+from ludotheque_training.alphazero.network import Perceptron
+from ludotheque_training.alphazero.replay import ReplayBuffer, joined
+from ludotheque_training.alphazero.selfplay import Round
+from ludotheque_training.alphazero.spreading import on_cluster, on_threads
+from ludotheque_training.run.config import game_of
+from ludotheque_training.run.learner import Learner, Update
+from ludotheque_training.run.machine import check_device
+from ludotheque_training.run.sections import value_at
+from ludotheque_training.run.settings import Config
+
+_USUAL_SIMULATIONS, _USUAL_NODES = 32, 100
+_WARM_UP_STEPS = 50  # of the optimiser, whose first estimates are rough
+
+
+class AlphaZeroLearner(Learner):
+    """A step is one searched action of self-play, by any seat."""
+
+    curves = {"train/value_loss": "Value loss", "train/policy_loss": "Policy loss"}
+
+    def __init__(self, config: Config, folder: Path, address: str | None = None) -> None:
+        super().__init__(config, folder, address)
+        game, settings = self._game, self._settings = game_of(config), config.alphazero
+        if game.has_shaping:
+            raise InputError("options.reward: alphazero learns from results alone; use sparse")
+        torch.manual_seed(config.seed)
+        self._network = Perceptron(game, settings)
+        self._value_count = self._network.value_count
+        self._fitter = Fitter(self._network, check_device(config.device), settings)
+        self._buffer = ReplayBuffer(game, settings.buffer, self._value_count)
+        self._templates = np.concatenate(
+            [game_of(config, each.options).template for each in config.starts]
+        )
+        self._is_from_scratch = not config.init
+        self._resources = ExitStack()
+        self._round(0.0)  # refuses a teacher that does not suit
+
+    def start_from(self, policy: TrainedPolicy) -> None:
+        self._network.take_weights(policy)
+
+    def restore(self, entries: Mapping[str, bytes]) -> None:
+        """The replay buffer is not stored, and fills again within a few updates."""
+        self._fitter.restore(entries)
+
+    def begin(self, steps: int, seed: int) -> None:
+        self._rng, self._fitted = np.random.default_rng(seed), 0
+        torch.manual_seed(seed)
+        self._games = Games.unstarted(self._game, self._settings.games, (1 << 62) + seed)
+        place = on_cluster(self.address) if self.address else on_threads(self.config.threads)
+        self._spread = self._resources.enter_context(place)
+
+    def _round(self, progress: float) -> Round:
+        settings, starts = self._settings, self.config.starts
+        teacher = None if settings.teacher == "auto" else settings.teacher
+        search = make_search(self._game, self.policy(), teacher, settings.endings)
+        share = value_at(settings.heuristic_share, progress) * self._is_from_scratch
+        if isinstance(search, AlphaBetaSearch):
+            search = replace(search, heuristic_share=share, margin=settings.margin)
+        else:
+            assert isinstance(search, TreeSearch)
+            search = replace(search, heuristic_share=share, gumbel_scale=1.0)
+        is_alphabeta = isinstance(search, AlphaBetaSearch)
+        nodes = settings.nodes or (_USUAL_NODES if is_alphabeta else _USUAL_SIMULATIONS)
+        running = np.cumsum([value_at(each.weight, progress) + 1e-12 for each in starts])
+        opening_moves = np.array([each.opening_moves for each in starts], np.int64)
+        curriculum = Starts(self._templates, running / running[-1], opening_moves)
+        return Round(search, nodes, is_alphabeta, self._value_count, settings, curriculum)
+
+    def update(self, progress: float) -> Update:
+        settings, began = self._settings, time.perf_counter()
+        shares = self._spread(self._round(progress), self._games)
+        self._games = joined([share.games for share in shares])
+        examples = joined([share.examples for share in shares])
+        self._buffer.add(examples)
+
+        played, losses = time.perf_counter(), []
+        rate = value_at(settings.learning_rate, progress)
+        for _ in range(math.ceil(len(examples.values) * settings.reuse / settings.batch_size)):
+            self._fitted += 1
+            batch = self._buffer.sample(settings.batch_size, self._rng)
+            losses.append(self._fitter.step(batch, rate * min(self._fitted / _WARM_UP_STEPS, 1)))
+
+        policy_loss, value_loss = np.mean(losses, axis=0) if losses else (math.nan, math.nan)
+        lengths = np.concatenate([share.lengths for share in shares])
+        metrics = {
+            "train/policy_loss": policy_loss,
+            "train/value_loss": value_loss,
+            "train/learning_rate": rate,
+            "self_play/games": len(lengths),
+            "self_play/game_length": lengths.mean() if len(lengths) else math.nan,
+            "time/self_play": played - began,
+            "time/fitting": time.perf_counter() - played,
+        }
+        return Update(settings.games * settings.horizon, metrics)
+
+    def policy(self) -> TrainedPolicy:
+        return self._network.export()
+
+    def save(self) -> dict[str, bytes]:
+        return self._fitter.save()
+
+    def close(self) -> None:
+        self._resources.close()

@@ -1,0 +1,153 @@
+"""A round of self-play: some games go on for a while, and what the search found becomes examples."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core import arrays
+from ludotheque.core.chance import fractions
+from ludotheque.core.flow import NO_ACTION
+from ludotheque.core.game import Game
+from ludotheque.jit.compiler import Ints, SingleTable
+from ludotheque.search.found import Search
+from ludotheque_training.alphazero.dealing import Games, Starts, advance
+from ludotheque_training.alphazero.replay import Examples
+from ludotheque_training.alphazero.settings import AlphaZero
+
+_FORCED_SHARE = 8  # with dice, a forced action is still valued, by this much smaller a search
+
+
+class Played(NamedTuple):
+    """The `examples` of a round, game by game; the `games` after it; the `lengths` of those ended."""
+
+    examples: Examples
+    games: Games
+    lengths: Ints
+
+
+class _Step(NamedTuple):
+    """One action in each game. Stacked, each has the game first and the time second."""
+
+    observations: NDArray[np.uint8]  # packed
+    afterwards: NDArray[np.uint8]  # with secrets: what the mover saw next
+    weights: NDArray[np.uint8]
+    movers: Ints
+    values: SingleTable  # by seat
+    has_choice: NDArray[np.bool_]
+    strayed: NDArray[np.bool_]  # the action was random, so what followed says nothing of the values
+    results: SingleTable
+    ended: Ints
+    moves: Ints
+
+
+def lambda_returns(
+    values: SingleTable, known: NDArray[np.bool_], steps: _Step, discount: float, td_lambda: float
+) -> tuple[SingleTable, SingleTable]:
+    """[game, time, seat]: the return before each action, and after it. NaN where there is none yet.
+
+    `values` count where they are `known`. The `discount` is for one whole move.
+    """
+    before, after = np.empty_like(values), np.empty_like(values)
+    following = np.full_like(values[:, 0], np.nan)
+    for time in reversed(range(values.shape[1])):
+        following = np.where(steps.ended[:, time, None] > 0, steps.results[:, time], following)
+        after[:, time] = following
+        is_cut = np.isnan(following) | steps.strayed[:, time, None]
+        mixed = np.where(
+            is_cut, values[:, time], (1 - td_lambda) * values[:, time] + td_lambda * following
+        )
+        following = np.where(known[:, time], mixed, following)
+        following = before[:, time] = following * discount ** steps.moves[:, time, None]
+    return before, after
+
+
+def _drawn(weights: NDArray[Any], lots: NDArray[np.float64]) -> Ints:
+    running = weights.cumsum(axis=1, dtype=np.float32)
+    return (running > (lots * running[:, -1] * (1 - 1e-6))[:, None]).argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Round:
+    """All that a thread or a worker needs to play its share of the games."""
+
+    search: Search
+    nodes: int
+    samples_weights: bool  # else the search's own action is a sample
+    value_count: int
+    settings: AlphaZero
+    starts: Starts
+
+    @property
+    def game(self) -> Game[Any]:
+        """The game that is played."""
+        return self.search.game
+
+    def play(self, games: Games) -> Played:
+        """Play `horizon` actions in copies of these `games`."""
+        games = Games._make(column.copy() for column in games)
+        self._advance(games, np.full(len(games.states), NO_ACTION, np.int64))
+        each = [self._step(games) for _ in range(self.settings.horizon)]
+        steps = _Step._make(np.stack(column, axis=1) for column in zip(*each, strict=True))
+        return Played(self._examples(steps), games, steps.ended[steps.ended > 0])
+
+    def _advance(self, games: Games, actions: Ints) -> tuple[SingleTable, Ints, Ints]:
+        game = self.game
+        results = np.zeros((len(actions), game.players), np.float32)
+        ended, moves = np.zeros((2, len(actions)), np.int64)
+        game.kernels[advance](games, self.starts, actions, not game.has_dice, results, ended, moves)
+        return results, ended, moves
+
+    def _step(self, games: Games) -> _Step:
+        game, (states, streams, _) = self.game, games
+        rows = np.arange(len(states), dtype=np.int64)
+        observations, masks = arrays.observe(game, states, rows)
+        movers = arrays.progress(game, states)[1]
+        has_choice = np.count_nonzero(masks, axis=1) > 1
+        actions, weights = np.empty_like(rows), np.empty(masks.shape, np.float32)
+        values = np.empty((len(rows), game.players), np.float32)
+        for chosen, nodes in ((has_choice, self.nodes), (~has_choice, self.nodes // _FORCED_SHARE)):
+            if chosen.any():
+                found = self.search.run(states, rows[chosen], streams, max(nodes, 1))
+                actions[chosen], weights[chosen], values[chosen] = found[:3]
+
+        lots, strayed = (
+            fractions(streams, rows),
+            fractions(streams, rows) < self.settings.exploration,
+        )
+        if self.samples_weights:
+            unsure = np.flatnonzero(weights[rows, actions] < 1)
+            actions[unsure] = _drawn(weights[unsure], lots[unsure])
+        strayed &= has_choice
+        actions[strayed] = _drawn(masks[strayed], lots[strayed])
+        outcome = self._advance(games, actions)
+        later = (
+            arrays.observe(game, states, rows, movers)[0]
+            if game.rules.has_secrets
+            else masks[:, :0]
+        )
+        seen = (np.packbits(each, axis=1) for each in (observations, later))
+        targets = Examples.encode_weights(weights, masks)
+        return _Step(*seen, targets, movers, values, has_choice, strayed, *outcome)
+
+    def _examples(self, steps: _Step) -> Examples:
+        game, settings = self.game, self.settings
+        seats = (steps.movers[..., None] + np.arange(self.value_count)) % game.players
+        # With secrets, a search knows the value for the searcher alone.
+        known = (steps.movers[..., None] == np.arange(game.players)) | (not game.rules.has_secrets)
+        discount = settings.discount ** (1 / game.players)
+        before, after = (
+            np.take_along_axis(returns, seats, axis=2)
+            for returns in lambda_returns(steps.values, known, steps, discount, settings.td_lambda)
+        )
+        if not game.rules.has_secrets:
+            columns = steps.observations, steps.weights, before
+            return Examples._make(column.reshape(-1, column.shape[-1]) for column in columns)
+        # A search values what follows its action through the searcher's eyes, so that is taught too.
+        kept = np.hstack([steps.has_choice, (steps.ended == 0) & ~np.isnan(after[..., 0])])
+        return Examples(
+            np.hstack([steps.observations, steps.afterwards])[kept],
+            np.hstack([steps.weights, np.zeros_like(steps.weights)])[kept],
+            np.hstack([before, after])[kept],
+        )

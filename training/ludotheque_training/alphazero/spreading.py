@@ -1,0 +1,63 @@
+"""Where self-play runs: on this machine's threads, or on a Ray cluster."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from itertools import pairwise
+from typing import Protocol
+
+from ludotheque.support.errors import GaveUpError, InputError, import_extra
+from ludotheque.support.interrupts import stopped_by
+from ludotheque_training.alphazero.dealing import Games
+from ludotheque_training.alphazero.selfplay import Played, Round
+
+
+class Spread(Protocol):
+    """Plays a round in shares, and gives them back in the order of the games."""
+
+    def __call__(self, work: Round, games: Games) -> Sequence[Played]: ...
+
+
+def _shares(games: Games, count: int) -> list[Games]:
+    total = len(games.states)
+    marks = sorted({total * part // count for part in range(count + 1)})
+    return [Games._make(column[first:last] for column in games) for first, last in pairwise(marks)]
+
+
+@contextmanager
+def on_threads(threads: int) -> Iterator[Spread]:
+    """So many `threads`, the caller's among them. The searches let go of the GIL."""
+    abandoned = threading.Event()
+
+    def spread(work: Round, games: Games) -> list[Played]:
+        own, *others = _shares(games, threads)
+        with stopped_by(abandoned):
+            waiting = [pool.submit(copy_context().run, work.play, share) for share in others]
+        return [work.play(own), *(each.result() for each in waiting)]
+
+    with ThreadPoolExecutor(threads, "ludotheque-self-play") as pool:
+        try:
+            yield spread
+        finally:
+            abandoned.set()
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[Spread]:
+    """A share for each core of the cluster at `address`. A lost share is played again elsewhere."""
+    cluster = import_extra("ludotheque_training.cluster", "ray")
+
+    def spread(work: Round, games: Games) -> list[Played]:
+        cores = int(cluster.ray.cluster_resources().get("CPU", 1))
+        jobs = [cluster.Job("self-play", work.play, share) for share in _shares(games, cores)]
+        outcomes = dict(cluster.run_jobs(jobs))
+        for outcome in outcomes.values():
+            if isinstance(outcome, cluster.Failure):
+                kind = InputError if outcome.is_bad_input else GaveUpError
+                raise kind(f"self-play: {outcome.reason}")
+        return [outcomes[index] for index in range(len(jobs))]
+
+    with cluster.connected(address, None):
+        yield spread
