@@ -27,6 +27,10 @@ OWN = {
     "games_end",
 }
 CHECKS = {
+    "rules": {
+        *("compiles", "in_bounds", "player_can_act", "observation_written", "guesses_in_range"),
+        *("position_reads_back", "moves_named", "chance_declared", "symmetries_hold"),
+    },
     "pettingzoo": OWN | {"api_test", "seed_test", "state_test", "render_test"},
     "gymnasium": OWN | {"gymnasium_check_env", "gymnasium_render", "sb3_check_env"},
     "vector": OWN,
@@ -86,10 +90,10 @@ def results(environment, status):
 def test_every_game_passes_every_check(game):
     status, report = check(game)
     interfaces = [name for name in CHECKS if name != "pettingzoo" or not GAMES[game].solo]
+    names = [game + variant for variant in VARIANTS.get(game, [""])]
     assert [(each["environment"], each["interface"]) for each in report["environments"]] == [
-        (game + variant, interface)
-        for variant in VARIANTS.get(game, [""])
-        for interface in interfaces
+        *((name, "rules") for name in names),
+        *((name, interface) for name in names for interface in interfaces if interface != "rules"),
     ]
     for environment in report["environments"]:
         checks = environment["checks"]

@@ -6,6 +6,7 @@ from ludotheque.core.game import Game, Paint
 from ludotheque.core.outcome import award, clear_legal, end_without_winner, truncate, win
 from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import NO_CLOCK, Rules
+from ludotheque.core.solver import Oracle, Solver
 from ludotheque.core.symmetry import Symmetry
 from ludotheque.drawing import palette, pieces
 from ludotheque.drawing.scene import (
@@ -53,6 +54,7 @@ __all__ = [
     "InputError",
     "IntRow",
     "LastMove",
+    "Oracle",
     "Paint",
     "Pen",
     "PlaneLayout",
@@ -60,6 +62,7 @@ __all__ = [
     "RulesError",
     "Scene",
     "Side",
+    "Solver",
     "Spot",
     "Symmetry",
     "arc",

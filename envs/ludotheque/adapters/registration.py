@@ -27,7 +27,7 @@ def _register_ids(identifier: str, game: str, solo: bool) -> None:
 def register(kind: registry.GameClass) -> None:
     """Give Gymnasium and PettingZoo the id of the game `kind`."""
     name = registry.importable_name(kind)
-    # A user's name alone would come to mean another class, if an earlier version were registered.
+    # A name alone would come to mean another class, if an earlier version were registered.
     is_ambiguous = ":" not in name and kind.version > 0
     _register_ids(
         kind.env_id(), f"{kind.name}-v{kind.version}" if is_ambiguous else name, kind.solo

@@ -18,20 +18,26 @@ from ludotheque.checks.verdicts import describe
 Replay = list[list[str]] | str  # each episode's fingerprints, or what went wrong
 
 
+def run_module(
+    module: str, argument: str, request: object, **variables: str
+) -> subprocess.CompletedProcess[str]:
+    """Run a `module` with one `argument`, a `request` as JSON input, and more `variables`."""
+    return subprocess.run(
+        [sys.executable, "-P", "-m", module, argument],
+        input=json.dumps(request),
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **variables},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+
+
 def replay_elsewhere(subjects: Sequence[Subject], effort: Effort) -> list[Replay]:
     request = {"subjects": [asdict(subject) for subject in subjects], "effort": asdict(effort)}
-    # Its own hash seed exposes a game that depends on the order of a set.
-    variables = {**os.environ, "PYTHONHASHSEED": "random", "PYTHONPATH": os.pathsep.join(sys.path)}
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder) / "answer.json"  # not stdout, where an environment may print
-        process = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, str(answer)],
-            input=json.dumps(request),
-            env=variables,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        # Its own hash seed exposes a game that depends on the order of a set.
+        process = run_module(__name__, str(answer), request, PYTHONHASHSEED="random")
         if process.returncode or not answer.exists():
             problem = f"it ended with status {process.returncode}. {process.stderr[-300:]}"
             return [problem.strip()] * len(subjects)

@@ -19,6 +19,7 @@ from ludotheque.checks.drivers import AecDriver, GymDriver, driver_for
 from ludotheque.checks.episodes import Effort
 from ludotheque.checks.new_process import Replay, replay_elsewhere
 from ludotheque.checks.report import FAILED, PASSED, SKIPPED, Checked, Result
+from ludotheque.checks.rules_process import INTERFACE, check_rules
 from ludotheque.checks.subjects import Subject
 from ludotheque.checks.trial import Trial
 from ludotheque.checks.verdicts import Failed, Skipped, describe
@@ -106,6 +107,17 @@ def _run_check(check: Check, trial: Trial) -> Result:
 
 
 def run_checks(subjects: Sequence[Subject], effort: Effort) -> Iterator[Checked]:
+    """The rules of each game come first, since the environments would trust wrong ones."""
+    games = {subject.name: subject.arguments for subject in subjects if subject.is_ours}
+    for name, results in zip(games, check_rules(list(games.values()), effort), strict=True):
+        checked = Checked(name, INTERFACE, results)
+        if checked.count(FAILED):
+            subjects = [subject for subject in subjects if subject.name != name]
+        yield checked
+    yield from _check_environments(subjects, effort)
+
+
+def _check_environments(subjects: Sequence[Subject], effort: Effort) -> Iterator[Checked]:
     with _unseen():
         interfaces = [_interface(subject) for subject in subjects]
     replays = cache(lambda: replay_elsewhere(subjects, effort))

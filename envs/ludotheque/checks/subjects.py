@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 
 from ludotheque.core.game import Game
-from ludotheque.games import GAMES, game_class
+from ludotheque.games import GAMES, game_class, importable_name, load_installed
 from ludotheque.jit.fields import MAX_PLAYERS
 from ludotheque.support.errors import InputError
 from ludotheque.support.importing import import_callable
@@ -31,11 +31,11 @@ class Subject:
 
 
 def seat_env(game: str, **settings: Any) -> Any:
-    return gymnasium.make(GAMES[game].env_id(), **settings).unwrapped
+    return gymnasium.make(game_class(game).env_id(), **settings).unwrapped
 
 
 def vector_env(game: str, **settings: Any) -> Any:
-    return gymnasium.make_vec(GAMES[game].env_id(), num_envs=2, **settings)
+    return gymnasium.make_vec(game_class(game).env_id(), num_envs=2, **settings)
 
 
 def _every_value(name: str, option: Option) -> list[Any]:
@@ -56,11 +56,13 @@ def _game_subjects(kind: type[Game[Any]], options: Mapping[str, str]) -> Iterato
     factories = [f"{__name__}:{factory.__name__}" for factory in (seat_env, vector_env)]
     if not kind.solo:
         factories.insert(0, "ludotheque.adapters.aec:BoardGameEnv")
+    name = f"{kind.name}-v{kind.version}" if kind.version else kind.name
+    found_as = importable_name(kind)
     for values in product(*varied.values()):
         chosen = {**dict(zip(varied, values, strict=True)), **options}
         kind(**chosen)  # refuses bad options before anything runs
         for factory in factories:
-            yield Subject(_label(kind.name, chosen), factory, {"game": kind.name, **chosen}, True)
+            yield Subject(_label(name, chosen), factory, {"game": found_as, **chosen}, True)
 
 
 def _label(name: str, options: Mapping[str, Any]) -> str:
@@ -70,6 +72,8 @@ def _label(name: str, options: Mapping[str, Any]) -> str:
 def subjects_for(targets: Sequence[str], options: Mapping[str, str]) -> list[Subject]:
     """Each game in every variant and interface, and each `module:factory` as it is."""
     subjects: list[Subject] = []
+    if not targets:
+        load_installed()
     for target in dict.fromkeys(targets or GAMES):
         if ":" not in target:
             subjects += _game_subjects(game_class(target), options)
@@ -77,6 +81,10 @@ def subjects_for(targets: Sequence[str], options: Mapping[str, str]) -> list[Sub
         module, _, factory = target.partition(":")
         if not all(part.isidentifier() for part in f"{module}.{factory}".split(".")):
             raise InputError(f"{target} is not module:factory, such as my_package.my_env:make")
+        found = import_callable(target)
+        if isinstance(found, type) and issubclass(found, Game):
+            subjects += _game_subjects(game_class(target), options)
+            continue
         arguments = {key: parse_yaml(text, f"--option {key}") for key, text in options.items()}
         subjects.append(Subject(_label(target, options), target, arguments, False))
     return subjects

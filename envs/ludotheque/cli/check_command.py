@@ -1,4 +1,4 @@
-"""Check that environments keep to their interfaces, their masks and their seeds."""
+"""Check a game's rules, and that environments keep to their interfaces, masks and seeds."""
 
 import argparse
 import sys
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "targets",
         metavar="GAME",
         nargs="*",
-        help="a game, or module:factory for an environment of your own (default: every game)",
+        help="a game, module:Class, or module:factory for any environment (default: every game)",
     )
     arguments.add_pairs(parser, "--option", "a game option, or an argument of the factory")
     parser.add_argument(
@@ -44,10 +44,11 @@ def run(given: argparse.Namespace) -> int:
     )
     chosen = subjects.subjects_for(given.targets, arguments.key_values("--option", given.option))
     found = []
+    total = len(chosen) + len({subject.name for subject in chosen if subject.is_ours})
     for checked in running.run_checks(chosen, effort):
         found.append(checked)
         if sys.stderr.isatty() and len(chosen) > 1:
             name = printable(checked.environment)
-            print(f"[{len(found)}/{len(chosen)}] {name} ({checked.interface})", file=sys.stderr)
+            print(f"[{len(found)}/{total}] {name} ({checked.interface})", file=sys.stderr)
     print(report.as_json(found) if given.json else report.as_text(found))
     return 1 if report.totals(found)[report.FAILED] else 0

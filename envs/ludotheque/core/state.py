@@ -49,7 +49,7 @@ def _play(states: States, action: int, forfeit_if_illegal: bool) -> int:
 
 
 @holds_gil
-def _observe(states: States, player: int, out: Bytes) -> None:
+def write_observation(states: States, player: int, out: Bytes) -> None:
     rules.observe(states[0], player, out)
 
 
@@ -74,6 +74,9 @@ def _hash(states: States) -> int:
 def _resample(states: States, player: int, dice: int) -> None:
     states[0].dice = dice
     rules.resample(states[0], player)
+
+
+KERNELS = (_start, _play, write_observation, _mask, _list_legal, _hash, _resample)
 
 
 def outside_space(game: Game[Any], action: object) -> InputError:
@@ -168,7 +171,7 @@ class State:
         game = self.game
         observation = _empty(game.observation_size, _BYTE)
         seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
-        game.kernels[_observe](self.data, seat, observation)
+        game.kernels[write_observation](self.data, seat, observation)
         return observation
 
     def apply(self, action: int) -> None:
@@ -202,14 +205,15 @@ class State:
     def move_actions(self) -> dict[str, list[int]]:
         """Each legal whole move, with the actions that make it."""
         fields = self.fields
-        return {self.game.move_text(fields, actions): actions for actions in self._completions()}
+        return {self.game.move_text(fields, actions): actions for actions in self.action_paths()}
 
-    def _completions(self) -> list[list[int]]:
+    def action_paths(self) -> list[list[int]]:
+        """The actions of each legal whole move, without the cost of naming them."""
         paths = []
         for action in self.legal_actions():
             after = self.clone()
             after.apply(action)
-            endings = after._completions() if after.fields.mid_move else [[]]
+            endings = after.action_paths() if after.fields.mid_move else [[]]
             paths += [[action, *ending] for ending in endings]
         return paths
 

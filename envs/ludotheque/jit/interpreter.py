@@ -1,6 +1,8 @@
 """Kernels and rules run as plain Python, for a debugger, when NUMBA_DISABLE_JIT=1 is set."""
 
+import ctypes
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -20,14 +22,39 @@ def intrinsic_or(in_python: Function, typer: Callable[..., Any]) -> Function:
     return in_python if IS_INTERPRETED else cast(Function, intrinsic(typer))
 
 
+@cache
+def _row_class(item: Any, length: int) -> Any:
+    """A row whose slices are views, as in compiled code, and whose items are Python's numbers."""
+    base = item * length
+
+    def load(row: Any, index: Any) -> Any:
+        if not isinstance(index, slice) or index.step is not None:
+            return base.__getitem__(row, index)
+        start, stop, _ = index.indices(length)
+        part = _row_class(item, max(stop - start, 0))
+        return part.from_buffer(row, start * ctypes.sizeof(item))
+
+    def store(row: Any, index: Any, value: Any) -> None:
+        places = range(length)[index] if isinstance(index, slice) else [index]
+        values = list(value) if hasattr(value, "__len__") else [value] * len(places)
+        for place, each in zip(places, values, strict=True):
+            base.__setitem__(row, place, type(item().value)(each))
+
+    return type("Row", (base,), {"__getitem__": load, "__setitem__": store})
+
+
 def _record_class(fields: type[Fields], rules: Mapping[str, Callable[..., Any]]) -> Any:
     """A view of a state that knows its rules, and converts what it stores as Numba would."""
-    base = structure(fields)
+    members = [
+        (name, _row_class(kind._type_, kind._length_) if hasattr(kind, "_length_") else kind)
+        for name, kind in structure(fields)._fields_
+    ]
 
     def store(record: Any, name: str, value: Any) -> None:
-        base.__setattr__(record, name, type(getattr(record, name))(value))
+        ctypes.Structure.__setattr__(record, name, type(getattr(record, name))(value))
 
-    return type(base.__name__, (base,), {"_rules": rules, "__setattr__": store, "__slots__": ()})
+    parts = {"_fields_": members, "_rules": rules, "__setattr__": store, "__slots__": ()}
+    return type(fields.__name__, (ctypes.Structure,), parts)
 
 
 def interpreted(

@@ -3,9 +3,14 @@
 import difflib
 import importlib
 import inspect
+import sysconfig
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+_PACKAGE = Path(__file__).parent.parent
 
 
 class InputError(ValueError):
@@ -36,12 +41,25 @@ def shorten(value: object, limit: int = 200) -> str:
 
 def place_of(definition: Any) -> str:
     """The file and line of a class or function, as far as they are known."""
-    if code := getattr(definition, "__code__", None):
+    if code := getattr(getattr(definition, "py_func", definition), "__code__", None):
         return f"{code.co_filename}, line {code.co_firstlineno}"
     try:
         return f"{inspect.getfile(definition)}, line {inspect.getsourcelines(definition)[1]}"
     except (OSError, TypeError):
         return f"in {getattr(definition, '__module__', 'a game')}"
+
+
+def users_line(error: BaseException) -> str:
+    """The start of a message: the last place in a user's own files that `error` came through."""
+    libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not Path(frame.filename).is_relative_to(_PACKAGE) and "<frozen" not in frame.filename
+    ]
+    own = [each for each in frames if not any(map(Path(each.filename).is_relative_to, libraries))]
+    last = (own or frames)[-1:]  # a packaged game lies among the libraries
+    return "".join(f"{each.filename}, line {each.lineno}, in {each.name}: " for each in last)
 
 
 def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:

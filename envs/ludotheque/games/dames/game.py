@@ -8,7 +8,7 @@ from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
-from ludotheque.games.dames import drawing, heuristic, notation
+from ludotheque.games.dames import drawing, endings, heuristic, notation
 from ludotheque.games.dames.rules import (
     PLANES,
     RESIGN,
@@ -65,6 +65,7 @@ class Dames(Game[Board]):
         urgency=heuristic.urgency,
         position_hash=position_hash,
         moves_left=moves_left,
+        probe=endings.probe,
     )
     search = "alphabeta"
     position_example = "B:W21,K22:B1,2"
