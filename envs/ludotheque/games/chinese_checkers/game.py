@@ -29,6 +29,7 @@ from ludotheque.games.chinese_checkers.rules import (
     observe,
     position_hash,
 )
+from ludotheque.games.chinese_checkers.solver import PEGS, PLAYERS, StarSolver
 from ludotheque.jit.bits import COUNTER_BITS
 from ludotheque.support import options
 from ludotheque.support.errors import InputError, shorten
@@ -176,6 +177,10 @@ class ChineseCheckers(Game[Star]):
             for centre in self.places
         ]
         return [*windows, [zero] * len(windows[0])]
+
+    def solver(self) -> StarSolver | None:
+        """Only the small star for two is solved."""
+        return StarSolver(self) if (self.players, self.options["pegs"]) == (PLAYERS, PEGS) else None
 
     def draw(self, state: Star, viewer: int | None, last: LastMove[Star] | None) -> Scene:
         return drawing.draw(state, last)

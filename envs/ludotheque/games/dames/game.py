@@ -20,6 +20,7 @@ from ludotheque.games.dames.rules import (
     observe,
     position_hash,
 )
+from ludotheque.games.dames.solver import EndingSolver
 from ludotheque.jit.bits import COUNTER_BITS
 from ludotheque.support import options
 
@@ -114,6 +115,10 @@ class Dames(Game[Board]):
         steps_and_huffs = [divmod(action, squares) for action in range(RESIGN)]
         boards = range(0, PLANES * squares, squares)
         return PlaneLayout(checkerboard.plane_cells(), boards, [*steps_and_huffs, None])
+
+    def solver(self) -> EndingSolver:
+        """Tables of endings, built when a question first needs one."""
+        return EndingSolver(self)
 
     def draw(self, state: Board, viewer: int | None, last: LastMove[Board] | None) -> Scene:
         return drawing.draw(state, last)
