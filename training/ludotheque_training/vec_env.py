@@ -1,44 +1,59 @@
 """One seat of many games as a native Stable-Baselines3 `VecEnv`."""
 
+import time
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ludotheque.adapters.common import action_space, binary_space
+from ludotheque.adapters.common import METADATA, Renderers, action_space, flat_actions
+from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.jit.compiler import Ints
 from ludotheque.support.errors import InputError
 
 
 class SeatVecEnv(VecEnv):
-    """A game that ends is reset in the same step. Its info has `episode`, as `VecMonitor` gives."""
+    """These `games` as a `DummyVecEnv` of `Monitor`s has them: one that ends is reset at once.
 
-    def __init__(self, games: SeatedGames) -> None:
+    The other arguments are those of `make_vec_env`.
+    """
+
+    def __init__(
+        self,
+        games: SeatedGames,
+        render_mode: str | None = None,
+        dtype: DTypeLike = "int8",
+        planes: bool = False,
+    ) -> None:
         self.games = games
         self.game = games.game
-        self.render_mode = None
-        super().__init__(
-            games.count, binary_space(self.game.observation_size), action_space(self.game)
-        )
+        self._form = ObservationFormat(self.game, dtype, planes)
+        self._renderers = Renderers(render_mode, games)
+        self.render_mode = self._renderers.mode
+        super().__init__(games.count, self._form.space(), action_space(self.game))
+        self.metadata = dict(METADATA)
+        self._began = time.time()
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._actions: Any = None
 
-    def reset(self) -> NDArray[np.int8]:
-        """Game `i` gets the first seed plus `i`, and every game gets the first options."""
-        self.games.reset(self._seeds[0], self._options[0])
+    def reset(self) -> NDArray[Any]:
+        """Start every game, with what `seed` and `set_options` have set since the last reset."""
+        self.games.reset(self._seeds[0], list(self._options))
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         return self._observe()
 
     def step_async(self, actions: NDArray[Any]) -> None:
-        self._actions = actions
+        """Take one of `actions` for each game, for `step_wait` to play."""
+        self._actions = flat_actions(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Play the actions, and the other seats up to the learner's next turn."""
         outcome = self.games.step(self._actions)
         self._returns += outcome.rewards
         self._lengths += 1
@@ -53,54 +68,88 @@ class SeatVecEnv(VecEnv):
 
     def _describe_endings(self, ended: Ints, outcome: Outcome, infos: list[dict[str, Any]]) -> None:
         columns = (self._returns, self._lengths, outcome.truncated, outcome.forfeited)
+        seconds = round(time.time() - self._began, 6)
         for row, observation, total, length, truncated, forfeited in zip(
             ended.tolist(),
-            self.games.observe(ended)[0],
+            self._form(self.games.observe(ended)[0]),
             *(column[ended].tolist() for column in columns),
             strict=True,
         ):
             infos[row] = {
                 "terminal_observation": observation,
                 "TimeLimit.truncated": truncated,
-                "episode": {"r": total, "l": length},
+                "episode": {"r": total, "l": length, "t": seconds},
             }
             if forfeited:
                 infos[row]["forfeit"] = True
 
-    def _observe(self) -> NDArray[np.int8]:
+    def _observe(self) -> NDArray[Any]:
+        if self.render_mode == "human":
+            self._renderers.render()
         observations, self._masks = self.games.observe()
-        return observations
+        return self._form(observations)
 
     def action_masks(self) -> NDArray[np.int8]:
+        """A row for each game, with a one for each legal action."""
         self.games.require_reset()
         return self._masks.copy()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name != "action_masks":
-            raise AttributeError(f"these games have no method {method_name!r}, only 'action_masks'")
-        masks = self.action_masks()
-        return list(masks if indices is None else masks[list(self._get_indices(indices))])
+        """What `method_name`, "action_masks" or "render", gives for the games at `indices`."""
+        results: Any
+        if method_name == "action_masks":
+            results = self.action_masks()
+        elif method_name == "render":
+            results = self._renderers.render()
+            results += [None] * (self.num_envs - len(results))
+        else:
+            raise AttributeError(
+                f"these games have no method {method_name!r}, only 'action_masks' and 'render'"
+            )
+        return list(results) if indices is None else [results[i] for i in self._get_indices(indices)]
+
+    def get_images(self) -> list[Any]:
+        """A picture of each game, if `render_mode` is "rgb_array"; `render` tiles them."""
+        has_images = self.render_mode == "rgb_array"
+        return self._renderers.render() if has_images else [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The attribute `attr_name`, which all games share, once for each of `indices`."""
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refused, whatever the arguments."""
         raise InputError(f"cannot set {attr_name!r}: options are fixed when the games are made")
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        """False for each of `indices`: no `wrapper_class` lies around a single game."""
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
-        """The games hold no resource."""
+        """Close the window, if there is one."""
+        self._renderers.close()
 
 
 def make_vec_env(
-    game: str, num_envs: int = 512, seed: int | None = None, **settings: Any
+    game: str,
+    num_envs: int = 512,
+    seed: int | None = None,
+    *,
+    dtype: DTypeLike = "int8",
+    planes: bool = False,
+    render_mode: str | None = None,
+    **settings: Any,
 ) -> VecEnv:
-    """`settings` are `opponent`, `seat`, `illegal_action` and the game's options."""
-    env = SeatVecEnv(SeatedGames.named(game, num_envs, **settings))
+    """One seat of `num_envs` games, for Stable-Baselines3. Game `i` gets `seed + i`.
+
+    `game` is a name or `module:Class`. Observations have this `dtype`. **Under `VecNormalize` it
+    must be "float32"**, or SB3's buffer silently cuts the normalised values back to integers.
+    With `planes` they are boards, as `game.planes` gives. `render_mode` is "ansi", "human" or
+    "rgb_array". `settings` are `opponent`, `seat`, `illegal_action` and the game's options.
+    """
+    env = SeatVecEnv(SeatedGames.named(game, num_envs, **settings), render_mode, dtype, planes)
     if seed is not None:
         env.seed(seed)
     return env

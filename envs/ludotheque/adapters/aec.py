@@ -8,29 +8,40 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from pettingzoo import AECEnv
 
 from ludotheque.adapters.common import METADATA, Renderer, action_space, binary_space
+from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.core.arrays import forfeits
 from ludotheque.core.chance import dice_for
 from ludotheque.core.state import State
 from ludotheque.games import make_game
 from ludotheque.support.errors import InputError, unknown
 
-Observation = dict[str, NDArray[np.int8]]
+Observation = dict[str, NDArray[Any]]
 
 
 class BoardGameEnv(AECEnv):  # type: ignore[misc]
+    """Every seat of a `game`, named or given as `module:Class`, with its `options`.
+
+    `render_mode` is "ansi", "human" or "rgb_array", and `illegal_action` is "forfeit" or "raise".
+    Observations have this `dtype`; with `planes` they are boards, as `game.planes` gives.
+    """
+
     def __init__(
         self,
         game: str,
         render_mode: str | None = None,
         illegal_action: str = "forfeit",
+        *,
+        dtype: DTypeLike = "int8",
+        planes: bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
         self.game = make_game(game, **options)
+        self._form = ObservationFormat(self.game, dtype, planes)
         self._forfeits = forfeits(illegal_action)
         self._renderer = Renderer(render_mode)
         self.render_mode = self._renderer.mode
@@ -42,20 +53,22 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         self.action_spaces = {agent: action_space(self.game) for agent in self.possible_agents}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=binary_space(self.game.observation_size),
+                observation=self._form.space(),
                 action_mask=binary_space(self.game.num_actions),
             )
             for agent in self.possible_agents
         }
-        self.state_space = binary_space(self.game.players * self.game.observation_size)
+        self.state_space = self._form.space(self.game.players)
         self.agents: list[str] = []
         self._state: State | None = None
         self._steps = 0
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The space of an `agent`'s observation and mask."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+        """The space of an `agent`'s actions."""
         return self.action_spaces[agent]
 
     @property
@@ -64,6 +77,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         return self._live().clone()
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game, from `options["position"]` if given. With no `seed`, the dice carry on."""
         template = self.game.start_template(options)
         if seed is None and self._state is not None:
             dice = self._state.fields.dice
@@ -82,6 +96,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: Any) -> None:
+        """Play the selected agent's `action`, which is None once the game is over."""
         state = self._live()
         if not self.agents:
             raise InputError("the game is over and every agent has left; call reset()")
@@ -115,18 +130,22 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
             self.agent_selection = self.agents[0]
 
     def observe(self, agent: str) -> Observation:
+        """What an `agent` sees, and its mask, which is all zeros unless it is to act."""
         state, seat = self._live(), self._seats.get(agent)
         if seat is None:
             raise unknown("agent", agent, self.possible_agents)
-        return {"observation": state.observe(seat), "action_mask": state.action_mask(seat)}
+        observation = self._form(state.observe(seat))
+        return {"observation": observation, "action_mask": state.action_mask(seat)}
 
     def last(self, observe: bool = True) -> Any:
+        """The selected agent's observation (None unless `observe`), reward, endings and info."""
         self._live()
         if not self.agents:
             raise InputError("the game is over and every agent has left; call reset()")
         return super().last(observe)
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """The agent to act, until all have left or `max_iter` have been given."""
         self._live()
         while self.agents and max_iter > 0:
             max_iter -= 1
@@ -135,15 +154,17 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
             if self._steps == steps:
                 raise InputError("call step() or reset() in each turn of the agent_iter() loop")
 
-    def state(self) -> NDArray[np.int8]:
+    def state(self) -> NDArray[Any]:
         """Every player's observation, in turn order."""
-        return np.concatenate([self._live().observe(seat) for seat in self._seats.values()])
+        state = self._live()
+        return np.concatenate([self._form(state.observe(seat)) for seat in self._seats.values()])
 
     def render(self) -> Any:
         """The board as the selected agent sees it."""
         return self._renderer.render(self._live(), self._seats[self.agent_selection])
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
     def _live(self) -> State:

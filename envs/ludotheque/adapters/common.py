@@ -1,15 +1,18 @@
 """The spaces and the rendering that all environments share."""
 
+import contextlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
+from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.frames import frame
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played
 from ludotheque.core.state import State
 from ludotheque.drawing.scene import Scene
+from ludotheque.jit.compiler import Ints
 from ludotheque.support.options import one_of
 from ludotheque.viewer import require_extra
 from ludotheque.viewer.last_move import last_action
@@ -22,11 +25,38 @@ METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
 def binary_space(size: int) -> spaces.Space[Any]:
+    """The space of so many zeros and ones."""
     return spaces.Box(0, 1, (size,), np.int8)
 
 
 def action_space(game: Game[Any]) -> "spaces.Discrete[np.int64]":
+    """The space of a game's actions."""
     return spaces.Discrete(game.num_actions)
+
+
+def own_seed(env: Any, seed: int | None) -> int:
+    """For a first reset that gives none: the `seed` that Gymnasium drew for `env` and reports.
+
+    That is -1 where the user put in a generator, which then draws ours.
+    """
+    return int(env.np_random.integers(2**63)) if seed is None or seed < 0 else seed
+
+
+def flat_actions(actions: Any, ignored: Ints | None = None) -> Any:
+    """A column of `actions` as a row, with 0 for whatever stands in the `ignored` places."""
+    with contextlib.suppress(ValueError, IndexError):  # the games say what is wrong with them
+        array = np.asarray(actions)
+        array = array[:, 0] if array.shape[1:] == (1,) else array
+        if ignored is None or not len(ignored):
+            return array
+        if array.dtype.kind in "iu":
+            array = array.copy()
+            array[ignored] = 0
+            return array
+        array = np.array(actions, object).reshape(array.shape)  # a None or a NaN among integers
+        array[ignored] = 0
+        return array.tolist()
+    return actions
 
 
 class Renderer:
@@ -45,6 +75,7 @@ class Renderer:
         return {**self.__dict__, "_window": None}
 
     def render(self, state: State, viewer: int) -> Any:
+        """`state` as seat `viewer` sees it: text, pixels, or None once a window has shown it."""
         if self.mode == "ansi":
             return state.render(viewer)
         if self.mode == "rgb_array":
@@ -80,6 +111,29 @@ class Renderer:
             self._dismissed = True
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._window:
             self._window.close()
             self._window = None
+
+
+class Renderers:
+    """Shows many `games` in one render `mode`, each with its own last move."""
+
+    def __init__(self, mode: str | None, games: SeatedGames) -> None:
+        self._games, self._each = games, [Renderer(mode)]
+        self.mode = self._each[0].mode
+
+    def render(self) -> list[Any]:
+        """What `Renderer.render` gives for each game; a window shows only the first."""
+        games = self._games
+        if self.mode not in (None, "human"):
+            self._each += [Renderer(self.mode) for _ in range(games.count - len(self._each))]
+        return [
+            renderer.render(games.state(row), int(games.seats[row]))
+            for row, renderer in enumerate(self._each)
+        ]
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._each[0].close()

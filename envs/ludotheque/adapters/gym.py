@@ -4,27 +4,48 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from ludotheque.adapters.common import METADATA, Renderer, action_space, binary_space
+from ludotheque.adapters.common import METADATA, Renderer, action_space, own_seed
+from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.chance import check_seed
 from ludotheque.core.state import State, checked_action
 from ludotheque.support.errors import InputError
 
-Observation = NDArray[np.int8]
+Observation = NDArray[Any]
 
 
 class SeatEnv(gymnasium.Env[Observation, Any]):
+    """One seat of a `game`, named or given as `module:Class`. The others play inside `step`.
+
+    Observations have this `dtype`, which must be "float32" under wrappers that normalise them.
+    With `planes` they are boards, as `game.planes` gives. `render_mode` is "ansi", "human" or
+    "rgb_array". `settings` are the game's options, and:
+
+    - `opponent`: the agent in the other seats.
+    - `seat`: a number; "rotate", for each in turn from a seeded reset on; or "random", for one
+      that the seed draws.
+    - `illegal_action`: "forfeit" or "raise".
+    """
+
     metadata = METADATA
 
-    def __init__(self, game: str, render_mode: str | None = None, **settings: Any) -> None:
-        """`settings` are `opponent`, `seat`, `illegal_action` and the game's options."""
+    def __init__(
+        self,
+        game: str,
+        render_mode: str | None = None,
+        *,
+        dtype: DTypeLike = "int8",
+        planes: bool = False,
+        **settings: Any,
+    ) -> None:
         self._games = SeatedGames.named(game, 1, **settings)
         self.game = self._games.game
         self._renderer = Renderer(render_mode)
         self.render_mode = self._renderer.mode
-        self.observation_space = binary_space(self.game.observation_size)
+        self._form = ObservationFormat(self.game, dtype, planes)
+        self.observation_space = self._form.space()
         self.action_space = action_space(self.game)
         self._is_over = False
 
@@ -36,12 +57,16 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        self._games.reset(seed, options)
-        super().reset(seed=None if seed is None else check_seed(seed))
+        """Start an episode, from `options["position"]` if given. With no `seed`, dice carry on."""
+        seed = None if seed is None else check_seed(seed)
+        is_first = seed is None and not self._games.is_seeded
+        self._games.reset(own_seed(self, self.np_random_seed) if is_first else seed, options)
+        super().reset(seed=seed)
         self._is_over = False
         return self._report()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Play `action`, and the other seats up to the learner's next turn."""
         action = checked_action(self.game, action)
         if self._is_over:
             raise InputError("the game is over; call reset()")
@@ -56,14 +81,18 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
         if self.render_mode == "human":
             self.render()
         observations, masks = self._games.observe()
-        return observations[0], {"action_mask": masks[0], "seat": int(self._games.seats[0])}
+        info = {"action_mask": masks[0], "seat": int(self._games.seats[0])}
+        return self._form(observations[0]), info
 
     def action_masks(self) -> NDArray[np.int8]:
+        """A one for each legal action. MaskablePPO looks for this name."""
         mask: NDArray[np.int8] = self._games.observe()[1][0]
         return mask
 
     def render(self) -> Any:
+        """The board as the learner's seat sees it."""
         return self._renderer.render(self.game_state, int(self._games.seats[0]))
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()

@@ -1,88 +1,175 @@
 """One seat of many games as a native Gymnasium vector environment."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from ludotheque.adapters.common import METADATA, Renderer, action_space, binary_space
+from ludotheque.adapters.common import METADATA, Renderers, action_space, flat_actions, own_seed
+from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.chance import check_seed
 from ludotheque.support.errors import InputError
+from ludotheque.support.options import one_of, whole_number
 
 Array = NDArray[Any]
+_NO_LIMIT = -1  # as `gymnasium.make` takes it
 
 
 class SeatVectorEnv(VectorEnv[Array, Array, Array]):
-    """A game that ends is reset by the next step, which ignores its action."""
+    """One seat of `num_envs` games, which behave as they would in a `SyncVectorEnv`.
+
+    An episode is truncated after `max_episode_steps`, as by `TimeLimit`. `autoreset_mode` is one of
+    Gymnasium's `AutoresetMode`; by default a game that ends is reset by the next step, which
+    ignores its action. The other arguments are those of `SeatEnv`.
+    """
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
-        self, game: str, num_envs: int = 1, render_mode: str | None = None, **settings: Any
+        self,
+        game: str,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        *,
+        dtype: DTypeLike = "int8",
+        planes: bool = False,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
     ) -> None:
         self._games = SeatedGames.named(game, num_envs, **settings)
         self.game, self.num_envs = self._games.game, self._games.count
-        self._renderer = Renderer(render_mode)
-        self.render_mode = self._renderer.mode
-        self.single_observation_space = binary_space(self.game.observation_size)
+        self._form = ObservationFormat(self.game, dtype, planes)
+        self._renderers = Renderers(render_mode, self._games)
+        self.render_mode = self._renderers.mode
+        name = getattr(autoreset_mode, "value", autoreset_mode)
+        modes = [mode.value for mode in AutoresetMode]
+        self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", name, modes))
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self._limit = None
+        if max_episode_steps not in (None, _NO_LIMIT):
+            self._limit = whole_number("max_episode_steps", max_episode_steps, 1, None)
+        self.single_observation_space = self._form.space()
         self.single_action_space = action_space(self.game)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._ended = np.zeros(self.num_envs, np.bool_)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._own_seeds: dict[int, int] = {}  # of the games that were seeded one by one
+
+    @property
+    def np_random_seed(self) -> Any:
+        """What `reset` takes to replay these games: a seed, or one for each if they were given so."""
+        first = super().np_random_seed
+        if not self._own_seeds or first is None:
+            return first
+        return tuple(self._own_seeds.get(row, first + row) for row in range(self.num_envs))
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Game `i` gets `seed + i`. With `options["reset_mask"]`, only those games restart."""
-        if options and "reset_mask" in options:
-            self._reset_some(np.asarray(options["reset_mask"]), seed, options)
-        else:
-            self._games.reset(seed, options)
-            super().reset(seed=None if seed is None else check_seed(seed))
-            self._ended[:] = False
-        return self._report(np.zeros(self.num_envs, np.bool_))
+        """Start every game, or those that `options["reset_mask"]` flags.
 
-    def _reset_some(self, chosen: Array, seed: int | None, options: dict[str, Any]) -> None:
-        self._games.require_reset()
-        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_ or seed is not None:
-            raise InputError(f"reset_mask must be {self.num_envs} booleans, and goes with no seed")
-        self._games.restart(np.flatnonzero(chosen), self.game.start_template(options))
-        self._ended &= ~chosen
+        Game `i` gets `seed + i`, or `seed[i]` of a list; with None, its dice carry on.
+        `options["position"]` is where they start.
+        """
+        self.game.start_template(options)  # refuses a bad one before anything has changed
+        rows = self._rows_to_reset(options)
+        is_list = isinstance(seed, list | tuple) or np.ndim(seed) > 0  # type: ignore[arg-type]
+        seeds = self._games.checked_seeds(seed) if is_list or len(rows) < self.num_envs else None
+        if seed is not None and seeds is None:
+            first = check_seed(seed)
+            super().reset(seed=first)
+            self._games.seed(first)
+            self._own_seeds = {}
+        elif not self._games.is_seeded:
+            self._games.seed(own_seed(self, super().np_random_seed))
+        if seeds:
+            given = {row: each for row in rows.tolist() if (each := seeds[row]) is not None}
+            self._games.seed_some(given)
+            self._own_seeds |= given
+        self._games.start(rows, [options])
+        self._ended[rows], self._lengths[rows] = False, 0
+        return self._report()
+
+    def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
+        if not options or "reset_mask" not in options:
+            return self._games.table.rows
+        chosen = np.asarray(options["reset_mask"])
+        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+            raise InputError(f"reset_mask must be {self.num_envs} booleans")
+        if not chosen.all():
+            self._games.require_reset()
+        return np.flatnonzero(chosen)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        rewards, terminated, truncated, forfeited = self._games.step(actions)
-        if self._ended.any():
-            self._games.restart(np.flatnonzero(self._ended))
-            for flags in (terminated, truncated, forfeited):
-                flags[self._ended] = False
+        """Play one of `actions` in each game, and the other seats up to the learner's next turn."""
+        games, waiting = self._games, np.flatnonzero(self._ended)
+        if len(waiting):
+            if self.autoreset_mode == AutoresetMode.DISABLED:
+                raise InputError(f"game {waiting[0]} is over; reset it with the option reset_mask")
+            if self._limit:
+                games.table.cut_off(waiting, despite_clock=True)
+        rewards, terminated, truncated, forfeited = games.step(flat_actions(actions, waiting))
+        if self._limit:
+            self._lengths += 1
+            truncated |= self._lengths >= self._limit
+        if len(waiting):
+            self._restart(waiting)
+            terminated[waiting] = truncated[waiting] = forfeited[waiting] = False
         self._ended = terminated | truncated
-        observations, infos = self._report(forfeited)
-        return observations, rewards, terminated, truncated, infos
+        endings: dict[str, Any] = {}
+        if forfeited.any():
+            endings = {"forfeit": forfeited, "_forfeit": forfeited.copy()}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
+            endings = self._final_infos(endings)
+            self._restart(np.flatnonzero(self._ended))
+        observations, infos = self._report()
+        return observations, rewards, terminated, truncated, infos | endings
 
-    def _report(self, forfeited: Array) -> tuple[Array, dict[str, Any]]:
+    def _restart(self, rows: Array) -> None:
+        self._games.restart(rows)
+        self._ended[rows], self._lengths[rows] = False, 0
+
+    def _final_infos(self, forfeits: dict[str, Any]) -> dict[str, Any]:
+        ended, finals = self._ended, np.full(self.num_envs, None, object)
+        rows = np.flatnonzero(ended)
+        observations, their_masks = self._games.observe(rows)
+        for row, observation in zip(rows, self._form(observations), strict=True):
+            finals[row] = observation
+        masks = np.zeros((self.num_envs, self.game.num_actions), np.int8)
+        masks[rows] = their_masks
+        last = _with_flags({"action_mask": masks, "seat": self._games.seats * ended}, ended)
+        return _with_flags({"final_obs": finals, "final_info": last | forfeits}, ended)
+
+    def _report(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         observations, masks = self._games.observe()
         infos = {"action_mask": masks, "seat": self._games.seats.copy()}
-        infos |= {f"_{key}": np.ones(self.num_envs, np.bool_) for key in infos}
-        if forfeited.any():
-            infos |= {"forfeit": forfeited, "_forfeit": forfeited.copy()}
-        return observations, infos
+        return self._form(observations), _with_flags(infos, np.ones(self.num_envs, np.bool_))
 
     def action_masks(self) -> Array:
+        """A row for each game, with a one for each legal action."""
         return self._games.observe()[1]
 
     def render(self) -> Any:
         """A frame for each game; a window shows only the first."""
-        shown = range(self.num_envs if self.render_mode not in (None, "human") else 1)
-        frames = tuple(
-            self._renderer.render(self._games.state(index), int(self._games.seats[index]))
-            for index in shown
-        )
+        frames = tuple(self._renderers.render())
         return None if frames[0] is None else frames
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._renderer.close()
+        """Close the window, if there is one."""
+        self._renderers.close()
+
+
+def _with_flags(infos: dict[str, Any], present: Array) -> dict[str, Any]:
+    """Gymnasium pairs each key with one that says which games have it."""
+    return infos | {f"_{key}": present.copy() for key in infos}

@@ -10,7 +10,7 @@ from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.arena.table import OUTSIDE, Table
 from ludotheque.core import arrays
-from ludotheque.core.chance import CHOICES, DICE, check_seed, generators
+from ludotheque.core.chance import CHOICES, DICE, check_seed, fractions, generators
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.games import make_game
@@ -20,9 +20,12 @@ from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import one_of
 
 _START_ATTEMPTS = 100
+Options = Mapping[str, Any] | None
 
 
 class Outcome(NamedTuple):
+    """What a step did, with an entry for each game."""
+
     rewards: NDArray[np.float64]  # all that the learner earned since its last action
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
@@ -30,7 +33,11 @@ class Outcome(NamedTuple):
 
 
 class SeatedGames:
-    """Finished games stay as they are until `restart`, since each adapter has its own custom."""
+    """`count` games with the learner in `seat`, and the first of `opponents` in the others.
+
+    `seat` and `illegal_action` are as for `SeatEnv`. Finished games stay as they are until
+    `restart`, since each adapter has its own custom.
+    """
 
     def __init__(
         self,
@@ -44,11 +51,12 @@ class SeatedGames:
         self.count = arrays.check_num_envs(count)
         self.table = Table(game, self.count, opponents)
         self.seats = np.zeros(self.count, np.int64)
-        valid_seats: list[int | str] = ["rotate", *range(game.players)]
+        valid_seats: list[int | str] = ["rotate", "random", *range(game.players)]
         self._seat = one_of("seat", seat, valid_seats)
         self._episodes = np.zeros(self.count, np.int64)
         self._must_be_legal = not arrays.forfeits(illegal_action)
-        self._is_seeded = self._is_started = False
+        self.is_seeded = self._is_started = False
+        self.table.seating[:] = OUTSIDE  # no agent plays in a game that has not begun
 
     @staticmethod
     def named(
@@ -63,22 +71,69 @@ class SeatedGames:
         made = make_game(game, **options)
         return SeatedGames(made, count, [make_agent(opponent, made)], seat, illegal_action)
 
-    def reset(self, seed: int | None, options: Mapping[str, Any] | None = None) -> None:
-        template = self.game.start_template(options)
-        if seed is not None or not self._is_seeded:
-            seed = check_seed(seed)
-            arrays.seed_dice(self.table.states, generators(seed, self.count, DICE))
-            self.table.streams = generators(seed, self.count, CHOICES)
-            self._episodes[:] = 0
-            self._is_seeded = True
-        self.restart(self.table.rows, template)
+    def seed(self, seed: int | None) -> None:
+        """Give game `i` the dice of `seed + i`, and restart the rotation of seats."""
+        seed = check_seed(seed)
+        arrays.seed_dice(self.table.states, generators(seed, self.count, DICE))
+        self.table.streams = generators(seed, self.count, CHOICES)
+        self._episodes[:] = 0
+        self.is_seeded = True
+
+    def seed_some(self, seeds: Mapping[int, int]) -> None:
+        """`seed`, for only the games whose rows are the keys of `seeds`."""
+        for row, seed in seeds.items():
+            arrays.seed_dice(self.table.states, generators(seed, 1, DICE), slice(row, row + 1))
+            self.table.streams[row] = generators(seed, 1, CHOICES)[0]
+            self._episodes[row] = 0
+
+    def checked_seeds(self, seeds: Any) -> list[int | None]:
+        """A seed or None for each game, from a list of them, from the first one, or from None."""
+        if seeds is None:
+            return [None] * self.count
+        if not isinstance(seeds, list | tuple) and not np.ndim(seeds):
+            return list(range(check_seed(seeds), check_seed(seeds) + self.count))
+        if len(seeds) != self.count:
+            raise InputError(f"expected a seed for each of {self.count} games, not {len(seeds)}")
+        return [None if seed is None else check_seed(seed) for seed in seeds]
+
+    def reset(self, seed: int | None, options: Options | list[Options] = None) -> None:
+        """Start every game, with the same `options` or a list of them. See `seed` and `start`."""
+        listed = options if isinstance(options, list) else [options]
+        starts = self._starts(self.table.rows, listed)  # before anything changes
+        if seed is not None or not self.is_seeded:
+            self.seed(seed)
+        self._start(starts)
+
+    def start(self, rows: Ints, options: Sequence[Options]) -> None:
+        """Start these `rows` from the `position` of their `options`: one for all, or one each."""
+        self._start(self._starts(rows, options))
+
+    def _starts(self, rows: Ints, options: Sequence[Options]) -> list[tuple[Ints, States]]:
+        if len(options) not in (1, len(rows)):
+            raise InputError(f"expected options for each of {len(rows)} games, not {len(options)}")
+        for each in options:
+            if each and not isinstance(each, Mapping):
+                raise InputError(f"reset options are a dictionary, not {shorten(each)}")
+        if all(each == options[0] for each in options[1:]):
+            return [(rows, self.game.start_template(options[0]))]
+        return [(rows[at : at + 1], self.game.start_template(it)) for at, it in enumerate(options)]
+
+    def _start(self, starts: list[tuple[Ints, States]]) -> None:
+        for rows, template in starts:
+            self.restart(rows, template)
         self._is_started = True
 
+    def _next_seats(self, rows: Ints) -> Ints | int | str:
+        if self._seat == "rotate":
+            return (rows + self._episodes[rows]) % self.game.players
+        if self._seat == "random":
+            return (fractions(self.table.streams, rows) * self.game.players).astype(np.int64)
+        return self._seat
+
     def restart(self, rows: Ints, template: States | None = None) -> None:
-        """Begin new games, and play up to the learner's first turn."""
+        """Begin new games in `rows`, from `template`, and play up to the learner's first turn."""
         for _ in range(_START_ATTEMPTS):
-            rotated = (rows + self._episodes[rows]) % self.game.players
-            self.seats[rows] = rotated if self._seat == "rotate" else self._seat
+            self.seats[rows] = self._next_seats(rows)
             self._episodes[rows] += 1
             self.start_games(rows, self.game.template if template is None else template)
             self.table.seating[rows, self.seats[rows]] = OUTSIDE
@@ -94,6 +149,7 @@ class SeatedGames:
         self.table.seating[rows] = 0
 
     def step(self, actions: Any) -> Outcome:
+        """Play one of `actions` in each unfinished game, then the other seats."""
         self.require_reset()
         table = self.table
         actions = arrays.checked_actions(self.game, table.states, actions, self._must_be_legal)
@@ -106,16 +162,18 @@ class SeatedGames:
         return Outcome(rewards, (status != PLAYING) ^ truncated, truncated, status == FORFEITED)
 
     def observe(self, rows: Ints | None = None) -> tuple[ByteTable, ByteTable]:
-        """The learner's observations and int8 masks."""
+        """The learner's observations and int8 masks, in these `rows` or in all."""
         self.require_reset()
         rows = self.table.rows if rows is None else rows
         observations, masks = arrays.observe(self.game, self.table.states, rows, self.seats[rows])
         return observations, masks.view(np.int8)
 
     def state(self, index: int) -> State:
+        """A copy of the game at this `index`."""
         self.require_reset()
         return arrays.state_at(self.game, self.table.states, index)
 
     def require_reset(self) -> None:
+        """Raise InputError unless the games have begun."""
         if not self._is_started:
             raise InputError("call reset() first")
