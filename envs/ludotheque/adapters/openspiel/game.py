@@ -1,0 +1,161 @@
+"""Our games as `pyspiel.Game`s, and OpenSpiel's bots as our agents."""
+
+import json
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, ClassVar
+from urllib.parse import quote, unquote
+
+import pyspiel
+
+from ludotheque.adapters.observations import ObservationFormat
+from ludotheque.adapters.openspiel.state import (
+    CHANCE_OUTCOMES,
+    DEALING_NODES,
+    MAX_ACTIONS,
+    Node,
+    Observer,
+    Recall,
+    SpielState,
+)
+from ludotheque.agents.base import Agent
+from ludotheque.core.batch import check_state
+from ludotheque.core.game import Game
+from ludotheque.core.state import State
+from ludotheque.support.errors import InputError, shorten
+
+_SEEDS_TRIED = 32  # to learn whether a game's start is drawn by lot
+_Type = pyspiel.GameType
+# The options are quoted JSON, since OpenSpiel's text for a game cannot hold a comma.
+_PARAMETERS = {"options": "", "planes": False}
+
+
+def _game_type(game: Game[Any], is_dealt: bool) -> Any:
+    chance = _Type.ChanceMode.EXPLICIT_STOCHASTIC if is_dealt else _Type.ChanceMode.DETERMINISTIC
+    information = _Type.Information.PERFECT_INFORMATION
+    if game.has_dice:
+        chance = _Type.ChanceMode.SAMPLED_STOCHASTIC
+        information = _Type.Information.IMPERFECT_INFORMATION
+    is_zero_sum = not (game.solo or game.has_shaping)
+    return _Type(
+        short_name=f"ludotheque_{game.name}_v{game.version}",
+        long_name=game.env_id(),
+        dynamics=_Type.Dynamics.SEQUENTIAL,
+        chance_mode=chance,
+        information=information,
+        utility=_Type.Utility.ZERO_SUM if is_zero_sum else _Type.Utility.GENERAL_SUM,
+        reward_model=_Type.RewardModel.REWARDS if game.has_shaping else _Type.RewardModel.TERMINAL,
+        max_num_players=game.players,
+        min_num_players=game.players,
+        provides_information_state_string=True,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=_PARAMETERS,
+    )
+
+
+def _game_info(game: Game[Any], is_dealt: bool) -> Any:
+    bound = math.inf if game.has_shaping else 1.0
+    return pyspiel.GameInfo(
+        num_distinct_actions=game.num_actions,
+        max_chance_outcomes=CHANCE_OUTCOMES * is_dealt,
+        num_players=game.players,
+        min_utility=0.0 if game.solo and not game.has_shaping else -bound,
+        max_utility=bound,
+        utility_sum=None if game.solo or game.has_shaping else 0.0,
+        max_game_length=MAX_ACTIONS + DEALING_NODES,
+    )
+
+
+class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    """One of our games, which is its `game`, made from OpenSpiel's `parameters`."""
+
+    kind: ClassVar[type[Game[Any]]]
+
+    def __init__(self, parameters: dict[str, Any] | None = None) -> None:
+        given: dict[str, Any] = {**_PARAMETERS, **(parameters or {})}
+        self.game = game = self.kind(**json.loads(unquote(given["options"]) or "{}"))
+        self._planes = given["planes"]
+        self._form = ObservationFormat(game, "float32", self._planes)
+        starts = {game.initial_state(seed).text() for seed in range(_SEEDS_TRIED)}
+        is_dealt = game.has_dice or len(starts) > 1
+        self._root = Node(game.initial_state(0), DEALING_NODES * is_dealt)
+        changed = {name: value for name, value in given.items() if value}
+        super().__init__(_game_type(game, is_dealt), _game_info(game, is_dealt), changed)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return spiel_game, (self.game, self._planes)
+
+    def new_initial_state(self, position: State | str | None = None) -> SpielState:
+        """The start of a game; or a `position`, one of our states or its text, with no history."""
+        if position is None:
+            return SpielState(self, self._root)
+        state = self.game.parse(position) if isinstance(position, str) else position
+        check_state(self.game, state)
+        return SpielState(self, self._root.arrived(state.clone()))
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer | Recall:
+        """What OpenSpiel observes states with, for its `iig_obs_type`. There are no `params`."""
+        if params:
+            raise InputError(f"the observer takes no parameters, not {shorten(params)}")
+        if iig_obs_type is None:
+            return Observer(self._form)
+        is_a_players = iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if self.game.has_dice and not (is_a_players and iig_obs_type.public_info):
+            raise InputError(f"{self.game.name} can only be observed as one of its players sees it")
+        return Recall() if iig_obs_type.perfect_recall else Observer(self._form)
+
+    def agent(self, bot: Any, name: str | None = None) -> Agent:
+        """An OpenSpiel `bot`, or a list with one for each seat, as our agent of this `name`.
+
+        One bot plays many games at once, so it must rely only on the state that `step` is given.
+        """
+        bots = list(bot) if isinstance(bot, Sequence) else [bot] * self.game.players
+        if len(bots) != self.game.players or not all(hasattr(each, "step") for each in bots):
+            raise InputError(f"expected a bot, or one for each seat, not {shorten(bot)}")
+        return _BotAgent(self, bots, name or type(bots[0]).__name__)
+
+
+class _BotAgent(Agent):
+    def __init__(self, spiel: SpielGame, bots: list[Any], name: str) -> None:
+        super().__init__(spiel.game, name)
+        self._spiel, self._bots = spiel, bots
+
+    def act(self, state: State) -> int:
+        given = self._with_history(state) or self._spiel.new_initial_state(state)
+        return int(self._bots[state.current_player].step(given))
+
+    def _with_history(self, state: State) -> SpielState | None:
+        """Tabular policies look states up by their history. That of a game with chance is lost."""
+        replayed = self._spiel.new_initial_state()
+        if replayed.node.dealing or self.starting_state(state).key() != replayed.node.state.key():
+            return None
+        for move in self.moves_so_far(state):
+            for action in replayed.node.state.find_move(move)[1]:
+                replayed.apply_action(action)
+        if replayed.node.state.key() == state.key():
+            return replayed
+        for actions in replayed.node.state.move_actions().values():  # one of them has been begun
+            begun: SpielState = replayed.clone()
+            for action in actions[:-1]:
+                begun.apply_action(action)
+                if begun.node.state.key() == state.key():
+                    return begun
+        return None
+
+
+@cache
+def _class_for(kind: Any) -> Any:
+    """OpenSpiel keeps a game's maker until after Python has shut down. Only a class survives so."""
+    return type(f"Spiel{kind.__name__}", (SpielGame,), {"kind": kind})
+
+
+def spiel_game(game: Game[Any], planes: bool) -> SpielGame:
+    """`game` for OpenSpiel, with or without `planes`. `pyspiel.load_game` then knows it too."""
+    maker, changed = _class_for(type(game)), game.changed_options()
+    options = quote(json.dumps(changed, separators=(",", ":")), safe="") if changed else ""
+    made: SpielGame = maker({"options": options, "planes": planes})
+    pyspiel.register_game(made.get_type(), maker)
+    return made

@@ -1,0 +1,172 @@
+"""The games as OpenSpiel's own tests and algorithms see them."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python import rl_environment
+from open_spiel.python.algorithms import ismcts, mcts, tabular_qlearner
+
+import ludotheque
+from ludotheque import IllegalActionError, InputError
+from ludotheque.adapters.openspiel import openspiel
+from tests.support import random_states
+
+SMALL = {
+    "cat_and_mouse": {},
+    "chinese_checkers": {"pegs": 3, "max_turns": 5},
+    "dames": {"position": "B:W18,27:B5,K14", "draw_after": 10},
+    "solitaire": {"pegs": 6},
+    "mouse_race": {"players": 2, "max_turns": 4},
+}
+
+
+def search_bot(spiel, simulations, kind=mcts.MCTSBot):
+    rng = np.random.RandomState(0)
+    evaluator = mcts.RandomRolloutEvaluator(1, rng)
+    settings = {"uct_c": 2, "max_simulations": simulations, "random_state": rng}
+    return kind(spiel, evaluator=evaluator, **settings)
+
+
+def past_chance(state, rng):
+    while state.is_chance_node():
+        state.apply_action(rng.choice(state.legal_actions()))
+    return state
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("cat_and_mouse", {}),
+        ("cat_and_mouse", {"mouse_start": "random"}),
+        ("chinese_checkers", {"max_turns": 10}),
+        ("chinese_checkers", {"players": 4, "max_turns": 4}),
+        ("chinese_checkers", {"max_turns": 4, "reward": "progress"}),
+        ("dames", {}),
+        ("dames", {"rules": "american", "position": "B:W21,22:B1,2", "planes": True}),
+        ("solitaire", {}),
+        ("solitaire", {"pegs": (4, 9), "reward": "dense"}),
+        ("mouse_race", {"players": 3, "max_turns": 6}),
+    ],
+)
+def test_random_sim_test(name, options):
+    spiel = openspiel(name, **options)
+    pyspiel.random_sim_test(spiel, 3, serialize=not spiel.game.has_dice, verbose=False)
+
+
+@pytest.mark.parametrize("name", ["cat_and_mouse", "dames", "solitaire"])
+def test_it_is_the_same_game(name):
+    game = ludotheque.game(name)
+    theirs, rng = openspiel(game).new_initial_state(), np.random.default_rng(0)
+    ours = game.initial_state(0)
+    while not ours.is_over:
+        assert theirs.current_player() == ours.current_player
+        assert theirs.legal_actions() == ours.legal_actions()
+        assert theirs.observation_tensor(0) == ours.observe(0).tolist()
+        action = rng.choice(ours.legal_actions())
+        ours.apply(action)
+        theirs.apply_action(action)
+    assert (theirs.is_terminal(), theirs.returns()) == (True, ours.returns())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SMALL)
+def test_its_mcts_and_q_learning_play_each_game(name):
+    spiel = openspiel(name, **SMALL[name])
+    bot, state, rng = search_bot(spiel, 8), spiel.new_initial_state(), np.random.default_rng(0)
+    while not past_chance(state, rng).is_terminal():
+        state.apply_action(bot.step(state))
+    assert state.game_state.is_over
+    env = rl_environment.Environment(spiel)
+    assert q_learn(env, 3)[1][-1] == env.get_state.game_state.returns()
+
+
+def q_learn(env, episodes):
+    actions = env.action_spec()["num_actions"]
+    agents = [tabular_qlearner.QLearner(seat, actions) for seat in range(env.num_players)]
+    results = []
+    for _ in range(episodes):
+        step = env.reset()
+        while not step.last():
+            step = env.step([agents[step.observations["current_player"]].step(step).action])
+        for agent in agents:
+            agent.step(step)
+        results.append(step.rewards)
+    return agents, results
+
+
+@pytest.mark.slow
+def test_its_q_learning_solves_a_small_solitaire():
+    np.random.seed(0)
+    position = "".join("o" if hole in (4, 8, 9, 10, 16, 23) else "." for hole in range(33))
+    env = rl_environment.Environment(openspiel("solitaire", position=position))
+    (agent,), _ = q_learn(env, 300)
+    step = env.reset()
+    while not step.last():
+        step = env.step([agent.step(step, is_evaluation=True).action])
+    assert step.rewards == [1]
+
+
+@pytest.mark.slow
+def test_its_bots_are_agents():
+    spiel = openspiel("dames", rules="american", position="B:W21,22,23:B9,10,11", draw_after=20)
+    evaluator = pyspiel.RandomRolloutEvaluator(1, 0)
+    searcher = spiel.agent(pyspiel.MCTSBot(spiel, evaluator, 2, 30, 10, True, 0, False))
+    random = spiel.agent([pyspiel.make_uniform_random_bot(seat, 0) for seat in (0, 1)], "uniform")
+    report = ludotheque.evaluate(spiel.game, [searcher, random], 12)
+    assert [agent.name for agent in report.agents] == ["MCTSBot", "uniform"]
+    assert report.agents[0].score > 0.6
+    with pytest.raises(InputError, match="one for each seat"):
+        spiel.agent("mcts")
+
+
+@pytest.mark.slow
+def test_a_bot_is_given_the_history_even_in_the_middle_of_a_move():
+    spiel, seen = openspiel("chinese_checkers", pegs=3, max_turns=3), []
+
+    class Watcher:
+        def step(self, state):
+            replayed = spiel.new_initial_state()
+            for action in state.history():
+                replayed.apply_action(action)
+            seen.append((str(replayed), str(state)))
+            return state.legal_actions()[0]
+
+    ludotheque.evaluate(spiel.game, [spiel.agent(Watcher()), "random"], 2)
+    assert len(seen) > 3
+    assert all(replayed == given for replayed, given in seen)
+
+
+@pytest.mark.slow
+def test_the_race_keeps_its_dice_and_its_secrets():
+    spiel, rng = openspiel("mouse_race", **SMALL["mouse_race"]), np.random.default_rng(0)
+    assert spiel.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
+    state = past_chance(spiel.new_initial_state(), rng)
+    player, action = state.current_player(), state.legal_actions()[0]
+    assert len({str(past_chance(state.child(action), rng)) for _ in range(30)}) > 2
+    worlds = [state.resample_from_infostate(player, rng.random) for _ in range(10)]
+    assert len(set(map(str, worlds))) > 1
+    for view in ("information_state_string", "observation_string", "observation_tensor"):
+        assert all(getattr(it, view)(player) == getattr(state, view)(player) for it in worlds)
+    assert search_bot(spiel, 10, ismcts.ISMCTSBot).step(state) in state.legal_actions()
+    with pytest.raises(IllegalActionError):
+        state.apply_action(state.legal_actions_mask().index(0))
+    agent = spiel.agent(search_bot(spiel, 4))
+    for ours in random_states(spiel.game, 0):
+        assert ours.is_over or agent.act(ours) in ours.legal_actions()
+
+
+def test_a_game_is_found_again_by_its_text_and_by_pickle():
+    spiel = openspiel("dames", rules="czech", position="B:W21,22:B1,2")
+    for again in (pyspiel.load_game(str(spiel)), pickle.loads(pickle.dumps(spiel))):
+        assert again.game == spiel.game
+
+
+@pytest.mark.slow
+def test_python_exits_cleanly_after_a_game_is_registered():
+    script = "import ludotheque; ludotheque.openspiel('dames').new_initial_state().clone()"
+    subprocess.run([sys.executable, "-c", script], check=True)
