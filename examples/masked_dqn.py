@@ -13,7 +13,7 @@ from torch import nn
 
 import ludotheque
 
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 500_000
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 150_000
 GAMES, MEMORY, BATCH, GAMMA, LOOK_AHEAD, TARGET_EVERY = 256, 256, 256, 0.97, 6, 25
 
 torch.manual_seed(0)

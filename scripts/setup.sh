@@ -1,5 +1,25 @@
 # Sourced by the other scripts: makes a virtual environment with the given extras, and enters it.
 # Usage: . scripts/setup.sh; set_up FOLDER EXTRAS
+# With LUDOTHEQUE_PINNED=1, it fails where it would fall back from the pins to the ranges.
+
+install_into() {
+    local python=$1 pip
+    shift
+    pip=("$python" -m pip install --quiet)
+    # Wheels only: a pin with no wheel must fail at once, not after compiling LLVM.
+    "${pip[@]}" --only-binary :all: --constraint constraints.txt "$@" && return
+    [ -z "${LUDOTHEQUE_PINNED:-}" ] || return 1
+    echo "The tested versions in constraints.txt cannot be installed with this Python on this" \
+        "system. Falling back to the ranges in pyproject.toml." >&2
+    "${pip[@]}" --prefer-binary "$@" || {
+        echo "The ranges cannot be installed either; see docs/installing.md." >&2
+        return 1
+    }
+}
+
+programs_of() {
+    if [ -d "$1/Scripts" ]; then echo "$1/Scripts"; else echo "$1/bin"; fi
+}
 
 set_up() {
     local folder=$1 extras=$2 stamp
@@ -10,11 +30,13 @@ set_up() {
             echo "Python 3.11 or newer is needed; name one with PYTHON=..." >&2
             return 1
         }
-        "${PYTHON:-python3}" -m venv "$folder"
+        "${PYTHON:-python3}" -m venv "$folder" || return 1
         # Torch goes first, or pip may pick a far larger build for whatever depends on it.
-        "$folder/bin/python" -m pip install --quiet --constraint constraints.txt torch
-        "$folder/bin/python" -m pip install --quiet --constraint constraints.txt --editable ".[$extras]"
+        if [[ ,$extras, == *,train,* ]]; then
+            install_into "$(programs_of "$folder")/python" torch || return 1
+        fi
+        install_into "$(programs_of "$folder")/python" --editable ".[$extras]" || return 1
         touch "$stamp"
     fi
-    . "$folder/bin/activate"
+    . "$(programs_of "$folder")/activate"
 }

@@ -4,7 +4,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/setup.sh
-set_up "${VENV:-.venv}" train,render,ray,dev
+if ! set_up "${VENV:-.venv}" train,render,ray,openspiel,dev; then
+    [ -z "${LUDOTHEQUE_PINNED:-}" ] || exit 1
+    echo "Trying without Ray, which is late to new Pythons. Sweeps will not be tested." >&2
+    set_up "${VENV:-.venv}" train,render,openspiel,dev
+    export PYTEST_ADDOPTS="--ignore tests/test_sweep.py ${PYTEST_ADDOPTS:-}"
+fi
 [ "${1:-}" != --quick ] || exec pytest --quiet --numprocesses 2 -m "not slow" "${@:2}"
 [ $# -eq 0 ] || exec pytest "$@"
 

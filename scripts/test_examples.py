@@ -14,10 +14,12 @@ from environments import ROOT, python_with
 # The environment of each example, and what it holds besides Ludothèque and torch.
 EXAMPLES = {
     "maskable_ppo": ("sb3", ["sb3-contrib"]),
+    "masked_dqn": ("torch", []),
     "own_loop": ("torch", []),
     "rllib_ppo": ("rllib", ["ray[rllib]"]),
     "tianshou_ppo": ("tianshou", ["tianshou"]),
     "torchrl_ppo": ("torchrl", ["torchrl"]),
+    "value_iteration": ("torch", []),
 }
 LEAST_SCORE = 0.8  # for the low end of the interval; an untrained network stays well below
 

@@ -11,8 +11,8 @@ import tomllib
 
 from environments import ROOT, python_with
 
-EXTRAS = ("train", "render", "ray")
-TEST_TOOLS = ("hatchling", "hypothesis", "moviepy", "pytest")
+EXTRAS = ("train", "render", "ray", "openspiel")
+TEST_TOOLS = ("hatchling", "hypothesis", "moviepy", "playwright", "pytest")
 
 
 def lowest_pins() -> list[str]:
@@ -21,7 +21,8 @@ def lowest_pins() -> list[str]:
     requirements = project["dependencies"] + extras
     if unbounded := [line for line in requirements if ">=" not in line]:
         sys.exit(f"pyproject.toml gives no lowest version of {', '.join(unbounded)}")
-    return [line.replace(">=", "==") for line in requirements]
+    # Torch stays at its pin, which `python_with` installs.
+    return [line.replace(">=", "==") for line in requirements if not line.startswith("torch>")]
 
 
 def main() -> int:

@@ -55,7 +55,9 @@ def test_the_native_vector_environment_is_the_sync_one(env_id, settings, mode, l
         endings += ended.sum()
         if mode == AutoresetMode.DISABLED and ended.any():
             seed = [None, step, [step, None, 1, None]][step % 3]
-            seen = [env.reset(seed=seed, options={"reset_mask": ended})[0] for env in (native, sync)]
+            seen = [
+                env.reset(seed=seed, options={"reset_mask": ended})[0] for env in (native, sync)
+            ]
             assert_same(*seen)
     assert endings > 4
 
@@ -73,7 +75,11 @@ def test_a_game_that_is_being_reset_takes_any_action(ignored):
 def test_what_a_vector_environment_refuses_changes_nothing():
     native, sync = pair(mode=AutoresetMode.DISABLED)
     native.reset(seed=0), sync.reset(seed=0)
-    for bad in ({"seed": [1, 2]}, {"seed": [1, 2, 3, -4]}, {"seed": 1, "options": {"position": "?"}}):
+    for bad in (
+        {"seed": [1, 2]},
+        {"seed": [1, 2, 3, -4]},
+        {"seed": 1, "options": {"position": "?"}},
+    ):
         with pytest.raises(InputError):
             native.reset(**bad)
     assert_same(native.reset(), sync.reset())
@@ -88,7 +94,9 @@ def test_a_random_seat_is_drawn_from_the_seed_and_leaves_the_dice_alone():
     assert np.bincount(seats).min() > 70
     assert seats[:20] == [env.reset(seed=episode)[1]["seat"] for episode in range(20)]
     env.reset(seed=seats.index(0))
-    assert env.unwrapped.game_state.text() == env.unwrapped.game.initial_state(seats.index(0)).text()
+    assert (
+        env.unwrapped.game_state.text() == env.unwrapped.game.initial_state(seats.index(0)).text()
+    )
 
 
 def test_np_random_seed_replays_unseeded_episodes():
@@ -172,7 +180,9 @@ def test_every_environment_takes_dtype_and_planes(name, planes):
     if not game.solo:
         aec = ludotheque.env(name, **form)
         aec.reset()
-        seen.append((aec.last()[0]["observation"], aec.observation_space("player_0")["observation"]))
+        seen.append(
+            (aec.last()[0]["observation"], aec.observation_space("player_0")["observation"])
+        )
         assert aec.state() in aec.state_space
     for observation, space in seen:
         assert_same(observation, wanted)

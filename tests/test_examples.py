@@ -19,10 +19,25 @@ def one_thread():
     torch.set_num_threads(before)
 
 
-@pytest.mark.usefixtures("one_thread")
-@pytest.mark.parametrize(("example", "steps"), [("maskable_ppo", 6000), ("own_loop", 150_000)])
-def test_an_example_learns_to_beat_random_play(example, steps, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [example, str(steps)])
+def run(example, argument, monkeypatch, capsys):
+    """What the example prints, and the low end of its score's interval."""
+    monkeypatch.setattr(sys, "argv", [example, str(argument)])
     runpy.run_path(str(EXAMPLES / f"{example}.py"), run_name="__main__")
-    low = re.search(r"^trained .* (\S+) to ", capsys.readouterr().out, re.MULTILINE)
-    assert float(low[1]) > 0.8
+    output = capsys.readouterr().out
+    return output, float(re.search(r"^trained .* (\S+) to ", output, re.MULTILINE)[1])
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("one_thread")
+@pytest.mark.parametrize(
+    ("example", "steps"), [("maskable_ppo", 6000), ("own_loop", 150_000), ("masked_dqn", 60_000)]
+)
+def test_an_example_learns_to_beat_random_play(example, steps, monkeypatch, capsys):
+    assert run(example, steps, monkeypatch, capsys)[1] > 0.8
+
+
+@pytest.mark.slow
+def test_value_iteration_agrees_with_the_solver(monkeypatch, capsys):
+    output, low = run("value_iteration", "M:M30:C13,14,15,16", monkeypatch, capsys)
+    assert "solve agrees on the result and the distance of all 2,001 positions" in output
+    assert low > 0.8

@@ -146,8 +146,14 @@ def test_the_race_keeps_its_dice_and_its_secrets():
     spiel, rng = openspiel("mouse_race", **SMALL["mouse_race"]), np.random.default_rng(0)
     assert spiel.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
     state = past_chance(spiel.new_initial_state(), rng)
-    player, action = state.current_player(), state.legal_actions()[0]
-    assert len({str(past_chance(state.child(action), rng)) for _ in range(30)}) > 2
+    for _ in range(10):  # until an action throws the die
+        futures = [past_chance(state.child(state.legal_actions()[0]), rng) for _ in range(30)]
+        if len(set(map(str, futures))) > 2:
+            break
+        state = futures[0]
+    else:
+        pytest.fail("clones of a state share their dice")
+    player = state.current_player()
     worlds = [state.resample_from_infostate(player, rng.random) for _ in range(10)]
     assert len(set(map(str, worlds))) > 1
     for view in ("information_state_string", "observation_string", "observation_tensor"):

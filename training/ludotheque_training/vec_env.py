@@ -8,14 +8,15 @@ from numpy.typing import DTypeLike, NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ludotheque.adapters.common import METADATA, Renderers, action_space, flat_actions
+from ludotheque.adapters.common import METADATA, Renderers, action_space, flat_actions, seated_games
 from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.arena.seated import Outcome, SeatedGames
+from ludotheque.core.arrays import OwnsArrays
 from ludotheque.jit.compiler import Ints
 from ludotheque.support.errors import InputError
 
 
-class SeatVecEnv(VecEnv):
+class SeatVecEnv(OwnsArrays, VecEnv):
     """These `games` as a `DummyVecEnv` of `Monitor`s has them: one that ends is reset at once.
 
     The other arguments are those of `make_vec_env`.
@@ -108,7 +109,9 @@ class SeatVecEnv(VecEnv):
             raise AttributeError(
                 f"these games have no method {method_name!r}, only 'action_masks' and 'render'"
             )
-        return list(results) if indices is None else [results[i] for i in self._get_indices(indices)]
+        return (
+            list(results) if indices is None else [results[i] for i in self._get_indices(indices)]
+        )
 
     def get_images(self) -> list[Any]:
         """A picture of each game, if `render_mode` is "rgb_array"; `render` tiles them."""
@@ -149,7 +152,7 @@ def make_vec_env(
     With `planes` they are boards, as `game.planes` gives. `render_mode` is "ansi", "human" or
     "rgb_array". `settings` are `opponent`, `seat`, `illegal_action` and the game's options.
     """
-    env = SeatVecEnv(SeatedGames.named(game, num_envs, **settings), render_mode, dtype, planes)
+    env = SeatVecEnv(seated_games(game, num_envs, **settings), render_mode, dtype, planes)
     if seed is not None:
         env.seed(seed)
     return env

@@ -1,6 +1,7 @@
 """The spaces and the rendering that all environments share."""
 
 import contextlib
+import logging
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ludotheque.core.game import Game
 from ludotheque.core.record import Played
 from ludotheque.core.state import State
 from ludotheque.drawing.scene import Scene
+from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.jit.compiler import Ints
 from ludotheque.support.options import one_of
 from ludotheque.viewer import require_extra
@@ -32,6 +34,15 @@ def binary_space(size: int) -> spaces.Space[Any]:
 def action_space(game: Game[Any]) -> "spaces.Discrete[np.int64]":
     """The space of a game's actions."""
     return spaces.Discrete(game.num_actions)
+
+
+def seated_games(game: str, count: int, **settings: Any) -> SeatedGames:
+    """`SeatedGames.named`, with a warning in the log if the opponent is not at its best there."""
+    games = SeatedGames.named(game, count, **settings)
+    opponents = games.table.agents
+    for warning in agent_warnings(games.game, opponents, [agent.name for agent in opponents]):
+        logging.getLogger("ludotheque").warning(warning)
+    return games
 
 
 def own_seed(env: Any, seed: int | None) -> int:

@@ -6,9 +6,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ludotheque.adapters.common import METADATA, Renderer, action_space, own_seed
+from ludotheque.adapters.common import METADATA, Renderer, action_space, own_seed, seated_games
 from ludotheque.adapters.observations import ObservationFormat
-from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.chance import check_seed
 from ludotheque.core.state import State, checked_action
 from ludotheque.support.errors import InputError
@@ -40,7 +39,7 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
         planes: bool = False,
         **settings: Any,
     ) -> None:
-        self._games = SeatedGames.named(game, 1, **settings)
+        self._games = seated_games(game, 1, **settings)
         self.game = self._games.game
         self._renderer = Renderer(render_mode)
         self.render_mode = self._renderer.mode

@@ -8,9 +8,16 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
-from ludotheque.adapters.common import METADATA, Renderers, action_space, flat_actions, own_seed
+from ludotheque.adapters.common import (
+    METADATA,
+    Renderers,
+    action_space,
+    flat_actions,
+    own_seed,
+    seated_games,
+)
 from ludotheque.adapters.observations import ObservationFormat
-from ludotheque.arena.seated import SeatedGames
+from ludotheque.core.arrays import OwnsArrays
 from ludotheque.core.chance import check_seed
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import one_of, whole_number
@@ -19,7 +26,7 @@ Array = NDArray[Any]
 _NO_LIMIT = -1  # as `gymnasium.make` takes it
 
 
-class SeatVectorEnv(VectorEnv[Array, Array, Array]):
+class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
     """One seat of `num_envs` games, which behave as they would in a `SyncVectorEnv`.
 
     An episode is truncated after `max_episode_steps`, as by `TimeLimit`. `autoreset_mode` is one of
@@ -41,7 +48,7 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        self._games = SeatedGames.named(game, num_envs, **settings)
+        self._games = seated_games(game, num_envs, **settings)
         self.game, self.num_envs = self._games.game, self._games.count
         self._form = ObservationFormat(self.game, dtype, planes)
         self._renderers = Renderers(render_mode, self._games)
@@ -63,7 +70,7 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
 
     @property
     def np_random_seed(self) -> Any:
-        """What `reset` takes to replay these games: a seed, or one for each if they were given so."""
+        """What `reset` takes to replay these games: a seed, or one each if they were given so."""
         first = super().np_random_seed
         if not self._own_seeds or first is None:
             return first

@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
     forfeited: NDArray[np.bool_]
 
 
-class SeatedGames:
+class SeatedGames(arrays.OwnsArrays):
     """`count` games with the learner in `seat`, and the first of `opponents` in the others.
 
     `seat` and `illegal_action` are as for `SeatEnv`. Finished games stay as they are until

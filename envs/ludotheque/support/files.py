@@ -88,7 +88,7 @@ def read_text(
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
-def write_atomically(path: Path, data: bytes | str) -> None:
+def write_atomically(path: Path, data: bytes | memoryview | str) -> None:
     """Replace a file whole, or raise OSError and leave it as it was."""
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:

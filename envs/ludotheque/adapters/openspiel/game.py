@@ -125,7 +125,10 @@ class _BotAgent(Agent):
 
     def act(self, state: State) -> int:
         given = self._with_history(state) or self._spiel.new_initial_state(state)
-        return int(self._bots[state.current_player].step(given))
+        bot = self._bots[state.current_player]
+        # Their own `step` lets go of the GIL, and then crashes on any game written in Python.
+        is_native_search = isinstance(bot, pyspiel.MCTSBot | pyspiel.ISMCTSBot)
+        return int(pyspiel.Bot.step(bot, given) if is_native_search else bot.step(given))
 
     def _with_history(self, state: State) -> SpielState | None:
         """Tabular policies look states up by their history. That of a game with chance is lost."""

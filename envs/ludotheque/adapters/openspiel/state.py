@@ -159,8 +159,9 @@ class Observer:
 class Recall:
     """OpenSpiel's observer of all that a player has seen. It gives only a text."""
 
-    tensor = None
-    dict: dict[str, Any] = {}
+    def __init__(self) -> None:
+        self.tensor = None
+        self.dict: dict[str, Any] = {}
 
     def set_from(self, state: SpielState, player: int) -> None:
         """Nothing, whatever the `state` and the `player`, since there is no tensor."""

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ludotheque.core.game import Game, Paint, Symmetry
+from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games.solitaire import drawing, heuristic
@@ -16,6 +17,7 @@ from ludotheque.games.solitaire.geometry import (
     NAMES,
     SYMMETRIES,
 )
+from ludotheque.games.solitaire.planes import LAYOUT
 from ludotheque.games.solitaire.rules import MOST_PEGS, Cross, apply, begin, deal, observe
 from ludotheque.games.solitaire.solver import SolitaireSolver
 from ludotheque.jit.bits import bits_of
@@ -114,6 +116,9 @@ class Solitaire(Game[Cross]):
             Symmetry(holes.tolist(), [actions[tuple(jump)] for jump in holes[JUMPS]])
             for holes in SYMMETRIES
         ]
+
+    def plane_layout(self) -> PlaneLayout:
+        return LAYOUT
 
     def solver(self) -> SolitaireSolver:
         return SolitaireSolver(self)
