@@ -18,12 +18,14 @@ from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.core.solver import solve
 from ludotheque.core.state import State
+from ludotheque.evaluation.exam import exam
 from ludotheque.evaluation.matches import evaluate
 from ludotheque.evaluation.ratings import tournament
 from ludotheque.games import game_class as _game_class
 from ludotheque.games import make_game as game
 from ludotheque.games import register
 from ludotheque.records.files import read_records
+from ludotheque.review.games import analyse
 from ludotheque.search.batched import search
 from ludotheque.support import aliases as _aliases
 from ludotheque.support.errors import GaveUpError, IllegalActionError, InputError
@@ -39,9 +41,11 @@ __all__ = [
     "State",
     "Step",
     "agent",
+    "analyse",
     "batch",
     "env",
     "evaluate",
+    "exam",
     "game",
     "read_records",
     "register",

@@ -1,6 +1,7 @@
 """Alpha-beta search to a fixed number of whole moves, for two players without dice."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from ludotheque.agents.base import Agent
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import draw_from
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import FloatTable, Ints, IntTable, States, rule
+from ludotheque.jit.compiler import Floats, FloatTable, Ints, IntTable, States, rule
 from ludotheque.jit.fields import NOBODY, PLAYING
+from ludotheque.search.found import in_slices
 from ludotheque.search.worth import worth
 from ludotheque.support.errors import InputError
 
@@ -18,14 +20,19 @@ MAX_DEPTH = 30
 _ACTIONS_IN_A_MOVE = 16  # a longer one is evaluated where the stack ends
 _ALPHA, _BETA = 0, 1
 _ACTION, _MOVES_LEFT = 0, 1
+_RANK, _LEVEL, _CHOICE, _WORK = range(4)  # where an unfinished search stands
+_STEPS_IN_A_NODE = 64  # of a slice of work
 
 
 @rule
-def _value(line: States, bounds: FloatTable, steps: IntTable, me: int) -> float:
-    """My value of `line[0]`, clamped to `bounds[0]`. The stack is explicit: no rule recurses."""
-    level = 0
-    steps[0, _ACTION] = flow.NO_ACTION
+def _value(line: States, bounds: FloatTable, steps: IntTable, me: int, cursor: Ints) -> float:
+    """My value of `line[0]`, clamped to `bounds[0]`; meaningless if the work runs out first."""
+    level = cursor[_LEVEL]
     while True:
+        cursor[_WORK] -= 1
+        if cursor[_WORK] < 0:
+            cursor[_LEVEL] = level
+            return 0.0
         state, moves_left = line[level], steps[level, _MOVES_LEFT]
         if state.status != PLAYING or moves_left == 0 or level + 1 == len(line):
             # A sooner win, and a later loss, is better.
@@ -60,24 +67,35 @@ def _search(
     bounds: FloatTable,
     steps: IntTable,
     order: Ints,
-) -> int:
+    best: Floats,
+    cursor: Ints,
+    work: int,
+) -> bool:
+    """True once `cursor` holds the choice."""
     root = states[row]
     count = flow.count_legal(root)
-    # The first best action of a shuffled list is a fair draw among the best.
-    for rank in range(count):
-        other = draw_from(streams, row, rank + 1)
-        order[rank] = order[other]
-        order[other] = flow.nth_legal(root, rank)
-    best, choice = -math.inf, int(order[0])
-    for rank in range(count if count > 1 else 0):
-        flow.copy_state(line[0], root)
-        rules.apply(line[0], order[rank])
-        steps[0, _MOVES_LEFT] = depth - 1 + line[0].mid_move
-        bounds[0, _ALPHA], bounds[0, _BETA] = best, math.inf
-        value = _value(line, bounds, steps, root.player)
-        if value > best:
-            best, choice = value, order[rank]
-    return choice
+    if cursor[_RANK] < 0:
+        # The first best action of a shuffled list is a fair draw among the best.
+        for rank in range(count):
+            other = draw_from(streams, row, rank + 1)
+            order[rank] = order[other]
+            order[other] = flow.nth_legal(root, rank)
+        best[0], cursor[_CHOICE], cursor[_RANK], cursor[_LEVEL] = -math.inf, order[0], 0, -1
+    cursor[_WORK] = work * _STEPS_IN_A_NODE
+    while count > 1 and cursor[_RANK] < count:
+        action = order[cursor[_RANK]]
+        if cursor[_LEVEL] < 0:
+            flow.copy_state(line[0], root)
+            rules.apply(line[0], action)
+            steps[0, _MOVES_LEFT], steps[0, _ACTION] = depth - 1 + line[0].mid_move, flow.NO_ACTION
+            bounds[0, _ALPHA], bounds[0, _BETA], cursor[_LEVEL] = best[0], math.inf, 0
+        value = _value(line, bounds, steps, root.player, cursor)
+        if cursor[_WORK] < 0:
+            return False
+        if value > best[0]:
+            best[0], cursor[_CHOICE] = value, action
+        cursor[_RANK], cursor[_LEVEL] = cursor[_RANK] + 1, -1
+    return True
 
 
 class AlphaBetaAgent(Agent):
@@ -96,6 +114,11 @@ class AlphaBetaAgent(Agent):
             np.zeros((levels, 2)),
             np.zeros((levels, 2), np.int64),
             np.zeros(self.game.num_actions, np.int64),
+            np.zeros(1),
+            cursor := np.zeros(_WORK + 1, np.int64),
         )
-        for row in rows:  # one call for each game, so that Ctrl-C gets through
-            actions[row] = self.game.kernels[_search](states, row, streams, self._depth, *scratch)
+        search = self.game.kernels[_search]
+        for row in rows:
+            cursor[_RANK] = -1
+            in_slices(partial(search, states, row, streams, self._depth, *scratch))
+            actions[row] = cursor[_CHOICE]

@@ -6,6 +6,7 @@ exploration counts only the visits in which they were.
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from ludotheque.core import flow, rules
 from ludotheque.core.chance import scramble, split
 from ludotheque.core.game import Game
 from ludotheque.jit.bits import set_bit
-from ludotheque.jit.compiler import Floats, Ints, IntTable, States, large_rule, rule
+from ludotheque.jit.compiler import Floats, Ints, IntTable, States, rule
 from ludotheque.jit.fields import MAX_PLAYERS, PLAYING, Fields
+from ludotheque.search.found import in_slices
+from ludotheque.search.simulation import apply_action
 from ludotheque.search.worth import worth
 
 MAX_SIMULATIONS = 2_000_000
@@ -27,11 +30,7 @@ _VISITS_BEFORE_GROWING_WITH_DICE = 1000
 _ROOT = 0  # also stands for "no node" in the links
 _PARENT, _FIRST_CHILD, _SIBLING, _ACTION, _MOVER, _VISITS, _AVAILABLE = range(7)
 _COLUMNS = 7
-
-
-@large_rule
-def _apply(state: Fields, action: int) -> None:
-    rules.apply(state, action)
+_DONE, _WORLDS, _HUNCH, _CHOICE = range(4)  # where an unfinished search stands
 
 
 @rule
@@ -79,9 +78,9 @@ def _select(
 def _play_out(state: Fields, stream: Ints, length: int, guided: bool) -> None:
     while state.status == PLAYING and (length > 0 or state.mid_move):
         if guided:
-            _apply(state, flow.preferred_action(state, stream, 0))
+            apply_action(state, flow.preferred_action(state, stream, 0))
         else:
-            _apply(state, flow.random_action(state, stream, 0))
+            apply_action(state, flow.random_action(state, stream, 0))
         length -= 1
 
 
@@ -107,15 +106,22 @@ def _search(
     totals: Floats,
     results: Floats,
     playout_stream: Ints,
-) -> int:
+    spread: Floats,
+    cursor: Ints,
+    work: int,
+) -> bool:
+    """True once `cursor` holds the choice."""
     root, state, untried = states[row], scratch[0], scratch[1]
     if flow.count_legal(root) == 1:
-        return flow.next_legal(root, flow.NO_ACTION)
-    worlds = split(streams, row)
-    lowest, highest = math.inf, -math.inf
-    nodes[_ROOT, _FIRST_CHILD] = _ROOT
-    hunch = flow.preferred_action(root, streams, row) if guided else flow.NO_ACTION
-    for new_node in range(1, len(nodes)):
+        cursor[_CHOICE] = flow.next_legal(root, flow.NO_ACTION)
+        return True
+    if not cursor[_DONE]:
+        cursor[_WORLDS] = split(streams, row)
+        spread[0], spread[1] = math.inf, -math.inf
+        nodes[_ROOT, _FIRST_CHILD] = _ROOT
+        cursor[_HUNCH] = flow.preferred_action(root, streams, row) if guided else flow.NO_ACTION
+    worlds, hunch, lowest, highest = cursor[_WORLDS], cursor[_HUNCH], spread[0], spread[1]
+    for new_node in range(cursor[_DONE] + 1, min(cursor[_DONE] + 1 + work, len(nodes))):
         flow.copy_state(state, root)
         exploration = _EXPLORATION * max(highest - lowest, 1e-6)
         node = _ROOT
@@ -133,7 +139,7 @@ def _search(
                 state.dice = scramble(worlds ^ nodes[child, _VISITS])
                 playout_stream[0] = scramble(state.dice)
                 rules.resample(state, root.player)
-            _apply(state, nodes[child, _ACTION])
+            apply_action(state, nodes[child, _ACTION])
             node = child
         _play_out(state, playout_stream, playout_actions, guided)
 
@@ -144,7 +150,9 @@ def _search(
             nodes[node, _VISITS] += 1
             totals[node] += results[nodes[node, _MOVER]]
             node = nodes[node, _PARENT]
-    return _most_visited(nodes, totals)
+    spread[0], spread[1], cursor[_CHOICE] = lowest, highest, _most_visited(nodes, totals)
+    cursor[_DONE] += work
+    return bool(cursor[_DONE] + 1 >= len(nodes))
 
 
 class MctsAgent(Agent):
@@ -164,6 +172,10 @@ class MctsAgent(Agent):
             np.empty(size),
             np.empty(MAX_PLAYERS),
             np.empty(1, np.int64),
+            np.empty(2),
+            cursor := np.zeros(_CHOICE + 1, np.int64),
         )
-        for row in rows:  # one call for each game, so that Ctrl-C gets through
-            actions[row] = game.kernels[_search](states, row, streams, *settings, *scratch)
+        for row in rows:
+            cursor[_DONE] = 0
+            in_slices(partial(game.kernels[_search], states, row, streams, *settings, *scratch))
+            actions[row] = cursor[_CHOICE]

@@ -18,7 +18,10 @@ COMMANDS = (
     "check",
     "play",
     "replay",
+    "analyse",
     "compare",
+    "solve",
+    "exam",
     "list",
     "bench",
 )

@@ -3,7 +3,7 @@
 import argparse
 
 from ludotheque.agents import make_agent
-from ludotheque.games import GAMES
+from ludotheque.games import GAMES, load_installed
 from ludotheque.support.errors import InputError
 from ludotheque.support.shipped import shipped_configs
 from ludotheque.support.text import format_table
@@ -15,6 +15,8 @@ _AGENTS = {
     "mcts:N": "mcts:1",
     "perfect": "perfect",
     "baseline": "baseline",
+    "master": "master",
+    "AGENT@N": "heuristic@1",
 }
 
 
@@ -34,6 +36,7 @@ def _agents_for(name: str) -> list[str]:
 
 
 def run(given: argparse.Namespace) -> None:
+    load_installed()
     for name, kind in GAMES.items():
         rows = [
             [f"  {option}", str(about.default).lower(), f"{about.meaning} ({about.accepts})"]
@@ -41,5 +44,6 @@ def run(given: argparse.Namespace) -> None:
         ]
         print(f"{name}  {kind.env_id()}\n  agents: {', '.join(_agents_for(name))}")
         print(format_table(["  option", "default", "meaning"], rows, left=3), end="\n\n")
-    print("Your own agents: a run folder, a policy file, a MaskablePPO .zip, module:callable")
+    print("Your own games: module:Class")
+    print("Your own agents: a run folder, a policy file, a .zip, module:callable, module:Class")
     print(f"Configs for `ludotheque train`: {', '.join(shipped_configs())}")

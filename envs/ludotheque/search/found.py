@@ -61,6 +61,7 @@ def in_slices(advance: Callable[[int], bool], seconds: float = np.inf) -> bool:
     """
     nodes, began = 2048 if seconds == np.inf else 64, time.perf_counter()
     deadline = began + seconds
+    check_interrupt()
     while not advance(nodes):
         check_interrupt()
         now = time.perf_counter()

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ludotheque.core import arrays, flow
+from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, draw_from, generators
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Floats, Ints, SingleTable, States, rule
@@ -13,7 +13,7 @@ from ludotheque.search.simulation import apply_action
 from ludotheque.search.worth import worth
 
 _LONGEST_GAME = 3000  # choices; a game with no cap of its own is given up then
-_PATIENCE = 2000  # actions in a row that the learner does not choose
+_MOST_UNCHOSEN = 2000  # actions in a row that the learner does not choose
 _LOTS = 1 << 30
 
 
@@ -31,15 +31,22 @@ class Games(NamedTuple):
     states: States
     streams: Ints
     lengths: Ints  # choices so far; _LONGEST_GAME before the first start
+    stalls: Ints  # actions since the draw clock was last reset; negative if it never was
 
     @classmethod
     def unstarted(cls, game: Game[Any], count: int, seed: int) -> Self:
         """`count` games, which the first `advance` starts."""
         states = game.allocate(count)
         arrays.seed_dice(states, generators(seed, count, DICE))
-        return cls(
-            states, generators(seed, count, CHOICES), np.full(count, _LONGEST_GAME, np.int64)
-        )
+        lengths, stalls = (np.full(count, each, np.int64) for each in (_LONGEST_GAME, -1))
+        return cls(states, generators(seed, count, CHOICES), lengths, stalls)
+
+
+@rule
+def _is_given_up(games: Games, row: int, patience: int) -> bool:
+    """Shuffling until the draw would be half of all the positions, and teaches little."""
+    is_stalled = 0 < patience <= games.stalls[row] and not draw_from(games.streams, row, patience)
+    return bool(is_stalled or games.lengths[row] >= _LONGEST_GAME)
 
 
 @rule
@@ -57,13 +64,15 @@ def advance(
     starts: Starts,
     actions: Ints,
     skips_forced: bool,
+    patience: int,
     results: SingleTable,
     ended: Ints,
     moves: Ints,
 ) -> None:
     """Play an action in each game, or none for NO_ACTION, and go on to the next choice.
 
-    Where a game ends, `ended` gets its length and `results` its worth for each seat. `moves` counts
+    Where a game ends, `ended` gets its length and `results` its worth for each seat, or NaN if
+    it was given up. `moves` counts
     the whole moves that the game went on for.
     """
     for row in range(len(actions)):
@@ -72,21 +81,27 @@ def advance(
         is_same_game, opening, unchosen = action != flow.NO_ACTION, 0, 0
         while True:
             if action != flow.NO_ACTION:
+                clock = rules.moves_left(state)
                 apply_action(state, action)
+                if rules.moves_left(state) > clock:
+                    games.stalls[row] = 0
+                games.stalls[row] += games.stalls[row] >= 0 and rules.moves_left(state) < clock
                 moves[row] += is_same_game and not state.mid_move
                 opening -= not state.mid_move
             unchosen += 1
-            if state.status != PLAYING or games.lengths[row] >= _LONGEST_GAME:
+            if state.status != PLAYING or _is_given_up(games, row, patience):
                 if is_same_game:
                     ended[row] = games.lengths[row]
                     for seat in range(state.players):
-                        results[row, seat] = worth(state, seat)
-                is_same_game, games.lengths[row] = False, 0
+                        results[row, seat] = (
+                            np.nan if state.status == PLAYING else worth(state, seat)
+                        )
+                is_same_game, games.lengths[row], games.stalls[row] = False, 0, -1
                 opening = _start(state, starts, games.streams, row)
             is_forced = skips_forced and flow.count_legal(state) == 1
             if state.status != PLAYING:
                 action = flow.NO_ACTION
-            elif unchosen < _PATIENCE and (opening > 0 or is_forced):
+            elif unchosen < _MOST_UNCHOSEN and (opening > 0 or is_forced):
                 action = flow.random_action(state, games.streams, row)
             else:
                 break

@@ -37,7 +37,7 @@ class Perceptron(nn.Module):
 
     def __init__(self, game: Game[Any], settings: AlphaZero) -> None:
         super().__init__()
-        self._game, shared = game, settings.trunk[-1]
+        self._game, self._sparsity, shared = game, settings.sparsity, settings.trunk[-1]
         # With two players one value is the other's opposite, and with secrets no other is known.
         self.value_count = 1 if game.players <= 2 or game.rules.has_secrets else game.players
         self.trunk = _layers([game.observation_size, *settings.trunk])
@@ -52,7 +52,11 @@ class Perceptron(nn.Module):
         first, *later = self.trunk
         is_cpu = observations.device.type == "cpu"
         sums = Ones.of(observations).through(first) if is_cpu else first(observations.float())
-        shared = _hidden(later, sums.relu_())
+        units = sums.relu_()
+        if self._sparsity and units.requires_grad:
+            # The gradient of a penalty on their mean, without the passes of computing it.
+            units.register_hook(lambda gradient: gradient + self._sparsity / gradient.numel())
+        shared = _hidden(later, units)
         logits, values = (
             last(_hidden(hidden, shared)) for *hidden, last in (self.actor, self.critic)
         )

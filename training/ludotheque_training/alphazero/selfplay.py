@@ -96,11 +96,20 @@ class Round:
         game = self.game
         results = np.zeros((len(actions), game.players), np.float32)
         ended, moves = np.zeros((2, len(actions)), np.int64)
-        game.kernels[advance](games, self.starts, actions, not game.has_dice, results, ended, moves)
+        game.kernels[advance](
+            games,
+            self.starts,
+            actions,
+            not game.has_dice,
+            self.settings.patience,
+            results,
+            ended,
+            moves,
+        )
         return results, ended, moves
 
     def _step(self, games: Games) -> _Step:
-        game, (states, streams, _) = self.game, games
+        game, (states, streams, *_) = self.game, games
         rows = np.arange(len(states), dtype=np.int64)
         observations, masks = arrays.observe(game, states, rows)
         movers = arrays.progress(game, states)[1]

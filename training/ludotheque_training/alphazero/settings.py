@@ -9,6 +9,7 @@ from ludotheque_training.run.sections import (
     Amount,
     Count,
     Fraction,
+    Natural,
     Schedule,
     Section,
     Widths,
@@ -34,6 +35,7 @@ class AlphaZero(Section):
         *[0.0] * 20,
     ]
     endings: bool = False
+    patience: Annotated[Natural, Field(le=1_000_000)] = 12
     games: Annotated[Count, Field(le=65_536)] = 512
     horizon: Annotated[Count, Field(le=1024)] = 32
 
@@ -45,6 +47,7 @@ class AlphaZero(Section):
     learning_rate: Schedule = [3e-3, 0.0]
     weight_decay: Fraction = 0.01
     value_weight: Amount = 4.0
+    sparsity: Amount = 0.05
 
     trunk: Annotated[Widths, Field(min_length=1)] = [256]
     value_head: Widths = [32]
