@@ -8,9 +8,12 @@ from importlib.metadata import version as _version
 from typing import Any
 
 import gymnasium as _gymnasium
+from numpy.typing import DTypeLike
 
 from ludotheque.adapters import registration as _registration  # noqa: F401  # gives games their ids
 from ludotheque.adapters.aec import BoardGameEnv as _BoardGameEnv
+from ludotheque.adapters.observations import make_batch as _make_batch
+from ludotheque.adapters.openspiel import openspiel
 from ludotheque.agents import make_agent as agent
 from ludotheque.agents.base import Agent
 from ludotheque.core.batch import Batch, Step
@@ -47,6 +50,7 @@ __all__ = [
     "evaluate",
     "exam",
     "game",
+    "openspiel",
     "read_records",
     "register",
     "search",
@@ -59,7 +63,11 @@ _aliases.install()
 
 
 def env(name: str, render_mode: str | None = None, **options: Any) -> Any:
-    """A PettingZoo AEC environment; for a game of one player, a Gymnasium one."""
+    """A PettingZoo AEC environment; for a game of one player, a Gymnasium one.
+
+    `name` is as for `game`, and `render_mode` is "ansi", "human" or "rgb_array". `options` are the
+    game's, and `illegal_action`, `dtype` and `planes`, as for `batch`.
+    """
     kind = _game_class(name)
     if kind.solo:
         return _gymnasium.make(kind.env_id(), render_mode=render_mode, **options).unwrapped
@@ -73,7 +81,15 @@ def batch(
     *,
     illegal_action: str = "forfeit",
     reuse_buffers: bool = False,
+    dtype: DTypeLike = "int8",
+    planes: bool = False,
     **options: Any,
 ) -> Batch:
-    """Many games stepped together, with every seat played by the caller."""
-    return Batch(game(name, **options), num_envs, threads, illegal_action, reuse_buffers)
+    """Many games stepped together, with every seat played by the caller.
+
+    `name` and `options` are as for `game`. There are `num_envs` games, shared among `threads`.
+    `illegal_action` is "forfeit" or "raise". With `reuse_buffers`, every step returns the same
+    arrays, overwritten. Observations are of this `dtype`, and with `planes` are boards.
+    """
+    settings = num_envs, threads, illegal_action, reuse_buffers
+    return _make_batch(game(name, **options), *settings, dtype=dtype, planes=planes)
