@@ -22,6 +22,7 @@ def paired_scores(rng, blocks, strength, opening_spread):
     ("blocks", "strength", "spread"),
     [(500, 0.5, 0.5), (100, 0.7, 0.3), (25, 0.6, 0), (200, 0.97, 0)],
 )
+@pytest.mark.slow
 def test_intervals_cover_a_known_score(blocks, strength, spread):
     rng = np.random.default_rng(0)
     intervals = [
@@ -145,6 +146,7 @@ def test_a_solitaire_blunder_can_be_pasted_back():
 
 
 @pytest.mark.parametrize("rival_seats", [1, 3])
+@pytest.mark.slow
 def test_ratings_recover_known_strengths(rival_seats):
     rng, truth = np.random.default_rng(0), np.array([-150.0, 20.0, 130.0])
     strengths, covered = 10 ** (truth / 400), []

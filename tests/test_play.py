@@ -3,16 +3,20 @@
 import io
 import os
 import re
+import signal
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
 import ludotheque
 from ludotheque.agents import baselines
 from ludotheque.cli import main
+from ludotheque.core.frames import frame
 from ludotheque.play.console import CLEAR
-from ludotheque.viewer.frames import frame
+from ludotheque.play.levels import agent_at
+from tests.support import random_states
 
 # Bergholt's solution of the central game, in single jumps.
 SOLUTION = re.findall(
@@ -21,6 +25,7 @@ SOLUTION = re.findall(
     c7-c5 c2-c4 a3-c3 d3-b3 a5-a3 a3-c3 d5-d3 d3-b3 b3-b5 b5-d5 d5-f5 f4-d4 c4-e4 e3-e5 f5-d5
     d6-d4""",
 )
+SHIPPED = baselines.FOLDER
 TWO_PEOPLE = ("human", "human")
 
 
@@ -53,6 +58,7 @@ def houses_of(seed, players):
     return [int(house) for house in re.search(r"houses=(\S+)", text)[1].split(",")]
 
 
+@pytest.mark.slow
 def test_a_whole_game_in_a_real_terminal():
     pty = pytest.importorskip("pty")
     ours, theirs = pty.openpty()
@@ -95,6 +101,84 @@ def test_moves_and_hint(play):
     output = play("cat_and_mouse", "perfect", typed=["moves", "hint", "help"])
     assert re.search(r"> (30-25, 30-26|30-26, 30-25)\n", output)
     assert re.search(r"perfect would play 30-2[56]\n", output)
+
+
+def hinted(output):
+    return [
+        (move, float(value)) for move, value in re.findall(r"  (.+?) +([+-]\d\.\d\d)\n", output)
+    ]
+
+
+def test_a_hint_gives_exact_values_where_they_are_known(play):
+    position = "position=....o....o......................."  # only d2-d4 reaches the centre
+    output = play("solitaire", "random", "--option", position, "goal=centre", typed=["hint"])
+    assert hinted(output) == [("d2-d4", 1), ("d3-d1", 0)]
+
+
+@pytest.mark.slow
+def test_a_hint_ranks_the_best_few_moves(play):
+    # 10x19x26 takes two men, and 10x17 only one.
+    position = "position=B:W14,15,23,29,32:B1,2,3,10"
+    output = play("dames", "random", "--option", position, "rules=american", typed=["hint"])
+    (best, value), (_, other) = hinted(output)
+    assert (best, value > other + 0.1, value > 0) == ("10x19x26", True, True)
+    values = [value for _, value in hinted(play("dames", "random", typed=["hint"]))]
+    assert (len(values), values) == (3, sorted(values, reverse=True))
+
+
+@pytest.mark.slow
+def test_a_hint_in_the_race_tells_no_secret(play):
+    game = ludotheque.game("mouse_race", players=2)
+    state = next(each for each in random_states(game, 0) if len(each.legal_moves()) > 1)
+    player, hints = state.current_player, []
+    for seed in ("1", "2"):
+        position = f"position={state.resample_hidden(player, int(seed)).text()}"
+        settings = ("--seed", seed, "--seat", str(player), "--option", "players=2", position)
+        hints.append(hinted(play("mouse_race", "random", *settings, typed=["hint"])))
+    assert len(hints[0]) > 1
+    assert hints[0] == hints[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cat_and_mouse", "dames"])
+def test_each_level_beats_the_one_before(name):
+    game = ludotheque.game(name)
+    agents = ["random", *(agent_at(level, game, 0) for level in ("easy", "medium", "hard"))]
+    for weaker, stronger in pairwise(agents):
+        assert ludotheque.evaluate(game, [stronger, weaker], 100).agents[0].interval[0] > 0.5
+
+
+def test_a_level_plays_with_the_master_or_else_the_heuristic(play, matchsticks):
+    assert "player_1: full (master@100000)" in play("cat_and_mouse", "--level", "FULL")
+    assert "player_1: easy (heuristic@8 with slips)" in play("matchsticks", "--level", "easy")
+
+
+def test_a_users_agent_knows_the_moves_and_answers_in_text(play):
+    typed = ["9-13", "undo", "11-15", "15x22"]
+    play("dames", "tests.test_own_agents:Scripted", "--record", "game.txt", typed=typed)
+    assert saved().moves == ("11-15", "22-18", "15x22", "25x18")
+
+
+def test_a_policy_under_other_rules_is_warned_of(play):
+    policy = str(SHIPPED / "dames_american.safetensors")
+    assert "warning" not in play("dames", policy)
+    output = play("dames", policy, "--option", "rules=czech")
+    assert "was trained with rules=american, but plays with rules=czech" in output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+def test_a_recorded_game_outlives_a_signal(name):
+    if not hasattr(signal, name):
+        pytest.skip(f"this system has no {name}")
+    command = [sys.executable, "-um", "ludotheque", "play", "dames", *TWO_PEOPLE]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "--record", "game.txt"], **pipes) as process:
+        print("11-15\n22-18", file=process.stdin, flush=True)
+        next(line for line in process.stdout if "player_1: 22-18" in line)
+        process.send_signal(getattr(signal, name))
+        assert process.wait() != 0
+    assert saved().moves == ("11-15", "22-18")
 
 
 def test_undo_takes_back_the_reply_too(play):
@@ -160,6 +244,10 @@ def test_heuristic_stands_in_for_a_missing_baseline(play):
         (["dames", "random", "random"], "has 2 seats"),
         (["dames", "human", "--seat", "1"], "either --seat or"),
         (["dames", "random", "--seat", "2"], "from 0 to 1"),
+        (["dames", "--level", "hrad"], "did you mean 'hard'"),
+        (["dames", "random", "--level", "easy"], "name no agent"),
+        (["solitaire", "--level", "easy"], "has no opponent"),
+        (["dames", "perfect"], "no perfect move is known"),
         (["solitaire", "--record", "game.pdn"], "cannot hold solitaire"),
     ],
 )
@@ -245,6 +333,7 @@ def shown(mouse, monkeypatch):
     return scenes
 
 
+@pytest.mark.slow
 def test_a_whole_game_with_the_mouse(mouse):
     # The cats leave square 1 behind, and the mouse runs up to their rearmost row.
     moves = "30-26 4-8 26-23 8-12 23-18 12-16 18-15 16-20 15-11 20-24 11-8 24-28 8-4"
@@ -253,6 +342,7 @@ def test_a_whole_game_with_the_mouse(mouse):
     assert (saved().moves, saved().result) == (tuple(moves.split()), "player_0 wins")
 
 
+@pytest.mark.slow
 def test_solitaire_with_the_mouse(mouse, shown):
     for hole in re.findall(r"\w+", " ".join(SOLUTION)):
         mouse.click(280 + 64 * ("abcdefg".index(hole[0]) - 3), 280 + 64 * (int(hole[1]) - 4))
@@ -260,6 +350,7 @@ def test_solitaire_with_the_mouse(mouse, shown):
     assert saved().result == "player_0 wins"
 
 
+@pytest.mark.slow
 def test_clicks_huff_capture_change_their_mind_and_undo(mouse, shown):
     mouse.squares(1, 6, 30, 25)  # both overlook a capture; 1-6 is then taken back
     mouse.press("Undo")

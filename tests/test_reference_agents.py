@@ -14,7 +14,7 @@ import ludotheque
 STORED = json.loads((Path(__file__).parent / "data" / "reference_agents.json").read_text("utf-8"))
 each_agent = pytest.mark.parametrize(
     "stored",
-    STORED,
+    [pytest.param(it, marks=[pytest.mark.slow] * (it["agent"] == "mcts:2500")) for it in STORED],
     ids=lambda it: "-".join([it["game"], *map(str, it["options"].values()), it["agent"]]),
 )
 

@@ -6,17 +6,20 @@ from typing import Any
 
 from ludotheque.agents import make_agent
 from ludotheque.agents.base import Agent
+from ludotheque.agents.perfect import PerfectAgent
 from ludotheque.cli import arguments
 from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
+from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.games import game_class
 from ludotheque.play.console import escape_what_cannot_be_shown
+from ludotheque.play.levels import LEVELS, agent_at
 from ludotheque.play.session import HUMAN, Session
 from ludotheque.play.terminal import TerminalGame
 from ludotheque.records.files import RecordFile, read_records
 from ludotheque.support.errors import InputError
-from ludotheque.support.options import whole_number
+from ludotheque.support.options import one_of, whole_number
 from ludotheque.support.text import printable
 from ludotheque.viewer import require_extra
 
@@ -32,10 +35,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         f"For several people, name the seats in order, with {HUMAN} for each person",
     )
     agents.required = False  # with nargs="*", argparse refuses agents that follow a flag
+    parser.add_argument(
+        "--level", metavar="LEVEL", help=f"opponents of this strength: {', '.join(LEVELS)}"
+    )
     parser.add_argument("--seat", metavar="N", help="your seat (default 0)")
     parser.add_argument("--seed", metavar="S", help="fixes the deal, the dice and the agents")
     parser.add_argument("--window", action="store_true", help="play with the mouse")
-    parser.add_argument("--record", metavar="FILE", help="write the game to a new file")
+    parser.add_argument(
+        "--record", metavar="FILE", help="write the game to a new file, at every move"
+    )
     parser.add_argument("--resume", metavar="FILE", help="go on with a saved game")
     arguments.add_agent_settings(parser)
 
@@ -43,13 +51,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _saved_game(given: argparse.Namespace) -> Record:
     if given.option or given.seed is not None:
         raise InputError("a saved game has its own options and seed, so --resume takes neither")
+    kind = game_class(given.game)  # first, since a user's game must be known to be read
     records = read_records(given.resume)
     if len(records) > 1:
         raise InputError(
             f"{given.resume} holds {len(records)} games; take one out with "
             "`ludotheque replay FILE --game N --out NEW_FILE`"
         )
-    if records[0].game.name != game_class(given.game).name:
+    if records[0].game.name != kind.name:
         raise InputError(f"{given.resume} is a game of {records[0].game.name}")
     return records[0]
 
@@ -79,6 +88,9 @@ def _seating(game: Game[Any], names: list[str], seat: str | None, filler: str) -
 def _session(given: argparse.Namespace) -> Session:
     names = [HUMAN if name.strip().lower() == HUMAN else name for name in given.agents]
     agents = [name for name in names if name != HUMAN]
+    level = None if given.level is None else one_of("level", given.level, LEVELS)
+    if level and agents:
+        raise InputError("--level chooses your opponents, so name no agent with it")
     saved = _saved_game(given) if given.resume else None
     game = saved.game if saved else arguments.game_from(given.game, given.option, agents)
     seed = saved.seed if saved else check_seed(given.seed)
@@ -86,16 +98,26 @@ def _session(given: argparse.Namespace) -> Session:
     if saved and not names and given.seat is None and HUMAN in saved.agents:
         # People keep their seats. Agents are never loaded on a file's word, as they may run code.
         names = [HUMAN if name == HUMAN else "" for name in saved.agents]
-    agents = agents or [_default_agent(game)]
+    if level and game.solo:
+        raise InputError(f"{game.name} has no opponent, so it has no levels")
+    are_named, agents = bool(agents), agents or [level or _default_agent(game)]
 
     def agent(name: str, number: int) -> Agent:
+        if level:
+            return agent_at(level, game, seed + number)
         return make_agent(name, game, seed + number, sample=given.sample, trust=given.trust)
 
     seats = [
         None if name == HUMAN else agent(name or agents[-1], seat)
         for seat, name in enumerate(_seating(game, names, given.seat, agents[-1]))
     ]
-    session = Session(game, seed, seats, agent(agents[0], game.players), file)
+    opponents = [each for each in seats if each is not None]
+    if are_named:
+        arguments.warn(agent_warnings(game, opponents, [each.name for each in opponents]))
+    for opponent in opponents:
+        if isinstance(opponent, PerfectAgent) and not saved:
+            opponent.check_start()
+    session = Session(game, seed, seats, None if level else agent(agents[0], game.players), file)
     if saved:
         session.resume(saved)
     return session

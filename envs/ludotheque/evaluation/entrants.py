@@ -77,9 +77,7 @@ def policy_sha256(agent: Agent, spec: AgentSpec) -> str | None:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     # A user's agent may keep anything under that name.
-    return (
-        getattr(agent.policy, "sha256", None) if isinstance(agent.policy, TrainedPolicy) else None
-    )
+    return agent.policy.sha256 if isinstance(agent.policy, TrainedPolicy) else None
 
 
 def _is_rule(game: Game[Any], option: str) -> bool:

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ludotheque.core.frames import BACKGROUND, BRIGHT, DIM
 from ludotheque.drawing.scene import Colour, Pen, Point, Scene, Spot, mix, rounded_box
 from ludotheque.support.text import printable
-from ludotheque.viewer.frames import BACKGROUND, BRIGHT, DIM
 
 WIDTH = 224
 LEGAL, CHOSEN, HINTED = (150, 255, 200), (250, 160, 20), (214, 84, 226)

@@ -1,35 +1,36 @@
 """A game between people and agents, whatever shows it."""
 
+import contextlib
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import count
 from typing import Any
 
+from ludotheque.agents.asking import ask_move
 from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played, Record, play_move, result_of
-from ludotheque.core.state import State
+from ludotheque.play.hints import Hint, best_moves
 from ludotheque.records.files import RecordFile
+from ludotheque.review.judge import Judge, make_judge
 from ludotheque.support.errors import InputError
 
 HUMAN = "human"
 
 
-def _chosen_move(agent: Agent, state: State) -> str:
-    after, actions = state.clone(), list[int]()
-    while not actions or after.fields.mid_move:
-        actions.append(agent.act(after))
-        after.apply(actions[-1])
-    return state.game.move_text(state.fields, actions)
-
-
 class Session:
+    """One game of `game` from `seed`, with an agent or a person in each of the `seats`.
+
+    Hints name the move of the `adviser`, if there is one. A `file` is kept up to date.
+    """
+
     def __init__(
         self,
         game: Game[Any],
         seed: int,
         seats: Sequence[Agent | None],  # None for a person
-        adviser: Agent,
+        adviser: Agent | None,
         file: RecordFile | None = None,
     ) -> None:
         self.game, self.seats = game, seats
@@ -42,12 +43,15 @@ class Session:
         self.is_kept = file is not None  # whether it will be saved without asking
 
     def resume(self, record: Record) -> None:
+        """Play the moves of a `record`."""
         for move in record.moves:
-            self.play(move)
+            self._play(move)
         self._opening = record.opening
+        self._keep()
 
     @property
     def names(self) -> tuple[str, ...]:
+        """Who sits in each seat."""
         return tuple(agent.name if agent else HUMAN for agent in self.seats)
 
     @property
@@ -62,9 +66,21 @@ class Session:
 
     @property
     def awaits_agent(self) -> bool:
+        """Whether the next move is an agent's."""
         return not self.state.is_over and self.state.current_player not in self.people
 
     def play(self, move: str) -> None:
+        """Play a `move`, or raise InputError and change nothing."""
+        self._play(move)
+        self._keep()
+
+    def _keep(self) -> None:
+        """Save at every move, since a closed terminal or a kill leaves no time to."""
+        if self.is_kept:
+            with contextlib.suppress(InputError, OSError):  # the last save will report it
+                self.save()
+
+    def _play(self, move: str) -> None:
         played, self.state = play_move(self.state, move)
         self.history.append(played)
         effects = self.state.narrate()
@@ -72,17 +88,33 @@ class Session:
             f"player_{played.player}: {played.move}" + f" ({effects})" * bool(effects)
         )
 
+    def _ask(self, agent: Agent) -> str:
+        past = [action for played in self.history for action in played.actions]
+        return ask_move(agent, self.state, self.game.initial_state(self._seed), past)
+
     def play_agent(self) -> None:
+        """Have the agent whose turn it is make a whole move."""
         agent = self.seats[self.state.current_player]
         assert agent is not None
-        self.play(_chosen_move(agent, self.state))
+        self.play(self._ask(agent))
 
-    def hint(self) -> tuple[str, str]:
-        """A move, and the sentence that offers it."""
+    @cached_property
+    def _judge(self) -> Agent:
+        return make_judge(None, self.game, trust=False)
+
+    def hint(self) -> Hint:
+        """What the adviser would play, and the best few moves as a search or a solver sees them."""
         if self.state.is_over:
             raise InputError("the game is over")
-        move = _chosen_move(self._adviser, self.state)
-        return move, f"{self._adviser.name} would play {move}"
+        judge = Judge(self._judge)
+        best = best_moves(judge, self.state)
+        lines = [f"best moves by {judge.thinker_for(self.state).agent.name}, from -1 to +1:"]
+        width = max(len(move) for move, _ in best)
+        lines += [f"  {move:<{width}}  {round(value, 2) + 0.0:+.2f}" for move, value in best]
+        if self._adviser is None:
+            return Hint(best[0][0], lines)
+        move = self._ask(self._adviser)
+        return Hint(move, [f"{self._adviser.name} would play {move}", *lines])
 
     def undo(self) -> str:
         """Take back the last move of a person, and the replies to it."""
@@ -94,6 +126,7 @@ class Session:
                 self.state = played.before
                 del self.history[index:], self.stories[index:]
                 self._opening = min(self._opening, index)
+                self._keep()
                 return f"took back {played.move}"
         raise InputError("there is no move to take back")
 

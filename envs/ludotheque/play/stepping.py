@@ -4,12 +4,12 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from ludotheque.core.frames import BRIGHT, frame
 from ludotheque.core.record import Record
 from ludotheque.play.console import ask, show_board
 from ludotheque.play.panel import Panel, clicked
 from ludotheque.support.text import printable
 from ludotheque.viewer import CLOSED
-from ludotheque.viewer.frames import BRIGHT, frame
 
 if TYPE_CHECKING:
     from ludotheque.viewer.window import Window

@@ -11,7 +11,7 @@ from ludotheque.support.text import printable
 
 _COMMANDS = {
     "moves": "list the legal moves",
-    "hint": "ask an agent what it would play",
+    "hint": "show the best few moves, with their values",
     "undo": "take back your last move",
     "save": "write the game so far; `save FILE` names the file",
     "board": "show the board again",
@@ -30,12 +30,15 @@ def _in_lines(moves: list[str]) -> str:
 
 
 class TerminalGame:
+    """A `session` at the keyboard."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._at_screen: int | None = None  # whose secrets are showing
         self._first_unseen = dict.fromkeys(session.people, 0)  # in the session's stories
 
     def run(self) -> None:
+        """Play until the people leave."""
         session = self._session
         for seat, name in enumerate(session.names):
             print(f"{paint(f'player_{seat}', seat)}: {printable(name)}")
@@ -116,7 +119,7 @@ class TerminalGame:
         elif command == "moves":
             print(_in_lines(session.state.legal_moves()))
         elif command == "hint":
-            print(printable(session.hint()[1]))
+            print("\n".join(map(printable, session.hint().lines)))
         elif command == "undo":
             print(session.undo())
         elif command == "board":

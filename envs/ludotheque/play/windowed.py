@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from ludotheque.core.frames import BRIGHT, frame
 from ludotheque.drawing.scene import Point, Scene, Spot
 from ludotheque.play.panel import CHOSEN, HINTED, LEGAL, Panel, clicked
 from ludotheque.play.session import Session
 from ludotheque.support.errors import InputError
 from ludotheque.viewer import CLOSED
-from ludotheque.viewer.frames import BRIGHT, frame
 from ludotheque.viewer.window import Window
 
 _COMMANDS = ("Hint", "Undo", "Save", "Quit")
@@ -18,6 +18,8 @@ _STORIES_SHOWN = 24
 
 
 class WindowGame:
+    """A `session` in a `window`."""
+
     def __init__(self, session: Session, window: Window) -> None:
         self._session, self._window = session, window
         self._at_screen: int | None = None  # whose secrets may show
@@ -31,6 +33,7 @@ class WindowGame:
             self._at_screen = None
 
     def run(self) -> None:
+        """Play until the window is closed."""
         session = self._session
         while True:
             board = self._board()
@@ -103,7 +106,8 @@ class WindowGame:
         for seat, name in enumerate(session.names):
             panel.write(f"player_{seat}: {name}")
         panel.rule()
-        panel.write(self._message or self._instruction(), BRIGHT)
+        for paragraph in (self._message or self._instruction()).split("\n"):
+            panel.write(paragraph, BRIGHT)
         panel.rule()
         for number, played in [*enumerate(session.history, 1)][: -_STORIES_SHOWN - 1 : -1]:
             story = session.stories[number - 1] if session.game.has_dice else None
@@ -124,7 +128,8 @@ class WindowGame:
             self._at_screen, self._message = session.state.current_player, ""
         elif button == "Hint":
             if not self._awaits_handover:
-                self._hint, self._message = session.hint()
+                self._hint, lines = session.hint()
+                self._message = "\n".join(map(str.strip, lines))
         elif button == "Undo":
             self._begin_move(session.undo())
         elif button == "Save":
