@@ -46,3 +46,20 @@ RACE_MEAN_STEPS = 34.5
 RACE_STEPS_SD = 17.7
 RACE_MEAN_TURNS = 23.6  # missed ones included
 RACE_FIRST_PLAYER_SHARE = 0.513
+
+# Dames endings, with no draw rule. Chinook's numbers of positions for one side to move, by pieces;
+# they include those where one side has none.
+DAMES_POSITIONS = {2: 6_972, 3: 261_224, 4: 7_092_774, 5: 148_688_232}
+# (rules, the mover's men and kings and the other's, wins, draws, losses, longest win), from
+# separate implementations. The American results agree with GuiNN's table of two against two.
+DAMES_ENDINGS = [
+    ("american", (0, 1, 0, 1), 230, 654, 108, 11),
+    ("american", (0, 2, 0, 1), 14_846, 34, 0, 33),
+    ("american", (0, 2, 0, 2), 58_361, 153_456, 3_943, 49),
+    ("american", (2, 0, 2, 0), 26_945, 95_631, 3_088, 109),
+    ("czech", (0, 1, 0, 1), 194, 796, 2, 3),
+    ("czech", (0, 2, 0, 1), 5_628, 9_252, 0, 7),
+    ("czech", (0, 1, 0, 2), 754, 13_852, 274, 3),
+]
+# American wins for the side to move, with their distances. The first is the study First Position.
+DAMES_STUDIES = {"W:WK19,K23:B12,K28": 61, "B:W29,30:B4,24": 109}

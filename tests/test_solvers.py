@@ -7,14 +7,17 @@ import pytest
 
 import ludotheque
 from ludotheque.core import flow
+from ludotheque.core.answers import Solution
+from ludotheque.core.solver import Solver, solve
 from ludotheque.evaluation.exact import _after, _distinct
-from ludotheque.games.cat_and_mouse.solver import WON
+from ludotheque.evaluation.exam import exam
 from ludotheque.games.solitaire import solver as peg_solver
 from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, NAMES
 from ludotheque.games.solitaire.heuristic import pegs_after
 from ludotheque.games.solitaire.rules import lay_out
 from ludotheque.jit.compiler import Ints, States
 from tests import known_answers, reference
+from tests.matchsticks import Matchsticks
 
 ROW = np.zeros(1, np.int64)
 
@@ -35,13 +38,13 @@ def played_out(state, agent):
 def test_the_cats_win_in_the_known_number_of_moves(start):
     game = ludotheque.game("cat_and_mouse", mouse_start=start)
     state = game.initial_state(0)
-    assert (
-        WON - game.solver().values(state.data, ROW, ROW + 1)[0] == known_answers.CATS_WIN_IN_MOVES
-    )
+    assert solve(state) == Solution("loss", known_answers.CATS_WIN_IN_MOVES)
     end, moves = played_out(state, ludotheque.agent("perfect", game))
     assert (end.winner, moves) == (1, known_answers.CATS_WIN_IN_MOVES)
+    assert solve(end) == Solution("loss", 0)
 
 
+@pytest.mark.slow
 def test_the_number_of_cat_and_mouse_positions():
     game = ludotheque.game("cat_and_mouse")
     states, total = game.initial_state(0).data, 1
@@ -69,6 +72,7 @@ def list_successors(scratch: States, positions: Ints, successors: Ints, parents:
     return count
 
 
+@pytest.mark.slow
 def test_the_census_of_solitaire():
     game = ludotheque.game("solitaire")
 
@@ -118,6 +122,7 @@ def test_no_jump_raises_a_pagoda_function():
 
 
 @pytest.mark.parametrize("goal", ["any", "centre"])
+@pytest.mark.slow
 def test_the_solitaire_solver_agrees_with_plain_search(goal):
     @functools.cache
     def can_win(text):
@@ -135,11 +140,16 @@ def test_the_solitaire_solver_agrees_with_plain_search(goal):
         state.apply(state.legal_actions()[seed % len(state.legal_actions())])
         answers.append(is_won(state))
         assert answers[-1] == can_win(state.text()), state.text()
+        won = Solution("win", state.text().count("o") - 1)
+        assert solve(state) == (
+            won if answers[-1] else Solution("loss", 0 if state.is_over else None)
+        )
     assert 0.2 < np.mean(answers) < 0.8
 
 
 @pytest.mark.parametrize("goal", ["any", "centre"])
 @pytest.mark.parametrize("pegs", [2, 9, 16, 24, 31, 32])
+@pytest.mark.slow
 def test_random_starts_can_be_won(goal, pegs):
     game = ludotheque.game("solitaire", goal=goal, pegs=pegs)
     starts = [game.initial_state(seed) for seed in range(12)]
@@ -149,6 +159,7 @@ def test_random_starts_can_be_won(goal, pegs):
         assert played_out(start, ludotheque.agent("perfect", game))[0].returns() == [1]
 
 
+@pytest.mark.slow
 def test_only_five_vacancies_can_end_on_the_centre():
     games = [ludotheque.game("solitaire", goal="centre", vacancy=name) for name in NAMES]
     won = {game.options["vacancy"] for game in games if is_won(game.initial_state(0))}
@@ -160,3 +171,67 @@ def test_the_solver_says_when_it_gives_up(monkeypatch):
     monkeypatch.setattr(peg_solver, "_table", lambda goal: np.zeros(1 << 26, np.int64))
     with pytest.raises(ludotheque.GaveUpError, match=rf"gave up on [o.]{{{HOLES}}} after 5"):
         is_won(ludotheque.game("solitaire").initial_state(0))
+    assert solve(ludotheque.game("solitaire").initial_state(0)) is None
+
+
+def test_a_game_without_a_solver_has_no_answer():
+    assert solve(ludotheque.game("mouse_race").initial_state(0)) is None
+    with pytest.raises(ludotheque.InputError, match="expected a State"):
+        solve("B:W21:B1")
+
+
+def test_perfect_analyses_what_it_would_play():
+    game = ludotheque.game("cat_and_mouse")
+    state, (agent, twin) = game.initial_state(0), (ludotheque.agent("perfect", game) for _ in "ab")
+    while not state.is_over:
+        found, now = agent.analyse(state), solve(state)
+        assert found.action == agent.act(state) == twin.act(state)
+        assert (found.value, len(found.line)) == (2 * state.current_player - 1, now.distance)
+        assert found.line[0] == state.action_text(found.action)
+        assert found.weights.sum() == pytest.approx(1)
+        for action in state.legal_actions():
+            after = state.clone()
+            after.apply(action)
+            theirs = solve(after)
+            is_best = theirs.result != now.result and theirs.distance == now.distance - 1
+            assert (found.weights[action] > 0) == is_best
+        state.apply(found.action)
+
+
+class HeapSolver(Solver):
+    """It has only the two methods that a solver must: a multiple of four is lost."""
+
+    def __init__(self, game):
+        self.heap = lambda states, row: game.view(states[row : row + 1])
+
+    def is_won(self, states, rows, players):
+        heaps = [self.heap(states, row) for row in rows]
+        wins = [
+            (heap.sticks % 4 > 0) == (heap.player == seat)
+            for heap, seat in zip(heaps, players, strict=True)
+        ]
+        return np.array(wins, bool)
+
+    def choose(self, states, rows, streams, actions):
+        for row in rows:
+            actions[row] = max(self.heap(states, row).sticks % 4 - 1, 0)
+
+
+class SolvedMatchsticks(Matchsticks):
+    def solver(self):
+        return HeapSolver(self)
+
+
+@pytest.mark.slow
+def test_a_solver_that_says_only_who_wins():
+    game = SolvedMatchsticks()
+    assert solve(game.parse("1:10")) == Solution("win", None)
+    assert solve(game.parse("1:8")) == Solution("loss", None)
+    found = ludotheque.agent("perfect", game).analyse(game.parse("0:10"))
+    assert (found.value, found.weights.tolist()) == (1, [0, 1, 0])
+    perfect, chance = ludotheque.evaluate(game, ["perfect", "random"], 40, exact=True).agents
+    assert (perfect.blunders.rate, perfect.best_response.beatable) == (0, False)
+    assert chance.blunders.count > 0
+    report = exam(game, "perfect", 100)
+    assert (report.score, list(report.parts)) == (1, ["play"])
+    assert f"only {report.positions} distinct" in report.warnings[-1]

@@ -14,7 +14,7 @@ import struct
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 import numpy as np
 from numba import types
@@ -31,6 +31,7 @@ _HEADER = struct.Struct("<16sqq32s")  # a mark, the format, the number of codes,
 _CODE_BYTES = 2
 _MEMORY_FACTOR = 1.5  # building takes the table and the lists of its largest slice
 
+_log = logging.getLogger(__name__)
 _opened: dict[Path, Codes] = {}
 _one_builder = threading.RLock()
 
@@ -110,7 +111,7 @@ def _only_builder(path: Path) -> Iterator[None]:
             try:
                 held.enter_context(lock.acquire(timeout=0))
             except Timeout:
-                logging.getLogger(__name__).warning("waiting for another process to build %s", path)
+                _log.warning("waiting for another process to build %s", path)
                 held.enter_context(lock.acquire())
             for left_by_a_kill in path.parent.glob(f".{path.name}.*.partial"):
                 left_by_a_kill.unlink()
@@ -119,16 +120,18 @@ def _only_builder(path: Path) -> Iterator[None]:
 
 def _build(name: str, entries: int, fill: Callable[[Codes], None], must_keep: bool) -> Codes:
     check_room(name, entries, must_keep)
+    if os.path.exists(table_path(name)):
+        _log.warning("%s is damaged, and is being built again", table_path(name))
     content = np.zeros(file_size(entries), np.uint8)
     codes = content[_HEADER.size :].view(np.int16)
     fill(codes)
     content[: _HEADER.size] = np.frombuffer(_header(name, codes), np.uint8)
     try:
-        write_atomically(table_path(name), cast(Any, content.data))
+        write_atomically(table_path(name), content.data)
     except OSError as error:
         if must_keep:
             raise
-        logging.getLogger(__name__).warning("the table %s is only in memory: %s", name, error)
+        _log.warning("the table %s is only in memory: %s", name, error)
         return codes
     mapped = _read(name, entries)
     return codes if mapped is None else mapped

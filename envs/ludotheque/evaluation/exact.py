@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent
 from ludotheque.arena.table import Table
 from ludotheque.core import answers, arrays
@@ -117,7 +118,7 @@ def _search_lines(agent: Agent, seat: int, starts: States, seed: int) -> BestRes
         own = np.flatnonzero((status == PLAYING) & (movers == seat))
         if len(own):
             chosen = np.empty(len(states), np.int64)
-            agent.choose(states, own, generators(seed + positions, len(states), CHOICES), chosen)
+            ask(agent, states, own, generators(seed + positions, len(states), CHOICES), chosen)
             options[own] = False
             options[own, chosen[own]] = True
         positions += len(states)

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from ludotheque.agents import AgentSpec, make_agent
+from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import solver_for
-from ludotheque.core import answers, arrays
+from ludotheque.core import answers
 from ludotheque.core.chance import CHOICES, check_seed, generators, hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.core.solver import Oracle
+from ludotheque.evaluation.entrants import agent_warnings, game_for, policy_sha256
 from ludotheque.evaluation.exact import EXAMPLES
 from ludotheque.evaluation.exam_positions import PLAY, UNIFORM, chance_of_right, exam_positions
 from ludotheque.evaluation.statistics import score_interval
-from ludotheque.games import make_game
 from ludotheque.jit.compiler import Floats, Ints, States
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
@@ -70,6 +71,7 @@ class ExamReport(Marks):
     game: str
     options: dict[str, Any]
     agent: str
+    policy_sha256: str | None  # of the file of the agent's network, if it has one
     seed: int
     parts: dict[str, Part]
     warnings: list[str]
@@ -130,11 +132,8 @@ def _play_moves(
     actions, codes = np.zeros((2, len(states)), np.int64)
     moves: list[list[int]] = [[] for _ in rows]
     while len(rows):
-        agent.choose(states, rows, streams, actions)
-        try:
-            chosen = arrays.checked_actions(solver.game, states[rows], actions[rows], True)
-        except InputError as error:
-            raise type(error)(f"agent {agent.name}: {error}") from None
+        ask(agent, states, rows, streams, actions)
+        chosen = actions[rows]
         for row, action in zip(rows.tolist(), chosen.tolist(), strict=True):
             moves[row].append(action)
         codes[rows] = solver.codes_after(states[rows], chosen)
@@ -187,7 +186,7 @@ def exam(
     A move is right if it keeps the win, or the draw. Half of the positions come from sensible play
     and half are drawn uniformly; `seed` chooses them. `sample` and `trust` are as for an agent.
     """
-    game = game if isinstance(game, Game) else make_game(game)
+    game = game_for(game, [agent])
     solver = solver_for(game, "an exam")
     count, seed = whole_number("positions", positions, 1, MAX_POSITIONS), check_seed(seed)
     candidate = make_agent(agent, game, sample=sample, trust=trust)
@@ -199,13 +198,18 @@ def exam(
     parts = {kind: part for kind, (part, _) in sat.items()}
     right = np.concatenate([marked for _, marked in sat.values()])
     chances = np.concatenate([np.full(part.positions, part.chance) for part in parts.values()])
-    shortage = f"only {len(right):,} distinct positions were found in which the choice matters"
+    warnings = agent_warnings(game, [candidate], [candidate.name])
+    if len(right) < count:
+        warnings.append(
+            f"only {len(right):,} distinct positions were found in which the choice matters"
+        )
     return ExamReport(
         **_marks(right, chances),
         game=game.name,
         options=game.changed_options(),
         agent=candidate.name,
+        policy_sha256=policy_sha256(candidate, agent),
         seed=seed,
         parts=parts,
-        warnings=[shortage] if len(right) < count else [],
+        warnings=warnings,
     )

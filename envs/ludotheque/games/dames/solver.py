@@ -180,8 +180,6 @@ class EndingSolver(TableSolver):
         if pieces > MOST_PIECES:
             check_room(name, sum(material.entries for material in kinds))
             raise InputError(f"a table has at most {MOST_PIECES} pieces")
-        if not table_path(name).exists():
-            check_room(name, int(ENTRIES[pieces]))
         self.table(pieces, threads)
         counts = [
             self.census(f"{count} pieces", (each for each in kinds if sum(each) == count))
