@@ -1,5 +1,7 @@
 """Training runs that take a second."""
 
+import csv
+
 import ludotheque
 from ludotheque_training import load_config
 
@@ -20,7 +22,17 @@ SMALL = {
 
 
 def small(name="quickstart", **changes):
+    """A `network` among the changes takes the place of the small perceptrons."""
     return load_config(name, {**SMALL, **changes})
+
+
+def metrics(folder):
+    with (folder / "metrics.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.glob("*.*")}
 
 
 def positions(name, count=200, **options):
