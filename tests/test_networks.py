@@ -14,6 +14,7 @@ from ludotheque_training.run.config import game_of
 from tests.small_runs import positions, small
 from tests.support import random_states
 
+pytestmark = pytest.mark.slow
 CONFIGS = ["quickstart", "chinese_checkers_5", "mouse_race_2"]
 
 
@@ -89,12 +90,30 @@ def test_a_local_network_that_looks_outside_the_observation_is_refused(runs, tmp
         {"windows": local.windows + 2},
         {"windows": local.windows - 1},
         {"windows": local.windows[1:]},
-        {"places": local.places * np.nan},
+        {"places": local.places[1:]},
         {"layers": local.layers[:1]},
     ]:
         dataclasses.replace(policy, local=local._replace(**damage)).save(tmp_path / "damaged")
         with pytest.raises(InputError, match="its local network does not fit"):
             Policy.load(tmp_path / "damaged")
+    with pytest.raises(InputError, match=r"local\.places holds values that are not finite"):
+        dataclasses.replace(policy, local=local._replace(places=local.places * np.nan)).to_bytes()
+
+
+def test_a_policy_with_a_local_network_is_saved_and_loaded_again_by_sb3(runs, tmp_path):
+    model = MaskablePPO.load(runs / "mouse_race_2" / "checkpoint.zip")
+    model.save(tmp_path / "again.zip")
+    model.policy.save(tmp_path / "policy.pth")
+    _, observations, masks = positions_for(runs / "mouse_race_2")
+    expected, *again = (
+        policy.get_distribution(torch.as_tensor(observations), masks).distribution.probs
+        for policy in (
+            model.policy,
+            MaskablePPO.load(tmp_path / "again.zip").policy,
+            type(model.policy).load(tmp_path / "policy.pth"),
+        )
+    )
+    assert all(torch.equal(expected, each) for each in again)
 
 
 def through_windows(state):

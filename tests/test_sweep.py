@@ -12,14 +12,17 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import fmean
+from unittest import mock
 
 import filelock
 import pytest
 
+from ludotheque import InputError
 from ludotheque.cli import main
-from ludotheque_training import load_config, train
+from ludotheque_training import cluster, load_config, train
+from ludotheque_training.run.config import read_config
+from ludotheque_training.sweep import launch
 from ludotheque_training.sweep.plan import plan_runs, split_values
-from ludotheque_training.sweep.results import mean_interval, student_95
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 600  # seconds; only there so that a hang ends
@@ -105,6 +108,7 @@ def finished(here, swept):
     return shutil.copytree(swept[0], here / "sweeps/tiny")
 
 
+@pytest.mark.slow
 def test_a_sweep_ends_with_a_table_and_a_plot_across_seeds(swept):
     folder, table = swept
     rows = json.loads((folder / "sweep.json").read_text())["results"]
@@ -119,6 +123,7 @@ def test_a_sweep_ends_with_a_table_and_a_plot_across_seeds(swept):
     assert (folder / "results.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_run_of_a_sweep_is_the_run_that_train_makes(swept, here):
     train(load_config("tiny.yaml", {"seed": 1, "ppo.gamma": 0.9}), "alone", progress=False)
     policy = swept[0] / "ppo.gamma=0.9,seed=1/policy.safetensors"
@@ -132,6 +137,7 @@ def silent_address():
         yield f"127.0.0.1:{bound.getsockname()[1]}"
 
 
+@pytest.mark.slow
 def test_a_finished_sweep_is_reported_again_without_ray(finished, swept, silent_address, capsys):
     reordered = [*GRID[2:], *GRID[:2], "--set", "threads=2", "--address", silent_address]
     assert main(["sweep", "tiny.yaml", *reordered]) == 0
@@ -140,6 +146,7 @@ def test_a_finished_sweep_is_reported_again_without_ray(finished, swept, silent_
     assert "0 to train, 4 already finished" in err
 
 
+@pytest.mark.slow
 def test_a_rerun_trains_only_what_is_missing_and_survives_a_failure(finished, here, variables):
     run = (finished / "ppo.gamma=1,seed=0").rename(finished / "opponents=random")
     kept = run / "policy.safetensors"
@@ -158,6 +165,24 @@ def test_a_rerun_trains_only_what_is_missing_and_survives_a_failure(finished, he
     ]
 
 
+@pytest.mark.slow
+def test_a_users_game_and_network_reach_the_workers_from_the_working_folder(here, variables):
+    (here / "my_things.py").write_text(
+        "from tests.matchsticks import Matchsticks\n"
+        "from tests.own_networks import Net\n"
+        "class Mine(Matchsticks):\n"
+        "    name = 'mine'\n"
+    )
+    changes = ("--set", "game=my_things:Mine", "network={module: 'my_things:Net'}")
+    where = {"folder": here, "variables": variables}
+    command("sweep", "tiny.yaml", "--grid", "seed=0", *changes, "--cpus", "1", **where)
+    run = here / "sweeps/tiny/seed=0"
+    assert read_config(run).game == "my_things:Mine"
+    match = ("evaluate", "my_things:Mine", str(run), "random", "--games", "4")
+    assert "--trust" in command(*match, **where, status=2)[1]
+
+
+@pytest.mark.slow
 def test_on_two_nodes_with_one_stopped_midway(swept, here, variables, capsys):
     # Only the command's own folder has this opponent.
     shutil.copy(swept[0] / "ppo.gamma=1,seed=0/policy.safetensors", "rival.safetensors")
@@ -188,6 +213,7 @@ def test_on_two_nodes_with_one_stopped_midway(swept, here, variables, capsys):
     assert standings == capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_local_ray_stays_on_loopback_with_no_api_server_and_no_torch(here, variables):
     (here / "inspect_ray.py").write_text(
         "import os, sys\n"
@@ -218,6 +244,8 @@ def test_a_local_ray_stays_on_loopback_with_no_api_server_and_no_torch(here, var
         (["--grid", "ppo.gamma=0.9,2"], "ppo.gamma"),
         (["--grid", "seed=0", "--set", "seed=1"], "both --grid and --set"),
         (["--grid", *(f"{key}={'1,' * 30}1" for key in "abc")], "the limit is 10,000"),
+        (["--grid", "device=cuda:1"], "CUDA_VISIBLE_DEVICES"),
+        (["--grid", "init=missing/run"], "init: cannot read"),
         (["--grid", "seed=0", "--cpus", "0"], "--cpus must be a whole number"),
         (["--grid", "seed=0", "--out", "."], "holds no sweep"),
         (["--grid", "seed=0", "--out", "tiny.yaml"], "is a file"),
@@ -236,17 +264,20 @@ def test_a_bad_address_is_explained(silent_address, capsys):
     assert "HOST:PORT" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_runs_of_another_config_are_neither_reused_nor_overwritten(finished, capsys):
     assert main(["sweep", "tiny.yaml", *GRID, "--set", "total_steps=1024"]) == 2
     assert "was trained with total_steps: 512, not 1024" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_damaged_run_is_named(finished, capsys):
     (finished / "ppo.gamma=1,seed=0/summary.json").write_text('{"resu')
     assert main(["sweep", "tiny.yaml", *GRID]) == 2
     assert "ppo.gamma=1,seed=0 is damaged" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_two_sweeps_cannot_share_a_folder(finished, capsys):
     with filelock.FileLock(finished / ".lock"):
         assert main(["sweep", "tiny.yaml", *GRID]) == 2
@@ -261,16 +292,36 @@ def test_values_may_be_lists_and_still_name_distinct_folders(here):
     assert not set("[]/ ") & set("".join(run.name for run in runs))
 
 
+@pytest.mark.slow
 def test_every_policy_file_of_a_config_travels_with_its_run(finished):
-    keys = ("opponents", "imitation.agent", "evaluation.against")
-    fixed = dict.fromkeys(keys, str(finished / "ppo.gamma=1,seed=0"))
-    (run,) = plan_runs(Path("tiny.yaml"), {"seed": "0"}, fixed)
-    entries = (*run.config.opponents, run.config.imitation, *run.config.evaluation.against)
-    assert {entry.agent for entry in entries} == set(run.agents)
+    path = str(finished / "ppo.gamma=1,seed=0")
+    fixed = dict.fromkeys(("opponents", "imitation.agent", "init"), path)
+    (run,) = plan_runs(Path("tiny.yaml"), {"evaluation.against": f"{path}@8"}, fixed)
+    config, (packed,) = run.config, run.agents
+    assert {config.opponents[0].agent, config.imitation.agent, config.init} == {packed}
+    assert config.evaluation.against[0].agent == f"{packed}@8"
 
 
-def test_intervals_are_students():
-    published = {1: 12.706, 2: 4.303, 9: 2.262, 120: 1.980}
-    assert {count: round(student_95(count), 3) for count in published} == published
-    assert mean_interval([0.4, 0.5, 0.6]) == pytest.approx((0.2516, 0.7484), abs=1e-4)
-    assert mean_interval([0.1, 0.9]) == (0.0, 1.0)
+@pytest.mark.parametrize(
+    ("nodes", "device", "reserved"),
+    [
+        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "auto", (4, 1)),
+        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "cuda", (4, 1)),
+        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "cpu", (8, 0)),
+        ([{"CPU": 6}], "auto", (6, 0)),
+        ([{"CPU": 6}], "cuda", None),
+    ],
+)
+def test_a_run_reserves_what_some_node_has(here, monkeypatch, nodes, device, reserved):
+    alive = [{"Alive": True, "Resources": each} for each in nodes]
+    lost = {"Alive": False, "Resources": {"CPU": 99, "GPU": 9}}
+    monkeypatch.setattr(cluster.ray, "nodes", lambda: [*alive, lost])
+    monkeypatch.setattr(cluster.ray, "remote", remote := mock.Mock())
+    (run,) = plan_runs(Path("tiny.yaml"), {"device": device}, {"threads": "8"})
+    if reserved is None:
+        with pytest.raises(InputError, match="needs a GPU, and Ray has none"):
+            cluster._submit(launch._job(run))
+    else:
+        cluster._submit(launch._job(run))
+        asked = remote.call_args.kwargs
+        assert (asked["num_cpus"], asked["num_gpus"]) == reserved

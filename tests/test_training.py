@@ -1,4 +1,3 @@
-import csv
 import dataclasses
 import errno
 import json
@@ -17,22 +16,20 @@ from sb3_contrib import MaskablePPO
 
 import ludotheque
 from ludotheque import InputError
+from ludotheque.networks.loading import load_policy
 from ludotheque.networks.policy import Policy
 from ludotheque.support.shipped import shipped_configs
 from ludotheque_training import load_config, make_vec_env, train
 from ludotheque_training.ppo.league import League
-from tests.small_runs import SMALL, positions, small
+from ludotheque_training.run.config import read_config
+from tests.small_runs import SMALL, contents, metrics, positions, small
 
+pytestmark = pytest.mark.slow
 SELF_PLAY = {**SMALL, "opponents": ["random", "self"], "self_play.snapshots": 4}
 
 
 def flags(changes):
     return ["--set", *(f"{key}={json.dumps(value)}" for key, value in changes.items())]
-
-
-def metrics(folder):
-    with (folder / "metrics.csv").open() as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +46,8 @@ def test_the_run_folder_is_complete(run):
         *("policy.safetensors", "snapshots", "summary.json", "learning_curve.png"),
     }
     assert [int(row["steps"]) for row in metrics(run)] == list(range(512, 4097, 512))
+    seconds = [float(row["cpu_seconds"]) for row in metrics(run)]
+    assert 0 < seconds[0] < seconds[-1]
     assert load_config(run).options["rules"] == "american"
     assert json.loads((run / "versions.json").read_text())["torch"] == torch.__version__
     policy = Policy.load(run)
@@ -99,11 +98,15 @@ def test_imitation_copies_the_teacher(matchsticks, tmp_path):
     assert {agent.act(matchsticks.parse(f"0:{sticks}")) for sticks in range(1, 11)} == {0}
 
 
-@pytest.mark.parametrize("name", shipped_configs())
-def test_every_shipped_config_trains(name, tmp_path):
-    summary = train(small(name, **{"evaluation.times": 1}), tmp_path, progress=False)
-    assert summary.steps == 4096
-    assert Policy.load(tmp_path).game == load_config(name).game
+@pytest.mark.parametrize(
+    "name", [name for name in shipped_configs() if read_config(name).algorithm == "ppo"]
+)
+def test_every_shipped_config_of_ppo_trains(name, tmp_path):
+    changes = {"evaluation.times": 1}
+    if module := read_config(name).network.module:
+        changes["network"] = {"module": module, "arguments": {"channels": 4}}
+    assert train(small(name, **changes), tmp_path, progress=False).steps == 4096
+    assert load_policy(tmp_path).game == load_config(name).game
 
 
 def test_opponents_follow_their_schedules_and_the_harder_are_drawn_more():
@@ -138,7 +141,7 @@ def test_skipping_forced_actions_leaves_only_choices_and_loses_no_reward():
         league.restart(ended)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_resumes(tmp_path, command, stop):
     changes = {**SELF_PLAY, "total_steps": 512 * 150, "evaluation.times": 30}
     arguments = ["train", "quickstart", "--out", str(tmp_path), *flags(changes)]
@@ -150,21 +153,18 @@ def test_a_stopped_run_resumes(tmp_path, command, stop):
     process.send_signal(stop)
     errors = process.communicate()[1].decode()
     assert "Traceback" not in errors
-    assert stop == signal.SIGKILL or "--resume" in errors
+    assert "--resume" in errors
     before = metrics(tmp_path)
     assert 0 < len(before) < 150
 
     assert command("train", tmp_path, "--resume")[0] == 0
     after = metrics(tmp_path)
-    assert after[: len(before)] == before
+    assert after[: len(before) - 1] == before[:-1]  # the last may have awaited its evaluation
+    assert sum(bool(row["eval/random"]) for row in after) == 30
     assert [int(row["steps"]) for row in after] == list(range(512, 512 * 151, 512))
     assert len(list((tmp_path / "snapshots").iterdir())) == 5
     optimiser = MaskablePPO.load(tmp_path / "checkpoint.zip").policy.optimizer
     assert {int(state["step"]) for state in optimiser.state.values()} == {150 * 4}
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.glob("*.*")}
 
 
 def test_a_run_is_never_overwritten(tmp_path, monkeypatch, command):

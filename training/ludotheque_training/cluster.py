@@ -38,6 +38,8 @@ _CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Job:
+    """The call `function(argument)`, with a `name` for messages and what it reserves."""
+
     name: str
     function: Callable[[Any], Any]
     argument: Any
@@ -47,6 +49,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Failure:
+    """What a job gives in place of its value."""
+
     reason: str
     is_lost: bool = False  # the worker went away, through no fault of the job's
     is_bad_input: bool = False
@@ -109,13 +113,22 @@ def _attempt(function: Callable[[Any], Any], argument: Any, version: str) -> Any
         return Failure(f"{type(error).__name__}: {error}")
 
 
+def _nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+
+
+def has_gpus() -> bool:
+    """Whether any node of the Ray that was joined has a GPU."""
+    return any(node.get("GPU") for node in _nodes())
+
+
 def _submit(job: Job) -> Any:
     # Ray waits for ever for a node that is large enough.
-    nodes = ray.nodes()  # type: ignore[no-untyped-call]
-    largest = max(node["Resources"].get("CPU", 0) for node in nodes if node["Alive"])
-    if job.gpus and not ray.cluster_resources().get("GPU"):
+    sizes = [node.get("CPU", 0) for node in _nodes() if node.get("GPU", 0) >= job.gpus]
+    if not sizes:
         raise InputError(f"{job.name} needs a GPU, and Ray has none")
-    cpus = min(job.cpus, largest or job.cpus)
+    # A head with no cores may still be waiting for its workers.
+    cpus = min(job.cpus, max(sizes)) if job.gpus or max(sizes) else job.cpus
     task = ray.remote(num_cpus=cpus, num_gpus=job.gpus, max_retries=0)(_attempt)
     return task.remote(job.function, job.argument, ludotheque.__version__)
 
@@ -149,7 +162,7 @@ def spread(
     address: str | None = None,
     cpus: int | None = None,
 ) -> list[Value]:
-    """`map`, on Ray."""
+    """`map(function, items)`, on the Ray cluster at `address` or on so many `cpus` here."""
     jobs = [Job(f"match {index + 1}", function, item) for index, item in enumerate(items)]
     values = {}
     with connected(address, cpus):

@@ -18,6 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="DIR", help="the sweep's folder (default: sweeps/CONFIG)"
     )
     arguments.add_ray_settings(parser)
+    parser.add_argument(
+        "--trust", action="store_true", help="let the policies that the config names run code"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -29,7 +32,7 @@ def run(given: argparse.Namespace) -> int:
     configs = import_extra("ludotheque_training.run.config", "train")
     source = configs.find_config(given.config)
     runs = import_extra("ludotheque_training.sweep.plan", "train").plan_runs(
-        source, grid, arguments.key_values("--set", given.set)
+        source, grid, arguments.key_values("--set", given.set), given.trust
     )
     import_extra("ludotheque_training.cluster", "ray")
     name = source.resolve().parent.name if source.name == configs.FILE_NAME else source.stem

@@ -20,11 +20,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--address", metavar="HOST:PORT", help="spread AlphaZero's self-play over this Ray cluster"
     )
+    parser.add_argument(
+        "--trust", action="store_true", help="let the policies that the config names run code"
+    )
 
 
-def _default_folder(config: Path, resume: bool) -> Path:
+def _default_folder(given: str, config: Path, resume: bool) -> Path:
     """The first free one of runs/NAME, runs/NAME-2 and so on; to resume, the last one used."""
-    if resume and config.name == "config.yaml" and config.with_name("versions.json").exists():
+    is_in_run = Path(given).expanduser().is_dir() or config.with_name("versions.json").exists()
+    if resume and config.name == "config.yaml" and is_in_run:
         return config.parent
     used = None
     for number in count(1):
@@ -38,7 +42,7 @@ def _default_folder(config: Path, resume: bool) -> Path:
 def run(given: argparse.Namespace) -> None:
     configs = import_extra("ludotheque_training.run.config", "train")
     path = configs.find_config(given.config)
-    config = configs.load_config(path, arguments.key_values("--set", given.set))
+    config = configs.load_config(path, arguments.key_values("--set", given.set), trust=given.trust)
     trainer = import_extra("ludotheque_training.run.trainer", "train")
-    folder = given.out or _default_folder(path, given.resume)
+    folder = given.out or _default_folder(given.config, path, given.resume)
     print(trainer.train(config, folder, given.resume, address=given.address))

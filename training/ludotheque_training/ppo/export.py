@@ -1,11 +1,14 @@
-"""From a MaskablePPO model to a policy that plays without torch."""
+"""A MaskablePPO `.zip` as an agent, whatever its layers."""
 
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
+from numpy.typing import DTypeLike
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -13,91 +16,108 @@ from torch import nn
 
 from ludotheque.agents.base import Agent
 from ludotheque.agents.policy import PolicyAgent
-from ludotheque.agents.simple import FunctionAgent
+from ludotheque.core import arrays
 from ludotheque.core.game import Game
-from ludotheque.networks.base import TrainedPolicy
-from ludotheque.networks.policy import ACTIVATIONS, Layers, LocalNetwork, Policy
+from ludotheque.jit.compiler import Ints, States
+from ludotheque.networks.base import Tensor, TrainedPolicy
 from ludotheque.support.errors import InputError
+from ludotheque_training.ppo.perceptrons import export_policy
+from ludotheque_training.ppo.policies import QuickPolicy
 
 
-def linear_layers(policy: MaskableActorCriticPolicy) -> tuple[list[nn.Linear], list[nn.Linear]]:
-    """The actor's layers and the critic's."""
-    actor = [*policy.mlp_extractor.policy_net, policy.action_net]
-    critic = [*policy.mlp_extractor.value_net, policy.value_net]
+def _as_model_sees(model: MaskablePPO, game: Game[Any], observations: Any) -> Any:
+    """A batch, flat or as planes, of the type that the model's environment gave."""
+    space: Any = model.observation_space
+    rows = np.reshape(observations, (-1, game.observation_size))
+    return np.asarray(rows if len(space.shape) == 1 else game.planes(rows), space.dtype)
+
+
+@dataclass(frozen=True)
+class _ModelPolicy(TrainedPolicy):
+    model: MaskablePPO
+    played: Game[Any]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.played.observation_size, self.played.num_actions
+
+    def _inputs(self, observations: Any) -> Any:
+        if np.shape(observations)[-1:] != self.shape[:1]:
+            raise InputError(
+                f"expected observations of {self.shape[0]} entries, "
+                f"not of shape {np.shape(observations)}"
+            )
+        seen = _as_model_sees(self.model, self.played, observations)
+        return self.model.policy.obs_to_tensor(seen)[0]
+
+    @torch.no_grad()
+    def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
+        rows = np.reshape(masks, (-1, self.shape[1]))
+        masked: Any = self.model.policy.get_distribution(self._inputs(observations), rows)
+        logits = masked.distribution.logits.numpy()
+        return logits.reshape(np.shape(masks)), self.values(observations)
+
+    @torch.no_grad()
+    def values(self, observations: Any) -> Tensor:
+        values: Tensor = self.model.policy.predict_values(self._inputs(observations)).numpy()
+        return values.reshape(np.shape(observations)[:-1])
+
+    def to_bytes(self, dtype: DTypeLike = np.float32) -> bytes:
+        raise InputError("a MaskablePPO model with layers of its own has no policy file")
+
+
+class _ModelAgent(PolicyAgent):
+    """It asks `predict` itself, so that even ties fall the same way."""
+
+    def __init__(self, game: Game[Any], name: str, policy: TrainedPolicy, model: MaskablePPO):
+        super().__init__(game, name, policy)
+        self._model = model
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        observations, masks = arrays.observe(self.game, states, rows)
+        self.policy.logits(observations, masks)  # refuses outputs that are not finite
+        seen = _as_model_sees(self._model, self.game, observations)
+        actions[rows] = self._model.predict(seen, action_masks=masks, deterministic=True)[0]
+
+
+def _is_perceptron(model: MaskablePPO) -> bool:
+    """Exact types, since a subclass may change anything. Such a model can search compiled."""
+    policy, space = model.policy, model.observation_space
     return (
-        [layer for layer in actor if isinstance(layer, nn.Linear)],
-        [layer for layer in critic if isinstance(layer, nn.Linear)],
+        type(policy) in (MaskableActorCriticPolicy, QuickPolicy)
+        and policy.features_extractor_class is FlattenExtractor
+        and policy.activation_fn in (nn.ReLU, nn.Tanh)
+        and isinstance(space, spaces.Box | spaces.MultiBinary)
+        and len(space.shape) == 1
     )
 
 
-def _copied(layers: list[nn.Linear]) -> Layers:
-    return [
-        (layer.weight.numpy(force=True).copy(), layer.bias.numpy(force=True).copy())
-        for layer in layers
-    ]
-
-
-def export_policy(model: MaskablePPO, game: Game[Any]) -> Policy:
-    actor, critic = map(_copied, linear_layers(model.policy))
-    activation = model.policy.activation_fn.__name__.lower()
-    local = None
-    if scorer := getattr(model.policy, "local", None):
-        places = scorer.places.numpy(force=True).copy()
-        local = LocalNetwork(scorer.windows, places, _copied(scorer.layers))
-    return Policy(game.name, game.changed_options(), game.version, activation, actor, critic, local)
-
-
-def _outline(policy: TrainedPolicy) -> str:
-    if not isinstance(policy, Policy) or policy.trunk:
-        return "another kind of network"
-    networks = {"policy": policy.actor, "value": policy.critic}
-    networks["local"] = policy.local.layers if policy.local else []
-    widths = {name: [len(bias) for _, bias in layers[:-1]] for name, layers in networks.items()}
-    return f"network: {widths | {'activation': policy.activation}}".replace("'", "")
-
-
-def import_policy(model: MaskablePPO, policy: TrainedPolicy, game: Game[Any]) -> None:
-    """Give `model` the weights of a `policy` for `game`, which must have the same layers."""
-    if (theirs := _outline(policy)) != (ours := _outline(export_policy(model, game))):
-        raise InputError(f"init: that policy has {theirs}, but this run has {ours}")
-    assert isinstance(policy, Policy)
-    actor, critic = linear_layers(model.policy)
-    layers, weights = actor + critic, policy.actor + policy.critic
-    with torch.no_grad():
-        if policy.local:
-            scorer: Any = model.policy.local
-            scorer.places.copy_(torch.tensor(policy.local.places))
-            layers, weights = [*layers, *scorer.layers], weights + policy.local.layers
-        for layer, (weight, bias) in zip(layers, weights, strict=True):
-            layer.weight.copy_(torch.tensor(weight))
-            layer.bias.copy_(torch.tensor(bias))
-
-
 def agent_from_zip(path: Path, game: Game[Any], sample: bool) -> Agent:
-    """A model that the user trusts: loading it unpickles."""
+    """The model at `path` as a player of `game`; with `sample`, it draws its actions.
+
+    The user must trust it, since loading it unpickles.
+    """
     if not zipfile.is_zipfile(path):
         problem = "is cut off, or is not a zip file" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}")
     try:
-        model = MaskablePPO.load(path, device="cpu")
+        # With the stored seed, SB3 would reseed Python, NumPy and torch for the whole process.
+        model = MaskablePPO.load(path, device="cpu", seed=None)
     except Exception as error:  # unpickling can raise anything
         raise InputError(f"{path} is not a MaskablePPO model ({error!r})") from error
     shape, actions = model.observation_space.shape, model.action_space
-    if shape != (game.observation_size,) or actions != spaces.Discrete(game.num_actions):
+    shapes = [(game.observation_size,), *([game.plane_shape] if game.has_planes else [])]
+    if shape not in shapes or actions != spaces.Discrete(game.num_actions):
         raise InputError(
             f"{path} was made for observations of shape {shape} and {actions}, but {game!r} has "
-            f"({game.observation_size},) and Discrete({game.num_actions})"
+            f"{' or '.join(map(str, shapes))} and Discrete({game.num_actions})"
         )
-    is_plain = (
-        type(model.policy.features_extractor) is FlattenExtractor
-        and type(model.policy)._build_mlp_extractor
-        is MaskableActorCriticPolicy._build_mlp_extractor
-        and model.policy.activation_fn.__name__.lower() in ACTIVATIONS
-    )
-    if is_plain:
-        return PolicyAgent(game, str(path), export_policy(model, game), sample)
-
-    def predict(observations: Any, masks: Any) -> Any:
-        return model.predict(observations, action_masks=masks, deterministic=not sample)[0]
-
-    return FunctionAgent(game, str(path), predict)
+    model.policy.set_training_mode(False)
+    policy: TrainedPolicy
+    if _is_perceptron(model):
+        policy = export_policy(model, game)
+    else:
+        policy = _ModelPolicy(game.name, game.changed_options(), game.version, model, game)
+    if sample:
+        return PolicyAgent(game, str(path), policy, sample)
+    return _ModelAgent(game, str(path), policy, model)

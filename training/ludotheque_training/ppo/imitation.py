@@ -13,6 +13,8 @@ from ludotheque_training.ppo.rollouts import QuickPPO
 
 
 class TeachablePPO(QuickPPO):
+    """PPO that imitates for as long as it is given `lessons`."""
+
     lessons: list[Ints] | None = None  # shared with the league, which fills it
 
     def train(self) -> None:

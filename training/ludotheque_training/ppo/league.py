@@ -5,37 +5,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.agents import make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.agents.policy import PolicyAgent
-from ludotheque.agents.simple import RandomAgent
+from ludotheque.agents.simple import NoisyAgent
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.core import arrays
 from ludotheque.core.chance import fractions
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import NOBODY
 from ludotheque.networks.base import TrainedPolicy
+from ludotheque.support.interrupts import check_interrupt
 from ludotheque_training.run.config import game_of
+from ludotheque_training.run.players import agent_of
 from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import SELF, Config, Opponent
 
 _MEMORY = 2000  # games over which the score against an opponent is averaged
 _EASIEST = 0.1  # keeps an opponent that always loses in the draw
-
-
-class NoisyAgent(Agent):
-    """Plays at random some of the time, so that the learner meets more lines."""
-
-    def __init__(self, agent: Agent, noise: float) -> None:
-        super().__init__(agent.game, agent.name)
-        self._agent, self._noise = agent, noise
-        self._random = RandomAgent(agent.game, "random")
-
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        slips = fractions(streams, rows) < self._noise
-        for agent, its_rows in ((self._random, rows[slips]), (self._agent, rows[~slips])):
-            if len(its_rows):
-                agent.choose(states, its_rows, streams, actions)
 
 
 class League(SeatedGames):
@@ -49,7 +35,7 @@ class League(SeatedGames):
             self._entries += [entry] * (config.self_play.pool_size if entry.agent == SELF else 1)
         self._is_filled = np.array([entry.agent != SELF for entry in self._entries])
         agents = [
-            self._with_noise(make_agent(entry.agent if filled else "random", game), entry)
+            self._with_noise(agent_of(config, entry.agent if filled else "random", game), entry)
             for entry, filled in zip(self._entries, self._is_filled, strict=True)
         ]
         super().__init__(game, config.num_envs, agents, illegal_action="raise")
@@ -61,7 +47,7 @@ class League(SeatedGames):
         self._slots = np.zeros(self.count, np.int64)
         self.scores = np.full(len(agents), 1 / game.players)  # the learner's, lately
         self.set_progress(0.0)
-        self._teacher = make_agent(config.imitation.agent, game)
+        self._teacher = agent_of(config, config.imitation.agent, game)
         self.lessons: list[Ints] = []  # the teacher's actions for each step, while it teaches
 
     @staticmethod
@@ -70,10 +56,11 @@ class League(SeatedGames):
 
     @property
     def has_self_play(self) -> bool:
+        """Whether `self` is among the opponents."""
         return any(entry.agent == SELF for entry in self._entries)
 
     def add_snapshot(self, number: int, policy: TrainedPolicy) -> None:
-        """Put a snapshot in place of the oldest in the pool."""
+        """Put `policy`, the snapshot of this `number`, in place of the oldest in the pool."""
         size = self._config.self_play.pool_size
         pool = [slot for slot, entry in enumerate(self._entries) if entry.agent == SELF]
         for slot in pool[number % size :: size]:
@@ -113,10 +100,10 @@ class League(SeatedGames):
         return np.searchsorted(chances.cumsum()[:-1], fractions(self.table.streams, rows))
 
     def step(self, actions: Any) -> Outcome:
+        check_interrupt()
         if self.progress < self._config.imitation.share:
-            table = self.table
             self.lessons.append(np.empty(self.count, np.int64))
-            self._teacher.choose(table.states, table.rows, table.streams, self.lessons[-1])
+            self.table.ask(self._teacher, self.table.rows, self.lessons[-1])
         outcome = super().step(actions)
         ended = np.flatnonzero(outcome.terminated | outcome.truncated)
         winners = arrays.progress(self.game, self.table.states)[2][ended]

@@ -10,22 +10,23 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from stable_baselines3.common.utils import ConstantSchedule
 
 from ludotheque.networks.base import NotFiniteError, TrainedPolicy
-from ludotheque.networks.loading import load_policy
 from ludotheque.support.errors import InputError
-from ludotheque_training.ppo.export import export_policy, import_policy
 from ludotheque_training.ppo.league import League
-from ludotheque_training.ppo.network import build_model
+from ludotheque_training.ppo.network import build_model, set_schedules
+from ludotheque_training.ppo.perceptrons import export_policy, import_policy
+from ludotheque_training.ppo.policies import LegalPolicy, ModuleActorCritic
 from ludotheque_training.run.folder import PROGRESS_ENTRY
 from ludotheque_training.run.learner import Learner, Stretch, Update
-from ludotheque_training.run.sections import value_at
+from ludotheque_training.run.modules import export_module, import_module_weights
+from ludotheque_training.run.players import stored_policy
 from ludotheque_training.run.settings import Config
 from ludotheque_training.vec_env import SeatVecEnv
 
 _LEAGUE_ENTRY = "league.json"
 _EPISODE_REWARD = "rollout/ep_rew_mean"
+_CHECKED_GAMES = 64
 _TRAINING_SEEDS = 1 << 62  # and up; an evaluation's games have seeds far below
 
 
@@ -44,10 +45,15 @@ class PPOLearner(Learner):
         self._model.lessons = self._league.lessons
         self._snapshots: list[str] = []
         self.steps_multiple = config.rollout_size
-        self.precision = "bfloat16" if self._model.policy.uses_bfloat16 else "float32"
+        assert isinstance(self._model.policy, LegalPolicy)
+        self._network = self._model.policy
+        self.precision = "bfloat16" if self._network.uses_bfloat16 else "float32"
 
     def start_from(self, policy: TrainedPolicy) -> None:
-        import_policy(self._model, policy, self._league.game)
+        if isinstance(self._network, ModuleActorCritic):
+            import_module_weights(self._network.network, policy)
+        else:
+            import_policy(self._model, policy, self._league.game)
 
     def restore(self, entries: Mapping[str, bytes]) -> None:
         try:
@@ -62,7 +68,7 @@ class PPOLearner(Learner):
         self._snapshots = stored["snapshots"]
         for number in range(len(self._snapshots))[-self.config.self_play.pool_size :]:
             path = self.folder / "snapshots" / self._snapshots[number]
-            self._league.add_snapshot(number, load_policy(path))
+            self._league.add_snapshot(number, stored_policy(self.config, path))
         self._league.scores[:] = stored["opponent_scores"]
 
     def begin(self, steps: int, seed: int) -> None:
@@ -70,21 +76,25 @@ class PPOLearner(Learner):
         self._model.num_timesteps = steps
         self._model.set_random_seed(seed % 2**32)
         self._env.seed(_TRAINING_SEEDS + seed)
+        for path in self.folder.glob(f"snapshots/{'[0-9]' * 10}.safetensors"):
+            if path.name not in self._snapshots:  # taken after the checkpoint
+                path.unlink()
         if self._league.has_self_play and not self._snapshots:
             self._take_snapshot()
 
     def update(self, progress: float) -> Update:
         """One rollout, and its epochs of minibatches."""
-        model, ppo = self._model, self.config.ppo
+        model = self._model
         self._league.set_progress(progress)
-        model.lr_schedule = ConstantSchedule(value_at(ppo.learning_rate, progress))
-        model.ent_coef = value_at(ppo.ent_coef, progress)
+        set_schedules(model, self.config.ppo, progress)
         model.learn(self.config.rollout_size, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
 
         row = {name: float(value) for name, value in model.logger.name_to_value.items()}
         row["train/ent_coef"] = model.ent_coef
         if not math.isfinite(row["train/loss"]):
             raise NotFiniteError("the loss is not finite")
+        # The last step of the optimiser comes after the last loss, and must not be saved unseen.
+        self._network.check_sound(*self._league.observe(self._league.table.rows[:_CHECKED_GAMES]))
         if episodes := model.ep_info_buffer:
             row[_EPISODE_REWARD] = fmean(episode["r"] for episode in episodes)
             row["rollout/ep_len_mean"] = fmean(episode["l"] for episode in episodes)
@@ -102,6 +112,8 @@ class PPOLearner(Learner):
         self._snapshots.append(name)
 
     def policy(self) -> TrainedPolicy:
+        if isinstance(self._network, ModuleActorCritic):
+            return export_module(self._network.network, self.config, self._league.game)
         return export_policy(self._model, self._league.game)
 
     def save(self) -> dict[str, bytes]:

@@ -15,6 +15,8 @@ from ludotheque.networks.windows import look_around
 
 
 class LocalScorer(nn.Module):
+    """A perceptron of these `widths` and this `activation`, over each action's `windows`."""
+
     def __init__(
         self, windows: Sequence[Sequence[int]], widths: Sequence[int], activation: type[nn.Module]
     ) -> None:

@@ -27,11 +27,12 @@ def _hidden_permutations(inputs: Permutations, width: int) -> Permutations:
 
 
 def _tie(parameter: Tensor, images: Permutations) -> None:
-    first = torch.as_tensor(images.min(axis=0).ravel(), device=parameter.device)
+    first = torch.as_tensor(images.min(axis=0).ravel())
 
     def shared(gradient: Tensor) -> Tensor:
-        sums = torch.zeros_like(gradient.ravel()).index_add_(0, first, gradient.ravel())
-        return sums[first].view_as(gradient) / len(images)
+        index = first.to(gradient.device)  # the network moves there after it is tied
+        sums = torch.zeros_like(gradient.ravel()).index_add_(0, index, gradient.ravel())
+        return sums[index].view_as(gradient) / len(images)
 
     with torch.no_grad():
         parameter.copy_(parameter.ravel()[first].view_as(parameter))
@@ -41,6 +42,7 @@ def _tie(parameter: Tensor, images: Permutations) -> None:
 def tie_weights(
     actor: Sequence[nn.Linear], critic: Sequence[nn.Linear], symmetries: Sequence[Symmetry]
 ) -> None:
+    """Tie the layers of `actor` and `critic` across `symmetries`, which must form a group."""
     observations = np.array([symmetry.observation for symmetry in symmetries])
     actions = np.array([symmetry.actions for symmetry in symmetries])
     for layers, outputs in ((actor, actions), (critic, np.zeros_like(actions[:, :1]))):

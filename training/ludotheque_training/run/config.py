@@ -4,7 +4,7 @@ import copy
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
@@ -12,16 +12,18 @@ from typing import Any, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from ludotheque.agents import make_agent
+from ludotheque.agents.perfect import PerfectAgent, solver_for
 from ludotheque.core.game import Game
-from ludotheque.games import game_class, make_game
-from ludotheque.support.errors import InputError, shorten, unknown
+from ludotheque.games import game_class, importable_name, make_game
+from ludotheque.support.errors import InputError, import_extra, shorten, unknown
 from ludotheque.support.options import whole_number
 from ludotheque.support.shipped import shipped_configs
 from ludotheque.support.yaml_files import parse_yaml, read_yaml
-from ludotheque_training.run.settings import FORMAT, SELF, Config
+from ludotheque_training.run.players import agent_of
+from ludotheque_training.run.settings import FORMAT, MACHINE_KEYS, SELF, Config
 
 FILE_NAME = "config.yaml"  # in a run folder
+_SPACES = {"\u00a0": r"\u00a0", "\u202f": r"\u202f"}  # unless escaped, they are read as plain ones
 
 
 def find_config(name: str | os.PathLike[str]) -> Path:
@@ -37,11 +39,18 @@ def find_config(name: str | os.PathLike[str]) -> Path:
     return shipped[str(name)]
 
 
-def load_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
-    """A checked config. Overrides have dotted keys; a text value is read as YAML."""
+def load_config(
+    path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None, *, trust: bool = False
+) -> Config:
+    """The checked config at `path`: a YAML file, a run folder or a shipped config's name.
+
+    `overrides` have dotted keys, and a text value is read as YAML. The modules that the config
+    names are imported. `trust` also lets the policy files and `.zip` models that it names run code.
+    """
     source = find_config(path)
     config = read_config(source, overrides)
-    with _blaming(str(source)):
+    config._trusts_files = trust
+    with blaming(str(source)):
         return _resolved(config, source.parent)
 
 
@@ -51,7 +60,7 @@ def read_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
     content = read_yaml(source)
     for key, value in (overrides or {}).items():
         _override(content, key, _typed(key, value) if isinstance(value, str) else value)
-    with _blaming(str(source)):
+    with blaming(str(source)):
         if str(version := content.pop("format", FORMAT)) != str(FORMAT):
             raise InputError(
                 f"it has config format {shorten(version)}; this version reads {FORMAT}"
@@ -114,7 +123,8 @@ def _explain(error: Mapping[str, Any]) -> str:
 
 
 @contextmanager
-def _blaming(where: str) -> Iterator[None]:
+def blaming(where: str) -> Iterator[None]:
+    """An InputError from the block begins with `where`."""
     try:
         yield
     except InputError as error:
@@ -122,42 +132,55 @@ def _blaming(where: str) -> Iterator[None]:
 
 
 def game_of(config: Config, changes: Mapping[str, Any] | None = None) -> Game[Any]:
+    """The game of `config`, with these `changes` to its options."""
     return make_game(config.game, **{**config.options, **(changes or {})})
 
 
 def _resolved(config: Config, folder: Path) -> Config:
     """Check the game and the agents, and spell out every option so that the config stands alone."""
-    config.game = game_class(config.game).name
-    with _blaming("options"):
+    config.game = importable_name(game_class(config.game))
+    with blaming("options"):
         config.options = game_of(config, _files_beside(config.options, folder)).options
     game = game_of(config)
     for index, start in enumerate(config.starts):
-        with _blaming(f"starts.{index}"):
+        with blaming(f"starts.{index}"):
             if not game_of(config, start.options).has_rules_of(game):
                 allowed = ", ".join(["position", *game.start_options])
                 raise InputError(f"only options that choose the start may differ: {allowed}")
     for index, opponent in enumerate(config.opponents if config.uses("opponents") else []):
-        with _blaming(f"opponents.{index}"):
+        with blaming(f"opponents.{index}"):
             if opponent.learner_seat is not None:
                 whole_number("learner_seat", opponent.learner_seat, 0, game.players - 1)
             if opponent.agent != SELF:
-                make_agent(opponent.agent, game)
+                _check_agent(config, opponent.agent, game)
     for index, trial in enumerate(config.evaluation.against):
-        with _blaming(f"evaluation.against.{index}"):
+        with blaming(f"evaluation.against.{index}"):
             variant = game_of(config, trial.options)
             if not _same_shape(variant, game):
                 raise InputError("these options change the shape of observations or actions")
-            make_agent(trial.agent, variant)
+            _check_agent(config, trial.agent, variant)
     if config.uses("imitation"):
-        with _blaming("imitation"):
-            make_agent(config.imitation.agent, game)
+        with blaming("imitation"):
+            _check_agent(config, config.imitation.agent, game)
     _check_extras(config, game)
     return config
 
 
+def _check_agent(config: Config, spec: str, game: Game[Any]) -> None:
+    if isinstance(agent := agent_of(config, spec, game), PerfectAgent):
+        agent.check_start()
+
+
 def _check_extras(config: Config, game: Game[Any]) -> None:
-    if config.evaluation.exact and (game.solo or not game.solver()):
+    if config.evaluation.exact and (game.solo or not getattr(game.solver(), "is_small", False)):
         raise InputError(f"evaluation.exact: {game.name} has no exact best response")
+    if config.evaluation.exam.positions:
+        solver_for(game, "evaluation.exam")
+    if config.network.module:
+        with blaming("network.module"):
+            modules = import_extra("ludotheque_training.run.modules", "train")
+            if not list(modules.build_module(config, game).parameters()):
+                raise InputError(f"{config.network.module} has no parameters to train")
     if config.network.local and not game.windows():
         raise InputError(f"network.local: {game.name} has no windows around its actions")
     if config.network.symmetric:
@@ -186,6 +209,47 @@ def _files_beside(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     return found
 
 
+def check_same(config: Config, folder: Path, may_differ: Collection[str], advice: str) -> None:
+    """Refuse a run in `folder` that had another `config`, and give `advice`.
+
+    Keys about the machine and those in `may_differ` do not count. A key that the run lacks has its
+    default. Nothing that the run's own config names is imported.
+    """
+    stored = read_config(folder)
+    if stored.game == config.game:
+        stored.options = game_of(stored).options
+    theirs, ours = (each.model_dump(mode="json") for each in (stored, config))
+    for key in (*MACHINE_KEYS, *may_differ):
+        theirs[key] = ours[key] = None
+    for key, old, new in _differences(theirs, ours):
+        raise InputError(
+            f"{folder} was trained with {key}: {shorten(old)}, not {shorten(new)}; {advice}"
+        )
+
+
+def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in new | old:
+            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif old != new:
+        yield key, old, new
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes any text that our reader would take for something else, such as `1e-3`."""
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        is_misread = re.match(r"[-+.0-9]", text) or set(text) & set(_SPACES)
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if is_misread else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
 def config_text(config: Config) -> str:
+    """YAML that reads back as `config`."""
     plain = json.loads(config.model_dump_json())
-    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    text = yaml.dump(
+        plain, None, _Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+    return text.translate(str.maketrans(_SPACES))

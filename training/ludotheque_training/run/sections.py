@@ -3,7 +3,15 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
 
 
 def _number(value: Any) -> Any:
@@ -13,7 +21,26 @@ def _number(value: Any) -> Any:
 
 
 def as_list(value: Any) -> Any:
+    """A single `value` stands for a list of one."""
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_schedule(value: Any) -> Any:
+    """RL Zoo writes `lin_3e-4` for a straight line from there to zero."""
+    if isinstance(value, str) and value.startswith("lin_"):
+        return [value.removeprefix("lin_"), 0.0]
+    return as_list(value)
+
+
+def _number_or_schedule(value: Any) -> float | list[float]:
+    schedule = _SCHEDULE.validate_python(value)
+    return schedule if len(schedule) > 1 else schedule[0]
+
+
+def _budget(value: Any) -> int | str:
+    if isinstance(value, bool) or not isinstance(value, int | str):
+        raise ValueError("it must be what follows the @ of an agent, such as 200 or 200:alphabeta")
+    return value
 
 
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1, le=10**12)]
@@ -21,18 +48,25 @@ Natural = Annotated[int, BeforeValidator(_number), Field(ge=0, lt=2**63)]
 Amount = Annotated[float, BeforeValidator(_number), Field(ge=0, allow_inf_nan=False)]
 Fraction = Annotated[Amount, Field(le=1)]
 # One value, or several that are spread evenly over the run and joined by straight lines.
-Schedule = Annotated[list[Amount], BeforeValidator(as_list), Field(min_length=1)]
+Schedule = Annotated[list[Amount], BeforeValidator(_as_schedule), Field(min_length=1)]
+_SCHEDULE: TypeAdapter[list[float]] = TypeAdapter(Schedule)
+NumberOrSchedule = Annotated[float | list[float], PlainValidator(_number_or_schedule)]
+Budget = Annotated[int | str, PlainValidator(_budget)]
 Widths = Annotated[
     list[Annotated[Count, Field(le=4096)]], BeforeValidator(as_list), Field(max_length=8)
 ]
 Options = dict[str, Any]
 
 
-def value_at(schedule: list[float], progress: float) -> float:
-    return float(np.interp(progress, np.linspace(0, 1, len(schedule)), schedule))
+def value_at(schedule: float | list[float], progress: float) -> float:
+    """The value of `schedule` when this share of the run, `progress`, is done."""
+    points = as_list(schedule)
+    return float(np.interp(progress, np.linspace(0, 1, len(points)), points))
 
 
 class Section(BaseModel):
+    """A mapping in a config, which refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     @model_validator(mode="before")

@@ -14,9 +14,11 @@ from ludotheque.support.options import plain_name
 from ludotheque_training.alphazero import settings as alphazero_settings
 from ludotheque_training.run.sections import (
     Amount,
+    Budget,
     Count,
     Fraction,
     Natural,
+    NumberOrSchedule,
     Options,
     Schedule,
     Section,
@@ -39,7 +41,7 @@ _OWN_KEYS = {
     ),
     "alphazero": ("alphazero",),
 }
-_SHARED_DEFAULTS = {"alphazero": getattr(alphazero_settings, "SHARED_DEFAULTS", {})}
+_SHARED_DEFAULTS = {"alphazero": alphazero_settings.SHARED_DEFAULTS}
 
 
 class Network(Section):
@@ -55,6 +57,8 @@ class Network(Section):
 
 
 class PPO(Section):
+    """The settings of MaskablePPO."""
+
     n_steps: Count = 32
     batch_size: Annotated[Count, Field(ge=2)] = 2048
     n_epochs: Annotated[Count, Field(le=1000)] = 3
@@ -62,12 +66,14 @@ class PPO(Section):
     ent_coef: Schedule = [0.01]
     gamma: Fraction = 0.99
     gae_lambda: Fraction = 0.95
-    clip_range: Amount = 0.2
+    clip_range: NumberOrSchedule = 0.2
     vf_coef: Amount = 0.5
     max_grad_norm: Amount = 0.5
 
 
 class Opponent(Section):
+    """An agent that PPO trains against."""
+
     agent: str
     weight: Schedule = [1.0]
     noise: Fraction = 0.0
@@ -75,33 +81,66 @@ class Opponent(Section):
 
 
 class SelfPlay(Section):
+    """The pool of PPO's own snapshots."""
+
     snapshots: Annotated[Count, Field(le=1000)] = 20
     pool_size: Annotated[Count, Field(le=100)] = 5
 
 
 class Imitation(Section):
+    """The teacher that PPO first copies."""
+
     agent: str = "heuristic"
     share: Fraction = 0.0
 
 
 class Start(Section):
+    """Where some of the training games begin."""
+
     options: Options = {}
     weight: Schedule = [1.0]
     opening_moves: Annotated[Natural, Field(le=1000)] = 0
 
 
 class Trial(Section):
+    """A match that evaluates the policy."""
+
     agent: str = "random"
     options: Options = {}
     opening_moves: Natural | None = None
+    search: Budget | None = None
+
+
+class Rating(Section):
+    """The match between each evaluated policy and the best so far."""
+
+    games: Annotated[Natural, Field(le=1_000_000)] | None = None
+    opening_moves: Natural | None = None
+    search: Budget | None = None
+
+
+class Exam(Section):
+    """The exam on solved positions, as a curve."""
+
+    positions: Annotated[Natural, Field(le=1_000_000)] = 0
+    search: Budget | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_a_number(cls, given: Any) -> Any:
+        return {"positions": given} if isinstance(given, int) else given
 
 
 class Evaluation(Section):
+    """How policies are measured, and the best is picked."""
+
     against: Annotated[list[Trial], BeforeValidator(as_list), Field(min_length=1)] = [Trial()]
     times: Annotated[Count, Field(le=1000)] = 10
     games: Annotated[Count, Field(le=1_000_000)] = 400
     final_games: Annotated[Count, Field(le=1_000_000)] = 1000
     exact: bool = False
+    rating: Rating = Rating()
+    exam: Exam = Exam()
 
 
 class Config(Section):
@@ -132,6 +171,12 @@ class Config(Section):
     imitation: Imitation = Imitation()
     starts: Annotated[list[Start], Field(min_length=1)] = [Start()]
     evaluation: Evaluation = Evaluation()
+    _trusts_files: bool = False  # the user's word, so never a key of the file
+
+    @property
+    def trusts_files(self) -> bool:
+        """Whether the policy files and models that it names may run code."""
+        return self._trusts_files
 
     @property
     def rollout_size(self) -> int:

@@ -2,31 +2,32 @@
 
 import math
 import os
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
-from statistics import fmean
 
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from ludotheque.core.chance import hashed_seed
-from ludotheque.networks.base import NotFiniteError
-from ludotheque.networks.loading import load_policy
+from ludotheque.networks.base import NotFiniteError, TrainedPolicy
 from ludotheque.support.errors import InputError
 from ludotheque.support.interrupts import check_interrupt
-from ludotheque_training.run.config import game_of
+from ludotheque_training.run.config import blaming
 from ludotheque_training.run.folder import Progress, RunFolder
 from ludotheque_training.run.learner import Learner, Stretch, make_learner
-from ludotheque_training.run.machine import using_threads
+from ludotheque_training.run.machine import check_device, using_threads
+from ludotheque_training.run.players import initial_policy, stored_policy
+from ludotheque_training.run.selection import judge
 from ludotheque_training.run.settings import Config
 from ludotheque_training.run.stopping import StoppedAtOnce, stop_requests
-from ludotheque_training.run.summary import EVALUATION, Summary, draw_curves
-from ludotheque_training.run.trials import exact_scores, play_trials
+from ludotheque_training.run.summary import Summary, draw_curves
+from ludotheque_training.run.trials import Trials
 
-_CHECKPOINT_SECONDS = 30
+CHECKPOINT_SECONDS = 30.0
 
 
 def train(
@@ -43,46 +44,64 @@ def train(
     Ctrl-C and SIGTERM checkpoint, then raise KeyboardInterrupt.
     """
     folder = RunFolder(Path(out).expanduser())
+    folder.check(config, resume)
     with (
         using_threads(config.threads),
         closing(make_learner(config, folder.path, address)) as learner,
-        folder.claimed(config, resume),
     ):
         trainer = _Trainer(config, folder, learner)
-        folder.describe(config)
-        trainer.learn(progress)
-        return trainer.conclude()
+        trainer.rehearse()
+        with folder.claimed(config, resume):
+            trainer.begin()
+            with trainer.explaining_stops():
+                trainer.learn(progress)
+                return trainer.conclude()
 
 
 class _Trainer:
     def __init__(self, config: Config, folder: RunFolder, learner: Learner) -> None:
         self._config, self._folder, self._learner = config, folder, learner
-        self._progress = Progress()
-        if folder.checkpoint.exists():
-            self._progress = folder.restore(learner)
-            folder.copy_out(self._progress)
-        elif config.init:
-            policy = load_policy(Path(config.init).expanduser())
-            policy.check_fits(game_of(config), f"init: {config.init}")
-            learner.start_from(policy)
+        self._trials, self._progress = Trials(config), Progress()
+        self._best: TrainedPolicy | None = None
+        self._machine = {"device": str(check_device(config.device)), "precision": learner.precision}
         multiple = learner.steps_multiple
         self._total = config.total_steps and math.ceil(config.total_steps / multiple) * multiple
         self._saved_at = time.monotonic()
+
+    def rehearse(self) -> None:
+        """All that can fail before anything is written."""
+        if self._config.init and not self._folder.checkpoint.exists():
+            with blaming("init"):
+                policy = initial_policy(self._config, self._trials.game)
+            self._learner.start_from(policy)
+        self._trials.rehearse(self._learner.policy())
+
+    def begin(self) -> None:
+        config, folder = self._config, self._folder
+        if folder.checkpoint.exists():
+            self._progress = folder.restore(self._learner)
+            if folder.best_policy:
+                with blaming(f"the best policy in {folder.checkpoint}"):
+                    self._best = stored_policy(config, folder.best_policy)
+            folder.copy_out(self._progress)
+        folder.describe(config, self._machine)
+        steps = self._progress.steps
+        self._learner.begin(steps, hashed_seed(f"{config.seed} {steps}"))
 
     def _done(self) -> Fraction:
         """The share of the run, by steps or by the clock, whichever is further on."""
         progress, minutes = self._progress, self._config.max_minutes
         by_steps = Fraction(progress.steps, self._total) if self._total else Fraction()
-        by_clock = Fraction(progress.seconds / 60 / minutes) if minutes else Fraction()
+        by_clock = Fraction(min(progress.seconds / 60 / minutes, 1)) if minutes else Fraction()
         return min(max(by_steps, by_clock), Fraction(1))
 
     def learn(self, show_progress: bool) -> None:
-        config, progress = self._config, self._progress
-        self._learner.begin(progress.steps, hashed_seed(f"{config.seed} {progress.steps}"))
-        done = self._done()
+        progress, done = self._progress, self._done()
+        # A resumed run may already be past its end, with its last steps never evaluated.
+        progress.is_evaluation_due |= done == 1 and not progress.was_just_evaluated
         board = SummaryWriter(str(self._folder.path / "tensorboard"), purge_step=progress.steps + 1)
         bar = tqdm(
-            desc=config.game,
+            desc=f"{self._trials.game.name} ({', '.join(self._machine.values())})",
             total=self._total,
             initial=progress.steps,
             unit=" steps",
@@ -90,40 +109,41 @@ class _Trainer:
             disable=not show_progress,
             mininterval=0.5,
         )
-        with board, bar, self._explaining_stops():
+        with board, bar:
             while done < 1 or progress.is_evaluation_due:
-                if progress.is_evaluation_due:
+                check_interrupt()
+                if is_evaluated := progress.is_evaluation_due:
                     row = self._evaluate()
-                    shown = {name.removeprefix(EVALUATION): value for name, value in row.items()}
+                    shown = {name.partition("/")[2]: value for name, value in row.items()}
                     bar.set_postfix(shown, refresh=False)
-                    self._save()
                 else:
                     done, row = self._update(done)
                     bar.total = round(progress.steps / done)  # a forecast, if the clock leads
                     bar.update(progress.steps - bar.n)
                 for name, value in row.items():
                     board.add_scalar(name, value, progress.steps)
-                if time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+                if is_evaluated or time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
+                    board.flush()
                     self._save()
-                check_interrupt()
 
     @contextmanager
-    def _explaining_stops(self) -> Iterator[None]:
+    def explaining_stops(self) -> Iterator[None]:
         with stop_requests():
             try:
                 yield
             except NotFiniteError as error:
                 raise InputError(
-                    f"training diverged after step {self._progress.steps:,} ({error}); "
+                    f"training diverged after {self._progress.steps:,} steps ({error}); "
                     f"lower {self._config.algorithm}.learning_rate"
                 ) from error
             except StoppedAtOnce:
                 raise
             except KeyboardInterrupt:
                 self._save()
+                flags = "--resume --trust" if self._config.trusts_files else "--resume"
                 raise KeyboardInterrupt(
                     f"Saved at step {self._progress.steps:,}; go on with: "
-                    f"ludotheque train {self._folder.path} --resume"
+                    f"ludotheque train {shlex.quote(self._folder.path.as_posix())} {flags}"
                 ) from None
 
     @contextmanager
@@ -131,10 +151,8 @@ class _Trainer:
         wall, cpu = time.perf_counter(), time.process_time()
         yield
         self._progress.seconds += time.perf_counter() - wall
-        self._progress.cpu_seconds += time.process_time() - cpu
-
-    def _counters(self) -> dict[str, float]:
-        return {name: getattr(self._progress, name) for name in ("steps", "seconds", "cpu_seconds")}
+        if self._progress.cpu_seconds is not None:
+            self._progress.cpu_seconds += time.process_time() - cpu
 
     def _save(self) -> None:
         self._folder.save(self._learner, self._progress)
@@ -146,50 +164,38 @@ class _Trainer:
             steps, metrics = self._learner.update(float(done))
         progress.steps += steps
         row = {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
-        progress.metrics.append(self._counters() | row)
+        progress.metrics.append(progress.counters() | row)
         stretch = Stretch(done, self._done())
         self._learner.after_update(stretch)
         progress.is_evaluation_due = stretch.passes_mark(self._config.evaluation.times)
         return stretch.after, row
 
     def _evaluate(self) -> dict[str, float]:
-        """Keep the best policy, not the last: a run can collapse late."""
-        config, progress, policy = self._config, self._progress, self._learner.policy()
+        progress = self._progress
         with self._timed():
-            stored = policy.to_bytes()
-            seed = hashed_seed(f"{config.seed} selection")
-            reports = play_trials(config, policy, config.evaluation.games, seed)
-            scores = {label: report.agents[0].score for label, report in reports.items()}
-            scores |= exact_scores(config, policy)
-        if fmean(scores.values()) >= progress.best_score:
-            progress.best_score, progress.best_steps = fmean(scores.values()), progress.steps
-            self._folder.best_policy = stored
-        row = {EVALUATION + label: score for label, score in scores.items()}
-        progress.metrics[-1] |= self._counters() | row
+            policy = self._learner.policy()
+            stored = policy.to_bytes()  # which refuses weights that are not finite
+            is_best, row = judge(self._trials, policy, self._best, progress)
+        if is_best:
+            self._best, self._folder.best_policy = policy, stored
+        progress.metrics[-1] |= progress.counters() | row
         progress.is_evaluation_due = False
         return row
 
     def conclude(self) -> Summary:
-        config, progress, folder = self._config, self._progress, self._folder
-        if not folder.best_policy:  # resumed with fewer steps than it had already made
-            self._evaluate()
-            self._save()
-        best = load_policy(folder.policy)
-        seed = hashed_seed(f"{config.seed} final")
+        progress, folder, trials = self._progress, self._folder, self._trials
+        assert self._best
         summary = Summary(
             folder.path,
             progress.steps,
             progress.seconds,
             progress.best_steps,
-            play_trials(config, best, config.evaluation.final_games, seed),
-            exact_scores(config, best),
+            trials.reports(self._best, "final"),
+            trials.exact_scores(self._best),
+            progress.cpu_seconds,
+            **self._machine,
         )
-        draw_curves(
-            folder.path / "learning_curve.png",
-            f"{config.game}, seed {config.seed}",
-            progress.metrics,
-            progress.best_steps,
-            self._learner.curves,
-        )
-        folder.write_json("summary.json", summary.to_dict())
+        title = f"{trials.game.name}, seed {self._config.seed}"
+        picture = draw_curves(title, progress.metrics, progress.best_steps, self._learner.curves)
+        folder.conclude(progress, picture, summary.to_dict())
         return summary

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import filelock
 
-from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
-from ludotheque_training.run.config import FILE_NAME, read_config
-from ludotheque_training.run.settings import MACHINE_KEYS
+from ludotheque_training.run.config import FILE_NAME, check_same
 from ludotheque_training.sweep.plan import Run
 
 FORMAT = 1
@@ -41,38 +40,36 @@ def claimed(folder: Path) -> Iterator[None]:
 
 
 def write_record(folder: Path, content: Mapping[str, object]) -> None:
+    """Write `content` as the `sweep.json` of `folder`."""
     write_atomically(folder / RECORD, json.dumps({"format": FORMAT, **content}, indent=2) + "\n")
 
 
 def is_finished(folder: Path, run: Run) -> bool:
-    """Refuses a folder of that name which holds something else."""
+    """Whether `folder` holds `run`. It refuses one of that name which holds something else."""
     path = folder / run.name
     if not path.exists():
         return False
     if not all((path / name).is_file() for name in (FILE_NAME, "summary.json")):
         raise InputError(f"{path} is not a finished run; move it away to train that run again")
-    stored = read_config(path).model_dump(mode="json")
-    for key, value in run.config.model_dump(mode="json").items():
-        if key not in MACHINE_KEYS and stored.get(key) != value:
-            raise InputError(
-                f"{path} was trained with {key}: {shorten(stored.get(key))}, "
-                f"not {shorten(value)}; choose another --out"
-            )
+    check_same(run.config, path, (), "choose another --out")
     return True
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
+    """The content of `folder`, by relative path, without its hidden files."""
     paths = (path for path in folder.rglob("[!.]*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write `files`, by relative path, under `folder`."""
     for name, data in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, data)
 
 
 def store(folder: Path, run: Run, files: Mapping[str, bytes]) -> None:
+    """Put the `files` of a finished `run` in the sweep's `folder`."""
     partial = folder / f".{run.name}.partial"
     shutil.rmtree(partial, ignore_errors=True)  # left by a sweep that was killed just here
     write_files(partial, files)

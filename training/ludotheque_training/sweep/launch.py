@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import ludotheque_training
-from ludotheque.support.files import write_atomically
 from ludotheque.support.text import printable
 from ludotheque_training import cluster
+from ludotheque_training.compare.plot import draw_comparison
+from ludotheque_training.run.folder import say_not_updated, write_unless_open
 from ludotheque_training.sweep import folder as sweep_folder
 from ludotheque_training.sweep.plan import Run
-from ludotheque_training.sweep.plot import draw_sweep
 from ludotheque_training.sweep.results import Results
 
 
@@ -27,14 +27,16 @@ def _say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def _job(run: Run) -> cluster.Job:
+    """With no GPU of its own, a run on `auto` would share the first with all the others."""
+    device = run.config.device
+    takes_gpu = device.startswith("cuda") or (device == "auto" and cluster.has_gpus())
+    return cluster.Job(run.name, _train_remotely, run, run.config.threads, int(takes_gpu))
+
+
 def _train_all(runs: Sequence[Run], folder: Path) -> dict[str, str]:
     """Why each run failed that did. One failure does not stop the others."""
-    jobs = [
-        cluster.Job(
-            run.name, _train_remotely, run, run.config.threads, int("cuda" in run.config.device)
-        )
-        for run in runs
-    ]
+    jobs = [_job(run) for run in runs]
     failures = {}
     for count, (index, outcome) in enumerate(cluster.run_jobs(jobs), 1):
         run, news = runs[index], "finished"
@@ -47,6 +49,7 @@ def _train_all(runs: Sequence[Run], folder: Path) -> dict[str, str]:
 
 
 def sweep(runs: Sequence[Run], folder: Path, address: str | None, cpus: int | None) -> Results:
+    """Train those `runs` that `folder` lacks, on the cluster at `address` or on so many `cpus`."""
     with sweep_folder.claimed(folder):
         waiting = [run for run in runs if not sweep_folder.is_finished(folder, run)]
         _say(f"{len(waiting)} to train, {len(runs) - len(waiting)} already finished, in {folder}")
@@ -59,7 +62,12 @@ def sweep(runs: Sequence[Run], folder: Path, address: str | None, cpus: int | No
                 raise KeyboardInterrupt("Finished runs are kept; run it again to go on.") from None
         results = Results.read(folder, runs, failures)
         if results.rows:
-            write_atomically(folder / "results.csv", results.to_csv())
-            write_atomically(folder / "results.png", draw_sweep(results.rows))
+            outputs: dict[str, bytes | str] = {
+                "results.csv": results.to_csv(),
+                "results.png": draw_comparison(results.rows),
+            }
+            for name, data in outputs.items():
+                if not write_unless_open(folder / name, data):
+                    say_not_updated(folder / name, "close it, and run this command again")
         sweep_folder.write_record(folder, results.to_dict())
         return results

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from ludotheque.agents import stored_policy_path
+from ludotheque.agents import split_budget, stored_policy_path
+from ludotheque.networks.files import MAX_FILE_BYTES, read_policy_file
 from ludotheque.networks.policy import Policy
 from ludotheque.support.errors import InputError, shorten
-from ludotheque_training.run.config import config_text, load_config
+from ludotheque.support.files import read_bytes
+from ludotheque_training.run.config import blaming, config_text, game_of, load_config
+from ludotheque_training.run.players import initial_policy
 from ludotheque_training.run.settings import SELF, Config, Imitation, Opponent, Trial
 
 MAX_RUNS = 10_000
@@ -21,6 +24,8 @@ _LONGEST_NAME = 100
 
 @dataclass(frozen=True)
 class Run:
+    """One combination of the grid."""
+
     values: dict[str, str]  # of the grid's keys, as typed
     config: Config
     agents: dict[str, bytes]  # the policy files that the config names
@@ -57,21 +62,49 @@ def split_values(key: str, text: str) -> list[str]:
     return [value.strip() for value in values]
 
 
+def _packed(spec: str, files: dict[str, bytes]) -> str:
+    """Take the policy file that `spec` names into `files`, and name it after its content."""
+    if spec == SELF or not (path := stored_policy_path(spec)):
+        return spec
+    if path.suffix.lower() == ".zip":
+        data, suffix = read_bytes(path, MAX_FILE_BYTES), ".zip"
+    else:
+        file, suffix = read_policy_file(path), ".safetensors"
+        is_module = "module" in file.header
+        data = file.path.read_bytes() if is_module else Policy.from_file(file).to_bytes()
+    name = f"{AGENTS_FOLDER}/{path.stem}-{_digest(data)}{suffix}"
+    files[name] = data
+    return name + split_budget(spec)[1]
+
+
 def _pack_agents(config: Config) -> dict[str, bytes]:
-    """Take in the policy files that the config names, and name them after their content."""
-    files = {}
+    files: dict[str, bytes] = {}
     entries: list[Imitation | Opponent | Trial] = [config.imitation]
     entries += [*config.opponents, *config.evaluation.against]
     for entry in entries:
-        if entry.agent != SELF and (path := stored_policy_path(entry.agent)):
-            data = Policy.load(path).to_bytes()
-            entry.agent = f"{AGENTS_FOLDER}/{path.stem}-{_digest(data)}.safetensors"
-            files[entry.agent] = data
+        entry.agent = _packed(entry.agent, files)
+    if config.init:
+        with blaming("init"):
+            initial_policy(config, game_of(config))
+        config.init = _packed(config.init, files)
     return files
 
 
-def plan_runs(source: Path, grid: Mapping[str, str], fixed: Mapping[str, str]) -> list[Run]:
-    """Every combination, checked before any of them trains."""
+def _check_device(device: str) -> None:
+    if re.fullmatch(r"cuda:0*[1-9]\d*", device):
+        raise InputError(
+            f"device: Ray shows each run only its own GPU, so {device} cannot work; use cuda, "
+            "and choose the GPUs with CUDA_VISIBLE_DEVICES"
+        )
+
+
+def plan_runs(
+    source: Path, grid: Mapping[str, str], fixed: Mapping[str, str], trust: bool = False
+) -> list[Run]:
+    """Every combination of `grid` over the config `source`, checked before any of them trains.
+
+    `fixed` changes every run, and `trust` is as in `load_config`.
+    """
     if both := sorted(grid.keys() & fixed.keys()):
         raise InputError(f"{both[0]} is given to both --grid and --set")
     axes = {key: split_values(key, text) for key, text in grid.items()}
@@ -80,7 +113,8 @@ def plan_runs(source: Path, grid: Mapping[str, str], fixed: Mapping[str, str]) -
     runs: dict[str, Run] = {}
     for combination in product(*axes.values()):
         values = dict(zip(axes, combination, strict=True))
-        config = load_config(source, {**fixed, **values})
+        config = load_config(source, {**fixed, **values}, trust=trust)
+        _check_device(config.device)
         run = Run(values, config, _pack_agents(config))
         if (twin := runs.setdefault(config_text(config), run)) is not run:
             raise InputError(f"the grid has the same run twice: {twin.name} and {run.name}")

@@ -1,0 +1,77 @@
+"""A residual convolutional network for any game with planes. It needs torch."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ludotheque.core.game import Game
+from ludotheque.support.options import whole_number
+
+MAX_CHANNELS, MAX_BLOCKS = 256, 40
+_SUMMARY_CHANNELS, _SUMMARY_WIDTH = 8, 64
+
+
+class _Block(nn.Module):
+    """It begins as the identity. So deep stacks train with no batch normalisation, under which
+    PPO would learn from other probabilities than those it played with."""
+
+    def __init__(self, channels: int, kernel: tuple[int, int]) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(channels, channels, kernel, padding="same")
+        self.second = nn.Conv2d(channels, channels, kernel, padding="same", bias=False)
+        nn.init.kaiming_normal_(self.first.weight, nonlinearity="relu")
+        nn.init.zeros_(self.second.weight)
+
+    def forward(self, board: Tensor) -> Tensor:
+        return torch.relu_(self.second(self.first(board).relu_()) + board)
+
+
+class Residual(nn.Module):
+    """So many residual `blocks` of so many `channels`, over the planes of `game`.
+
+    An action is scored where it lies on the board. A summary of the whole board gives the value,
+    and adds to every score, which is all that an action off the board gets.
+    """
+
+    scored_at: Tensor
+    is_on_board: Tensor
+
+    def __init__(self, game: Game[Any], channels: int = 32, blocks: int = 2) -> None:
+        super().__init__()
+        channels = whole_number("channels", channels, 1, MAX_CHANNELS)
+        blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
+        planes, height, width = game.plane_shape
+        kernel = (3 if height > 1 else 1, 3 if width > 1 else 1)
+        self._planes = game.planes
+        self.stem = nn.Conv2d(planes, channels, kernel, padding="same")
+        self.blocks = nn.Sequential(*(_Block(channels, kernel) for _ in range(blocks)))
+
+        kind, row, column = torch.tensor(game.action_places).T
+        kinds = max(int(kind.max()) + 1, 1)
+        scored_at = ((row * width + column) * kinds + kind).clamp(min=0)
+        self.register_buffer("scored_at", scored_at, persistent=False)
+        self.register_buffer("is_on_board", kind >= 0, persistent=False)
+        self.local_scores = nn.Linear(channels, kinds, bias=False)
+        self.summary = nn.Sequential(
+            nn.Linear(channels, _SUMMARY_CHANNELS),
+            nn.LeakyReLU(),
+            nn.Flatten(),
+            nn.Linear(_SUMMARY_CHANNELS * height * width, _SUMMARY_WIDTH),
+            nn.LeakyReLU(),
+        )
+        self.global_scores = nn.Linear(_SUMMARY_WIDTH, game.num_actions)
+        self.value = nn.Linear(_SUMMARY_WIDTH, 1)
+        nn.init.kaiming_normal_(self.stem.weight, nonlinearity="relu")
+        for head in (self.local_scores, self.global_scores, self.value):
+            for parameter in head.parameters():
+                nn.init.zeros_(parameter)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits `(n, actions)` and values `(n,)` for a batch of flat `observations`."""
+        planes = self._planes(observations).contiguous(memory_format=torch.channels_last)
+        cells = self.blocks(self.stem(planes).relu_()).permute(0, 2, 3, 1)
+        summary = self.summary(cells)
+        local = self.local_scores(cells).flatten(1).index_select(1, self.scored_at)
+        logits = local * self.is_on_board + self.global_scores(summary)
+        return logits, self.value(summary)[:, 0]

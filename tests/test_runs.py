@@ -1,0 +1,295 @@
+"""What a run does whatever its learner: its config, its clock, its best policy and its stops."""
+
+import errno
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ludotheque import InputError
+from ludotheque.networks.policy import Policy
+from ludotheque_training import load_config, train
+from ludotheque_training.run import trainer
+from ludotheque_training.run.config import config_text, read_config
+from ludotheque_training.run.learner import Learner, Update
+from ludotheque_training.run.selection import elo_lead
+from ludotheque_training.run.trials import Trials
+from tests.small_runs import contents, metrics, small
+
+ROOT = Path(__file__).parent.parent
+
+
+def written(folder, text):
+    (folder / "given.yaml").write_text(text, "utf-8")
+    return folder / "given.yaml"
+
+
+def test_a_key_that_the_algorithm_would_ignore_is_refused_and_never_written(tmp_path):
+    source = written(tmp_path, "game: dames")
+    with pytest.raises(InputError, match="alphazero: it has no effect with algorithm: ppo"):
+        load_config(source, {"alphazero": {}})
+    for key, value in {"ppo.gamma": 0.9, "opponents": "self", "network.policy": 8}.items():
+        with pytest.raises(InputError, match="it has no effect with algorithm: alphazero"):
+            load_config(source, {"algorithm": "alphazero", key: value})
+    for algorithm, other in (("ppo", "alphazero"), ("alphazero", "ppo")):
+        config = load_config(source, {"algorithm": algorithm})
+        text = config_text(config)
+        assert f"\n{algorithm}:" in text
+        assert f"\n{other}:" not in text
+        assert config_text(load_config(written(tmp_path, text))) == text
+        written(tmp_path, "game: dames")
+
+
+def test_schedules_may_be_written_as_rl_zoo_does():
+    assert small(**{"ppo.learning_rate": "lin_3e-4"}).ppo.learning_rate == [3e-4, 0]
+    assert small(**{"ppo.clip_range": "lin_0.2"}).ppo.clip_range == [0.2, 0]
+    assert small(**{"ppo.clip_range": 0.1}).ppo.clip_range == 0.1
+    for bad in ("lin_fast", "lin_-1", -1):
+        with pytest.raises(InputError, match=r"ppo\.clip_range\.0: "):
+            small(**{"ppo.clip_range": bad})
+
+
+@pytest.mark.parametrize("text", ["1e-3", "1_0", "010", "-.5E3", "no", "null", "a\u00a0b", "é: #"])
+def test_a_text_in_a_saved_config_reads_back_as_that_text(tmp_path, text):
+    config = small().model_copy(update={"init": text})
+    assert read_config(written(tmp_path, config_text(config))).init == text
+
+
+def test_ppo_refuses_a_cluster(tmp_path):
+    with pytest.raises(InputError, match="--address is for algorithm: alphazero"):
+        train(small(), tmp_path / "run", address="127.0.0.1:1")
+    assert not (tmp_path / "run").exists()
+
+
+def knowing(game, sticks):
+    """A Matchsticks policy that is right with up to so many `sticks`, and else takes one."""
+    seen = np.array([game.parse(f"0:{left}").observe() for left in range(1, 11)], np.float32)
+    logits = np.zeros((10, game.num_actions), np.float32)
+    for left in range(1, 11):
+        logits[left - 1, (left % 4 or 1) - 1 if left <= sticks else 0] = 1
+    weights = np.linalg.lstsq(seen, logits, rcond=None)[0].T
+    actor = [(weights, np.zeros(game.num_actions, np.float32))]
+    critic = [(np.zeros((1, seen.shape[1]), np.float32), np.zeros(1, np.float32))]
+    return Policy(game.name, {}, game.version, "relu", actor, critic)
+
+
+@pytest.fixture
+def scripted(matchsticks, monkeypatch):
+    """Runs of a learner that knows as much as it is told at each update, by a clock of its own."""
+    clock = [0.0]
+    monkeypatch.setattr(trainer.time, "perf_counter", lambda: clock[0])
+
+    def run(folder, knowledge, resume=False, **changes):
+        class Scripted(Learner):
+            def begin(self, steps, seed):
+                self.updates = steps // 100
+
+            def update(self, progress):
+                self.updates += 1
+                clock[0] += 15
+                return Update(100, {"progress": progress})
+
+            def policy(self):
+                return knowing(matchsticks, knowledge[getattr(self, "updates", 1) - 1])
+
+            def save(self):
+                return {}
+
+            start_from = restore = lambda self, given: None
+
+        monkeypatch.setattr(trainer, "make_learner", Scripted)
+        count = len(knowledge)
+        settings = {"game": "matchsticks", "total_steps": 100 * count, "evaluation.times": count}
+        config = small(**settings | {"evaluation.games": 400} | changes)
+        return train(config, folder, resume, progress=False)
+
+    return run
+
+
+def column(folder, name):
+    return [float(row[name]) for row in metrics(folder) if row[name]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rating_games", [0, 400])
+def test_the_best_policy_is_kept_and_not_the_last(scripted, matchsticks, tmp_path, rating_games):
+    summary = scripted(tmp_path, [0, 10, 0], **{"evaluation.rating.games": rating_games})
+    assert summary.best_steps == 200
+    assert (tmp_path / "policy.safetensors").read_bytes() == knowing(matchsticks, 10).to_bytes()
+    assert ("rating/elo" in metrics(tmp_path)[0]) == bool(rating_games)
+
+
+@pytest.mark.slow
+def test_policies_that_the_trials_cannot_tell_apart_are_rated_by_playing_each_other(
+    scripted, tmp_path
+):
+    trial = {"options": {"position": "0:1"}}  # whoever begins wins
+    summary = scripted(
+        tmp_path,
+        [0, 3, 10, 0],
+        **{"evaluation.against": [trial], "evaluation.rating.opening_moves": 2},
+    )
+    assert column(tmp_path, "eval/random position=0:1") == [0.5] * 4
+    first, second, third, fourth = column(tmp_path, "rating/elo")
+    assert 0 == first < second < third > fourth
+    assert summary.best_steps == 300
+
+
+def test_a_lead_in_elo_is_the_odds_against_each_other_player():
+    assert elo_lead(10 / 11, 10**9, 2) == pytest.approx(400)
+    assert elo_lead(10 / 13, 10**9, 4) == pytest.approx(400)
+    assert elo_lead(0.25, 8, 4) == pytest.approx(0)
+    assert elo_lead(1, 100, 2) == pytest.approx(400 * math.log10(201))
+
+
+@pytest.mark.slow
+def test_the_clock_or_the_steps_lead_whichever_is_further_on(scripted, tmp_path):
+    """Each update takes a quarter of a minute."""
+    changes = {"max_minutes": 1, "evaluation.times": 2}
+    assert scripted(tmp_path / "clock", [0] * 10, **changes).steps == 400
+    assert column(tmp_path / "clock", "progress") == [0, 0.25, 0.5, 0.75]
+    assert [bool(row["eval/random"]) for row in metrics(tmp_path / "clock")] == [0, 1, 0, 1]
+    scripted(tmp_path / "clock", [0] * 10, resume=True, **changes | {"max_minutes": 1.25})
+    assert column(tmp_path / "clock", "progress")[4:] == [0.8]
+    assert scripted(tmp_path / "steps", [0] * 2, **changes).steps == 200
+
+
+def test_a_clock_alone_lifts_the_limit_on_steps(tmp_path):
+    assert load_config(written(tmp_path, "{game: dames, max_minutes: 5}")).total_steps is None
+    with pytest.raises(InputError, match="would never end"):
+        small(total_steps=None)
+
+
+@pytest.mark.slow
+def test_a_trial_may_search_with_the_policy(scripted, tmp_path):
+    against = ["random", {"agent": "random", "search": 200}, "heuristic@20"]
+    summary = scripted(tmp_path, [0], **{"evaluation.against": against, "evaluation.games": 4})
+    assert list(summary.reports) == ["random", "random search=200", "heuristic@20"]
+    alone, searching, _ = (report.agents[0].score for report in summary.reports.values())
+    assert searching > alone
+
+
+@pytest.mark.slow
+def test_the_exam_is_a_curve(tmp_path):
+    changes = {"game": "cat_and_mouse", "evaluation.exam": 20, "total_steps": 1024}
+    train(small(**changes), tmp_path, progress=False)
+    first, second = column(tmp_path, "eval/exam")
+    assert 0 < first < 1
+    assert 0 < second < 1
+    with pytest.raises(InputError, match=r"evaluation\.exam"):
+        small("mouse_race", **{"evaluation.exam": 20})
+
+
+@pytest.mark.slow
+def test_a_run_starts_from_an_earlier_one_with_the_same_layers(tmp_path):
+    brief = {"total_steps": 512, "evaluation.times": 1}
+    train(small("mouse_race_2", **brief), tmp_path / "first", progress=False)
+    brief |= {"init": str(tmp_path / "first"), "ppo.learning_rate": 0, "seed": 1}
+    train(small("mouse_race_2", **brief), tmp_path / "second", progress=False)
+    assert Policy.load(tmp_path / "second").to_bytes() == Policy.load(tmp_path / "first").to_bytes()
+    for name, changes, message in [
+        ("mouse_race_2", {"network.value": 8}, r"value: \[16\].* but this run has .*value: \[8\]"),
+        ("quickstart", {}, "init: .* was made for mouse_race"),
+        ("quickstart", {"init": "heuristic"}, "init: heuristic is not a trained policy"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            train(small(name, **brief | changes), tmp_path / "third", progress=False)
+    assert not (tmp_path / "third").exists()
+
+
+@pytest.mark.slow
+def test_a_run_whose_checkpoint_is_gone_is_not_started_again(scripted, tmp_path):
+    scripted(tmp_path, [0])
+    (tmp_path / "checkpoint.zip").unlink()
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"has no checkpoint\.zip"):
+        scripted(tmp_path, [0], resume=True)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"evaluation.against": [{"opening_moves": 400}]}, r"evaluation\.against\.0: .*400"),
+        ({"evaluation.against": [{"search": "lots"}]}, r"evaluation\.against\.0: .*lots"),
+        ({"evaluation.rating.search": 0}, r"evaluation\.rating: "),
+    ],
+)
+def test_every_setting_is_tried_before_anything_is_written(tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        train(small(**changes), tmp_path / "run", progress=False)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+def test_a_stop_is_heard_in_an_evaluation_which_is_made_on_resuming(
+    scripted, tmp_path, monkeypatch
+):
+    reports, finished = Trials.reports, []
+
+    def stopped(*arguments):
+        signal.raise_signal(signal.SIGTERM)
+        finished.append(reports(*arguments))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trials, "reports", stopped)
+        with pytest.raises(KeyboardInterrupt, match="Saved at step 100"):
+            scripted(tmp_path, [0, 10])
+    assert not finished
+    scripted(tmp_path, [0, 10], resume=True, **{"evaluation.games": 50})  # none has counted yet
+    assert len(column(tmp_path, "eval/random")) == 2
+    with pytest.raises(InputError, match=r"trained with evaluation\.games: 50, not 400"):
+        scripted(tmp_path, [0, 10], resume=True)
+
+
+@pytest.mark.slow
+def test_games_with_no_limit_on_turns_are_cut_off_and_reported(tmp_path):
+    changes = {"game": "chinese_checkers", "options": {"max_turns": "none"}, "total_steps": 512}
+    changes |= {"evaluation.games": 2, "evaluation.final_games": 2}
+    summary = train(small(**changes), tmp_path, progress=False)
+    assert (
+        json.loads((tmp_path / "summary.json").read_text())["results"]["random"]["truncated"] == 2
+    )
+    assert "warning, against random" in str(summary)
+
+
+@pytest.mark.slow
+def test_metrics_that_are_open_elsewhere_do_not_end_a_run(scripted, tmp_path, monkeypatch, capsys):
+    replace = Path.replace
+
+    def as_on_windows(source, target):
+        if target.name == "metrics.csv" and target.exists():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        assert scripted(tmp_path, [0, 3, 10]).steps == 300
+    assert capsys.readouterr().err.count("metrics.csv cannot be replaced") == 1
+    assert len(metrics(tmp_path)) == 1
+    scripted(tmp_path, [0, 3, 10], resume=True)
+    assert len(metrics(tmp_path)) == 3
+
+
+def test_idle_threads_are_told_to_sleep_before_torch_is_imported():
+    script = (
+        "import os, sys; from ludotheque_training import run;"
+        "print(os.environ['OMP_WAIT_POLICY'], 'torch' in sys.modules)"
+    )
+    others = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
+    said = subprocess.check_output([sys.executable, "-c", script], env=others)
+    assert said.split() == [b"PASSIVE", b"False"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_runs_of_both_learners_survive_kills_at_random_moments():
+    said = subprocess.check_output([sys.executable, ROOT / "scripts/kills.py", "--kills", "4"])
+    assert said.count(b"nothing lost") == 2
