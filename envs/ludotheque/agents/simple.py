@@ -31,6 +31,7 @@ class RandomAgent(Agent):
     concurrency = "batches"
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        """As `Agent.choose`."""
         self.game.kernels[_choose_at_random](states, rows, streams, actions)
 
 
@@ -40,6 +41,7 @@ class HeuristicAgent(Agent):
     concurrency = "batches"
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        """As `Agent.choose`."""
         self.game.kernels[_choose_preferred](states, rows, streams, actions)
 
 
@@ -54,9 +56,11 @@ class NoisyAgent(Agent):
 
     @property
     def reads_history(self) -> bool:
+        """Whether the agent that it follows does."""
         return self._agent.reads_history
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        """As `Agent.choose`."""
         slips = fractions(streams, rows) < self._noise
         for agent, its_rows in ((self._random, rows[slips]), (self._agent, rows[~slips])):
             if len(its_rows):
@@ -71,6 +75,7 @@ class FunctionAgent(Agent):
         self._function = function
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        """As `Agent.choose`."""
         chosen, asked = self._function(*arrays.observe(self.game, states, rows)), states[rows]
         try:
             actions[rows] = arrays.checked_actions(self.game, asked, chosen, True)

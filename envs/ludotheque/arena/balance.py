@@ -3,7 +3,8 @@
 The judges are `alphabeta:D` and `mcts:N`, whose play never changes, so a seed keeps its openings.
 """
 
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from ludotheque.agents.base import Agent
 from ludotheque.arena.table import Table
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import FloatTable, Ints, States
+from ludotheque.jit.compiler import Floats, FloatTable, Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.search.worth import worth
 
@@ -22,6 +23,7 @@ _NARROW = 10  # games that start with at most so many moves are searched deeper
 _DEEP, _SHALLOW = 6, 3
 _SETTLING_MOVES = 8
 _SIMULATIONS = 100
+_REMEMBERED = 16_384  # positions, which the blocks and pairings of a match meet again and again
 
 
 def _assess(states: States, values: FloatTable, urgent: Ints) -> None:
@@ -51,36 +53,41 @@ def _judges(game: Game[Any]) -> list[Agent]:
     return [make_agent(f"alphabeta:{left}", game) for left in range(depth, 0, -1)]
 
 
-def _play_move(table: Table, judge: Agent, rows: Ints) -> None:
-    actions = np.zeros_like(table.rows)
-    rows = rows[arrays.progress(table.game, table.states)[0][rows] == PLAYING]
-    while len(rows):
-        table.ask(judge, rows, actions)
-        table.play(rows, actions)
-        rows = rows[[bool(table.game.view(table.states[row:]).mid_move) for row in rows]]
+@lru_cache(maxsize=_REMEMBERED)
+def _expected_values(kind: type, game: Game[Any], position: bytes) -> Floats:
+    """At the end of the judges' line. Their lots start from zero, so only the position counts."""
+    table, judges = Table(game, 1, []), _judges(game)
+    table.states[0] = position
+    state, action = game.view(table.states), np.zeros(1, np.int64)
+
+    def play_move(judge: Agent) -> None:
+        while state.status == PLAYING:
+            table.ask(judge, table.rows, action)
+            table.play(table.rows, action)
+            if not state.mid_move:
+                return
+
+    for judge in judges:
+        play_move(judge)
+    for _ in range(_SETTLING_MOVES):
+        if _values(game, table.states)[1][0]:
+            play_move(judges[-min(len(judges), 2)])
+    values: Floats = _values(game, table.states)[0][0]
+    return values
 
 
 def are_level(game: Game[Any], starts: States, states: States) -> NDArray[np.bool_]:
-    """Whether each of `states` is quiet, and worth what its own of `starts` was.
+    """Whether each of `states` of a `game` is quiet, and worth what its own of `starts` was.
 
     That must hold as it stands, and again at the end of the line that a search expects.
     """
-    # Equal games are judged once, and by the position alone: the judges' lots start from zero.
     states = states.copy()
     if not game.has_dice:
         arrays.seed_dice(states, np.zeros(len(states), np.int64))
-    _, first, copies = np.unique(states, return_index=True, return_inverse=True)
-    table, judges = Table(game, len(first), []), _judges(game)
-    table.states[:] = states[first]
-    par = _values(game, starts)[0]
-
-    now, is_urgent = _values(game, states)
+    par, (now, is_urgent) = _values(game, starts)[0], _values(game, states)
     level: NDArray[np.bool_] = (abs(now - par) <= MARGIN).all(axis=1) & ~is_urgent
-    rows = np.unique(copies[level])
-    for judge in judges:
-        _play_move(table, judge, rows)
-    for _ in range(_SETTLING_MOVES):
-        rows = rows[_values(game, table.states)[1][rows]]
-        _play_move(table, judges[-min(len(judges), 2)], rows)
-    level &= (abs(_values(game, table.states)[0][copies] - par) <= MARGIN).all(axis=1)
+    for row in np.flatnonzero(level):
+        # The class is in the key, since games of two classes can be equal.
+        expected = _expected_values(cast(Any, type(game)), game, states[row].tobytes())
+        level[row] = (abs(expected - par[row]) <= MARGIN).all()
     return level

@@ -32,6 +32,8 @@ Progress = Callable[[int, int], None]  # how many more games have ended, and the
 
 
 class Watcher(Protocol):
+    """Something that looks on at a match."""
+
     def __call__(self, table: Table, rows: Ints, actions: Ints) -> None:
         """Called before the agents' actions `actions[rows]` are played at `table`."""
 

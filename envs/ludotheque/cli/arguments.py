@@ -23,21 +23,25 @@ AGENT_HELP = (
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
+    """Give a `parser` the game and its options."""
     parser.add_argument("game", metavar="GAME", help=f"{', '.join(GAMES)} or module:Class")
     add_options(parser)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    """Give a `parser` the flag `--option`."""
     add_pairs(parser, "--option", "a game option; `ludotheque list` shows them")
 
 
 def add_pairs(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
+    """Give a `parser` a `flag` that takes KEY=VALUE pairs, with its `meaning` as help."""
     parser.add_argument(
         flag, action="extend", nargs="+", default=[], metavar="KEY=VALUE", help=meaning
     )
 
 
 def add_agent_settings(parser: argparse.ArgumentParser) -> None:
+    """Give a `parser` the flags that say how policies are loaded and played."""
     parser.add_argument(
         "--sample", action="store_true", help="policies draw their actions, not play the likeliest"
     )
@@ -49,6 +53,7 @@ def add_agent_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str) -> None:
+    """Give a `parser` a match's arguments. `games` and `meaning` are for `--games`."""
     add_game(parser)
     parser.add_argument("agents", metavar="AGENT", nargs="+", help=AGENT_HELP)
     parser.add_argument("--games", default=games, metavar="N", help=f"{meaning} (default {games})")
@@ -79,16 +84,19 @@ def match_settings(given: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_ray_settings(parser: argparse.ArgumentParser) -> None:
+    """Give a `parser` the flags that choose a Ray."""
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--address", metavar="HOST:PORT", help="run on this Ray cluster")
     where.add_argument("--cpus", metavar="N", help="run on Ray with N cores of this machine")
 
 
 def ray_cpus(given: argparse.Namespace) -> int | None:
+    """The `given` `--cpus`, checked."""
     return None if given.cpus is None else whole_number("--cpus", given.cpus, 1, 1024)
 
 
 def key_values(flag: str, pairs: Iterable[str]) -> dict[str, str]:
+    """The KEY=VALUE `pairs` that were given to a `flag`."""
     values: dict[str, str] = {}
     for pair in pairs:
         key, equals, value = (part.strip() for part in pair.partition("="))
@@ -106,6 +114,7 @@ def game_from(name: str, options: Iterable[str], agents: Sequence[str] = ()) -> 
 
 
 def warn(warnings: Iterable[str]) -> None:
+    """Print the `warnings` on the error stream."""
     for warning in warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)
 

@@ -7,6 +7,7 @@ from ludotheque.evaluation.matches import evaluate
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Give the `parser` this command's arguments."""
     arguments.add_match_settings(parser, 1000, "games to play")
     parser.add_argument("--fixed-seats", action="store_true", help="do not rotate the seats")
     parser.add_argument(
@@ -20,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(given: argparse.Namespace) -> None:
+    """Run the command with the `given` arguments."""
     game = arguments.game_from(given.game, given.option, given.agents)
     page = html_output.match_page(given, game)
     report = evaluate(

@@ -25,6 +25,7 @@ from ludotheque.viewer import require_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Give the `parser` this command's arguments."""
     arguments.add_game(parser)
     agents = parser.add_argument(
         "agents",
@@ -133,6 +134,7 @@ def _play_in_window(session: Session) -> None:
 
 
 def run(given: argparse.Namespace) -> None:
+    """Run the command with the `given` arguments."""
     escape_what_cannot_be_shown()
     session = _session(given)
     try:

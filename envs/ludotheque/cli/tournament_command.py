@@ -9,6 +9,7 @@ from ludotheque.support.errors import InputError, import_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Give the `parser` this command's arguments."""
     arguments.add_match_settings(parser, 200, "games for each pairing")
     parser.add_argument(
         "--anchor", metavar="AGENT", help="its rating is zero; it joins the others if need be"
@@ -30,6 +31,7 @@ def _spread(given: argparse.Namespace) -> Spread:
 
 
 def run(given: argparse.Namespace) -> None:
+    """Run the command with the `given` arguments."""
     game = arguments.game_from(given.game, given.option, given.agents)
     page = html_output.match_page(given, game)
     standings = tournament(

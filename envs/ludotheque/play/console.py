@@ -26,6 +26,7 @@ def escape_what_cannot_be_shown() -> None:
 
 
 def paint(text: str, player: int) -> str:
+    """The `text` in the colours of a `player`, where colours are wanted."""
     wanted = os.environ.get("FORCE_COLOR") or (
         sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     )
@@ -35,6 +36,7 @@ def paint(text: str, player: int) -> str:
 
 
 def show_board(state: State, viewer: int | None) -> None:
+    """Print `state` as the `viewer` sees it; None is an onlooker."""
     print(f"\n{state.render(viewer, paint)}")
 
 

@@ -19,6 +19,7 @@ _BUTTON_HEIGHT, _LINE_HEIGHT, _LINE_LETTERS = 42, 18, 27
 
 
 def clicked(spots: Mapping[str, Spot], point: Point) -> str | None:
+    """The name of the nearest of the `spots` that hold the `point`."""
     hits = [name for name, spot in spots.items() if spot.holds(point)]
     return min(hits, key=lambda name: math.dist(spots[name].centre, point), default=None)
 
@@ -35,6 +36,7 @@ class Panel:
         self._pen.polygon(rounded_box(middle, WIDTH, board.height, 0), mix(BACKGROUND, DIM, 0.08))
 
     def add_buttons(self, names: Sequence[str], inviting: bool = False) -> None:
+        """Put buttons with these `names` above the others; `inviting` ones stand out."""
         if not names:
             return
         columns = max(min(len(names), 2 - inviting), math.ceil(math.sqrt(len(names) / 4)))
@@ -52,6 +54,7 @@ class Panel:
         self._bottom -= 8
 
     def skip_buttons(self, rows: int) -> None:
+        """Leave the room of so many `rows` of buttons empty."""
         self._bottom -= rows * _BUTTON_HEIGHT
 
     def write(self, text: str, colour: Colour = DIM) -> None:
@@ -64,14 +67,17 @@ class Panel:
         self._top += 4
 
     def rule(self) -> None:
+        """Draw a line under the words so far."""
         left = self._board.width + _MARGIN
         self._pen.line([(left, self._top - 2), (left + _INNER, self._top - 2)], _PLAIN, 1)
         self._top += 16
 
     def highlight(self, spot: Spot, colour: Colour) -> None:
+        """Outline a `spot` of the board in a `colour`."""
         outline = rounded_box(*spot)
         self._pen.line(outline, BACKGROUND, 6)
         self._pen.line(outline, colour, 3.5)
 
     def scene(self) -> Scene:
+        """The board with the panel beside it."""
         return replace(self._board, width=self._board.width + WIDTH, shapes=self._pen.shapes)

@@ -48,11 +48,13 @@ class Cursor:
         return True
 
     def title(self) -> str:
+        """The game's number, its players and its result."""
         record = self.record
         result = record.result + " (declared)" * record.declared
         return printable(f"Game {self._number}: {' v '.join(record.agents)}; {result}")
 
     def progress(self) -> str:
+        """Which move of how many is shown."""
         return f"move {self.step} of {len(self.record.moves)}"
 
 
@@ -80,6 +82,7 @@ def step_in_terminal(cursor: Cursor, viewer: int | None) -> None:
 
 
 def step_in_window(cursor: Cursor, viewer: int | None, window: "Window") -> None:
+    """Move the `cursor` by keys and buttons in a `window`, as the `viewer` sees the game."""
     while True:
         state, last = cursor.positions[cursor.step]
         panel = Panel(frame(state, viewer, last))
