@@ -103,6 +103,7 @@ def test_the_ids_are_registered():
     assert isinstance(ludotheque.env("solitaire"), gymnasium.Env)
 
 
+@pytest.mark.slow
 def test_the_package_imports_no_heavy_extra_and_compiles_nothing():
     script = (
         "import sys, ludotheque, ludotheque.cli;"
@@ -209,6 +210,7 @@ def test_calls_out_of_order_are_refused():
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
+@pytest.mark.slow
 def test_a_copy_keeps_the_game_and_its_dice(duplicate):
     def play_state(state):
         state.apply(state.legal_actions()[-1])
@@ -284,6 +286,7 @@ def step_inherited(batch, results):
 @pytest.mark.parametrize(
     "method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods()))
 )
+@pytest.mark.slow
 def test_other_processes_work_after_a_threaded_batch(method):
     batch = ludotheque.batch("mouse_race", 64, threads=2)
     batch.reset(seed=0)

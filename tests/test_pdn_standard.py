@@ -104,6 +104,7 @@ def test_what_the_user_gave_is_no_guess(command, caplog):
             case("windows_1250", encoding=encoding)
 
 
+@pytest.mark.slow
 def test_an_untagged_file_that_mostly_fails_is_probably_another_variant(tmp_path, command):
     path = tmp_path / "italian.pdn"
     path.write_text("".join(f"1. {at}-{at - 4} *\n" for at in (21, 22, 23, 24) * 50))
