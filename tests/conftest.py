@@ -1,14 +1,25 @@
+import gymnasium
 import pytest
 
 from ludotheque.cli import main
-from ludotheque.games import GAMES
+from ludotheque.games import registry
 from tests.matchsticks import Matchsticks
 
 
+@pytest.fixture(autouse=True)
+def _only_our_games_stay_registered():
+    tables = registry.GAMES, registry._versions, gymnasium.registry
+    before = [set(table) for table in tables]
+    yield
+    for table, keys in zip(tables, before, strict=True):
+        for key in set(table) - keys:
+            if table is not gymnasium.registry or key.startswith("ludotheque/"):
+                del table[key]
+
+
 @pytest.fixture
-def matchsticks(monkeypatch):
-    monkeypatch.setitem(GAMES, Matchsticks.name, Matchsticks)
-    return Matchsticks()
+def matchsticks():
+    return registry.register(Matchsticks)()
 
 
 @pytest.fixture

@@ -1,6 +1,10 @@
 import random
+from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).parent.parent
+MATCHSTICKS = (ROOT / "tests" / "matchsticks" / "__init__.py").read_text("utf-8")
 
 # Each game at its defaults, at its other player counts and presets, and with its options turned.
 VARIANTS = [
@@ -47,3 +51,18 @@ def random_states(game, seed):
 
 def first_legal(observations, masks):
     return masks.argmax(axis=1)
+
+
+def edited(source, *changes):
+    """The source with each (old, new) replaced. The old text must be there."""
+    for old, new in changes:
+        assert old in source, old
+        source = source.replace(old, new)
+    return source
+
+
+def typed_in(source):
+    """The names that a notebook has after running this source, which is in no file."""
+    names = {"__name__": "notebook"}
+    exec(compile(source, "<cell>", "exec"), names)
+    return names

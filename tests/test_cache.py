@@ -1,46 +1,89 @@
-"""The cache of compiled kernels, seen from fresh processes."""
+"""Machine code belongs to the very rules that it was made from, in this process and later ones."""
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
+from numba.core.compiler import CompileResult
 
-ROOT = Path(__file__).parent.parent
-PLAY = """
-import importlib, sys
-for package in sys.argv[1:]:
-    game = importlib.import_module(package).Matchsticks()
-    state = game.initial_state(0)
+from ludotheque.core.state import _play
+from ludotheque.jit import cache
+from ludotheque.jit.compiler import Kernels
+from ludotheque.jit.fields import Fields
+from tests.support import MATCHSTICKS, edited, typed_in
+
+pytestmark = pytest.mark.slow
+
+# It plays with one kernel alone, since each costs a compilation.
+REPORT = """
+from ludotheque import State
+
+def report(kind):
+    game = kind()
+    state = State(game, game.template.copy())
+    state.fields.legal[0] = 1
     state.apply(0)
     compiled = sum(sum(each.stats.cache_misses.values()) for each in game.kernels._dispatchers)
-    print(state.text(), "compiled" if compiled else "loaded")
+    return f"{state.fields.sticks} {'compiled' if compiled else 'loaded'}"
 """
+PLAY = f"""{REPORT}
+import importlib, sys
+for name in sys.argv[1:]:
+    print(report(getattr(importlib.import_module("game"), name)))
+"""
+report = typed_in(REPORT)["report"]
+
+SUBCLASS = """
+def apply_twice(heap, action):
+    heap.sticks -= 2 * (action + 1)
+
+class Twice(Matchsticks):
+    rules = Rules(Heap, begin, apply_twice, observe, prefer)
+"""
+SUBFOLDER = (
+    "MOST_TAKEN, MOST_STICKS =",
+    "from game.parts import amounts\nMOST_TAKEN, MOST_STICKS =",
+)
+AMOUNTS = """
+from ludotheque.authoring import large_rule
+
+@large_rule
+def taken(action):
+    return action + 1
+"""
+
+
+def taking(amount, preamble=""):
+    """Matchsticks in which the first action takes this amount."""
+    return preamble + "\n" + edited(MATCHSTICKS, ("-= action + 1", f"-= {amount}"))
 
 
 @pytest.fixture
 def folder(tmp_path):
-    for package in ("first", "second"):
-        shutil.copytree(ROOT / "tests" / "matchsticks", tmp_path / package)
-    take_two_instead_of_one(tmp_path / "second")
+    (tmp_path / "game" / "parts").mkdir(parents=True)
+    source = edited(taking("amounts.taken(action)"), SUBFOLDER) + SUBCLASS
+    (tmp_path / "game" / "__init__.py").write_text(source)
+    (tmp_path / "game" / "parts" / "amounts.py").write_text(AMOUNTS)
     return tmp_path
 
 
-def take_two_instead_of_one(package):
-    source = package / "__init__.py"
-    source.write_text(source.read_text().replace("-= action + 1", "-= action + 2"))
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
+    return tmp_path / "cache"
 
 
-def launch(folder, *packages, **variables):
+def launch(folder, *arguments, script=PLAY, **variables):
     environment = {
         **os.environ,
         "NUMBA_CACHE_DIR": str(folder / "cache"),
         "PYTHONDONTWRITEBYTECODE": "1",
         **variables,
     }
-    command = [sys.executable, "-W", "error", "-c", PLAY, *packages]
+    command = [sys.executable, "-W", "error", "-c", script, *arguments]
     return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
 
 
@@ -50,52 +93,136 @@ def output(process):
     return lines
 
 
-def play(folder, *packages, **variables):
-    return output(launch(folder, *packages, **variables))
+def play(folder, *arguments, **settings):
+    return output(launch(folder, *arguments, **settings))
 
 
-def test_a_warm_start_compiles_nothing_until_the_rules_change(folder):
-    assert play(folder, "first") == ["1:9 compiled"]
-    assert all("first" in path.name for path in folder.glob("cache/**/*.kernel"))
-    assert play(folder, "first") == ["1:9 loaded"]
-    take_two_instead_of_one(folder / "first")
-    assert play(folder, "first") == ["1:8 compiled"]
+def fresh(source):
+    return report(typed_in(source)["Matchsticks"])
 
 
-def test_games_of_one_shape_never_run_each_others_rules(folder):
-    assert play(folder, "first") + play(folder, "second") == ["1:9 compiled", "1:8 compiled"]
-    assert play(folder, "first", "second") == ["1:9 loaded", "1:8 loaded"]
+def test_a_warm_start_compiles_nothing_until_a_rule_in_a_subfolder_changes(folder):
+    racing = [launch(folder, "Matchsticks", "Twice"), launch(folder, "Matchsticks")]
+    assert [[line[0] for line in output(each)] for each in racing] == [["9", "8"], ["9"]]
+    assert play(folder, "Twice", "Matchsticks") == ["8 loaded", "9 loaded"]
+    (folder / "game" / "parts" / "amounts.py").write_text(edited(AMOUNTS, ("+ 1", "+ 3")))
+    assert play(folder, "Twice", "Matchsticks") == ["8 loaded", "7 compiled"]
 
 
-def test_a_cache_filled_by_several_processes_and_then_damaged_costs_only_time(folder):
-    for process in [launch(folder, "first") for _ in range(3)]:
-        assert output(process)[0].startswith("1:9")
-    assert play(folder, "first") == ["1:9 loaded"]
-    cut, flipped, *_ = folder.glob("cache/**/*.kernel")
-    cut.write_bytes(cut.read_bytes()[:100])
-    data = bytearray(flipped.read_bytes())
+def test_a_parent_keeps_its_rules_when_its_subclass_is_compiled_first(empty_cache):
+    names = typed_in(MATCHSTICKS + SUBCLASS)
+    assert [report(names["Twice"]), report(names["Matchsticks"])] == ["8 compiled", "9 compiled"]
+
+
+def test_functions_of_one_name_from_different_processes_do_not_clash(tmp_path):
+    """A rule and a kernel, typed after `python -c`, that differ only in a constant."""
+    script = f"""{REPORT}
+import sys
+from ludotheque.jit.compiler import GAMELESS
+for AMOUNT in map(int, sys.argv[1:]):
+    exec({taking("taken(action)", edited(AMOUNTS, ("+ 1", "+ AMOUNT")))!r})
+    def kernel() -> int:
+        return AMOUNT
+    print(report(Matchsticks), GAMELESS[kernel]())
+"""
+    assert play(tmp_path, "1", script=script) == ["9 compiled 1"]
+    assert play(tmp_path, "2", script=script) == ["8 compiled 2"]
+    assert play(tmp_path, "1", "2", script=script) == ["9 loaded 1", "8 loaded 2"]
+
+
+@pytest.mark.parametrize("decorator", ["large_rule", "numba.njit"])
+def test_a_constant_changed_between_two_definitions_reaches_only_the_second(empty_cache, decorator):
+    helper = edited(AMOUNTS, ("@large_rule", f"import numba\n@{decorator}"), ("+ 1", "+ AMOUNT"))
+    names = typed_in(taking("taken(action)", f"{helper}\nAMOUNT = 1"))
+    first = names["Matchsticks"]
+    assert names["taken"](0) == 1
+    assert report(first) == "9 compiled"
+    names["AMOUNT"] = 4
+    exec("class Second(Matchsticks): rules = Rules(Heap, begin, apply, observe, prefer)", names)
+    assert report(names["Second"]) == "6 compiled"
+    later = first().initial_state(0)  # with kernels that are compiled only now
+    later.apply(0)
+    assert later.text() == "1:9"
+
+
+@pytest.mark.parametrize(
+    ("preamble", "amount"),
+    [
+        ("import numpy\nTABLE = numpy.array([1, {}])", "TABLE[1]"),
+        ("import enum\nclass Size(enum.IntEnum):\n    ONE = {}", "Size.ONE.value"),
+        ("import types\nsettings = types.ModuleType('settings')\nsettings.n = {}", "settings.n"),
+        (edited(AMOUNTS, ("(action)", "(action, n={})"), ("+ 1", "+ n")), "taken(action)"),
+    ],
+    ids=["table", "enum", "module", "default"],
+)
+def test_whatever_a_rule_reads_is_part_of_its_digest(preamble, amount):
+    def digest(number):
+        return typed_in(taking(amount, preamble.format(number)))["Matchsticks"]().kernels.digest
+
+    assert digest(1) is not None
+    assert digest(1) == digest(1) != digest(2)
+
+
+def test_rules_that_cannot_be_traced_are_never_stored(empty_cache):
+    preamble = """
+from numba.extending import overload
+def taken(): ...
+overload(taken)(lambda: lambda: {})
+"""
+    assert fresh(taking("taken()", preamble.format(1))) == "9 compiled"
+    assert fresh(taking("taken()", preamble.format(2))) == "8 compiled"
+    assert not empty_cache.exists()
+
+
+def test_a_damaged_file_costs_only_time(empty_cache):
+    assert [fresh(MATCHSTICKS), fresh(MATCHSTICKS)] == ["9 compiled", "9 loaded"]
+    (stored,) = empty_cache.glob(f"*/*{_play.__name__}*.kernel")
+    data = bytearray(stored.read_bytes())
     data[len(data) // 3] ^= 1
-    flipped.write_bytes(data)
-    assert play(folder, "first") == ["1:9 compiled"]
+    for damaged in (data, data[:100]):
+        stored.write_bytes(damaged)
+        assert fresh(MATCHSTICKS) == "9 compiled"
 
 
-def test_a_cache_that_cannot_be_written_costs_only_time(folder):
-    (folder / "cache").write_text("a file is in the way, which stops even root")
-    before = sorted(folder.rglob("*"))
-    assert play(folder, "first") == ["1:9 compiled"]
-    assert sorted(folder.rglob("*")) == before  # nothing is written beside the sources either
+def test_a_cache_that_cannot_be_written_costs_only_time(empty_cache):
+    empty_cache.write_text("a file is in the way, which stops even root")
+    assert fresh(MATCHSTICKS) == "9 compiled"
 
 
-def test_bounds_checks_have_a_cache_of_their_own(folder):
-    assert play(folder, "first", NUMBA_BOUNDSCHECK="0") == ["1:9 compiled"]
-    assert play(folder, "first", NUMBA_BOUNDSCHECK="1") == ["1:9 compiled"]
+def total(numbers: int) -> int:
+    return np.int64(numbers) + 1
+
+
+def compiles(expected):
+    kernels = Kernels(Fields, {})
+    assert kernels[total](1) == 2
+    assert bool(kernels._dispatchers[0].stats.cache_misses) == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda patch: patch.delattr(CompileResult, "_rebuild"),
+        lambda patch: patch.setattr(CompileResult, "_rebuild", classmethod(lambda kind: None)),
+        lambda patch: patch.delattr(cache.KernelCache, "load_overload"),
+        lambda patch: patch.setattr(cache.KernelCache, "load_overload", lambda self: None),
+        lambda patch: patch.setattr(numba.config, "BOUNDSCHECK", not numba.config.BOUNDSCHECK),
+        lambda patch: patch.setattr(numba, "__version__", "99.0"),
+    ],
+    ids=["gone", "other arguments", "new hook", "new hook arguments", "bounds", "version"],
+)
+def test_a_change_in_numba_costs_only_time(empty_cache, monkeypatch, change):
+    compiles(True)
+    compiles(False)
+    change(monkeypatch)
+    compiles(True)
 
 
 def test_a_processor_without_recent_instructions_plays_the_same_games():
     script = (
         "import ludotheque, zlib; batch = ludotheque.batch('solitaire', 64, pegs=20);"
-        "batch.reset(seed=0);"
-        "print([zlib.crc32(batch.step(batch.random_actions()).observation) for _ in range(30)])"
+        "batch.reset(seed=0); planes = batch.game.planes;"
+        "print([zlib.crc32(planes(batch.step(batch.random_actions())[0])) for _ in range(30)])"
     )
     command = [sys.executable, "-c", script]
     generic = {**os.environ, "NUMBA_CPU_NAME": "generic"}

@@ -6,7 +6,9 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
+from ludotheque.support.options import plain_name
 from ludotheque.support.text import format_csv, format_table
+from ludotheque.support.yaml_files import parse_yaml
 from ludotheque_training import load_config
 from tests.race_scenarios import position
 
@@ -192,3 +194,10 @@ def test_every_games_options_survive_json():
     for name, options in [("solitaire", {"pegs": "3-9"}), ("dames", {"draw_after": None})]:
         game = ludotheque.game(name, **options)
         assert ludotheque.game(name, **json.loads(json.dumps(game.options))) == game
+
+
+def test_long_runs_of_spaces_are_read_like_short_ones():
+    """A pattern that backtracks over them would take many minutes here."""
+    spaces = " " * 250_000
+    assert parse_yaml(f"a: 1\t\nb:{spaces}2 \t\n", "text") == {"a": 1, "b": 2}
+    assert plain_name(f"a{spaces}1{spaces}2{spaces}B") == f"a1{spaces}2b"

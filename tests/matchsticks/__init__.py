@@ -1,12 +1,6 @@
 """Matchsticks: take one to three from a heap, and whoever takes the last one wins."""
 
-from ludotheque.core.game import Game, Paint
-from ludotheque.core.outcome import win
-from ludotheque.core.rules import Rules
-from ludotheque.jit.bits import write_bits
-from ludotheque.jit.compiler import Bytes, rule
-from ludotheque.jit.fields import Fields
-from ludotheque.support import options
+from ludotheque.authoring import Bytes, Fields, Game, Paint, Rules, options, rule, win, write_bits
 
 MOST_TAKEN, MOST_STICKS = 3, 20
 
@@ -37,15 +31,10 @@ def prefer(heap: Heap, action: int) -> float:
     return 1.0 if action + 1 == heap.sticks else 0.0
 
 
-def evaluate(heap: Heap, player: int) -> float:
-    return 0.0
-
-
 class Matchsticks(Game[Heap]):
     name = "matchsticks"
     own_options = {"sticks": options.integer(10, 1, MOST_STICKS, "the heap at the start")}
-    rules = Rules(Heap, begin, apply, observe, prefer, evaluate)
-    position_example = "0:10"
+    rules = Rules(Heap, begin, apply, observe, prefer)
     opening_moves = 0
 
     def configure(self) -> None:

@@ -35,17 +35,18 @@ class _Failures(event.Listener):  # type: ignore[misc]
     """The functions that failed to compile, innermost first, each with its error."""
 
     def __init__(self) -> None:
-        self.found: list[tuple[Any, BaseException | None]] = []
+        self.found: list[tuple[Any, BaseException]] = []
 
     def on_start(self, happening: Any) -> None:
         pass
 
     def on_end(self, happening: Any) -> None:
         code = happening.data["dispatcher"].py_func.__code__
-        if not happening.is_failed:  # Numba tries again, with other types
+        # The public `is_failed` is inverted. Without this private one, Numba's report stands.
+        details = getattr(happening, "_exc_details", None)
+        if not details:  # any earlier failure was a try with other types
             self.found = [each for each in self.found if each[0] is not code]
         elif not Path(code.co_filename).is_relative_to(_NUMBA):
-            details = getattr(happening, "_exc_details", None) or (None, None)
             self.found.append((code, details[1]))
 
 
@@ -72,9 +73,9 @@ def explaining_mistakes() -> Iterator[None]:
     try:
         with event.install_listener("numba:compile", failures):
             yield
-    except Exception as outermost:
+    except Exception:
         theirs = [
-            (code, error or outermost)
+            (code, error)
             for code, error in failures.found
             if not Path(code.co_filename).is_relative_to(_PACKAGE)
         ]

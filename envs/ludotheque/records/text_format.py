@@ -18,7 +18,7 @@ from ludotheque.core.record import (
     result_of,
     win_for,
 )
-from ludotheque.games import game_class
+from ludotheque.games import registered_class
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import one_of, plain_name, resolve, whole_number
 
@@ -149,10 +149,8 @@ def _game(kind: Any, options_text: str) -> Game[Any]:
 
 
 def _read_game(draft: _Draft) -> Game[Any]:
-    kind: Any = game_class(draft.take("game"))
-    version = whole_number("version", draft.take("version"), 0, None)
-    if version != kind.version:
-        raise InputError(f"it was played in {kind.name} v{version}, and this is v{kind.version}")
+    name = registered_class(draft.take("game")).name  # first, to blame the right line
+    kind: Any = registered_class(name, whole_number("version", draft.take("version"), 0, None))
     return _game(kind, draft.take("options", "{}"))
 
 
