@@ -164,7 +164,7 @@ def test_overrides_reach_nested_keys_and_lists():
         ("evaluate dames random --seed -1", "seed must be a whole number of at least 0"),
         ("evaluate dames random --option rules", "--option takes key=value"),
         ("evaluate dames random --option position=B:W40:B1", "'40' is not a square"),
-        ("evaluate dames random --exact", "dames is not solved"),
+        ("evaluate mouse_race random --exact", "mouse_race is not solved"),
         ("evaluate cat_and_mouse random --games 1 --opening-moves 99", "keep deciding the game"),
         ("tournament dames random", "at least 2 agents"),
         ("train quikstart", "did you mean 'quickstart'"),

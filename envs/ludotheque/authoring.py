@@ -1,4 +1,16 @@
-"""All that the author of a game needs. docs/your-own.md is the tutorial."""
+"""All that the author of a game needs, `Game`, `register` and `InputError` included.
+
+Its types and constants are:
+
+- `IntRow`, `ByteRow`, `IndexRow` and `FloatRow`: rows in a state, of 64-bit integers, signed bytes,
+  unsigned bytes and floats. Give the length: `Annotated[ByteRow, 42]`.
+- `Bytes`: the array that `observe` fills.
+- `Paint`: the function that `board_text` is given to colour a text as a player's.
+- `NOBODY`: the `winner` of a game without one.
+- `NO_CLOCK`: what `moves_left` returns where no counter runs.
+- `COUNTER_BITS`: how many entries `write_counter` writes.
+- `BOARD_SIZE`: the usual width and height of a `Scene`, in pixels.
+"""
 
 from ludotheque.core.chance import draw, scramble
 from ludotheque.core.flow import count_legal, is_legal

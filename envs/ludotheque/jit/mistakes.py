@@ -1,5 +1,6 @@
 """Numba's report of a rule that it cannot compile, cut down to the place and the cause."""
 
+import dis
 import linecache
 import re
 from collections.abc import Iterator
@@ -24,7 +25,6 @@ _CAUSES = (
     ),
     (r"NameError: (name '\w+' is not defined)", r"\1"),
     (r"Unknown attribute '(\w+)' of type State", r"the state has no field '\1'"),
-    (r"Cannot resolve setattr: \(State.*?\)\.(\w+) =.*", r"the state has no number field '\1'"),
     (r"NRT required but not enabled|Only accept returning of array", _ALLOCATION),
     (r"(?s)No implementation of .*?>>> ([^\n]*)", r"compiled code cannot do \1"),
     (r"(?m)^(?!Failed in )\S.*", r"\g<0>"),
@@ -58,6 +58,14 @@ def _cause(error: BaseException) -> str:
     return type(error).__name__
 
 
+def _misspelt_field(error: BaseException, code: Any) -> tuple[int, str] | None:
+    """Numba lets a bare KeyError out for a field that a record lacks."""
+    for step in dis.get_instructions(code) if isinstance(error, KeyError) else ():
+        if step.opname.endswith("_ATTR") and error.args == (step.argval,) and step.positions:
+            return step.positions.lineno or 0, f"the state has no field {step.argval!r}"
+    return None
+
+
 def _line_of(error: BaseException, code: Any) -> int:
     place = getattr(error, "loc", None)
     if getattr(place, "filename", None) == code.co_filename:
@@ -82,7 +90,7 @@ def explaining_mistakes() -> Iterator[None]:
         if not theirs:
             raise
         code, error = theirs[0]
-        line = _line_of(error, code)
+        line, cause = _misspelt_field(error, code) or (_line_of(error, code), _cause(error))
         source = linecache.getline(code.co_filename, line).strip()
         place = f"{code.co_filename}, line {line}, in {code.co_name}"
-        raise RulesError(f"{place}: {_cause(error)}" + f"\n    {source}" * bool(source)) from None
+        raise RulesError(f"{place}: {cause}" + f"\n    {source}" * bool(source)) from None

@@ -1,0 +1,153 @@
+"""Writes docs/reference.md from the public docstrings, and lists what they leave unexplained."""
+
+import ast
+import inspect
+import re
+import textwrap
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, get_args
+
+import ludotheque
+import ludotheque_training
+from ludotheque import authoring
+
+PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
+_INTRODUCTION = """# Reference
+
+Every public name. `python scripts/reference.py` writes this page from the docstrings, which `help()`
+shows too. Whatever is not here may change.
+"""
+# What one part of the package calls in another, though it has no underscore.
+_INTERNAL = {
+    "Game": "allocate view start_template",
+    "State": "started step refusal fields",
+    "Batch": "copy_states",
+    "options": "plain_name as_integer resolve",
+}
+
+
+class Entry(NamedTuple):
+    depth: int
+    name: str
+    signature: str
+    text: str
+    arguments: list[str]
+    attributes: dict[str, str]
+
+
+def _is_ours(thing: Any) -> bool:
+    return str(getattr(thing, "__module__", "")).startswith("ludotheque")
+
+
+def _parameters(function: Any) -> list[inspect.Parameter]:
+    given = inspect.signature(function).parameters.values()
+    return [each for each in given if each.name not in ("self", "cls")]
+
+
+def _signature(parameters: list[inspect.Parameter]) -> str:
+    bare = [each.replace(annotation=each.empty) for each in parameters]
+    return re.sub(r"<function .*?>(?=[,)])|<factory>", "…", str(inspect.Signature(bare)))
+
+
+def _attributes(kind: type) -> dict[str, str]:
+    """The annotated attributes of a class, each with the text or the comment that follows it."""
+    source = textwrap.dedent(inspect.getsource(kind))
+    (definition,) = ast.parse(source).body
+    assert isinstance(definition, ast.ClassDef)
+    found = {}
+    for node, after in zip(definition.body, [*definition.body[1:], None], strict=True):
+        if not isinstance(node, ast.AnnAssign | ast.Assign):
+            continue
+        name = ast.unparse(node.target if isinstance(node, ast.AnnAssign) else node.targets[0])
+        text = source.splitlines()[node.lineno - 1].partition("  # ")[2]
+        if isinstance(after, ast.Expr):
+            text = " ".join(ast.literal_eval(after.value).split())
+        if not name.startswith("_") and text:
+            found[name] = text
+    return found
+
+
+def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
+    hidden = _INTERNAL.get(name, "").split()
+    if isinstance(thing, property | cached_property):
+        yield Entry(depth, name, "", inspect.getdoc(thing) or "", [], {})
+    elif isinstance(thing, ModuleType | type):
+        is_class = isinstance(thing, type)
+        is_built = is_class and name not in ("State", "Fields") and not issubclass(thing, Exception)
+        parameters = _parameters(thing) if is_built else []
+        text = inspect.cleandoc(vars(thing).get("__doc__") or "")
+        text = "" if text.startswith(f"{name}(") else text  # what a dataclass makes up
+        attributes = _attributes(thing) if is_class and name != "Fields" else {}
+        if name == "palette":
+            text += " " + ", ".join(f"`{each}`" for each in vars(thing) if each.isupper()) + "."
+        unlisted = [each.name for each in parameters if each.name not in attributes]
+        signature = _signature(parameters) if parameters else ""
+        yield Entry(depth, name, signature, text, unlisted, attributes)
+        for key, member in vars(thing).items():
+            member = getattr(member, "__func__", member)
+            is_own = is_class or getattr(member, "__module__", None) == thing.__name__
+            is_listed = inspect.isfunction(member) or isinstance(member, property | cached_property)
+            if is_own and is_listed and not key.startswith("_") and key not in hidden:
+                member = getattr(thing, key) if inspect.isfunction(member) else member
+                yield from _entries(depth + 1, f"{name}.{key}", member)
+    elif inspect.isroutine(thing):
+        parameters = _parameters(thing)
+        names = [each.name for each in parameters]
+        yield Entry(depth, name, _signature(parameters), inspect.getdoc(thing) or "", names, {})
+
+
+def _returned(function: Any) -> Iterator[type]:
+    hint = getattr(function, "__annotations__", {}).get("return")
+    yield from (each for each in (hint, *get_args(hint)) if inspect.isclass(each) and _is_ours(each))
+
+
+def sections() -> dict[str, list[Entry]]:
+    """The entries under each heading. A name that two modules export is listed once."""
+    things = {
+        f"`{module.__name__}`": {name: getattr(module, name) for name in module.__all__}
+        for module in (ludotheque, authoring, ludotheque_training)
+    }
+    functions = [*things["`ludotheque`"].values(), ludotheque.Agent.analyse]
+    things["Results"] = {kind.__name__: kind for each in functions for kind in _returned(each)}
+    seen: set[int] = set()
+    found: dict[str, list[Entry]] = {heading: [] for heading in things}
+    for heading, named in things.items():
+        for name, thing in named.items():
+            if id(thing) not in seen:
+                seen.add(id(thing))
+                found[heading] += _entries(0, name, thing)
+    return found
+
+
+def unexplained() -> list[str]:
+    """Each public name without a docstring, and each argument that its docstring leaves out."""
+    gaps = []
+    for entry in (each for entries in sections().values() for each in entries):
+        left_out = [name for name in entry.arguments if not re.search(rf"\b{name}\b", entry.text)]
+        if not entry.text or left_out:
+            gaps.append(f"{entry.name}: {', '.join(left_out) if entry.text else 'no docstring'}")
+    return gaps
+
+
+def page() -> str:
+    """The whole text of docs/reference.md."""
+    parts = [_INTRODUCTION]
+    for heading, entries in sections().items():
+        parts.append(f"## {heading}\n")
+        if heading == "`ludotheque.authoring`":
+            parts.append(f"{inspect.getdoc(authoring)}\n")
+        for entry in entries:
+            title = f"`{entry.name}{entry.signature}`"
+            parts += [f"**{title}**\n" if entry.depth else f"### {title}\n", f"{entry.text}\n"]
+            if entry.attributes:
+                rows = (f"| `{name}` | {text} |\n" for name, text in entry.attributes.items())
+                parts.append("| attribute | meaning |\n| --- | --- |\n" + "".join(rows))
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")
+    print("\n".join(unexplained()))
