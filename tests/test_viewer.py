@@ -172,12 +172,20 @@ def test_a_game_without_a_drawing_shows_its_board_text(matchsticks):
 def test_an_environment_that_has_rendered_can_be_copied(mode):
     env = ludotheque.env("dames", render_mode=mode)
     env.reset(seed=0)
-    env.render()
+
+    def shown(each):
+        picture = each.render()
+        if mode == "human":
+            return pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
+        return picture
+
+    start = shown(env)
     for twin in (copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
-        twin.step(twin.game_state.legal_actions()[0])
-        twin.render()
+        assert (shown(twin) == start).all()
+        twin.step(twin.game_state.move_actions()["11-15"][0])
+        assert {(2, 2), (3, 3)} <= squares_with(TRAIL, shown(twin))
         twin.close()
-    env.render()
+    assert (shown(env) == start).all()
     env.close()
 
 

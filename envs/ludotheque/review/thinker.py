@@ -58,7 +58,7 @@ class Thinker:
         return [state.game.move_text(state.fields, actions)]
 
     def move_weights(self, state: State) -> dict[str, float]:
-        """The whole moves from `state`, heaviest first, each with its actions' shares multiplied."""
+        """The whole moves from `state`, heaviest first. Their actions' shares multiply."""
         shares: dict[str, float] = defaultdict(float)
         waiting = [(state, list[int](), 1.0)]
         for node, actions, share in waiting:
