@@ -158,9 +158,10 @@ def test_it_fits_a_phone_and_follows_dark_mode(path, visit):
     lightness = {}
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
-        style = page.evaluate(
-            "(({color, backgroundColor}) => [color, backgroundColor])(getComputedStyle(document.body))"
-        )
+        style = [
+            page.evaluate(f"getComputedStyle(document.body).{part}")
+            for part in ("color", "backgroundColor")
+        ]
         lightness[scheme] = [np.mean(list(map(int, re.findall(r"\d+", each)))) for each in style]
     assert lightness["light"][0] < 60 < 200 < lightness["light"][1]
     assert lightness["dark"][1] < 60 < 200 < lightness["dark"][0]

@@ -127,7 +127,7 @@ def test_a_solitaire_move_that_loses_the_solution_is_a_blunder():
 
 
 def test_a_users_game_without_a_drawing_or_a_solver(matchsticks):
-    # Whoever leaves a multiple of four wins: from 10, 8 is right, 7 then is all one, and 6 is wrong.
+    # Whoever leaves a multiple of four wins: so the third move, from 7 to 6, loses.
     review = ludotheque.analyse(record_of(matchsticks, ["take 2", "take 1", "take 1", "take 2"]))
     assert [(move.number, move.best) for move in review.worst if move.loss > 1] == [(3, "take 3")]
 

@@ -56,9 +56,13 @@ class MatchPage:
     def write(self, result: Report | Standings) -> None:
         """Judge the games that the `result` kept, and write the page."""
         given, game = self._given, self._judge.game
-        made = (make_agent(spec, game, trust=given.trust) for spec in dict.fromkeys(given.agents))
+        specs = dict.fromkeys(filter(None, [*given.agents, getattr(given, "anchor", None)]))
+        made = (make_agent(spec, game, trust=given.trust) for spec in specs)
         by_name = {agent.name: agent for agent in made}
-        agents = {entry.name: by_name.get(entry.name) for entry in result.agents}
+        agents = {  # an agent that plays twice is numbered
+            entry.name: by_name.get(entry.name) or by_name.get(entry.name.rpartition(" #")[0])
+            for entry in result.agents
+        }
         title = "Match" if isinstance(result, Report) else "Tournament"
         write_match_page(
             self._file, title, result.table(), result.records, result.games, agents, self._judge

@@ -28,18 +28,22 @@ def _mark(pen: Pen, spots: Sequence[Spot], share: float, colour: Colour) -> None
         _arrow(pen, spots, share, colour)
         return
     outline = rounded_box(*spots[0])
-    pen.polygon(outline, (*colour, round(30 + 100 * share)), colour, 1.5 + 2.5 * share)
+    pen.polygon(outline, (*colour, round(30 + 100 * share)), WHITE, 4 + 3 * share)
+    pen.line(outline, colour, 1.5 + 3 * share)
 
 
 def _badge(pen: Pen, spots: Sequence[Spot], share: float) -> None:
     x, y = spots[-1].centre
-    if len(spots) > 1:  # on the shaft, since several arrows may end on one spot
-        x, y = x + (spots[-2].centre[0] - x) * 0.56, y + (spots[-2].centre[1] - y) * 0.56
+    if len(spots) > 1:
+        # On the shaft, since several arrows may end on one spot; past the tip of a short one.
+        tail = spots[-2].centre
+        back = 0.56 if math.dist(tail, (x, y)) > _unit(spots[-1]) else -0.25
+        x, y = x + (tail[0] - x) * back, y + (tail[1] - y) * back
     else:
         y -= spots[0].height / 2
     badge = pen.at((x, y), _unit(spots[-1]))
-    badge.disc((0, 0), 0.19, WEIGHT, WHITE, 0.025)
-    badge.label(round(100 * share), (0, 0), 0.2, WHITE, max_width=0.29)
+    badge.disc((0, 0), 0.2, WEIGHT, WHITE, 0.025)
+    badge.label(round(100 * share), (0, 0), 0.21, WHITE, max_width=0.28)
 
 
 def _spots(scene: Scene, route: Sequence[str]) -> list[Spot]:
@@ -67,8 +71,16 @@ def weight_shapes(scene: Scene, shares: Iterable[tuple[Sequence[str], float]]) -
 
 
 def move_shapes(scene: Scene, move: str, colour: Colour) -> list[Shape]:
-    """What to paint over a `scene` to point at one `move` in this `colour`."""
+    """What to paint over a `scene` to point at one `move` in this `colour`.
+
+    Its last spot is framed, which still shows when a weight is drawn over the same move.
+    """
     pen = Pen()
     if spots := _spots(scene, scene.route(move)):
-        _mark(pen, spots, 0.7, colour)
+        centre, width, height, corner = spots[-1]
+        margin = 5 if len(spots) == 1 else -2
+        sizes = width + 2 * margin, height + 2 * margin, max(corner + margin, 0)
+        pen.line(rounded_box(centre, *sizes), colour, 4)
+        if len(spots) > 1:
+            _arrow(pen, spots, 0.5, colour)
     return pen.shapes

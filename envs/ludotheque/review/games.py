@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
@@ -41,12 +41,11 @@ def _signed(value: float | None) -> str:
 
 def _cells(move: MoveReview) -> list[object]:
     weights = list(move.weights.items())[:_WEIGHTS_SHOWN]
-    is_costly = round(move.loss, 2) > 0
     return [
         *(move.number, move.name, move.move, move.verdict),
-        f"{move.loss:.2f}{' exact' * move.exact}" * is_costly,
+        f"{move.loss:.2f}{' exact' * move.exact}" * move.is_costly,
         move.solution or _signed(move.value),
-        ", ".join(move.line[:_LINE_SHOWN]) * is_costly,
+        ", ".join(move.line[:_LINE_SHOWN]) * move.is_costly,
         *[_signed(move.agent_value)] * bool(move.agent),
         ", ".join(f"{text} {share:.0%}" for text, share in weights),
     ]
@@ -150,11 +149,15 @@ def review_games(
     progress: bool,
 ) -> Review:
     """`analyse`, for `records` that keep their numbers in a file."""
+    made: list[tuple[Agent | None, Agent]] = []
 
-    @cache
     def agents_for(game: Game[Any]) -> tuple[Agent | None, Agent]:
+        """A file may mix rules, and hold as many starts as games."""
+        if pair := next((pair for pair in made if pair[1].game.has_rules_of(game)), None):
+            return pair
         thinker = None if agent is None else make_agent(agent, game, trust=trust)
-        return thinker, make_judge(judge, game, trust)
+        made.append((thinker, make_judge(judge, game, trust)))
+        return made[-1]
 
     if not records:
         raise InputError("there is no game to analyse")

@@ -51,6 +51,11 @@ class MoveReview:
     weights: dict[str, float]
     state: State = field(repr=False, compare=False)
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether its loss shows in two decimals."""
+        return self.loss >= 0.005
+
     def to_dict(self) -> dict[str, Any]:
         """Every field but the state, for JSON."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
@@ -61,14 +66,13 @@ class MoveReview:
         return weight_shapes(board, shares)
 
     def verdict_marks(self, board: Scene) -> list[Shape]:
-        """A mistake in red and the better move in green, to paint over that `board`."""
-        if self.verdict not in MISTAKES:
-            return []
-        return move_shapes(board, self.move, RED) + move_shapes(board, self.best, BETTER)
+        """A mistake in red and any better move in green, to paint over that `board`."""
+        marks = move_shapes(board, self.move, RED) if self.verdict in MISTAKES else []
+        return marks + (move_shapes(board, self.best, BETTER) if self.is_costly else [])
 
     def _repr_svg_(self) -> str:
         story = f"{self.name} played {self.move}: {self.verdict}"
-        if self.verdict in MISTAKES:
+        if self.is_costly:
             story += f", loses {self.loss:.2f}. Better: {', '.join(self.line)}"
         board = board_scene(self.state, self.player)
         marks = self.verdict_marks(board) + self.weight_marks(board)
@@ -107,7 +111,7 @@ class GameReview:
 
 def worst_first(moves: Iterable[MoveReview]) -> list[MoveReview]:
     """Those of the `moves` that somebody chose and that lost something, by their loss."""
-    costly = (move for move in moves if round(move.loss, 2) > 0 and move.verdict != "opening")
+    costly = (move for move in moves if move.is_costly and move.verdict != "opening")
     return sorted(costly, key=lambda move: -move.loss)
 
 

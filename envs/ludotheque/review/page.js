@@ -64,7 +64,7 @@ function choose(list, index, box) {
   if (!item) return;
   item.firstChild.setAttribute("aria-current", "true");
   const into = (scrolled, start, size, room) =>
-    Math.min(Math.max(scrolled, start + size + 8 - room), start - 8);
+    Math.min(Math.max(scrolled, start + size + 40 - room), start - 40);
   box.scrollTop = into(box.scrollTop, item.offsetTop, item.offsetHeight, box.clientHeight);
   box.scrollLeft = into(box.scrollLeft, item.offsetLeft, item.offsetWidth, box.clientWidth);
 }
@@ -136,7 +136,7 @@ function judgementText(step) {
   const worth = step.solution ? `Solved: ${step.solution}` : `Worth ${signed(step.moverValue)}`;
   const cost = step.exact ? "exactly" : "about";
   if (step.verdict === "opening") return `${worth} for ${side}. Nobody chose this move.`;
-  if (step.loss < 0.005) return `${worth} for ${side}.`;
+  if (!step.loss) return `${worth} for ${side}.`;
   return `${worth} for ${side}. The move loses ${cost} ${step.loss.toFixed(2)}.`;
 }
 
@@ -152,7 +152,7 @@ function showThoughts(step) {
   byId("line").replaceChildren();
   if (!isEnd && step.line) {
     const [best, ...rest] = step.line;
-    const label = best === step.move ? "Line" : step.loss < 0.005 ? "As good" : "Better";
+    const label = best === step.move ? "Line" : step.loss ? "Better" : "As good";
     const moves = rest.map((move) => make("span", "", move));
     byId("line").append(make("span", "dim", label), make("b", "", best), ...moves);
   }
@@ -224,7 +224,7 @@ function showGame(index, step = 0) {
   );
   byId("moves").replaceChildren(...game.steps.slice(0, -1).map(moveItem));
   byId("graph-title").textContent = `Value for ${shown.name} (${shown.side})`;
-  const secrets = `Seen by ${shown.side}: a copied position has what ${shown.side} cannot know drawn again`;
+  const secrets = `${shown.side}'s view. In a copied position, what ${shown.side} cannot see is dealt afresh.`;
   const facts = [game.rules, ...game.tags.map(([name, value]) => `${name}: ${value}`)];
   byId("tags").textContent = [...facts, ...(game.hasSecrets ? [secrets] : [])].join(" · ");
   choose(byId("games"), index, byId("games"));
@@ -256,7 +256,7 @@ function worstItem([index, moves]) {
     "",
     open,
     make("span", "clipped", `${moves + 1}. ${signedMove(step)}`),
-    make("span", `badge ${step.verdict}`, `−${step.loss.toFixed(2)}`),
+    make("span", `badge ${isMistake(step) ? step.verdict : "dim"}`, `−${step.loss.toFixed(2)}`),
     make("span", "dim clipped", `Game ${number} · ${seats[step.player].name}`),
   );
 }

@@ -11,7 +11,7 @@ from typing import Any
 
 from ludotheque.drawing.svg import ROOT_ATTRIBUTES
 from ludotheque.records.files import NewFile
-from ludotheque.review.moves import MISTAKES, GameReview, worst_first
+from ludotheque.review.moves import GameReview, worst_first
 from ludotheque.review.page_data import ShapeStore, heading, steps, to_json
 from ludotheque.support.errors import InputError
 from ludotheque.support.tables import ResultTable
@@ -77,7 +77,7 @@ class _Content:
             move
             for review, game in zip(self.reviews, self.games, strict=True)
             for move in review.moves
-            if move.verdict in MISTAKES and move.number < len(game["steps"])
+            if move.number < len(game["steps"])
             if move.player == review.seat or (ranks_every_seat and not game["hasSecrets"])
         )
         return {

@@ -11,7 +11,7 @@ from typing import Any
 
 from ludotheque.core.frames import board_scene
 from ludotheque.core.state import State
-from ludotheque.drawing.scene import Disc, Label, Point, Scene, Shape
+from ludotheque.drawing.scene import Disc, Label, Point, Polygon, Scene, Shape, Stroke
 from ludotheque.drawing.svg import element, hex_colour
 from ludotheque.review.judge import final_value, is_duel
 from ludotheque.review.moves import GameReview, MoveReview, outcome
@@ -46,15 +46,20 @@ class ShapeStore:
         self._numbers: dict[tuple[object, ...], int] = {}
 
     def _number(self, shape: Shape) -> int:
-        key = (tuple(shape[0]), tuple(shape[1]) if isinstance(shape[1], list) else shape[1])
-        whole = (*key, *shape[2:])
-        if (number := self._numbers.get(whole)) is None:
+        has_points = isinstance(shape, Polygon | Stroke)
+        key = (tuple(shape[0]), *shape[1:]) if has_points else shape
+        try:
+            number = self._numbers.get(key)
+        except TypeError:  # a game may draw with lists or arrays for points and colours
+            key = (element(shape),)
+            number = self._numbers.get(key)
+        if number is None:
             x, y = _anchor(shape)
             markup = element(shape, (x, y))
             if markup not in self.forms:
                 self.forms[markup] = len(self.forms)
                 self.size += len(to_json(markup)) + 1
-            number = self._numbers[whole] = len(self.placed)
+            number = self._numbers[key] = len(self.placed)
             self.placed.append((self.forms[markup], round(float(x), 1), round(float(y), 1)))
             self.size += len(to_json(self.placed[-1])) + 1
         return number
@@ -74,7 +79,7 @@ def _thoughts(move: MoveReview, seat: int, board: Scene, store: ShapeStore) -> d
     weights = islice(move.weights.items(), _WEIGHTS_SHOWN)
     content = {
         "verdict": move.verdict,
-        "loss": round(move.loss, 3),
+        "loss": round(move.loss, 3) if move.is_costly else 0,
         "exact": move.exact,
         "solution": move.solution,
         "line": move.line[:_LINE_SHOWN],
