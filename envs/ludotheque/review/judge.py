@@ -99,7 +99,7 @@ class Judge:
             return Judgement(value, solution, line, max(known[0] - known[1], 0.0), True)
         loss = self._loss_within_search(played)
         if loss is None:
-            loss = self._value_of(best) - self._value_of(played)
+            loss = self.value_of(best) - self.value_of(played)
         return Judgement(value, solution, line, max(loss, 0.0), False)
 
     def _exact_value(self, state: State, player: int) -> float | None:
@@ -125,8 +125,11 @@ class Judge:
             state.apply(action)
         return loss if math.isfinite(loss) else None
 
-    def _value_of(self, played: Played) -> float:
-        """The same deals serve every move, so that luck favours none."""
+    def value_of(self, played: Played) -> float:
+        """What the move `played` is worth to its mover.
+
+        With dice, the same deals serve every move, so that luck favours none.
+        """
         state, player = played.before, played.player
         starts = [state]
         if self._game.has_dice:

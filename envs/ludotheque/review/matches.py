@@ -39,7 +39,11 @@ def write_match_page(
     speaking = {name: agent for name, agent in agents.items() if agent and _has_thoughts(agent)}
 
     def seat_of(record: Record) -> int:
-        return next((record.agents.index(name) for name in agents if name in record.agents), 0)
+        name = next((name for name in agents if name in record.agents), record.agents[0])
+        seats = [seat for seat, seated in enumerate(record.agents) if seated == name]
+        # A table of one agent has not lost to its lone rival if any of its seats won.
+        winning = [seat for seat in seats if outcome(record, seat) == "win"]
+        return winning[0] if winning and len(seats) < len(record.agents) else seats[0]
 
     def reviews() -> Iterator[GameReview]:
         ordered = sorted(records, key=lambda each: OUTCOMES.index(outcome(each, seat_of(each))))

@@ -256,7 +256,7 @@ function worstItem([index, moves]) {
     "",
     open,
     make("span", "clipped", `${moves + 1}. ${signedMove(step)}`),
-    make("span", `badge ${isMistake(step) ? step.verdict : "dim"}`, `−${step.loss.toFixed(2)}`),
+    make("span", `badge ${isMistake(step) ? step.verdict : "slight"}`, `−${step.loss.toFixed(2)}`),
     make("span", "dim clipped", `Game ${number} · ${seats[step.player].name}`),
   );
 }
