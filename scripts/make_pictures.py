@@ -1,10 +1,12 @@
 """Draw the pictures of the docs: the five games side by side, and a GIF of an agent playing each.
 
-python scripts/make_pictures.py [--agent baseline] [--no-gifs] [--out docs/images]
+python scripts/make_pictures.py [--agent baseline] [--no-gifs] [--page] [--out docs/images]
 """
 
 import argparse
 import io
+import sys
+import tempfile
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +14,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 import ludotheque
+from ludotheque import cli
 from ludotheque.arena.playing import play_match
 from ludotheque.arena.recording import records_of
 from ludotheque.core.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
@@ -39,6 +42,8 @@ ROWS = (("cat_and_mouse", "chinese_checkers", "dames"), ("mouse_race", "solitair
 SHEET_SCALE, GIF_SCALE = 0.7, 0.65
 GAP, TITLE_HEIGHT = 16, 44
 CANDIDATES = 9
+PAGE_MATCH = "evaluate dames baseline alphabeta:6 --games 100 --html-games 6"
+ROOT = Path(__file__).parent.parent
 
 
 def typical_game(name: str, agent: str, options: dict[str, Any]) -> ludotheque.Record:
@@ -66,6 +71,12 @@ def still(name: str) -> Image.Image:
     return Image.fromarray(pixels(titled, SHEET_SCALE))
 
 
+def small_png(picture: Image.Image) -> bytes:
+    out = io.BytesIO()
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(out, "PNG", optimize=True)
+    return out.getvalue()
+
+
 def sheet() -> bytes:
     rows = [[still(name) for name in row] for row in ROWS]
     widths = [sum(picture.width + GAP for picture in row) - GAP for row in rows]
@@ -76,9 +87,22 @@ def sheet() -> bytes:
         for picture in row:
             page.paste(picture, (left, GAP + index * height))
             left += picture.width + GAP
-    out = io.BytesIO()
-    page.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(out, "PNG", optimize=True)
-    return out.getvalue()
+    return small_png(page)
+
+
+def page_picture() -> bytes:
+    """The page of a match, at its worst move."""
+    sys.path.insert(0, str(ROOT))
+    from tests.browser import chromium
+
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        path = Path(folder, "match.html")
+        if status := cli.main([*PAGE_MATCH.split(), "--html", str(path)]):
+            raise SystemExit(status)
+        page = browser.new_page(viewport={"width": 1280, "height": 840})
+        page.goto(path.as_uri())
+        page.dispatch_event("#worst button", "click")
+        return small_png(Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB"))
 
 
 def save(path: Path, data: bytes) -> None:
@@ -90,12 +114,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agent", default="baseline", help="who plays in the GIFs")
     parser.add_argument("--no-gifs", action="store_true", help="draw only games.png")
-    parser.add_argument("--out", type=Path, default=Path(__file__).parent.parent / "docs/images")
+    parser.add_argument("--page", action="store_true", help="draw only page.png, in Chromium")
+    parser.add_argument("--out", type=Path, default=ROOT / "docs/images")
     given = parser.parse_args()
     require_extra()
     from ludotheque.viewer.gif import animate
 
     given.out.mkdir(parents=True, exist_ok=True)
+    if given.page:
+        save(given.out / "page.png", page_picture())
+        return
     save(given.out / "games.png", sheet())
     for name, subject in () if given.no_gifs else SUBJECTS.items():
         try:

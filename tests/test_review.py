@@ -134,7 +134,8 @@ def test_a_users_game_without_a_drawing_or_a_solver(matchsticks):
 
 def test_a_verdict_in_the_race_does_not_depend_on_what_the_mover_cannot_know():
     game = ludotheque.game("mouse_race", players=2)
-    *_, (state, _) = random_record(game, 10).positions()
+    states = [state for state, _ in random_record(game, 100).positions()]
+    state = next(state for state in states if len(state.legal_moves()) > 2)
     found = []
     for seed in (1, 2):
         twin = state.resample_hidden(state.current_player, seed).text()
@@ -175,10 +176,10 @@ def test_an_analysis_that_is_not_finite_is_refused(monkeypatch):
 def test_the_small_star_is_not_solved_unasked():
     game = ludotheque.game("chinese_checkers", pegs=3)
     start = game.initial_state(0)
-    was_solved = ludotheque.core.solver.solve(start, quick=True)
+    was_solved = ludotheque.solve(start, quick=True)
     (reviewed,) = ludotheque.analyse(random_record(game, 2)).games
     assert reviewed.judge.startswith("heuristic@")
-    assert ludotheque.core.solver.solve(start, quick=True) == was_solved
+    assert ludotheque.solve(start, quick=True) == was_solved
 
 
 def test_names_stay_plain_text_in_a_notebook():

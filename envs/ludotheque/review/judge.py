@@ -16,7 +16,7 @@ from ludotheque.core.game import Game
 from ludotheque.core.record import Played, play_move
 from ludotheque.core.solver import solve
 from ludotheque.core.state import State
-from ludotheque.review.thinker import Thinker
+from ludotheque.review.thinker import FRESH_SEED, Thinker
 from ludotheque.support.errors import InputError
 
 _POSITIONS = {"alphabeta": 10_000, "gumbel": 1000}  # the default judge's, for each search
@@ -133,7 +133,7 @@ class Judge:
         state, player = played.before, played.player
         starts = [state]
         if self._game.has_dice:
-            starts = [state.resample_hidden(player, seed) for seed in range(_DEALS)]
+            starts = [state.resample_hidden(player, FRESH_SEED + deal) for deal in range(_DEALS)]
         return fmean(self._estimate(_after(start, played), player) for start in starts)
 
     def _estimate(self, state: State, player: int) -> float:

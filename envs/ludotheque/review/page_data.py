@@ -15,6 +15,7 @@ from ludotheque.drawing.scene import Disc, Label, Point, Polygon, Scene, Shape, 
 from ludotheque.drawing.svg import element, hex_colour
 from ludotheque.review.judge import final_value, is_duel
 from ludotheque.review.moves import GameReview, MoveReview, outcome
+from ludotheque.review.thinker import FRESH_SEED
 from ludotheque.support.text import printable
 
 _LONGEST_TEXT, _MOST_TAGS, _LINE_SHOWN, _WEIGHTS_SHOWN = 200, 20, 8, 5
@@ -100,7 +101,7 @@ def _thoughts(move: MoveReview, seat: int, board: Scene, store: ShapeStore) -> d
 
 def _copied_position(state: State, seat: int) -> str:
     """With secrets that the seat cannot tell from the true ones."""
-    return (state.resample_hidden(seat, 0) if state.game.has_dice else state).text()
+    return (state.resample_hidden(seat, FRESH_SEED) if state.game.has_dice else state).text()
 
 
 def steps(review: GameReview, store: ShapeStore) -> Iterator[dict[str, Any]]:

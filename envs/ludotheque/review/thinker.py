@@ -11,6 +11,8 @@ from ludotheque.core.state import State
 from ludotheque.support.errors import InputError
 from ludotheque.support.interrupts import check_interrupt
 
+# For dealing secrets afresh. A usual seed could be the game's own, and deal the true ones again.
+FRESH_SEED = 3_141_592_653_589_793
 _SMALLEST_SHARE = 0.005  # a move with less weight is not listed
 
 
@@ -37,7 +39,7 @@ class Thinker:
         key = state.data.tobytes()
         if key not in self._known:
             check_interrupt()
-            found = self.agent.analyse(state.resample_hidden(state.current_player, 0))
+            found = self.agent.analyse(state.resample_hidden(state.current_player, FRESH_SEED))
             if not _is_sound(found, state):
                 raise InputError(
                     f"the analyse of agent {self.agent.name} must give an Analysis with a legal "
