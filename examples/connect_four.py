@@ -3,7 +3,7 @@
 From this folder:
 
     ludotheque check connect_four:ConnectFour
-    ludotheque play connect_four:ConnectFour
+    ludotheque play connect_four:ConnectFour alphabeta:6
 """
 
 from ludotheque.authoring import (

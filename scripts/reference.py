@@ -90,7 +90,12 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
             member = getattr(member, "__func__", member)
             is_own = is_class or getattr(member, "__module__", None) == thing.__name__
             is_listed = inspect.isfunction(member) or isinstance(member, property | cached_property)
-            if is_own and is_listed and not key.startswith("_") and key not in hidden:
+            if (
+                is_own
+                and is_listed
+                and not key.startswith("_")
+                and key not in (*hidden, *attributes)
+            ):
                 member = getattr(thing, key) if inspect.isfunction(member) else member
                 yield from _entries(depth + 1, f"{name}.{key}", member)
     elif inspect.isroutine(thing):
@@ -101,7 +106,9 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
 
 def _returned(function: Any) -> Iterator[type]:
     hint = getattr(function, "__annotations__", {}).get("return")
-    yield from (each for each in (hint, *get_args(hint)) if inspect.isclass(each) and _is_ours(each))
+    yield from (
+        each for each in (hint, *get_args(hint)) if inspect.isclass(each) and _is_ours(each)
+    )
 
 
 def sections() -> dict[str, list[Entry]]:

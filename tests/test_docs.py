@@ -1,7 +1,6 @@
 """The manual's code runs, its links lead somewhere, and its tables name every option and key."""
 
 import re
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -9,16 +8,17 @@ from pydantic import BaseModel
 
 from ludotheque.games import GAMES
 from ludotheque_training.run.settings import Config
+from scripts import reference
+from tests.support import MATCHSTICKS, ROOT, typed_in
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-TOY_GAME = (ROOT / "tests" / "matchsticks" / "__init__.py").read_text("utf-8")
 
 
 def samples(page):
     return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), flags=re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if samples(page)], ids=lambda page: page.name
 )
@@ -27,9 +27,30 @@ def test_the_code_samples_run(page, tmp_path, monkeypatch):
     names = {"__name__": "__sample__"}
     for sample in samples(page):
         if "class Matchsticks" in sample:
-            assert sample == TOY_GAME  # which other tests play and train
-        else:
-            exec(compile(sample, page.name, "exec"), names)
+            assert sample == MATCHSTICKS  # which other tests play and train
+        exec(compile(sample, page.name, "exec"), names)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("tests/data/release_samples/*.txt")), ids=lambda path: path.stem
+)
+def test_the_samples_of_the_released_manual_still_run(path, tmp_path, monkeypatch):
+    """Never edit those files."""
+    monkeypatch.chdir(tmp_path)
+    names = typed_in(path.read_text("utf-8"))
+    if "Matchsticks" in names:
+        state = names["Matchsticks"](sticks=3).initial_state(0)
+        state.play("take 3")
+        assert state.winner == 0
+
+
+def test_every_public_name_and_argument_is_explained():
+    assert reference.unexplained() == []
+
+
+def test_the_reference_is_up_to_date():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "run python scripts/reference.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 import venv
 import zipfile
 from importlib import metadata
@@ -18,6 +19,9 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+pytestmark = pytest.mark.slow
+
+IN_FULL = bool(os.environ.get("LUDOTHEQUE_FULL_RUN"))
 ROOT = Path(__file__).parent.parent
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "envs", "training", "configs")
 BRIEFLY = (
@@ -62,11 +66,11 @@ class Install:
                 if not (self.packages / name).is_symlink():
                     (self.packages / name).symlink_to(distribution.locate_file(name))
 
-    def __call__(self, program, *arguments, status=0):
+    def __call__(self, program, *arguments, status=0, typed=""):
         variables = {**os.environ, "NUMBA_CACHE_DIR": str(self.folder / "kernels")}
         variables.pop("PYTHONPATH", None)
         command = self.folder / "venv/bin" / program
-        return run(command, *arguments, status=status, cwd=self.folder, env=variables)
+        return run(command, *arguments, status=status, cwd=self.folder, env=variables, input=typed)
 
 
 @pytest.fixture(scope="module")
@@ -131,17 +135,48 @@ def test_without_extras_games_and_agents_work_and_the_rest_says_what_to_install(
         assert f'pip install ".[{extra}]"' in installed("ludotheque", *command, status=2).stderr
 
 
-@pytest.mark.parametrize("source", ["wheel", "git_url"])
-def test_train_evaluate_and_check_work(folder, source, request):
-    installed = Install(folder, request.getfixturevalue(source), ["train"])
+def test_train_evaluate_and_check_work(folder, git_url):
+    installed = Install(folder, git_url, ["train"])
     where = installed("python", "-c", "import ludotheque; print(ludotheque.__file__)").stdout
     assert Path(where.strip()).is_relative_to(installed.packages)
 
-    installed("ludotheque", "train", "quickstart", "--out", source, "--set", *BRIEFLY)
-    match = installed("ludotheque", "evaluate", "dames", source, "random", "--games", "8", "--json")
+    installed("ludotheque", "train", "quickstart", "--out", "run", "--set", *BRIEFLY)
+    match = installed("ludotheque", "evaluate", "dames", "run", "random", "--games", "8", "--json")
     assert json.loads(match.stdout)["games"] == 8
 
     checked = installed("ludotheque", "check", "dames", "--option", "rules=leaflet", "--json")
     environments = json.loads(checked.stdout)["environments"]
     verdicts = {each["check"]: each["status"] for env in environments for each in env["checks"]}
     assert verdicts["api_test"] == verdicts["sb3_check_env"] == "passed"
+
+
+def test_every_command_takes_a_users_game(folder, wheel):
+    """With LUDOTHEQUE_FULL_RUN=1, it trains for as long as the example's config says."""
+    installed, game = Install(folder, wheel, ["train", "ray"]), "connect_four:ConnectFour"
+    for name in ("connect_four.py", "connect_four.yaml"):
+        shutil.copy(ROOT / "examples" / name, folder)
+
+    assert installed("ludotheque", "check", game).stdout.endswith(" 0 skipped, 0 failed\n")
+
+    started, briefly = time.monotonic(), () if IN_FULL else ("--set", *BRIEFLY)
+    installed("ludotheque", "train", "connect_four.yaml", "--out", "four", *briefly)
+    seconds, games = time.monotonic() - started, 2000 if IN_FULL else 8
+    agents = "four", "random", "--games", str(games), "--seed", "12345"
+    match = installed("ludotheque", "evaluate", game, *agents, "--record", "four.txt", "--json")
+    wins = json.loads(match.stdout)["agents"][0]["wins"]
+    print(f"trained in {seconds:.0f} s, and won {wins} of {games} games")
+    assert wins >= 0.95 * games or not IN_FULL
+
+    moves = "".join(f"{column}\n" * 7 for column in range(1, 8))
+    played = installed("ludotheque", "play", game, "four", "--record", "mine.txt", typed=moves)
+    assert "1 2 3 4 5 6 7" in played.stdout
+    assert "result: player_" in (folder / "mine.txt").read_text("utf-8")
+
+    refused = installed("ludotheque", "replay", "mine.txt", "--json", status=2)
+    assert "--game module:Class" in refused.stderr
+    replayed = installed("ludotheque", "replay", "four.txt", "--game", game, "--check")
+    assert f"{games:,} " in replayed.stdout
+
+    grid = "--grid", "seed=0,1", "--set", *BRIEFLY
+    installed("ludotheque", "sweep", "connect_four.yaml", *grid, "--out", "seeds", "--cpus", "2")
+    assert len(list(folder.glob("seeds/*/policy.safetensors"))) == 2

@@ -20,7 +20,7 @@ from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import NO_CLOCK, Rules
 from ludotheque.core.solver import Oracle, Solver
 from ludotheque.core.symmetry import Symmetry
-from ludotheque.drawing import palette, pieces
+from ludotheque.drawing import palette
 from ludotheque.drawing.scene import (
     BOARD_SIZE,
     LastMove,
@@ -94,7 +94,6 @@ __all__ = [
     "mix",
     "options",
     "palette",
-    "pieces",
     "register",
     "reverse_bits",
     "rounded_box",
