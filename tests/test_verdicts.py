@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import pickle
 import shutil
 from dataclasses import replace
 
@@ -98,6 +99,18 @@ def test_tournaments_with_neighbouring_seeds_share_no_game():
         for n in (0, 1)
     )
     assert (len(first), len(second), first & second) == (6, 6, set())
+
+
+def test_a_tournament_travels_to_other_processes():
+    def spread(function, matches):
+        return [
+            pickle.loads(pickle.dumps(function))(pickle.loads(pickle.dumps(it))) for it in matches
+        ]
+
+    settings = {"games": 4, "openings": ["B:W21,K22:B1,2", "W:W30,31:B3,K9"], "keep": 3}
+    here = ludotheque.tournament("dames", ["random", "baseline"], **settings)
+    there = ludotheque.tournament("dames", ["random", "baseline"], **settings, spread=spread)
+    assert (here, here.records) == (there, there.records)
 
 
 def test_json_holds_all_that_decides_a_result(tmp_path, command):

@@ -9,7 +9,7 @@ from ludotheque.agents.history import History, history_of
 from ludotheque.core import arrays, rules
 from ludotheque.core.analysis import Analysis
 from ludotheque.core.batch import check_state
-from ludotheque.core.chance import CHOICES, fractions, generators, scramble
+from ludotheque.core.chance import CHOICES, fractions, generators, hashed_seed, scramble
 from ludotheque.core.game import Game
 from ludotheque.core.state import State, checked_action
 from ludotheque.jit.compiler import Ints, States
@@ -19,6 +19,7 @@ from ludotheque.support.interrupts import check_interrupt
 
 Concurrency = Literal["none", "batches", "rows"]
 
+_NO_GAMES_SEED = hashed_seed("starting_state")  # a game's own seed could deal its secrets again
 # While an agent is asked: by the id of a state that it was handed, that game's row and mover.
 _HANDED: dict[int, tuple[History, int, int]] = {}
 
@@ -122,7 +123,7 @@ class Agent(arrays.OwnsArrays):
         if id(state) not in _HANDED:
             return state.clone()
         history, row, player = _HANDED[id(state)]
-        return history.start(row).resample_hidden(player, 0)
+        return history.start(row).resample_hidden(player, _NO_GAMES_SEED)
 
     def analyse(self, state: State) -> Analysis:
         """What this agent thinks of an unfinished `state`; InputError if it only ever chooses."""
@@ -165,7 +166,7 @@ class Agent(arrays.OwnsArrays):
         try:
             given = self.act_batch(list(handed))
             is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-            answers = list(given) if is_list and getattr(given, "ndim", 1) else []
+            answers = list(given) if is_list and getattr(given, "shape", None) != () else []
         finally:
             for state in handed:
                 _HANDED.pop(id(state), None)

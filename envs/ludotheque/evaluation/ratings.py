@@ -123,9 +123,14 @@ def play_whole(
     return Results.collect(match, play_match(match, None, keep > 0, threads, progress), keep)
 
 
-def _find_anchor(anchor: AgentSpec, specs: list[AgentSpec], agents: list[Agent], make: Any) -> int:
+def _find_anchor(
+    anchor: AgentSpec,
+    specs: list[AgentSpec],
+    agents: list[Agent],
+    make: Callable[[AgentSpec], Agent],
+) -> int:
     """Its place among the `specs` and their `agents`, which it joins if it is not there."""
-    for labels in (specs, names_apart(agents)):
+    for labels in (specs, list[AgentSpec](names_apart(agents))):
         if anchor in labels:
             return labels.index(anchor)
     made = make(anchor)

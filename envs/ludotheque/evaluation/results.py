@@ -24,7 +24,7 @@ def _keep_games(kept: Kept, played: PlayedGames, winners: NDArray[np.int64], mos
     seats, is_solo = played.seating.argmin(axis=1), played.seating.shape[1] == 1
     outcomes = np.select([winners == seats, (winners != NOBODY) | is_solo], [WON, LOST], DRAWN)
     for outcome, games in enumerate(kept):
-        for row in np.flatnonzero(outcomes == outcome):
+        for row in np.flatnonzero(outcomes == outcome).tolist():
             if len(games) == most:
                 break
             identity = int(played.fingerprints[row]), int(seats[row])
