@@ -17,8 +17,8 @@ from ludotheque import authoring
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 _INTRODUCTION = """# Reference
 
-Every public name. `python scripts/reference.py` writes this page from the docstrings, which `help()`
-shows too. Whatever is not here may change.
+Every public name. `python scripts/reference.py` writes this page from the docstrings, which
+`help()` shows too. Whatever is not here may change.
 """
 # What one part of the package calls in another, though it has no underscore.
 _INTERNAL = {
