@@ -178,6 +178,7 @@ def test_ratings_recover_known_strengths(rival_seats):
         ("solitaire", {"pegs": 10}, 100),
     ],
 )
+@pytest.mark.slow
 def test_a_tournament_ignores_the_order_of_its_agents(name, options, games):
     game, agents = ludotheque.game(name, **options), ["random", "heuristic", "mcts:20"]
     standings = ludotheque.tournament(game, agents, games)

@@ -132,6 +132,7 @@ def test_a_position_alone_has_no_past():
 
 
 @pytest.mark.parametrize("skips_forced", [False, True])
+@pytest.mark.slow
 def test_the_past_is_right_for_a_noisy_training_opponent(skips_forced):
     game = ludotheque.game("dames", rules="american", draw_after=6)
     agent = Historian(game)

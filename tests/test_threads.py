@@ -60,6 +60,7 @@ def test_threads_play_the_games_of_one(name, agents, games):
     assert (one, one.records) == (three, three.records)
 
 
+@pytest.mark.slow
 def test_threads_change_no_tournament_and_no_exact_measure():
     agents = ["random", "alphabeta:2", "perfect"]
     assert ludotheque.tournament("cat_and_mouse", agents, 20, threads=2) == (

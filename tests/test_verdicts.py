@@ -36,6 +36,7 @@ def test_an_overflowing_policy_is_an_error_that_names_it_and_the_position():
         ludotheque.evaluate(game, [PolicyAgent(game, "huge", huge), "random"], 10)
 
 
+@pytest.mark.slow
 def test_a_game_given_by_name_takes_the_options_of_a_policy(tmp_path, command):
     path = shutil.copy(AMERICAN, tmp_path / "mine.safetensors")
     game = ludotheque.game("dames", rules="american")
@@ -209,6 +210,7 @@ def test_an_anchor_is_the_zero_of_the_ratings(command):
         ludotheque.tournament("dames", agents, anchor="randm")
 
 
+@pytest.mark.slow
 def test_an_anchored_rating_is_the_elo_of_the_score():
     best, _ = ludotheque.tournament(
         "dames", ["alphabeta:3", "heuristic"], 400, anchor="heuristic"

@@ -59,17 +59,17 @@ class Rating:
 class Standings:
     """The answer of `tournament`. `records` are the games that `keep` asked for, upsets first."""
 
-    game: str
+    game: str  # its name
     options: dict[str, Any]  # those that are not the default
-    seed: int
-    games_per_pairing: int
+    seed: int  # which repeats the games
+    games_per_pairing: int  # as `games` asked
     agents: list[Rating]  # best first
-    warnings: list[str]
+    warnings: list[str]  # why the figures may mislead
     games: int  # in all
-    truncated: int
+    truncated: int  # games that a length cap ended
     anchor: str | None  # the agent whose rating is zero
     version: str  # of the package
-    settings: Settings
+    settings: Settings  # all else that decides the result
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -193,14 +193,15 @@ def tournament(
     progress: bool = False,
     spread: Spread = map,
 ) -> Standings:
-    """Play `games` games for each pairing of the `agents`, and rate them.
+    """Play `games` games of `game` for each pairing of the `agents`, and rate them.
 
     With more than two players, each agent plays alone against a table of each other one. With
     one, agents play the same starts, and whoever alone solves a start wins it.
 
     `anchor` is the agent whose rating is zero; it joins the others if it is not among them.
     `spread` is a `map` over the matches, which may use other processes in place of `threads` and
-    `progress`. The other arguments are those of `evaluate`.
+    `progress`. `seed`, `opening_moves`, `openings`, `max_moves`, `sample`, `trust` and `keep` are
+    as in `evaluate`.
     """
     game = game_for(game, agents)
     made, specs = make_agents(agents, game, sample, trust), list(agents)

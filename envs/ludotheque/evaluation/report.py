@@ -37,19 +37,19 @@ class AgentResult(Tally):
 class Report:
     """The answer of `evaluate`. `records` are the games that `keep` asked for, losses first."""
 
-    game: str
+    game: str  # its name
     options: dict[str, Any]  # those that are not the default
-    seed: int
-    opening_moves: int
+    seed: int  # which repeats the games
+    opening_moves: int  # drawn at random
     games: int
-    distinct_games: int
-    truncated: int
-    mean_moves: float
+    distinct_games: int  # that differ in some position
+    truncated: int  # games that a length cap ended
+    mean_moves: float  # whole moves in a game, the opening included
     measures: dict[str, float]  # the game's own, averaged
     agents: list[AgentResult]  # one for each seat
-    warnings: list[str]
+    warnings: list[str]  # why the figures may mislead
     version: str  # of the package
-    settings: Settings
+    settings: Settings  # all else that decides the result
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:

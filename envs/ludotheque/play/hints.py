@@ -26,8 +26,7 @@ def best_moves(judge: Judge, state: State) -> list[tuple[str, float]]:
     moves = list(dict.fromkeys(favoured))[:_MOST_VALUED]
     values = _within_search(judge, state, {move: actions[move] for move in moves})
     if not values:
-        value_of = getattr(judge, "value_of", None) or judge._value_of
-        values = {move: value_of(play_move(state, move)[0]) for move in moves}
+        values = {move: judge.value_of(play_move(state, move)[0]) for move in moves}
     return sorted(values.items(), key=lambda each: -round(each[1], 2))[:SHOWN]
 
 
