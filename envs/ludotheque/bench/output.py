@@ -49,7 +49,7 @@ def table(rows: list[Row]) -> str:
         for row in rows
         if "skipped" in row
     )
-    legend = "Steps a second (for mcts, simulations): the median, ± half the range of the rounds."
+    legend = "Steps a second (for searches, positions): the median, ± half the range of the rounds."
     return "\n".join([format_table(HEADER, map(cells, rows), left=3), "", legend, *notes])
 
 

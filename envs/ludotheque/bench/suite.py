@@ -3,6 +3,7 @@
 import multiprocessing
 import re
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -11,8 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ludotheque.bench import ours, peers
+from ludotheque.bench import ours, peers, searches
 from ludotheque.bench.ours import Workload
+from ludotheque.support.shipped import shipped_folder
 
 SetUp = Callable[[], Workload]
 
@@ -31,7 +33,7 @@ _GAMES: dict[str, tuple[dict[str, Any], tuple[str, SetUp]]] = {
     "cat_and_mouse": ({"name": "cat_and_mouse"}, _CONNECT_FOUR),
     "solitaire": ({"name": "solitaire"}, _CONNECT_FOUR),
 }
-GROUPS = ("batch", "limit", "threads", "aec", "state", "mcts", "train")
+GROUPS = ("batch", "limit", "threads", "aec", "state", "mcts", "own", "search", "train")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Comparison:
     ours: SetUp
     against: str
     theirs: SetUp
+    clock: Callable[[], float] = time.perf_counter
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -58,13 +61,22 @@ def comparisons() -> Iterator[Comparison]:
     yield Comparison("state", "dames, american", partial(ours.state, **_AMERICAN), *_CHECKERS)
     bot = "OpenSpiel MCTSBot", partial(peers.open_spiel_mcts, "checkers")
     yield Comparison("mcts", "dames, american", partial(ours.mcts, **_AMERICAN), *bot)
+    own = "connect_four:ConnectFour"
+    sys.path.append(str(shipped_folder("examples")))  # a spawned process inherits it
+    yield Comparison("own", "connect_four", partial(ours.batch, own), *_CONNECT_FOUR)
+    # By CPU time, since JAX spreads a search over every core.
+    tree = "mctx on Pgx", partial(searches.mctx, "connect_four"), time.process_time
+    yield Comparison("search", "Gumbel, compiled", partial(searches.compiled, own), *tree)
+    yield Comparison("search", "Gumbel, NumPy network", partial(searches.batched, own), *tree)
+    plain = "with no network", partial(searches.alphabeta, "heuristic"), time.process_time
+    yield Comparison("search", "alpha-beta, master", partial(searches.alphabeta, "master"), *plain)
     dummy = "DummyVecEnv", partial(ours.training, False)
     yield Comparison("train", "quickstart", partial(ours.training, True), *dummy)
 
 
-def _rate(workload: Workload, seconds: float) -> float:
-    steps, began = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - began) < seconds or not steps:
+def _rate(workload: Workload, seconds: float, clock: Callable[[], float]) -> float:
+    steps, began = 0, clock()
+    while (elapsed := clock() - began) < seconds or not steps:
         steps += workload.run()
     return steps / elapsed
 
@@ -98,11 +110,13 @@ def measure(comparison: Comparison, rounds: int, seconds: float, memory: bool) -
             row["skipped"] = f"{error.name} is not installed"
     for workload in workloads.values():
         workload.run()
-        _rate(workload, seconds)  # warms up, and spreads the games over all their stages
+        _rate(
+            workload, seconds, comparison.clock
+        )  # warms up, and spreads the games over all their stages
     rates: dict[str, list[float]] = {side: [] for side in workloads}
     for _ in range(rounds):
         for side, workload in workloads.items():
-            rates[side].append(_rate(workload, seconds))
+            rates[side].append(_rate(workload, seconds, comparison.clock))
     for side, workload in workloads.items():
         median = statistics.median(rates[side])
         row[side] = {

@@ -169,12 +169,17 @@ def multiply_add(builder: Any, first: Any, second: Any, addend: Any) -> Any:
 
 
 @_instruction(types.void)
+def store_block(builder: Any, block: Any, singles: Any, at: Any) -> None:
+    """Write a block as it is."""
+    _store(builder, block, singles, at)
+
+
+@_instruction(types.void)
 def store_rectified(builder: Any, block: Any, singles: Any, at: Any) -> None:
     """Write a block through a ReLU."""
     zero = block.type(None)
-    _store(
-        builder, builder.select(builder.fcmp_ordered(">", block, zero), block, zero), singles, at
-    )
+    is_positive = builder.fcmp_ordered(">", block, zero)
+    _store(builder, builder.select(is_positive, block, zero), singles, at)
 
 
 @_instruction(types.float32)

@@ -2,18 +2,25 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from ludotheque.jit.compiler import GAMELESS
+from ludotheque.jit.workers import Workers
 from ludotheque.networks.base import NotFiniteError
+from ludotheque_training.alphazero.gradient import add_gradient
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import Examples
 from ludotheque_training.alphazero.settings import AlphaZero
 
 _WEIGHTS, _OPTIMISER = "network.safetensors", "optimiser.safetensors"
 _ILLEGAL_LOGIT = -1e4
+_SHARDS = 2  # of a batch; fixed, so that the sums do not depend on the threads
+_SPARE_BYTES = np.zeros(64, np.uint8)
 
 
 def losses(
@@ -28,30 +35,61 @@ def losses(
 
 
 class Fitter:
-    """A `network` on its `device`, with AdamW."""
+    """A `network` on its `device`, with AdamW. On a processor it may use so many `threads`."""
 
-    def __init__(self, network: nn.Module, device: torch.device, settings: AlphaZero) -> None:
-        self.network, self._device = network.to(device), device
-        self._value_weight = settings.value_weight
+    def __init__(
+        self, network: nn.Module, device: torch.device, settings: AlphaZero, threads: int
+    ) -> None:
+        self.network, self._device, self._settings = network.to(device), device, settings
         self._optimiser = torch.optim.AdamW(
             network.parameters(),
             betas=(0.9, 0.99),
             weight_decay=settings.weight_decay,
             fused=device.type in ("cpu", "cuda"),
         )
+        self._sparsity = settings.sparsity / settings.trunk[0]
+        self._workspaces = []
+        if isinstance(network, Perceptron) and device.type == "cpu":
+            self._workspaces = [network.workspace() for _ in range(_SHARDS)]
+            self._workers = Workers(threads, _SHARDS)
+
+    def by_autograd(self, batch: Examples) -> tuple[float, float]:
+        """Set the network's gradient for this `batch`, and give the two `losses`."""
+        observations, weights, targets = (torch.from_numpy(each).to(self._device) for each in batch)
+        self.network.train()
+        logits, values, *first_layer = self.network(observations.float())
+        policy_loss, value_loss = losses(logits, values, weights, targets)
+        loss = policy_loss + self._settings.value_weight * value_loss
+        for units in first_layer:
+            loss += self._sparsity * units.sum(dim=1).mean()
+        self._optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        return policy_loss.item(), value_loss.item()
+
+    def _fill_shards(self, first: int, last: int, *batch: Any) -> None:
+        count = len(batch[-1])
+        for shard in range(first, last):
+            work = self._workspaces[shard]
+            work.gradient[:] = work.losses[:] = 0
+            rows = count * shard // _SHARDS, count * (shard + 1) // _SHARDS
+            GAMELESS[add_gradient](work, *batch, *rows, self._settings.value_weight, self._sparsity)
+
+    def by_kernel(self, batch: Examples) -> tuple[float, float]:
+        """The same as `by_autograd`, for the default network on a processor."""
+        flat = (np.concatenate([each.ravel(), _SPARE_BYTES]) for each in batch[:2])
+        self._workers.run(self._fill_shards, *flat, batch.values)
+        total, *others = self._workspaces
+        for other in others:
+            total.gradient[:] += other.gradient
+            total.losses[:] += other.losses
+        next(self.network.parameters()).grad = torch.from_numpy(total.gradient)
+        return total.losses[0] / len(batch.values), total.losses[1] / len(batch.values)
 
     def step(self, batch: Examples, learning_rate: float) -> tuple[float, float]:
         """One step of the optimiser. Gives the two `losses` before it."""
-        observations, weights, targets = (torch.from_numpy(each).to(self._device) for each in batch)
-        self.network.train()
-        if not isinstance(self.network, Perceptron):
-            observations = observations.float()
-        policy_loss, value_loss = losses(*self.network(observations), weights, targets)
-        found = policy_loss.item(), value_loss.item()
+        found = self.by_kernel(batch) if self._workspaces else self.by_autograd(batch)
         if not math.isfinite(sum(found)):
             raise NotFiniteError("the loss is not finite")
-        self._optimiser.zero_grad()
-        (policy_loss + self._value_weight * value_loss).backward()  # type: ignore[no-untyped-call]
         self._optimiser.param_groups[0]["lr"] = learning_rate
         self._optimiser.step()
         return found

@@ -44,7 +44,7 @@ class AlphaZeroLearner(Learner):
         torch.manual_seed(config.seed)
         self._network = Perceptron(game, settings)
         self._value_count = self._network.value_count
-        self._fitter = Fitter(self._network, check_device(config.device), settings)
+        self._fitter = Fitter(self._network, check_device(config.device), settings, config.threads)
         self._buffer = ReplayBuffer(game, settings.buffer, self._value_count)
         self._templates = np.concatenate(
             [game_of(config, each.options).template for each in config.starts]
@@ -93,6 +93,7 @@ class AlphaZeroLearner(Learner):
 
         played, losses = time.perf_counter(), []
         rate = value_at(settings.learning_rate, progress)
+        torch.set_flush_denormal(True)
         for _ in range(math.ceil(len(examples.values) * settings.reuse / settings.batch_size)):
             self._fitted += 1
             batch = self._buffer.sample(settings.batch_size, self._rng)

@@ -1,72 +1,116 @@
-"""The torch side of the default network: one trunk, and a head each for the value and the policy."""
+"""The default network: one trunk, and a head each for the value and the policy."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ludotheque.core.game import Game
+from ludotheque.jit.vectors import BLOCK, aligned
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.networks.policy import Layers, Policy
+from ludotheque.networks.policy import Policy
 from ludotheque.support.errors import InputError
+from ludotheque_training.alphazero.gradient import (
+    AT,
+    BIASES_AT,
+    POLICY_LAYER,
+    SOURCE,
+    VALUE_LAYER,
+    WEIGHTS_AT,
+    WIDTH,
+    Workspace,
+)  # fmt: skip
 from ludotheque_training.alphazero.settings import AlphaZero
-from ludotheque_training.run.sparse import Ones
 
 
-def _layers(widths: Sequence[int]) -> nn.ModuleList:
-    return nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
-
-
-def _hidden(layers: Iterable[nn.Module], values: Tensor) -> Tensor:
-    for layer in layers:
-        values = layer(values).relu_()
-    return values
-
-
-def _copied(layers: Iterable[Any]) -> Layers:
-    return [
-        (layer.weight.numpy(force=True).copy(), layer.bias.numpy(force=True).copy())
-        for layer in layers
-    ]
+def _padded(size: int) -> int:
+    return size + -size % BLOCK
 
 
 class Perceptron(nn.Module):
-    """For `game`, with the widths of `settings`. Its first answers are even, and all values 0."""
+    """For `game`, with the widths of `settings`. Its first answers are even, and all values 0.
+
+    All its weights are one flat parameter, padded with zeros as `gradient` needs them.
+    """
 
     def __init__(self, game: Game[Any], settings: AlphaZero) -> None:
         super().__init__()
-        self._game, self._sparsity, shared = game, settings.sparsity, settings.trunk[-1]
+        self._game = game
         # With two players one value is the other's opposite, and with secrets no other is known.
         self.value_count = 1 if game.players <= 2 or game.rules.has_secrets else game.players
-        self.trunk = _layers([game.observation_size, *settings.trunk])
-        self.actor = _layers([shared, *settings.policy_head, game.num_actions])
-        self.critic = _layers([shared, *settings.value_head, self.value_count])
-        for parameter in (*self.actor[-1].parameters(), *self.critic[-1].parameters()):
-            nn.init.zeros_(parameter)
-
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and values, for a batch of `observations` of any type."""
-        first: Any
-        first, *later = self.trunk
-        is_cpu = observations.device.type == "cpu"
-        sums = Ones.of(observations).through(first) if is_cpu else first(observations.float())
-        units = sums.relu_()
-        if self._sparsity and units.requires_grad:
-            # The gradient of a penalty on their mean, without the passes of computing it.
-            units.register_hook(lambda gradient: gradient + self._sparsity / gradient.numel())
-        shared = _hidden(later, units)
-        logits, values = (
-            last(_hidden(hidden, shared)) for *hidden, last in (self.actor, self.critic)
+        self._rows, self._widths, self._size = (
+            [[0, 0, game.observation_size, 0, 0]],
+            [game.observation_size],
+            0,
         )
-        return logits, values.tanh()
+        trunk = self._chain(0, settings.trunk)
+        critic, actor = (
+            self._chain(trunk[-1], each) for each in (settings.value_head, settings.policy_head)
+        )
+        for layers, outputs in ((critic, self.value_count), (actor, game.num_actions)):
+            layers.append(self._add((trunk + layers)[-1], outputs, outputs))
+        self._parts = trunk, actor, critic
+        self.weights = nn.Parameter(torch.zeros(self._size))
+        with torch.no_grad():
+            for index in range(1, len(self._rows) + VALUE_LAYER):
+                weight, _ = self._layer(index)
+                bound = weight.shape[1] ** -0.5
+                weight.uniform_(-bound, bound)
+
+    def _add(self, source: int, width: int, room: int) -> int:
+        at, weights_at = self._rows[-1][AT] + _padded(self._rows[-1][WIDTH]), self._size
+        biases_at = weights_at + self._rows[source][WIDTH] * room
+        self._rows.append([source, at, room, weights_at, biases_at])
+        self._widths.append(width)
+        self._size = biases_at + _padded(room)
+        return len(self._rows) - 1
+
+    def _chain(self, source: int, widths: list[int]) -> list[int]:
+        return [source := self._add(source, width, _padded(width)) for width in widths]
+
+    def _layer(self, index: int) -> tuple[Tensor, Tensor]:
+        """Views of its weights, as (outputs, inputs), and of its biases."""
+        row, width = self._rows[index], self._widths[index]
+        flat = self.weights[row[WEIGHTS_AT] : row[BIASES_AT]]
+        is_output = index >= len(self._rows) + VALUE_LAYER
+        weight = flat.view(row[WIDTH], -1) if is_output else flat.view(-1, row[WIDTH]).T
+        return weight[:width, : self._widths[row[SOURCE]]], self.weights[row[BIASES_AT] :][:width]
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits, values, and the units of the first layer, for a batch of `observations`."""
+        units = [observations]
+        for index, row in enumerate(self._rows[1:], 1):
+            sums = nn.functional.linear(units[row[SOURCE]], *self._layer(index))
+            units.append(sums if index >= len(self._rows) + VALUE_LAYER else sums.relu())
+        return units[POLICY_LAYER], units[VALUE_LAYER].tanh(), units[1]
+
+    def workspace(self) -> Workspace:
+        """For one thread to compute gradients in. It shares the memory of the weights."""
+        units = self._rows[-1][AT] + self._game.num_actions + 1
+        return Workspace(
+            self.weights.detach().numpy(),
+            aligned(np.zeros(self._size), np.float32),
+            np.array(self._rows, np.int64),
+            aligned(np.ones(units), np.float32),
+            aligned(np.zeros(units), np.float32),
+            np.zeros(units, np.int64),
+            np.zeros(len(self._rows), np.int64),
+            np.zeros(self._game.num_actions),
+            np.array([1, 0, 0], np.float32),
+            np.zeros(2),
+        )
 
     def export(self) -> Policy:
         """A copy that plays without torch."""
-        game, (trunk, actor, critic) = (
-            self._game,
-            map(_copied, (self.trunk, self.actor, self.critic)),
+        game = self._game
+        trunk, actor, critic = (
+            [
+                (weight.numpy(force=True).copy(), bias.numpy(force=True).copy())
+                for weight, bias in map(self._layer, part)
+            ]
+            for part in self._parts
         )
         return Policy(
             game.name, game.changed_options(), game.version, "relu", actor, critic, None, trunk
@@ -74,22 +118,18 @@ class Perceptron(nn.Module):
 
     def take_weights(self, policy: TrainedPolicy) -> None:
         """Become `policy`, which must have the same widths."""
-
-        def widths(of: Any) -> list[list[int]]:
-            parts = (getattr(of, name, []) for name in ("trunk", "critic", "actor"))
-            return [[len(bias) for _, bias in layers] for layers in parts]
-
         if not isinstance(policy, Policy) or not policy.trunk:
             raise InputError(
                 "init: alphazero's own network can start only from another of its kind"
             )
-        if widths(policy) != widths(self.export()):
-            trunk, critic, actor = widths(policy)
+        given = policy.trunk, policy.actor, policy.critic
+        trunk, actor, critic = widths = [[len(bias) for _, bias in part] for part in given]
+        if widths != [[self._widths[index] for index in part] for part in self._parts]:
             raise InputError(
                 f"init: its network has alphazero.trunk: {trunk}, value_head: {critic[:-1]} and "
                 f"policy_head: {actor[:-1]}; set the same"
             )
-        arrays = (each for layer in policy.trunk + policy.actor + policy.critic for each in layer)
         with torch.no_grad():
-            for parameter, array in zip(self.parameters(), arrays, strict=True):
-                parameter.copy_(torch.from_numpy(array))
+            for index, arrays in zip(chain(*self._parts), chain(*given), strict=True):
+                for view, array in zip(self._layer(index), arrays, strict=True):
+                    view.copy_(torch.from_numpy(array))

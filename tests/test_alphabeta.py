@@ -1,0 +1,135 @@
+"""The alpha-beta of AGENT@N, against plain minimax and against the solver."""
+
+import random
+
+import numpy as np
+import pytest
+
+import ludotheque
+from ludotheque.core import rules
+from ludotheque.core.chance import CHOICES, generators
+from ludotheque.jit.compiler import States
+from ludotheque.search.alphabeta import AlphaBetaSearch
+from tests.support import random_states
+
+
+def evaluation(states: States) -> float:
+    return rules.evaluate(states[0], states[0].player)
+
+
+def minimax(state, depth, is_root=False):
+    """Over whole moves as text. A forced move is free, and captures and huffs are followed out."""
+    if state.is_over:
+        return 0 if state.winner is None else 1 if state.winner == state.current_player else -1
+    moves = state.legal_moves()
+    tried = moves if depth else [move for move in moves if "x" in move or "*" in move]
+    values = [state.game.kernels[evaluation](state.data)] if len(tried) < len(moves) else []
+    for move in tried:
+        after = state.clone()
+        after.play(move)
+        value = minimax(after, max(depth - (is_root or len(moves) > 1), 0))
+        values.append(value if after.current_player == state.current_player else -value)
+    return max(values)
+
+
+def searched(state, **settings):
+    search = AlphaBetaSearch(state.game, heuristic_share=1.0, **settings)
+    found = search.run(state.data, np.arange(1), generators(0, 1, CHOICES), 10**7)
+    return found.values[0, state.current_player], found.nodes[0]
+
+
+def sampled(game, count):
+    states = [
+        state.clone()
+        for seed in range(4)
+        for state in random_states(game, seed)
+        if not (state.is_over or state.fields.mid_move)
+    ]
+    return random.Random(0).sample(states, count)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "options", "depth"),
+    [
+        ("dames", {"rules": "american"}, 3),
+        ("dames", {"rules": "czech", "draw_after": 3}, 3),
+        ("dames", {}, 2),
+        ("cat_and_mouse", {}, 4),
+        ("chinese_checkers", {"pegs": 3, "max_turns": 10}, 2),
+    ],
+)
+def test_without_reductions_it_is_minimax_with_or_without_the_table(name, options, depth):
+    for state in sampled(ludotheque.game(name, **options), 15):
+        expected = minimax(state, depth, is_root=True)
+        for uses_table in (True, False):
+            value, _ = searched(state, most_depth=depth, is_selective=False, uses_table=uses_table)
+            assert value == pytest.approx(expected, abs=1e-5), state
+
+
+def test_the_table_saves_work_and_changes_no_value():
+    states = sampled(ludotheque.game("dames", rules="american", draw_after=7), 30)
+    with_table, without = (
+        np.array(
+            [searched(each, most_depth=7, is_selective=False, uses_table=on) for each in states]
+        )
+        for on in (True, False)
+    )
+    assert (with_table[:, 0] == without[:, 0]).all()
+    assert with_table[:, 1].sum() < 0.8 * without[:, 1].sum()
+
+
+@pytest.mark.slow
+def test_it_agrees_with_the_solver_at_cat_and_mouse():
+    game = ludotheque.game("cat_and_mouse")
+    agent = ludotheque.agent("heuristic@3000000", game)
+    for state in sampled(game, 25):
+        found, result = agent.analyse(state), ludotheque.solve(state).result
+        assert found.value == {"win": 1, "loss": -1}[result], state
+        state.apply(found.action)
+        assert ludotheque.solve(state).result != result
+
+
+def test_it_sees_the_draw_clock():
+    far_ahead = "B:WK32:BK1,K2,K3"
+    values = [
+        ludotheque.agent("heuristic@5000", game).analyse(game.parse(far_ahead)).value
+        for game in (ludotheque.game("dames", rules="american", draw_after=n) for n in (3, 80))
+    ]
+    assert values[0] == 0 < 0.5 < values[1]
+
+
+def test_a_lone_king_in_the_double_corner_holds_by_repetition():
+    """One king against one: 1-6-1 cannot be stopped, so the search needs no clock to end."""
+    game = ludotheque.game("dames", rules="american", draw_after=None)
+    found = ludotheque.agent("heuristic@200000", game).analyse(game.parse("B:WK32:BK1"))
+    assert found.value == 0
+
+
+def test_it_gives_a_man_to_take_two():
+    game = ludotheque.game("dames", rules="american")
+    state = game.parse("B:W19,27,29:B4,7,10,11")
+    found = ludotheque.agent("heuristic@2000", game).analyse(state)
+    assert found.nodes <= 2000
+    assert found.weights[found.action] == 1 == found.weights.sum()
+    assert found.value > game.kernels[evaluation](state.data)
+    for move in found.line:
+        state.play(move)
+
+
+def test_keys_are_equal_exactly_where_positions_are():
+    for name, options in [
+        ("dames", {}),
+        ("dames", {"rules": "czech"}),
+        ("chinese_checkers", {"pegs": 3, "players": 3, "max_turns": 30}),
+        ("cat_and_mouse", {}),
+        ("mouse_race", {"players": 2}),
+        ("solitaire", {}),
+    ]:
+        game, pairs = ludotheque.game(name, **options), set()
+        for seed in range(4):
+            for state in random_states(game, seed):
+                pairs.add((state.text(), state.key()))
+                if not state.is_over:
+                    assert game.parse(state.text(), seed + 1).key() == state.key()
+        assert len(pairs) == len(dict(pairs)) == len({key for _, key in pairs})

@@ -1,0 +1,173 @@
+"""Gumbel tree search, compiled and batched."""
+
+import numpy as np
+import pytest
+
+import ludotheque
+from ludotheque import InputError
+from ludotheque.agents.searching import searcher
+from tests.support import random_states
+from tests.test_compiled_network import random_policy
+
+
+def uniform(observations, masks):
+    return np.zeros(masks.shape), np.zeros(len(masks))
+
+
+def choices(game, count, seeds=range(40)):
+    states = (state.clone() for seed in seeds for state in random_states(game, seed))
+    return [state for state in states if len(state.legal_actions()) > 1][::3][:count]
+
+
+def whole_tree(root, network, depth):
+    """Every line of this depth, as tables. Forced actions are played on, as the search does."""
+    game = root.game
+    states, depths, children = [root], [0], []
+    for index, state in enumerate(states):
+        children.append(np.full(game.num_actions, index))
+        for action in state.legal_actions() if depths[index] < depth else ():
+            after = state.clone()
+            after.apply(action)
+            while len(after.legal_actions()) == 1:
+                after.apply(after.legal_actions()[0])
+            assert not after.is_over
+            children[index][action] = len(states)
+            states.append(after)
+            depths.append(depths[index] + 1)
+    masks = np.array([state.action_mask() for state in states], bool)
+    logits, values = network(np.array([state.observe() for state in states]), masks)
+    movers = np.array([state.current_player for state in states])
+    return np.array(children), np.where(masks, logits, -1e9), values, movers, masks
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("simulations", [5, 16, 27])
+def test_the_weights_agree_with_mctx(simulations):
+    mctx, jax = pytest.importorskip("mctx"), pytest.importorskip("jax")
+    game = ludotheque.game("cat_and_mouse")
+    root, policy = game.parse("C:M29:C1,2,3,4"), random_policy(game, [16], [], [])
+
+    def network(observations, masks):
+        logits, values = policy.outputs(observations, masks)
+        return 0.3 * logits, values
+
+    ours = ludotheque.search([root], network, simulations, gumbel_scale=0)
+    children, logits, values, movers, masks = map(jax.numpy.array, whole_tree(root, network, 5))
+
+    def expand(parameters, key, actions, nodes):
+        after = children[nodes, actions]
+        sign = jax.numpy.where(movers[after] == movers[nodes], 1.0, -1.0)
+        outputs = {"prior_logits": logits[after], "value": values[after]}
+        return mctx.RecurrentFnOutput(reward=0 * sign, discount=sign, **outputs), after
+
+    start = mctx.RootFnOutput(
+        prior_logits=logits[:1], value=values[:1], embedding=np.zeros(1, "i4")
+    )
+    theirs = mctx.gumbel_muzero_policy(
+        None, jax.random.key(0), start, expand, simulations, ~masks[:1], gumbel_scale=0.0
+    )
+    assert ours.weights == pytest.approx(np.array(theirs.action_weights), abs=1e-4)
+    assert ours.actions[0] == theirs.action[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("dames", {}),
+        ("solitaire", {}),
+        ("mouse_race", {"players": 3}),
+        ("chinese_checkers", {"players": 6, "pegs": 3}),
+    ],
+)
+def test_the_compiled_search_is_the_batched_one(name, options):
+    game = ludotheque.game(name, **options)
+    policy = random_policy(game, [32], [], [], 6 if game.players == 6 else 1)
+    agent, gaps = searcher(game, "compiled", policy, "24:gumbel"), []
+    for state in choices(game, 20):
+        found = agent.analyse(state)
+        batched = ludotheque.search([state], policy.outputs, 24, gumbel_scale=1e-6)
+        assert found.nodes == 24
+        assert found.weights.sum() == pytest.approx(1)
+        assert ((found.weights > 0) <= state.action_mask()).all()
+        assert found.line[0] in state.legal_moves()
+        gaps.append(abs(found.value - batched.values[0]))
+    assert np.median(gaps) < 0.01  # rounding can send a simulation elsewhere
+
+
+def test_it_finds_the_win_with_a_network_that_knows_nothing():
+    game = ludotheque.game("cat_and_mouse")
+    state = game.parse("C:M29:C21,22,30,31")
+    found = ludotheque.search([state] * 8, uniform, 64)
+    for action in found.actions:
+        after = state.clone()
+        after.apply(action)
+        assert after.winner == 1
+    assert (found.values > 0.9).all()
+
+
+def test_rows_are_independent_and_a_batch_is_its_states():
+    batch = ludotheque.batch("dames", 12)
+    batch.reset(seed=0)
+    batch.step(batch.random_actions())
+    states, calls = [batch.state(index) for index in range(12)], []
+
+    def counted(observations, masks):
+        calls.append((observations.shape, masks.any(axis=1).all()))
+        return uniform(observations, masks)
+
+    whole = ludotheque.search(batch, counted, 8, seed=3)
+    assert calls == [((12, batch.game.observation_size), True)] * 9
+    part = ludotheque.search(states[5:], uniform, 8, seed=8)
+    assert all((one[5:] == other).all() for one, other in zip(whole, part, strict=True))
+    assert len(set(ludotheque.search([states[0]] * 50, uniform, 2).actions)) > 3
+    assert [state.text() for state in states] == [batch.state(index).text() for index in range(12)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spec", ["heuristic@60", "baseline@20", "master@60", "baseline"])
+def test_in_the_race_what_is_hidden_changes_no_analysis(spec):
+    game = ludotheque.game("mouse_race", players=3)
+    agent = ludotheque.agent(spec, game)
+    for state in choices(game, 15):
+        one, other = (
+            agent.analyse(each) for each in (state, state.resample_hidden(state.current_player, 7))
+        )
+        assert (one.action, one.value, one.line) == (other.action, other.value, other.line)
+        assert (one.weights == other.weights).all()
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        (lambda seen, masks: masks, "must return .logits, values."),
+        (lambda seen, masks: (masks[:, 1:], masks[:, 0]), r"logits have shape \(2, 160\)"),
+        (lambda seen, masks: (masks, masks), r"values have shape \(2, 161\), not \(2,\)"),
+        (lambda seen, masks: (masks, ["a", "b"]), "values are not numbers"),
+        (lambda seen, masks: (masks, [0, np.nan]), "NaN or an infinity.* in B:W21"),
+        (lambda seen, masks: (np.where(masks, np.inf, 0), [0, 0]), "NaN or an infinity"),
+        ("network", "must be a function"),
+    ],
+)
+def test_a_faulty_network_is_named(network, message):
+    state = ludotheque.game("dames").initial_state(0)
+    with pytest.raises(InputError, match=message):
+        ludotheque.search([state, state], network)
+
+
+def test_illegal_logits_may_be_anything_but_the_states_may_not():
+    game = ludotheque.game("dames")
+    state = game.initial_state(0)
+    found = ludotheque.search([state], lambda seen, masks: (np.where(masks, 0, np.nan), [0]))
+    assert found.actions[0] in state.legal_actions()
+    other = ludotheque.game("dames", rules="czech").initial_state(0)
+    for states, message in [
+        ([], "a list of states"),
+        (state, "a list of states"),
+        ([state, other], "expected a state of"),
+        ([game.parse("B:W21:B")], "that game is over"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            ludotheque.search(states, uniform)
+    with pytest.raises(InputError, match="from 1 to 1,000,000"):
+        ludotheque.search([state], uniform, 10**6 + 1)

@@ -1,0 +1,192 @@
+"""The gradient of the default network's loss, in compiled code, for a processor.
+
+Most inputs are zero, most units are off and most actions are illegal. Skipping them all is several
+times quicker than autograd's dense products, against which the tests check it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ludotheque.jit.bits import lowest_bit, without_lowest
+from ludotheque.jit.compiler import Bytes, Floats, Ints, IntTable, Singles, SingleTable, rule
+from ludotheque.jit.compiler import unsigned_range as span
+from ludotheque.jit.vectors import (
+    BLOCK,
+    dot,
+    filled_block,
+    flags_at,
+    load_block,
+    multiply_add,
+    store_block,
+    store_rectified,
+)  # fmt: skip
+from ludotheque.search.tree import quick_exp
+
+# A row of `layers`. The first stands for the observation, and the last two are the outputs.
+SOURCE, AT, WIDTH, WEIGHTS_AT, BIASES_AT = range(5)
+VALUE_LAYER, POLICY_LAYER = -2, -1
+_ONE, _ZERO, _FACTOR = range(3)
+
+
+class Workspace(NamedTuple):
+    """A hidden layer's weights have a row for each input; an output layer's, one for each output."""
+
+    weights: Singles
+    gradient: Singles
+    layers: IntTable
+    units: Singles
+    errors: Singles  # the loss's derivative for each unit
+    active: Ints  # at each layer's place: its units that are not zero
+    counts: Ints  # how many those are
+    shares: Floats
+    constants: Singles
+    losses: Floats  # the policy's and the value's, summed
+
+
+@rule
+def _list_nonzero(flags: Bytes, start: int, count: int, out: Ints, at: int) -> int:
+    listed = 0
+    for word in range((count + 63) >> 6):
+        bits = flags_at(flags, start + 64 * word)
+        bits &= (1 << (count & 63)) - 1 if word == count >> 6 else -1
+        while bits:
+            out[np.uint64(at + listed)] = 64 * word + lowest_bit(bits)
+            listed, bits = listed + 1, without_lowest(bits)
+    return listed
+
+
+@rule
+def _forward(work: Workspace, index: int) -> None:
+    layer = work.layers[index]
+    source, at, width = work.layers[layer[SOURCE], AT], layer[AT], layer[WIDTH]
+    for block in range(width >> 5):
+        total = load_block(work.weights, layer[BIASES_AT] + block * BLOCK)
+        weights = layer[WEIGHTS_AT] + block * BLOCK
+        for place in span(source, source + work.counts[layer[SOURCE]]):
+            unit = work.active[place]
+            row = load_block(work.weights, weights + unit * width)
+            total = multiply_add(filled_block(work.units, source + unit), row, total)
+        store_rectified(total, work.units, at + block * BLOCK)
+        store_block(filled_block(work.constants, _ZERO), work.errors, at + block * BLOCK)
+    count = 0
+    for unit in range(width):
+        work.active[np.uint64(at + count)] = unit
+        count += work.units[np.uint64(at + unit)] > 0
+    work.counts[index] = count
+
+
+@rule
+def _add_scaled(
+    target: Singles,
+    at: int,
+    factor: Singles,
+    factor_at: int,
+    source: Singles,
+    source_at: int,
+    width: int,
+) -> None:
+    scale, done = filled_block(factor, factor_at), 0
+    while done < width:
+        before = load_block(target, at + done)
+        store_block(
+            multiply_add(scale, load_block(source, source_at + done), before), target, at + done
+        )
+        done += BLOCK
+
+
+@rule
+def _product(work: Workspace, weights_at: int, vector: Singles, at: int, width: int) -> float:
+    total, done = filled_block(work.constants, _ZERO), 0
+    while done < width:
+        row = load_block(work.weights, weights_at + done)
+        total = multiply_add(row, load_block(vector, at + done), total)
+        done += BLOCK
+    return float(dot(total, filled_block(work.constants, _ONE)))
+
+
+@rule
+def _backward(work: Workspace, index: int) -> None:
+    layer = work.layers[index]
+    source, at, width = work.layers[layer[SOURCE], AT], layer[AT], layer[WIDTH]
+    _add_scaled(work.gradient, layer[BIASES_AT], work.constants, _ONE, work.errors, at, width)
+    for place in span(source, source + work.counts[layer[SOURCE]]):
+        unit = work.active[place]
+        row = layer[WEIGHTS_AT] + unit * width
+        _add_scaled(work.gradient, row, work.units, source + unit, work.errors, at, width)
+        if layer[SOURCE]:
+            work.errors[np.uint64(source + unit)] += _product(work, row, work.errors, at, width)
+
+
+@rule
+def _output(work: Workspace, layer: Ints, index: int) -> float:
+    at, width = work.layers[layer[SOURCE], AT], work.layers[layer[SOURCE], WIDTH]
+    product = _product(work, layer[WEIGHTS_AT] + index * width, work.units, at, width)
+    return product + float(work.weights[layer[BIASES_AT] + index])
+
+
+@rule
+def _blame(work: Workspace, layer: Ints, index: int, error: float) -> None:
+    """Pass back the loss's derivative for one output."""
+    at, width = work.layers[layer[SOURCE], AT], work.layers[layer[SOURCE], WIDTH]
+    row = layer[WEIGHTS_AT] + index * width
+    work.constants[_FACTOR] = error
+    work.gradient[layer[BIASES_AT] + index] += error
+    _add_scaled(work.gradient, row, work.constants, _FACTOR, work.units, at, width)
+    _add_scaled(work.errors, at, work.constants, _FACTOR, work.weights, row, width)
+
+
+@rule
+def _policy_loss(work: Workspace, targets: Bytes, start: int, scale: float) -> None:
+    layer = work.layers[POLICY_LAYER]
+    at = layer[AT]
+    count = _list_nonzero(targets, start, layer[WIDTH], work.active, at)
+    highest, levels, matched, total = -math.inf, 0, 0.0, 0.0
+    for rank in span(0, count):
+        logit = work.shares[rank] = _output(work, layer, work.active[at + rank])
+        level = (targets[start + work.active[at + rank]] & 0xFF) - 1
+        highest, levels, matched = max(highest, logit), levels + level, matched + level * logit
+    if not levels:
+        return
+    for rank in span(0, count):
+        work.shares[rank] = quick_exp(work.shares[rank] - highest)
+        total += work.shares[rank]
+    work.losses[0] += highest + math.log(total) - matched / levels
+    for rank in span(0, count):
+        action = work.active[at + rank]
+        error = work.shares[rank] / total - ((targets[start + action] & 0xFF) - 1) / levels
+        if abs(error) > 1e-7:  # smaller ones would breed subnormal floats, which are slow
+            _blame(work, layer, action, scale * error)
+
+
+def add_gradient(
+    work: Workspace,
+    observations: Bytes,
+    targets: Bytes,
+    values: SingleTable,
+    first: int,
+    last: int,
+    value_weight: float,
+    sparsity: float,
+) -> None:
+    """Of these rows of a batch. `observations` and `targets` are flat, with 64 bytes to spare."""
+    layers, scale = work.layers, 1 / len(values)
+    entries, hidden, head = layers[0, WIDTH], len(layers) + VALUE_LAYER, layers[VALUE_LAYER]
+    for row in range(first, last):
+        work.counts[0] = _list_nonzero(observations, row * entries, entries, work.active, 0)
+        for index in range(1, hidden):
+            _forward(work, index)
+        for seat in range(head[WIDTH]):
+            value = math.tanh(_output(work, head, seat))
+            miss = value - values[row, seat]
+            work.losses[1] += miss * miss / head[WIDTH]
+            error = 2 * value_weight * miss * (1 - value * value) / head[WIDTH]
+            _blame(work, head, seat, scale * error)
+        _policy_loss(work, targets, row * layers[POLICY_LAYER, WIDTH], scale)
+        for index in range(hidden - 1, 0, -1):
+            penalty = np.float32(scale * sparsity * (index == 1))
+            for unit in span(layers[index, AT], layers[index, AT] + layers[index, WIDTH]):
+                is_on = work.units[unit] > 0
+                work.errors[unit] = work.errors[unit] + penalty if is_on else np.float32(0)
+            _backward(work, index)
