@@ -91,7 +91,11 @@ class Fitter:
         if not math.isfinite(sum(found)):
             raise NotFiniteError("the loss is not finite")
         self._optimiser.param_groups[0]["lr"] = learning_rate
-        self._optimiser.step()
+        torch.set_flush_denormal(True)  # an idle weight's moments decay into slow, subnormal floats
+        try:
+            self._optimiser.step()
+        finally:
+            torch.set_flush_denormal(False)
         return found
 
     def save(self) -> dict[str, bytes]:

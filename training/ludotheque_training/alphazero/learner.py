@@ -24,6 +24,7 @@ from ludotheque_training.alphazero.spreading import on_cluster, on_threads
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.learner import Learner, Update
 from ludotheque_training.run.machine import check_device
+from ludotheque_training.run.modules import build_module, export_module, import_module_weights
 from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import Config
 
@@ -42,8 +43,12 @@ class AlphaZeroLearner(Learner):
         if game.has_shaping:
             raise InputError("options.reward: alphazero learns from results alone; use sparse")
         torch.manual_seed(config.seed)
-        self._network = Perceptron(game, settings)
-        self._value_count = self._network.value_count
+        self._network = (
+            build_module(config, game) if config.network.module else Perceptron(game, settings)
+        )
+        self._value_count = (
+            self._network.value_count if isinstance(self._network, Perceptron) else 1
+        )
         self._fitter = Fitter(self._network, check_device(config.device), settings, config.threads)
         self._buffer = ReplayBuffer(game, settings.buffer, self._value_count)
         self._templates = np.concatenate(
@@ -54,7 +59,10 @@ class AlphaZeroLearner(Learner):
         self._round(0.0)  # refuses a teacher that does not suit
 
     def start_from(self, policy: TrainedPolicy) -> None:
-        self._network.take_weights(policy)
+        if isinstance(self._network, Perceptron):
+            self._network.take_weights(policy)
+        else:
+            import_module_weights(self._network, policy)
 
     def restore(self, entries: Mapping[str, bytes]) -> None:
         """The replay buffer is not stored, and fills again within a few updates."""
@@ -64,7 +72,9 @@ class AlphaZeroLearner(Learner):
         self._rng, self._fitted = np.random.default_rng(seed), 0
         torch.manual_seed(seed)
         self._games = Games.unstarted(self._game, self._settings.games, (1 << 62) + seed)
-        place = on_cluster(self.address) if self.address else on_threads(self.config.threads)
+        # A module is asked about all the games at once, and torch shares that among its threads.
+        threads = 1 if self.config.network.module else self.config.threads
+        place = on_cluster(self.address) if self.address else on_threads(threads)
         self._spread = self._resources.enter_context(place)
 
     def _round(self, progress: float) -> Round:
@@ -93,7 +103,6 @@ class AlphaZeroLearner(Learner):
 
         played, losses = time.perf_counter(), []
         rate = value_at(settings.learning_rate, progress)
-        torch.set_flush_denormal(True)
         for _ in range(math.ceil(len(examples.values) * settings.reuse / settings.batch_size)):
             self._fitted += 1
             batch = self._buffer.sample(settings.batch_size, self._rng)
@@ -113,7 +122,9 @@ class AlphaZeroLearner(Learner):
         return Update(settings.games * settings.horizon, metrics)
 
     def policy(self) -> TrainedPolicy:
-        return self._network.export()
+        if isinstance(self._network, Perceptron):
+            return self._network.export()
+        return export_module(self._network, self.config, self._game)
 
     def save(self) -> dict[str, bytes]:
         return self._fitter.save()
