@@ -18,6 +18,8 @@ MOST_CONSIDERED = 16
 _VISIT_OFFSET, _VALUE_SCALE = 50.0, 0.1  # the paper's c_visit and c_scale
 _MOST_EDGES = 1 << 24  # in one tree; nodes past that stay leaves
 NONE = -1
+_EXP_STEPS = 32
+_EXPONENTIALS = np.exp(np.arange(40 * _EXP_STEPS) / -_EXP_STEPS)
 
 # The columns of `nodes`. KEY and SIBLING tell apart the outcomes of one action under dice.
 FIRST_EDGE, LAST_EDGE, MOVER, PARENT, PARENT_EDGE, KEY, SIBLING = range(7)
@@ -77,12 +79,11 @@ class Forest(NamedTuple):
 
 @rule
 def quick_exp(x: float) -> float:
-    """For `x` of at most 0, within 1e-5 of its size, and never 0."""
-    x = max(x, -80.0) / 256.0
-    power = 1.0 + x * (1.0 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
-    for _ in range(8):
-        power *= power
-    return power
+    """For `x` of at most 0, within 1e-5 of its size down to -40, and never 0."""
+    steps = min(-x * _EXP_STEPS, len(_EXPONENTIALS) - 1.0) if x < 0 else 0.0
+    whole = int(steps)
+    rest = (steps - whole) * (1 / _EXP_STEPS)
+    return float(_EXPONENTIALS[np.uint64(whole)]) * (1.0 - rest * (1.0 - 0.5 * rest))
 
 
 @rule
