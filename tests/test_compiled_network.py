@@ -64,7 +64,7 @@ def compiled_answers(game, policy, states):
 def assert_agrees(game, policy, states):
     logits, values = policy.outputs(*arrays.observe(game, states, np.arange(len(states))))
     found = compiled_answers(game, policy, states)
-    assert found[0] == pytest.approx(logits, abs=0.005 * np.abs(logits).max())
+    assert found[0] == pytest.approx(logits, abs=0.005 * float(np.abs(logits).max()))
     assert found[1] == pytest.approx(values.clip(-1, 1).reshape(len(states), -1), abs=0.02)
     assert np.abs(found[1].ravel() - values.clip(-1, 1).ravel()).mean() < 0.004
 
