@@ -5,13 +5,14 @@ Large tables are checked too if `ludotheque solve` has built them, and skipped i
 
 import json
 import random
+import shutil
 from math import comb
 
 import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.core import answers, retrograde
+from ludotheque.core import answers, retrograde, table_files
 from ludotheque.core.answers import Solution
 from ludotheque.core.solver import solve
 from ludotheque.core.table_files import table_path
@@ -187,6 +188,19 @@ def test_threads_build_the_same_table(monkeypatch):
     slices = [part for count in (1, 2, 3) for part in dames_solver._slices(count)]
     retrograde.Retrograde(game, STEPS, 3).solve("", codes, slices)
     assert (codes == game.solver().table(3)).all()
+
+
+def test_a_table_beyond_the_usual_is_used_only_if_it_is_stored(tmp_path, monkeypatch):
+    game = ludotheque.game("dames", rules="american")
+    state = game.parse("W:WK19,K23:B12,K28")
+    game.solver().table(4)
+    stored = table_path("dames-american-4")
+    monkeypatch.setattr(dames_solver, "USUAL_PIECES", 3)
+    monkeypatch.setattr(table_files, "cache_folder", lambda: tmp_path)
+    assert solve(state) is None
+    (tmp_path / "tables").mkdir()
+    shutil.copy(stored, tmp_path / "tables")
+    assert solve(state) == Solution("win", 61)
 
 
 def test_quiet_moves_are_counted(command):

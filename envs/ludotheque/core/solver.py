@@ -35,7 +35,7 @@ class Solver(ABC):
 
     @abstractmethod
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """Write a best action for each of these unfinished games into `actions[row]`.
+        """Write a best action into `actions[row]` for these `rows` of `states`, all unfinished.
 
         Ties are drawn from `streams[row]`.
         """
@@ -126,11 +126,14 @@ class Oracle(Solver):
         return codes
 
     def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
-        """As in `Solver`, and False where it is not known."""
+        """Whether `players[k]` wins game `rows[k]` of `states`; False where it is not known."""
         return self.codes(states[rows], players) > DRAW
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """The fastest win, any draw or the slowest loss; InputError where it is not known."""
+        """For these `rows` of `states`, write the fastest win or the slowest loss into `actions`.
+
+        Ties, as between draws, are drawn from `streams`. An unknown position raises InputError.
+        """
         codes = self.action_codes(states[rows])
         best = answers.best_codes(codes)
         for row in rows[best == UNKNOWN]:

@@ -37,7 +37,7 @@ _TITLES = {PLAY: "from sensible play", UNIFORM: "drawn uniformly"}
 
 @dataclass(frozen=True)
 class Marks:
-    """The share of right moves in some positions, its 95% interval, and what `random` expects."""
+    """The `score` in some `positions`, its 95% `interval`, and what `chance` would score."""
 
     positions: int
     score: float
@@ -66,7 +66,12 @@ class Part(Marks):
 
 @dataclass(frozen=True)
 class ExamReport(Marks):
-    """The marks for all positions, and in `parts` those for "play" and for "uniform" apart."""
+    """The marks of an `agent` in the exam of a `game`, with its changed `options`, for a `seed`.
+
+    `score` is the share of right moves in all the `positions`, with a 95% `interval`, and `chance`
+    is what `random` expects. `parts` keeps "play" and "uniform" apart. `warnings` are about the
+    agent, or a shortage of positions.
+    """
 
     game: str
     options: dict[str, Any]
