@@ -68,7 +68,7 @@ def test_a_weight_is_an_arrow_from_square_to_square():
     # Squares are 66 wide, after a margin of 16. Square 11 is in row 2 and 15 in row 3.
     assert (heavy[0][1], marks(svg, "fill")[1][0][1]) == (16 + 2.5 * 66, 16 + 3.5 * 66)
     assert abs(heavy[0][0] - light[0][0]) == 4 * 66
-    assert "11-15 75%, 9-14 25%" in texts(svg)
+    assert "11-15 (75%), 9-14 (25%)" in texts(svg)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_a_picture_of_the_race_keeps_its_secrets():
 
 def test_a_game_without_a_drawing_names_its_weights(matchsticks):
     shown = texts(matchsticks.initial_state().svg(weights=[0.25, 0.75, 0]))
-    assert (shown.count("|"), shown[-1]) == (10, "take 2 75%, take 1 25%")
+    assert (shown.count("|"), shown[-1]) == (10, "take 2 (75%), take 1 (25%)")
 
 
 def test_a_record_shows_its_names_and_tags_as_plain_text():

@@ -76,7 +76,7 @@ def state_svg(
     total = math.fsum(weight for _, _, weight in choices) or 1
     marks = weight_shapes(board, [(route, weight / total) for _, route, weight in choices])
     named = [
-        f"{text} {weight / total:.0%}" for text, _, weight in choices if weight / total > 0.005
+        f"{text} ({weight / total:.0%})" for text, _, weight in choices if weight / total > 0.005
     ]
     story = "; ".join(filter(None, [", ".join(named[:_MOST_NAMED]), remark]))
     return to_svg(captioned(board, state, story, marks), state.status_text(), NOTEBOOK_SCALE)

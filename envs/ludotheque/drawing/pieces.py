@@ -9,6 +9,7 @@ _OUTLINE = 0.06
 
 
 def mouse(pen: Pen, fur: Colour = GREY) -> None:
+    """Draw with `pen` a mouse's head, of the colour `fur`."""
     for side in pen.both_sides():
         side.disc((0.55, -0.46), 0.44, fur, INK, _OUTLINE)
         side.disc((0.56, -0.45), 0.28, PINK)
@@ -27,6 +28,7 @@ def mouse(pen: Pen, fur: Colour = GREY) -> None:
 
 
 def cat(pen: Pen) -> None:
+    """Draw with `pen` a ginger cat's head."""
     stripe = mix(GINGER, DARK_WOOD, 0.55)
     for side in pen.both_sides():
         side.polygon([(0.16, -0.5), (0.76, -0.94), (0.8, -0.1)], GINGER, INK, _OUTLINE)
@@ -48,6 +50,7 @@ def cat(pen: Pen) -> None:
 
 
 def dog(pen: Pen) -> None:
+    """Draw with `pen` a dog's head."""
     coat = (208, 160, 104)
     head = [(-0.62, -0.82), (0.62, -0.82), (0.66, 0.4), (0.3, 0.8), (-0.3, 0.8), (-0.66, 0.4)]
     pen.polygon(smooth(head), coat, INK, _OUTLINE)
@@ -62,12 +65,14 @@ def dog(pen: Pen) -> None:
 
 
 def hole(pen: Pen, surface: Colour) -> None:
+    """Draw with `pen` a hole in a board of the colour `surface`."""
     pen.disc((0, 0.12), 1.04, mix(surface, WHITE, 0.4))
     pen.disc((0, 0), 1, mix(surface, INK, 0.68))
     pen.disc((0, 0.2), 0.76, mix(surface, INK, 0.5))
 
 
 def peg(pen: Pen, colour: Colour) -> None:
+    """Draw with `pen` a round peg of this `colour`."""
     pen.disc((0.1, 0.18), 1.02, SHADOW)
     pen.disc((0, 0), 1, mix(colour, INK, 0.25), mix(colour, INK, 0.75), 0.08)
     pen.disc((-0.05, -0.07), 0.86, colour)

@@ -14,7 +14,7 @@ ROOT_ATTRIBUTES = {
     "stroke-linecap": "round",
     "stroke-linejoin": "round",
 }
-_LETTER_WIDTH = 0.55  # of the type's size, on average; only the reader's browser knows the font
+_LETTER_WIDTH = 0.58  # of the type's size, on average; only the reader's browser knows the font
 _MIDDLE_TO_BASELINE = 0.35  # few programs but browsers honour `dominant-baseline`
 
 

@@ -28,7 +28,7 @@ def _mark(pen: Pen, spots: Sequence[Spot], share: float, colour: Colour) -> None
         _arrow(pen, spots, share, colour)
         return
     outline = rounded_box(*spots[0])
-    pen.polygon(outline, (*colour, round(30 + 100 * share)), WHITE, 4 + 3 * share)
+    pen.polygon(outline, (*colour, round(15 + 55 * share)), WHITE, 4 + 3 * share)
     pen.line(outline, colour, 1.5 + 3 * share)
 
 

@@ -47,7 +47,7 @@ def _cells(move: MoveReview) -> list[object]:
         move.solution or _signed(move.value),
         ", ".join(move.line[:_LINE_SHOWN]) * move.is_costly,
         *[_signed(move.agent_value)] * bool(move.agent),
-        ", ".join(f"{text} {share:.0%}" for text, share in weights),
+        ", ".join(f"{text} ({share:.0%})" for text, share in weights),
     ]
 
 

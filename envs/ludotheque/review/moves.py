@@ -118,7 +118,7 @@ def worst_first(moves: Iterable[MoveReview]) -> list[MoveReview]:
 def _verdict(played: Played, best: str, loss: float) -> str:
     if played.move == best:
         return "best" if len(played.before.legal_moves()) > 1 else "forced"
-    return next((name for name, least in MISTAKES.items() if loss >= least), "good")
+    return next((name for name, least in MISTAKES.items() if round(loss, 2) >= least), "good")
 
 
 def review_moves(

@@ -55,7 +55,8 @@ class _Content:
 
     def add(self, review: GameReview) -> bool:
         """Whether the game fitted whole."""
-        store, game = self._store, heading(review) | {"steps": []}
+        store = self._store
+        game: dict[str, Any] = heading(review) | {"steps": []}
         self._room -= len(to_json(game)) + 1
         counts, fits = (self._forms, self._shapes), True
         for step in islice(steps(review, store), MOST_MOVES + 1):

@@ -11,5 +11,6 @@ CLOSED = "closed"  # the event of a window that was closed
 
 
 def require_extra(module: str = "pygame") -> None:
+    """Import this `module` of the `render` extra, or say how to install it."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would spoil --json
     import_extra(module, "render")

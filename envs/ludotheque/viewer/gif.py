@@ -16,6 +16,7 @@ _FIRST_MS, _MOVE_MS, _LAST_MS = 1000, 600, 3000
 
 
 def animate(record: Record, viewer: int | None = None, scale: float = 0.75) -> bytes:
+    """A GIF of a `record` for the seat `viewer`, or an onlooker, at `scale` times its size."""
     if len(record.moves) > MAX_MOVES:
         raise InputError(
             f"a GIF holds at most {MAX_MOVES:,} moves, and this game has {len(record.moves):,}"

@@ -71,6 +71,7 @@ class _Canvas:
 
 
 def paint(scene: Scene, scale: float = 1) -> pygame.Surface:
+    """A `scene` at `scale` times its size."""
     width, height = round(scene.width * scale), round(scene.height * scale)
     canvas = _Canvas((width * _OVERSAMPLING, height * _OVERSAMPLING), scale * _OVERSAMPLING)
     for shape in scene.shapes:
@@ -82,7 +83,7 @@ def paint(scene: Scene, scale: float = 1) -> pygame.Surface:
 
 
 def pixels(scene: Scene, scale: float = 1) -> NDArray[np.uint8]:
-    """Rows of red, green and blue."""
+    """A `scene` at `scale` times its size, as rows of red, green and blue."""
     surface = paint(scene, scale)
     flat = np.frombuffer(pygame.image.tobytes(surface, "RGB"), np.uint8)
     return flat.reshape(surface.get_height(), surface.get_width(), 3).copy()

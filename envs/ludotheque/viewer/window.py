@@ -16,10 +16,14 @@ _PATIENCE_MS = 100  # between looks at Ctrl-C
 
 
 class NoDisplayError(InputError):
+    """No window can be opened."""
+
     pass
 
 
 class Window:
+    """The one window, with this `title`."""
+
     def __init__(self, title: str) -> None:
         os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or `kill` would only close it
         try:
@@ -35,6 +39,7 @@ class Window:
         self._shown_at = time.monotonic()
 
     def show(self, scene: Scene) -> None:
+        """Paint a `scene`, and take its size."""
         pygame.display.init()  # windows share pygame's one display, and another may have closed it
         screen = pygame.display.get_surface()
         if screen is None or screen.get_size() != (scene.width, scene.height):
@@ -45,7 +50,7 @@ class Window:
         self._shown_at = time.monotonic()
 
     def linger(self, seconds: float) -> None:
-        """Leave the scene up until it has been seen for this long. Events wait their turn."""
+        """Leave the scene up until it has been seen for so many `seconds`. Events wait."""
         while self._is_seen and time.monotonic() < self._shown_at + seconds:
             pygame.event.pump()
             time.sleep(0.01)
@@ -55,6 +60,7 @@ class Window:
         return any(event.type == pygame.QUIT for event in pygame.event.get())
 
     def wait(self) -> Event:
+        """The next click or key, or CLOSED."""
         while True:
             event = pygame.event.wait(_PATIENCE_MS)
             if event.type == pygame.QUIT:
@@ -67,4 +73,5 @@ class Window:
                 pygame.display.flip()
 
     def close(self) -> None:
+        """Take it off the screen."""
         pygame.display.quit()

@@ -12,6 +12,7 @@ _SIDES = (Side("Mouse", pieces.GREY), Side("Cats", pieces.GINGER))
 
 
 def draw(mouse: int, cats: Sequence[int], last: LastMove[Chase] | None) -> Scene:
+    """The `mouse` and the `cats` on their squares, after the move `last`."""
     pen = Pen()
     draw_board(pen, [int(square) for square in squares_in(last.text)] if last else [])
     for number in (mouse, *cats):

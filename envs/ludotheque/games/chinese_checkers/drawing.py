@@ -83,6 +83,7 @@ def _emblem_colour(peg: Colour) -> Colour:
 
 
 def draw(star: Star, last: LastMove[Star] | None) -> Scene:
+    """The `star`, with the path of the move `last`."""
     pen = Pen()
     step = 262 / (2 * star.star_size * _ROW_HEIGHT + 0.7)
     centres = [

@@ -49,6 +49,7 @@ def _cross_out(pen: Pen) -> None:
 
 
 def draw(board: Board, last: LastMove[Board] | None) -> Scene:
+    """The `board`, with the move `last` and what it took."""
     pen = Pen()
     path = [int(square) for square in squares_in(last.text) if square.isdigit()] if last else []
     draw_board(pen, path)

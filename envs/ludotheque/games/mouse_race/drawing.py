@@ -155,6 +155,7 @@ def _question(pen: Pen, race: Race) -> None:
 
 
 def draw(race: Race, viewer: int | None, last: LastMove[Race] | None) -> Scene:
+    """The `race` after the move `last`, with no house card but that of the seat `viewer`."""
     pen = Pen()
     panel_x, middle = _FIELD_WIDTH + _PANEL_WIDTH / 2, BOARD_SIZE / 2
     pen.polygon(rounded_box((_FIELD_WIDTH / 2, middle), _FIELD_WIDTH, BOARD_SIZE, 0), _GRASS)

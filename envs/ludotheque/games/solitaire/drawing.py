@@ -44,6 +44,7 @@ def _board(pen: Pen) -> None:
 
 
 def draw(cross: Cross, last: LastMove[Cross] | None) -> Scene:
+    """The pegs of the `cross`, with the jump `last`."""
     pen = Pen()
     _board(pen)
     for centre in _CENTRES:
