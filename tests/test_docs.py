@@ -82,5 +82,6 @@ def config_keys(section):
 
 
 def test_every_config_key_is_documented():
-    text = (ROOT / "docs" / "training.md").read_text("utf-8")
+    pages = [page for page in PAGES if page.stem in ("training", "alphazero")]
+    text = "".join(page.read_text("utf-8") for page in pages)
     assert [key for key in config_keys(Config) if not re.search(rf"[`.]{key}`", text)] == []

@@ -16,6 +16,8 @@ def import_callable(name: str) -> Any:
         raise InputError(f"cannot load {name}: name a module as Python imports it, not its file")
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+    if module not in sys.modules:
+        importlib.invalidate_caches()  # its file may be new
     try:
         found = reduce(getattr, attribute.split("."), importlib.import_module(module))
     except RulesError:
