@@ -32,7 +32,7 @@ def _survey_text(survey: Survey) -> str:
     rows = [
         [each.name]
         + [f"{count:,}" for count in (each.positions, each.wins, each.draws, each.losses)]
-        + [each.longest_win, each.longest_win_from]
+        + [str(each.longest_win), str(each.longest_win_from)]
         for each in survey.counts
     ]
     stored = f"Stored in {printable(survey.path)} ({size_text(survey.path.stat().st_size)})."

@@ -136,9 +136,8 @@ class Oracle(Solver):
         """
         codes = self.action_codes(states[rows])
         best = answers.best_codes(codes)
-        for row in rows[best == UNKNOWN]:
-            position = self.game.write_position(self.game.view(states[row : row + 1]))
-            raise InputError(f"no perfect move is known in {position}: {self.limits()}")
+        if (best == UNKNOWN).any():
+            raise InputError(f"no perfect move is known: {self.limits()}")
         ties = np.cumsum(codes == best[:, None], axis=1)
         actions[rows] = (ties > (fractions(streams, rows) * ties[:, -1])[:, None]).argmax(axis=1)
 
