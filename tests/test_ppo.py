@@ -7,7 +7,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
-from ludotheque import InputError
+from ludotheque import Agent, InputError
 from ludotheque.networks.policy import Policy
 from ludotheque_training import make_vec_env, train
 from ludotheque_training.ppo.league import League
@@ -42,6 +42,20 @@ def test_noise_is_the_share_of_an_opponents_actions_that_are_random(matchsticks,
     league.reset(0)
     took_more = (league.observe()[0] != matchsticks.parse("1:9").observe()).any(axis=1)
     assert took_more.mean() == pytest.approx(noise * 2 / 3, abs=0.025)
+
+
+class TakesMost(Agent):
+    def act(self, state):
+        return state.legal_actions()[-1]
+
+
+def test_a_users_agent_class_is_an_opponent_and_a_teacher(matchsticks):
+    agent = {"agent": "tests.test_ppo:TakesMost"}
+    opponents, imitation = [agent | {"learner_seat": 1}], agent | {"share": 1}
+    league = League(small(game="matchsticks", opponents=opponents, imitation=imitation))
+    league.reset(0)
+    league.step(np.zeros(league.count, int))
+    assert (league.state(0).text(), set(league.lessons[0])) == ("1:3", {2})
 
 
 def test_bfloat16_rounds_the_products_but_not_the_weights(tmp_path):

@@ -37,6 +37,9 @@ def test_a_key_that_the_algorithm_would_ignore_is_refused_and_never_written(tmp_
     for key, value in {"ppo.gamma": 0.9, "opponents": "self", "network.policy": 8}.items():
         with pytest.raises(InputError, match="it has no effect with algorithm: alphazero"):
             load_config(source, {"algorithm": "alphazero", key: value})
+    changes = {"algorithm": "alphazero", "network.module": "residual", "alphazero.trunk": 8}
+    with pytest.raises(InputError, match=r"alphazero\.trunk: it has no effect with a network"):
+        load_config(source, changes)
     for algorithm, other in (("ppo", "alphazero"), ("alphazero", "ppo")):
         config = load_config(source, {"algorithm": algorithm})
         text = config_text(config)
@@ -213,12 +216,21 @@ def test_a_run_whose_checkpoint_is_gone_is_not_started_again(scripted, tmp_path)
     assert contents(tmp_path) == before
 
 
+def always_zero(observations, masks):
+    return np.zeros(len(masks), int)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"evaluation.against": [{"opening_moves": 400}]}, r"evaluation\.against\.0: .*400"),
         ({"evaluation.against": [{"search": "lots"}]}, r"evaluation\.against\.0: .*lots"),
+        ({"starts": [{}, {"opening_moves": 900, "weight": [0, 1]}]}, r"starts\.1: .*use fewer"),
+        (
+            {"opponents": ["random", {"agent": "tests.test_runs:always_zero", "weight": [0, 1]}]},
+            r"opponents\.1",
+        ),
         ({"evaluation.rating.search": 0}, r"evaluation\.rating: "),
     ],
 )

@@ -17,7 +17,7 @@ from unittest import mock
 import filelock
 import pytest
 
-from ludotheque import InputError
+from ludotheque import GaveUpError, InputError
 from ludotheque.cli import main
 from ludotheque_training import cluster, load_config, train
 from ludotheque_training.run.config import read_config
@@ -255,6 +255,12 @@ def test_bad_input_is_refused_before_anything_is_written(here, arguments, words,
     assert main(["sweep", "tiny.yaml", *arguments]) == 2
     assert words in capsys.readouterr().err
     assert os.listdir() == ["tiny.yaml"]
+
+
+def test_a_ray_that_cannot_start_is_explained(monkeypatch):
+    monkeypatch.setattr(cluster.ray, "init", mock.Mock(side_effect=Exception("timed out")))
+    with pytest.raises(GaveUpError, match="Ray could not start: timed out"):
+        cluster.spread(abs, [1])
 
 
 def test_a_bad_address_is_explained(silent_address, capsys):

@@ -84,7 +84,7 @@ def connected(address: str | None, cpus: int | None) -> Iterator[None]:
     try:
         with without_api_server(), warnings.catch_warnings(action="ignore"):  # Ray's own news
             ray.init(**settings, logging_level=logging.ERROR, log_to_driver=False)
-    except (RayError, ConnectionError, RuntimeError, ValueError) as error:
+    except Exception as error:  # a node that is slow to start raises no narrower kind
         ray.shutdown()
         if address is None:
             raise GaveUpError(f"Ray could not start: {error}") from error

@@ -17,7 +17,7 @@ class CompactBuffer(MaskableRolloutBuffer):
         super().reset()
         self.action_masks = np.ones(self.action_masks.shape, np.bool_)
 
-    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:  # type: ignore[override]
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         """Minibatches, but no last one of a single step: its advantage cannot be normalised."""
         whole, left_over = divmod(self.buffer_size * self.n_envs, batch_size or 1)
         yield from islice(super().get(batch_size), whole if whole and left_over == 1 else None)

@@ -33,6 +33,9 @@ MACHINE_KEYS = ("device", "threads", "precision")  # they say where a run trains
 _PERCEPTRON_KEYS = tuple(
     f"network.{key}" for key in ("policy", "value", "local", "activation", "symmetric")
 )
+_TRUNK_KEYS = tuple(
+    f"alphazero.{key}" for key in ("trunk", "value_head", "policy_head", "sparsity")
+)
 # Any key that is not listed here serves every algorithm.
 _OWN_KEYS = {
     "ppo": (
@@ -190,7 +193,7 @@ class Config(Section):
     def _ignored_keys(self) -> dict[str, str]:
         """Each with the reason."""
         if self.network.module:
-            ignored = dict.fromkeys(_PERCEPTRON_KEYS, "with a network.module")
+            ignored = dict.fromkeys(_PERCEPTRON_KEYS + _TRUNK_KEYS, "with a network.module")
         else:
             ignored = {"network.arguments": "without a network.module"}
         for algorithm, keys in _OWN_KEYS.items():
@@ -211,7 +214,11 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        given = self.model_fields_set | {f"network.{key}" for key in self.network.model_fields_set}
+        given = self.model_fields_set | {
+            f"{section}.{key}"
+            for section in ("network", "alphazero")
+            for key in getattr(self, section).model_fields_set
+        }
         if refused := [
             f"{key}: it has no effect {reason}; remove it"
             for key, reason in self._ignored_keys().items()
