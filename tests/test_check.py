@@ -15,6 +15,8 @@ from ludotheque.cli import main
 from ludotheque.games import GAMES
 from tests import broken_envs
 
+pytestmark = pytest.mark.slow
+
 OWN = {
     "legal_accepted",
     "illegal_refused",

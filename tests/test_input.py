@@ -172,6 +172,7 @@ def test_overrides_reach_nested_keys_and_lists():
         ("train quickstart --set device=cuda:63", "finds no 'cuda:63' device"),
     ],
 )
+@pytest.mark.slow
 def test_the_command_line_names_the_cause(command, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     status, out, errors = command(*arguments.split())

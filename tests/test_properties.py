@@ -15,6 +15,8 @@ from ludotheque.support.yaml_files import parse_yaml
 from ludotheque_training import load_config
 from tests.support import for_variants
 
+pytestmark = pytest.mark.slow
+
 # For a long fuzzing run, raise this; the examples are then new ones each time.
 SCALE = int(os.environ.get("LUDOTHEQUE_FUZZ_SCALE", "1"))
 

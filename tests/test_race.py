@@ -48,6 +48,7 @@ def possible_houses(state, player):
 
 
 @for_variants(lambda name: name == "mouse_race")
+@pytest.mark.slow
 def test_random_races_and_knowledge_agree_with_the_reference(name, options):
     game, rng = ludotheque.game(name, **options), random.Random(0)
     for seed in range(500):
@@ -72,6 +73,7 @@ def test_random_races_and_knowledge_agree_with_the_reference(name, options):
         assert state.fields.turns == plain.turns
 
 
+@pytest.mark.slow
 def test_statistics_of_random_play():
     report = ludotheque.evaluate(race(), ["random"], 200_000, fixed_seats=True)
     assert report.mean_moves == pytest.approx(known_answers.RACE_MEAN_STEPS, abs=0.25)
@@ -84,6 +86,7 @@ def test_statistics_of_random_play():
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.slow
 def test_every_random_race_ends_by_a_win_or_the_cap(players):
     report = ludotheque.evaluate(race(players), ["random"], 100_000)
     assert sum(agent.wins for agent in report.agents) + report.truncated == 100_000
@@ -112,6 +115,7 @@ def find_leak(game, races, receive=received):
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.slow
 def test_nothing_received_depends_on_a_secret(players):
     assert find_leak(race(players), 700) is None
 
@@ -126,6 +130,7 @@ def test_nothing_received_depends_on_a_secret(players):
     ],
     ids=["face-down card", "another's house", "coming dice", "another's mask"],
 )
+@pytest.mark.slow
 def test_a_planted_leak_is_found(leak):
     def leaking(state, player):
         return received(state, player), leak(state, player)
@@ -133,6 +138,7 @@ def test_a_planted_leak_is_found(leak):
     assert find_leak(race(4), 700, leaking) is not None
 
 
+@pytest.mark.slow
 def test_a_resampled_world_is_whole_and_keeps_nothing_of_the_old_one():
     game = race(4)
     for seed in range(60):
@@ -146,6 +152,7 @@ def test_a_resampled_world_is_whole_and_keeps_nothing_of_the_old_one():
                 assert all(map(set.__contains__, possible_houses(other, player), houses))
 
 
+@pytest.mark.slow
 def test_resampling_is_uniform_among_the_deals_that_fit():
     state = race().parse(position("3,30", 2, {1: "cat", 3: "dog"}, up=3))
     samples = [state.resample_hidden(0, seed) for seed in range(12_000)]

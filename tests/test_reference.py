@@ -45,6 +45,7 @@ def test_known_position(vector):
 
 
 @pytest.mark.parametrize(("name", "options", "counts"), known_answers.PERFT)
+@pytest.mark.slow
 def test_shallow_perft(name, options, counts):
     game = reference.start(name, **options)
     shallow = [count for count in counts if count <= PERFT_LIMIT]
@@ -105,6 +106,7 @@ def test_shaping_sums_to_zero_over_a_round_trip_that_reaches_the_cap():
     assert (game.over, game.truncated, game.returns()) == (True, True, [0, 0])
 
 
+@pytest.mark.slow
 def test_pegs_left_by_random_solitaire():
     rng = random.Random(0)
     pegs_left = []
@@ -173,6 +175,7 @@ def random_race(players, rng):
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.slow
 def test_race_positions_reload_and_nobody_rules_out_the_true_deal(players):
     rng = random.Random(players)
     for _ in range(30):
@@ -183,6 +186,7 @@ def test_race_positions_reload_and_nobody_rules_out_the_true_deal(players):
             assert all(game.houses in game.possible_deals(player) for player in range(players))
 
 
+@pytest.mark.slow
 def test_race_statistics():
     rng = random.Random(0)
     steps, turns, first_player_wins = [], [], []

@@ -34,6 +34,7 @@ def count_move_sequences(line: States, actions: Ints, depths: Ints, counts: Ints
     known_answers.PERFT,
     ids=[label(*row[:2]) for row in known_answers.PERFT],
 )
+@pytest.mark.slow
 def test_move_counts(name, options, expected):
     game = ludotheque.game(name, **options)
     line = np.repeat(game.initial_state(0).data, 100)
@@ -74,6 +75,7 @@ GAMES_COMPARED = {"cat_and_mouse": 1000, "dames": 300, "solitaire": 700, "chines
 
 
 @for_variants(lambda name: name in GAMES_COMPARED)
+@pytest.mark.slow
 def test_random_games_agree_with_the_reference(name, options):
     game, rng = ludotheque.game(name, **options), random.Random(0)
     for seed in range(GAMES_COMPARED[name]):
@@ -85,6 +87,7 @@ def test_random_games_agree_with_the_reference(name, options):
 @pytest.mark.parametrize("win_rule", ["all", "filled"])
 @pytest.mark.parametrize("players", range(2, 7))
 @pytest.mark.parametrize(("pegs", "games"), [(3, 200), (10, 2)])
+@pytest.mark.slow
 def test_chinese_checkers_played_to_a_win_agrees_with_the_reference(pegs, games, players, win_rule):
     """Random play seldom reaches a goal, so most moves here are the heuristic's."""
     options = {"pegs": pegs, "players": players, "win_rule": win_rule, "reward": "progress"}
@@ -109,6 +112,7 @@ def test_chinese_checkers_played_to_a_win_agrees_with_the_reference(pegs, games,
 
 
 @for_variants()
+@pytest.mark.slow
 def test_text_and_observation_decide_the_mask(name, options):
     game, masks = ludotheque.game(name, **options), {}
     for seed in range(15):
@@ -191,6 +195,7 @@ def test_discounted_shaping_is_the_change_of_a_potential():
     assert state.returns()[0] == pytest.approx(0.05 * (picking + placing))
 
 
+@pytest.mark.slow
 def test_random_solitaire_leaves_the_known_number_of_pegs():
     report = ludotheque.evaluate("solitaire", ["random"], 40_000)
     expected = known_answers.SOLITAIRE_MEAN_PEGS_AFTER_RANDOM_PLAY
@@ -198,6 +203,7 @@ def test_random_solitaire_leaves_the_known_number_of_pegs():
 
 
 @pytest.mark.parametrize("name", ["solitaire", "chinese_checkers"])
+@pytest.mark.slow
 def test_a_symmetry_maps_games_to_games(name):
     game = ludotheque.game(name)
     assert len(game.symmetries()) == {"solitaire": 8, "chinese_checkers": 2}[name]
