@@ -92,7 +92,7 @@ def squares_in(move: str) -> list[str]:
 class Scene:
     """A picture of `width` by `height` pixels, made of `shapes` in painting order.
 
-    A game's scenes all have one size, so that they make a video. `sides` has an entry for each seat.
+    A game's scenes all have one size, so that they make a video. `sides` has one for each seat.
     `spots` names the places that can be clicked, and `route` gives those of a move, in order. An
     agent's weights are drawn on the same route.
     """

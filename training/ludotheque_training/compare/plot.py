@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from ludotheque.support.text import printable
-from ludotheque_training.compare.intervals import Band
 from ludotheque_training.compare.results import Row
 from ludotheque_training.compare.runs import CPU_SECONDS, SECONDS, STEPS
 
@@ -34,7 +33,12 @@ def _draw_final_score(axes: Axes, row: Row, place: int, colour: str) -> None:
         )
 
 
-def _draw_band(axes: Axes, band: Band, colour: str) -> None:
+def _draw_curves(axes: Axes, row: Row, axis: str, colour: str) -> None:
+    """Each seed is drawn too, since the band ends where the shortest of them does."""
+    for run in row.runs:
+        if curve := run.curves[row.against][axis]:
+            axes.plot(*zip(*curve, strict=True), ".-", color=colour, lw=0.6, ms=2, alpha=0.45)
+    band = row.band(axis)
     axes.plot(band.at, band.means, color=colour, marker="o", markersize=3 * (len(band.at) <= 20))
     if band.intervals:
         lows, highs = zip(*band.intervals, strict=True)
@@ -59,8 +63,8 @@ def draw_comparison(rows: Sequence[Row], kind: str = "png") -> bytes:
         colours = [f"C{settings.index(row.setting)}" for row in shown]
         for place, (row, colour) in enumerate(zip(shown, colours, strict=True)):
             _draw_final_score(finals, row, place, colour)
-            _draw_band(by_steps, row.band(STEPS), colour)
-            _draw_band(by_time, row.band(time), colour)
+            _draw_curves(by_steps, row, STEPS, colour)
+            _draw_curves(by_time, row, time, colour)
         finals.set_yticks(range(len(shown)), [_plain(row.setting) for row in shown])
         finals.set(title=f"Kept policies: {_plain(opponent)}", ylim=(len(shown) - 0.5, -0.5))
         finals.set_xlabel("score (a tick for each seed)")
