@@ -172,7 +172,7 @@ def test_every_command_takes_a_users_game(folder, wheel):
     assert "1 2 3 4 5 6 7" in played.stdout
     assert "result: player_" in (folder / "mine.txt").read_text("utf-8")
 
-    refused = installed("ludotheque", "replay", "mine.txt", "--json", status=2)
+    refused = installed("ludotheque", "replay", "mine.txt", "--json", status=1)
     assert "--game module:Class" in refused.stderr
     replayed = installed("ludotheque", "replay", "four.txt", "--game", game, "--check")
     assert f"{games:,} " in replayed.stdout
