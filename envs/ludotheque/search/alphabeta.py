@@ -147,7 +147,7 @@ def _advance(
     return bool(status[ROW] == len(rows))
 
 
-TUNING = np.array([3, 2, 0.04, 0.06, 0.5, 0.25, 0.3, 0.15, 0.5])
+TUNING = np.array([2, 2, 0.1, 0.1, 0.5, 0.35, 1.1, 0.4, 0.5])
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from ludotheque_training.run.modules import build_module, export_module, import_
 from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import Config
 
-_USUAL_SIMULATIONS, _USUAL_NODES = 32, 100
+_USUAL_SIMULATIONS, _USUAL_NODES = 32, 60
 _WARM_UP_STEPS = 50  # of the optimiser, whose first estimates are rough
 
 
@@ -88,7 +88,8 @@ class AlphaZeroLearner(Learner):
             assert isinstance(search, TreeSearch)
             search = replace(search, heuristic_share=share, gumbel_scale=1.0)
         is_alphabeta = isinstance(search, AlphaBetaSearch)
-        nodes = settings.nodes or (_USUAL_NODES if is_alphabeta else _USUAL_SIMULATIONS)
+        budgets = settings.nodes or [_USUAL_NODES if is_alphabeta else _USUAL_SIMULATIONS]
+        nodes = round(value_at([*map(float, budgets)], progress))
         running = np.cumsum([value_at(each.weight, progress) + 1e-12 for each in starts])
         opening_moves = np.array([each.opening_moves for each in starts], np.int64)
         curriculum = Starts(self._templates, running / running[-1], opening_moves)
