@@ -15,7 +15,7 @@ alphazero:
   td_lambda: 0.8
   value_weight: 10
   sparsity: 0.5
-  heuristic_share: 0
+  heuristic_games: 0
   trunk: [512]
 
 starts: [{opening_moves: 3, weight: 2}, {opening_moves: 4}, {opening_moves: 7}, {opening_moves: 12}]

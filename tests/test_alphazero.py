@@ -167,7 +167,7 @@ def test_a_checkpoint_holds_the_optimiser_too(tiny, tmp_path):
     learners[0].update(0.5)
     learners[1].restore(learners[0].save())
     assert learners[1].save() == learners[0].save()
-    assert all(len(entry) > 10_000 for entry in learners[1].save().values())
+    assert len(learners[1].save()["optimiser.safetensors"]) > 10_000
     learners[0].close()
 
 

@@ -29,6 +29,7 @@ from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import Config
 
 _USUAL_SIMULATIONS, _USUAL_NODES = 32, 60
+_FINISHED = "finished_games.txt"
 _WARM_UP_STEPS = 50  # of the optimiser, whose first estimates are rough
 
 
@@ -54,7 +55,9 @@ class AlphaZeroLearner(Learner):
         self._templates = np.concatenate(
             [game_of(config, each.options).template for each in config.starts]
         )
-        self._is_from_scratch = not config.init
+        # A new network knows nothing, and in a long game would never see an end to learn from.
+        needs_help = game.rules.gives("evaluate") and not config.init
+        self._heuristic_games, self._finished = settings.heuristic_games * needs_help, 0
         self._resources = ExitStack()
         self._round(0.0)  # refuses a teacher that does not suit
 
@@ -67,6 +70,7 @@ class AlphaZeroLearner(Learner):
     def restore(self, entries: Mapping[str, bytes]) -> None:
         """The replay buffer is not stored, and fills again within a few updates."""
         self._fitter.restore(entries)
+        self._finished = int(entries[_FINISHED])
 
     def begin(self, steps: int, seed: int) -> None:
         self._rng, self._fitted = np.random.default_rng(seed), 0
@@ -81,7 +85,7 @@ class AlphaZeroLearner(Learner):
         settings, starts = self._settings, self.config.starts
         teacher = None if settings.teacher == "auto" else settings.teacher
         search = make_search(self._game, self.policy(), teacher, settings.endings)
-        share = value_at(settings.heuristic_share, progress) * self._is_from_scratch
+        share = max(1 - (self._finished + 1) / (self._heuristic_games + 1), 0) ** 2
         if isinstance(search, AlphaBetaSearch):
             search = replace(search, heuristic_share=share, margin=settings.margin)
         else:
@@ -111,6 +115,7 @@ class AlphaZeroLearner(Learner):
 
         policy_loss, value_loss = np.mean(losses, axis=0) if losses else (math.nan, math.nan)
         lengths = np.concatenate([share.lengths for share in shares])
+        self._finished += len(lengths)
         metrics = {
             "train/policy_loss": policy_loss,
             "train/value_loss": value_loss,
@@ -128,7 +133,7 @@ class AlphaZeroLearner(Learner):
         return export_module(self._network, self.config, self._game)
 
     def save(self) -> dict[str, bytes]:
-        return self._fitter.save()
+        return self._fitter.save() | {_FINISHED: str(self._finished).encode()}
 
     def close(self) -> None:
         self._resources.close()

@@ -33,10 +33,7 @@ class AlphaZero(Section):
     nodes: _Budgets | None = None
     margin: Fraction = 0.08
     exploration: Fraction = 0.02
-    heuristic_share: Annotated[list[Fraction], BeforeValidator(as_list), Field(min_length=1)] = [
-        1.0,
-        *[0.0] * 20,
-    ]
+    heuristic_games: Natural = 2000
     endings: bool = False
     patience: Annotated[Natural, Field(le=1_000_000)] = 12
     games: Annotated[Count, Field(le=65_536)] = 256
@@ -49,8 +46,8 @@ class AlphaZero(Section):
     batch_size: Annotated[Count, Field(le=65_536)] = 512
     learning_rate: Schedule = [3e-3, 0.0]
     weight_decay: Fraction = 0.01
-    value_weight: Amount = 4.0
-    sparsity: Amount = 0.3
+    value_weight: Amount = 10.0
+    sparsity: Amount = 0.1
 
     trunk: Annotated[Widths, Field(min_length=1)] = [256]
     value_head: Widths = [32]
