@@ -75,7 +75,7 @@ def make_search(
     if (kind or game.search) == "alphabeta" and suits_alphabeta:
         solver = game.solver() if endings else None
         return AlphaBetaSearch(game, heuristic_share=share, solver=solver, **network)
-    return GumbelSearch(game, heuristic_share=share, **network)
+    return GumbelSearch(game, heuristic_share=share, preference_share=not policy, **network)
 
 
 class SearchAgent(Agent):

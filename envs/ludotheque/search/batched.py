@@ -187,7 +187,7 @@ def search(
     scale = number(1, 0, 100, "").check("gumbel_scale", gumbel_scale)
     simulations = whole_number("simulations", simulations, 1, MOST_SIMULATIONS)
     rows = np.arange(len(data), dtype=np.int64)
-    found = BatchedSearch(game, scale, discount=1.0, network=network).run(
+    found = BatchedSearch(game, scale, discount=1.0, least_spread=1e-8, network=network).run(
         data, rows, generators(seed, len(data), CHOICES), simulations
     )
     movers = arrays.progress(game, data)[1]

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.core import flow, rules
+from ludotheque.core import flow
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Floats, Ints, States, rule
-from ludotheque.jit.fields import MAX_PLAYERS, Fields
+from ludotheque.jit.fields import MAX_PLAYERS
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import no_network, with_own_scratch
@@ -20,38 +20,20 @@ from ludotheque.search.found import Found, Search, in_slices
 from ludotheque.search.tree import DONE, LEAF, Forest, report
 
 MOST_SIMULATIONS = 1_000_000
-_LEAST_LIKED = 6.0  # how far below the best the heuristic may put a logit
 _ROW, _IS_BEGUN = 0, 1
-
-
-@rule
-def _prefer(state: Fields, logits: Floats) -> None:
-    best = -math.inf
-    action = flow.next_legal(state, flow.NO_ACTION)
-    while action != flow.NO_ACTION:
-        logits[action] = rules.prefer(state, action)
-        best = max(best, logits[action])
-        action = flow.next_legal(state, action)
-    for action in range(len(logits)):
-        logits[action] = max(logits[action], best - _LEAST_LIKED)
 
 
 @rule
 def _evaluate(forest: Forest, network: Network, values: Floats) -> None:
     leaf = forest.progress[0, LEAF]
     state = forest.states[leaf]
-    needs_logits = simulation.can_grow(forest, 0, state)
-    if not network.width:
-        if needs_logits:
-            _prefer(state, forest.logits)
-        return
     player = simulation.observer(forest, 0, state)
     compiled.show(network, state, player)
     count = min(compiled.value_count(network), state.players)
     for seats_on in range(count):
         values[seats_on] = compiled.value(network, seats_on)
     simulation.seat_values(values, count, player, forest.values[leaf])
-    if needs_logits:
+    if simulation.can_grow(forest, 0, state):
         compiled.prepare_logits(network)
         action = flow.next_legal(state, flow.NO_ACTION)
         while action != flow.NO_ACTION:
@@ -81,7 +63,7 @@ def _advance(
             row = rows[cursor[_ROW]]
             simulation.begin(forest, 0, states[row], streams, row)
             cursor[_IS_BEGUN] = True
-        if is_live:
+        if is_live and network.width:
             _evaluate(forest, network, values)
         simulation.back_up(forest, 0)
         if forest.progress[0, DONE] == forest.simulations:
@@ -96,17 +78,22 @@ class TreeSearch(Search):
     """What the compiled and the batched search share.
 
     A `gumbel_scale` of 1 samples the action, and a tiny one only breaks ties. Values shrink by
-    `discount` for each action, and take `heuristic_share` from the game's own evaluation.
+    `discount` for each action, and take `heuristic_share` from the game's own evaluation; logits
+    take `preference_share` from its heuristic. Values closer than `least_spread` are partly noise,
+    and so move the policy less.
     """
 
     game: Game[Any]
     gumbel_scale: float = 1e-6
     discount: float = 0.9995
     heuristic_share: float = 0.0
+    preference_share: float = 0.0
+    least_spread: float = 0.05
     most_nodes = MOST_SIMULATIONS
 
     def _forest(self, trees: int, simulations: int) -> Forest:
-        settings = self.gumbel_scale, self.discount, self.heuristic_share
+        shares = self.heuristic_share, self.preference_share
+        settings = self.gumbel_scale, self.discount, *shares, self.least_spread
         return Forest.plant(self.game, trees, simulations, *settings)
 
     @abstractmethod
@@ -136,7 +123,7 @@ class TreeSearch(Search):
 
 @dataclass(frozen=True)
 class GumbelSearch(TreeSearch):
-    """With no `network`, the priors are the game's `prefer`, and `heuristic_share` must be 1."""
+    """With no `network`, both shares must be 1."""
 
     network: Network = field(default_factory=no_network)
 

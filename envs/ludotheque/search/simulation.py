@@ -21,12 +21,18 @@ from ludotheque.search.worth import worth
 
 _LONGEST_FORCED_RUN = 64  # both sides can be left with one move for ever
 _LOTS = 1 << 30
+_LEAST_LIKED = 6.0  # how far below the best the heuristic may put a logit
 
 
 @large_rule
 def apply_action(state: Fields, action: int) -> None:
     """`rules.apply`, compiled once for all its callers."""
     rules.apply(state, action)
+
+
+@large_rule
+def _prefer(state: Fields, action: int) -> float:
+    return rules.prefer(state, action)
 
 
 @large_rule
@@ -128,14 +134,23 @@ def descend(forest: Forest, tree: int) -> bool:
 def _grow(forest: Forest, tree: int, leaf: int) -> None:
     progress, state, table = forest.progress[tree], forest.states[leaf], forest.statistics
     first = last = progress[column.NEXT_EDGE]
-    highest = -math.inf
+    share, highest, best_liked = forest.preference_share, -math.inf, -math.inf
     action = flow.next_legal(state, flow.NO_ACTION)
     while action != flow.NO_ACTION:
         forest.edges[last, column.ACTION], forest.edges[last, column.CHILD] = action, NONE
-        table[last, column.LOGIT] = forest.logits[action]
-        highest = max(highest, forest.logits[action])
-        last += 1
+        logit = table[last, column.LOGIT] = forest.logits[action] if share < 1 else 0.0
+        if share:
+            liking = table[last, column.PRIOR] = _prefer(state, action)
+            best_liked = max(best_liked, liking)
+        highest, last = max(highest, logit), last + 1
         action = flow.next_legal(state, action)
+    if share:
+        for edge in span(first, last):
+            liking = max(table[edge, column.PRIOR] - best_liked, -_LEAST_LIKED)
+            table[edge, column.LOGIT] = (1 - share) * (
+                table[edge, column.LOGIT] - highest
+            ) + share * liking
+        highest = 0.0
     for edge in span(first, last):
         table[edge, column.LOGIT] -= highest
         table[edge, column.PRIOR] = quick_exp(table[edge, column.LOGIT])  # only ratios are used

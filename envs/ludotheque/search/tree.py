@@ -48,16 +48,17 @@ class Forest(NamedTuple):
     gumbel_scale: float
     discount: float
     heuristic_share: float  # of each value
+    preference_share: float  # of each logit
+    least_spread: float  # of a node's values; a smaller one is not stretched to the full scale
     has_dice: bool
     has_secrets: bool
 
     @classmethod
     def plant(cls, game: Game[Any], trees: int, simulations: int, *settings: float) -> Self:
-        """Room for `trees` trees. `settings` are the Gumbel scale, discount and heuristic share."""
+        """Room for `trees` trees. `settings` are its floats, from `gumbel_scale` on."""
         nodes, actions = trees * (simulations + 1), game.num_actions
         edges = trees * min((simulations + 1) * actions, _MOST_EDGES)
-        gumbel_scale, discount, heuristic_share = map(float, settings)
-        return cls(
+        members = (
             game.allocate(nodes),
             np.empty((nodes, SIBLING + 1), np.int64),
             np.empty((nodes, game.players)),
@@ -69,12 +70,11 @@ class Forest(NamedTuple):
             np.empty(actions),
             np.empty(game.observation_size, np.int8),
             simulations,
-            gumbel_scale,
-            discount,
-            heuristic_share,
+            *map(float, settings),
             bool(game.has_dice),
             game.rules.has_secrets,
         )
+        return cls._make(members)
 
 
 @rule
@@ -111,7 +111,7 @@ def improve(forest: Forest, node: int) -> tuple[float, float]:
         mixed = (mixed + visits * tried_value / tried_prior) / (visits + 1)
     if any_untried:
         lowest, highest = min(lowest, mixed), max(highest, mixed)
-    scale = (_VISIT_OFFSET + most) * _VALUE_SCALE / max(highest - lowest, 1e-8)
+    scale = (_VISIT_OFFSET + most) * _VALUE_SCALE / max(highest - lowest, forest.least_spread)
     best = -math.inf
     for edge in span(first, last):
         q = table[edge, IMPROVED] if table[edge, VISITS] else mixed

@@ -90,7 +90,9 @@ class AlphaZeroLearner(Learner):
             search = replace(search, heuristic_share=share, margin=settings.margin)
         else:
             assert isinstance(search, TreeSearch)
-            search = replace(search, heuristic_share=share, gumbel_scale=1.0)
+            search = replace(
+                search, heuristic_share=share, preference_share=share, gumbel_scale=1.0
+            )
         is_alphabeta = isinstance(search, AlphaBetaSearch)
         budgets = settings.nodes or [_USUAL_NODES if is_alphabeta else _USUAL_SIMULATIONS]
         nodes = round(value_at([*map(float, budgets)], progress))
