@@ -76,11 +76,12 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
         yield Entry(depth, name, "", inspect.getdoc(thing) or "", [], {})
     elif isinstance(thing, ModuleType | type):
         is_class = isinstance(thing, type)
-        is_built = is_class and name not in ("State", "Fields") and not issubclass(thing, Exception)
+        is_error = isinstance(thing, type) and issubclass(thing, Exception)
+        is_built = is_class and not is_error and name not in ("State", "Fields")
         parameters = _parameters(thing) if is_built else []
         text = inspect.cleandoc(vars(thing).get("__doc__") or "")
         text = "" if text.startswith(f"{name}(") else text  # what a dataclass makes up
-        attributes = _attributes(thing) if is_class and name != "Fields" else {}
+        attributes = _attributes(thing) if isinstance(thing, type) and name != "Fields" else {}
         if name == "palette":
             text += " " + ", ".join(f"`{each}`" for each in vars(thing) if each.isupper()) + "."
         unlisted = [each.name for each in parameters if each.name not in attributes]

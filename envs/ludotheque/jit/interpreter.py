@@ -10,7 +10,7 @@ from numba import config, types
 from numba.extending import intrinsic
 
 from ludotheque.jit.fields import Fields, StateType, structure
-from ludotheque.support.errors import InputError
+from ludotheque.support.errors import InputError, users_line
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -79,7 +79,10 @@ def interpreted(
         try:
             with np.errstate(over="ignore"):
                 result = function(*map(converted, arguments, signature))
-        except NotImplementedError as error:  # from an intrinsic with no Python form
+        except (NotImplementedError, TypeError, OverflowError) as error:
+            # Ours may call an intrinsic with no Python form, or count on Numba's arithmetic.
+            if users_line(error) and not isinstance(error, NotImplementedError):
+                raise
             raise InputError(
                 f"{function.__module__} only runs compiled; unset NUMBA_DISABLE_JIT to use it"
             ) from error
