@@ -199,3 +199,19 @@ def test_a_zip_plays_exactly_as_predict_does(tmp_path, policy, settings, has_pla
     assert agent.values(observations) == pytest.approx(values, abs=1e-5)
     state = batch.state(int(masks.sum(axis=1).argmax()))
     assert ludotheque.agent(f"{path}@12", batch.game, trust=True).analyse(state).nodes > 1
+
+
+@pytest.mark.slow
+def test_alphazero_trains_resumes_and_starts_from_a_module(matchsticks, tmp_path):
+    content = {"algorithm": "alphazero", "game": "matchsticks", "network": OWN, "threads": 1}
+    content["alphazero"] = {"games": 16, "horizon": 8, "nodes": 4, "batch_size": 32}
+    content["evaluation"] = {"times": 1, "games": 4, "final_games": 4}
+    (source := tmp_path / "mine.yaml").write_text(json.dumps(content | {"total_steps": 128}))
+    train(load_config(source), tmp_path / "a", progress=False)
+    longer = load_config(source, {"total_steps": 256})
+    assert train(longer, tmp_path / "a", resume=True, progress=False).steps == 256
+    changes = {"init": str(tmp_path / "a"), "alphazero.learning_rate": 0}
+    train(load_config(source, changes), tmp_path / "b", progress=False)
+    first, second = (load_policy(tmp_path / run, trust=True) for run in "ab")
+    assert first.values_every_turn
+    assert torch.equal(first.network.head.weight, second.network.head.weight)
