@@ -11,34 +11,24 @@ from statistics import fmean
 
 import torch
 
-from ludotheque.evaluation.matches import evaluate
 from ludotheque.networks.base import NotFiniteError, TrainedPolicy
 from ludotheque.support.errors import InputError
 from ludotheque_training.ppo.league import League
 from ludotheque_training.ppo.network import build_model, set_schedules
 from ludotheque_training.ppo.perceptrons import export_policy, import_policy
 from ludotheque_training.ppo.policies import LegalPolicy, ModuleActorCritic
-from ludotheque_training.run.config import blaming, game_of
+from ludotheque_training.ppo.rehearsal import rehearse_league
 from ludotheque_training.run.folder import PROGRESS_ENTRY
 from ludotheque_training.run.learner import Learner, Stretch, Update
 from ludotheque_training.run.modules import export_module, import_module_weights
-from ludotheque_training.run.players import agent_of, stored_policy
-from ludotheque_training.run.settings import SELF, Config
+from ludotheque_training.run.players import stored_policy
+from ludotheque_training.run.settings import Config
 from ludotheque_training.vec_env import SeatVecEnv
 
 _LEAGUE_ENTRY = "league.json"
 _EPISODE_REWARD = "rollout/ep_rew_mean"
 _CHECKED_GAMES = 64
 _TRAINING_SEEDS = 1 << 62  # and up; an evaluation's games have seeds far below
-
-
-def _try_opponents(config: Config) -> None:
-    """One that joins late would otherwise fail only then."""
-    game = game_of(config)
-    for index, opponent in enumerate(config.opponents):
-        if opponent.agent != SELF and not opponent.weight[0]:
-            with blaming(f"opponents.{index}"):
-                evaluate(game, [agent_of(config, opponent.agent, game)], 1, opening_moves=0)
 
 
 class PPOLearner(Learner):
@@ -50,7 +40,7 @@ class PPOLearner(Learner):
         if address is not None:
             raise InputError("--address is for algorithm: alphazero; PPO trains on one machine")
         super().__init__(config, folder)
-        _try_opponents(config)
+        rehearse_league(config)
         self._league = League(config)
         self._env = SeatVecEnv(self._league)
         self._model = build_model(config, self._env)

@@ -8,23 +8,18 @@ from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import solver_for
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.searching import searcher
-from ludotheque.arena.table import Table
-from ludotheque.core import arrays
-from ludotheque.core.chance import DICE, OPENINGS, generators, hashed_seed
+from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.evaluation.exact import best_response
 from ludotheque.evaluation.exam import exam
 from ludotheque.evaluation.matches import evaluate
 from ludotheque.evaluation.report import Report
-from ludotheque.jit.fields import PLAYING
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.support.errors import InputError
 from ludotheque_training.run.config import blaming, game_of
 from ludotheque_training.run.players import agent_of
 from ludotheque_training.run.settings import Config, Trial
 
 UNBEATABLE = "unbeatable"
-_OPENINGS_TRIED = 256
 
 
 def _label(trial: Trial, is_solo: bool) -> str:
@@ -37,17 +32,6 @@ def _player(game: Game[Any], policy: TrainedPolicy, search: int | str | None = N
     if search is None:
         return PolicyAgent(game, "policy", policy)
     return searcher(game, f"policy@{search}", policy, str(search))
-
-
-def _check_opening(game: Game[Any], moves: int) -> None:
-    if not moves:
-        return
-    table = Table(game, _OPENINGS_TRIED, [])
-    arrays.seed_dice(table.states, generators(0, _OPENINGS_TRIED, DICE))
-    table.start(table.rows, game.template)
-    table.play_at_random(table.rows, moves, generators(0, _OPENINGS_TRIED, OPENINGS))
-    if not (arrays.progress(game, table.states)[0] == PLAYING).any():
-        raise InputError(f"random openings of {moves} moves end the game; use fewer")
 
 
 class Trials:
@@ -82,9 +66,6 @@ class Trials:
 
     def rehearse(self, policy: TrainedPolicy) -> None:
         """Try every setting with `policy`, so that none fails after hours of training."""
-        for index, start in enumerate(self._config.starts):
-            with blaming(f"starts.{index}"):
-                _check_opening(game_of(self._config, start.options), start.opening_moves)
         for index, trial in enumerate(self._settings.against):
             with blaming(f"evaluation.against.{index}"):
                 # Whether a long opening can be found depends on the game's seed.
