@@ -56,10 +56,12 @@ def make_agent(
     sample: bool = False,
     trust: bool = False,
 ) -> Agent:
-    """An agent from a name, a path, or a function of observations and masks.
+    """An agent for `game`, whose lots come from `seed`.
 
-    `sample` makes a trained policy draw its actions, instead of playing the likeliest. `trust`
-    allows a MaskablePPO `.zip`, which can run any code when it is loaded.
+    `spec` is a name such as "heuristic@1000", a path, a subclass of `Agent`, or a function of
+    observations and masks. `sample` makes a trained policy draw its actions, instead of playing
+    the likeliest. `trust` allows a file that runs code when it is loaded: a MaskablePPO `.zip`, or
+    the policy of a user's own module.
     """
     if not isinstance(game, Game):
         raise InputError(f"expected a game from ludotheque.game(), not {shorten(game)}")

@@ -15,8 +15,8 @@ def line_of(state: State, choices: Sequence[int], choose: Callable[[State], int]
     """
     waiting = [int(action) for action in reversed(choices) if action != NO_ACTION]
     position = state.resample_hidden(state.current_player, 0)
-    before, move, line = position.clone(), [], []
-    is_first = True
+    before, move, is_first = position.clone(), [], True
+    line: list[str] = []
     while not position.is_over and len(line) < (1 if state.game.has_dice else _MOST_MOVES):
         legal = position.legal_actions()
         if is_first or (len(legal) > 1 and waiting):

@@ -72,7 +72,8 @@ def batched(name: str) -> Workload:
 def alphabeta(agent: str) -> Workload:
     """The search of `agent` in American Dames, from each choice of one game that it plays."""
     game = ludotheque.game("dames", rules="american")
-    player, state, choices = ludotheque.agent(agent, game), game.initial_state(0), []
+    player, state = ludotheque.agent(agent, game), game.initial_state(0)
+    choices: list[Any] = []
     while not state.is_over and len(choices) < 40:
         if len(state.legal_actions()) > 1:
             choices.append(state.data.copy())

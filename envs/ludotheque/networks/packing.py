@@ -1,6 +1,6 @@
 """From a trained policy to the flat arrays that `compiled` reads."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from ludotheque.jit.fields import MAX_PLAYERS
 from ludotheque.jit.vectors import BLOCK, SHORT_BLOCK, aligned
 from ludotheque.networks import compiled
-from ludotheque.networks.base import NotFiniteError, TrainedPolicy
+from ludotheque.networks.base import NotFiniteError, Tensor, TrainedPolicy
 from ludotheque.networks.compiled import Network
-from ludotheque.networks.policy import Layers, Policy, Tensor
+from ludotheque.networks.policy import Layers, Policy
 
 _MOST_SHORT, _MOST_SUM = 2**15 - 1, 2**31 - 1
 _LARGEST_OUTPUT = 1e30  # below the overflow of a float32
@@ -31,11 +31,12 @@ def _padded(values: NDArray[Any], *blocks: int) -> NDArray[Any]:
     return np.pad(values, ends)
 
 
-class _Source:
-    """Where a layer's outputs lie, the most that each can be, and what one step of each is worth."""
+class _Source(NamedTuple):
+    """A layer's outputs."""
 
-    def __init__(self, at: int, bounds: NDArray[Any], steps: NDArray[Any] | None = None) -> None:
-        self.at, self.bounds, self.steps = at, bounds, steps
+    at: int
+    bounds: NDArray[Any]  # the most that each can be
+    steps: NDArray[Any] | None = None  # for integers: what 1 stands for in each
 
 
 class _Packer:

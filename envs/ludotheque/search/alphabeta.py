@@ -110,7 +110,7 @@ def _advance(
     found: Found,
     work: int,
 ) -> bool:
-    """Search the rows in turn, for `work` steps. True once all are done. Ply -1 is between depths."""
+    """Search the rows in turn, for `work` steps. True once all are done."""
     status = stack.status
     for _ in range(work):
         if not status[IS_BEGUN]:

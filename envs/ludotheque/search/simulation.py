@@ -166,7 +166,7 @@ def _grow(forest: Forest, tree: int, leaf: int) -> None:
 
 @rule
 def seat_values(values: Floats, count: int, player: int, out: Floats) -> None:
-    """From `count` values counted from `player` to one for each seat. The others share one's loss."""
+    """From `count` values, counted from `player`, to one for each seat. They sum to zero."""
     players = len(out)
     for seats_on in range(players):
         seat = player + seats_on - players * (player + seats_on >= players)

@@ -17,7 +17,7 @@ INFINITE = WIN + 1
 # The columns of `frames`.
 ALPHA, BETA, FIRST_ALPHA, DEPTH, BEST, BEST_ACTION, COUNT, TRIED, ACTION, STAGE = range(10)
 POSITION, KEY, MOVES, LINE_END, KILLER, IS_GUIDED, HAD_CHOICE, TOP_RANKING = range(10, 18)
-# Of `status`.
+# Of `status`. PLY is -1 between two iterations.
 ROW, PLY, NODES, ITERATION, SCORE, SALT, LOT, IS_BEGUN = range(8)
 UPPER, LOWER, EXACT = 1, 2, 3  # what a stored score is
 _MOST_ENTRIES = 1 << 22  # 64 MB
@@ -79,7 +79,7 @@ def remember(stack: Stack, frame: Ints) -> None:
 
 @rule
 def recall(stack: Stack, key: int, moves: int) -> tuple[int, int, int, int]:
-    """The kind (0 if unknown), depth, action and score. The salt hides earlier searches' entries."""
+    """The kind (0 if unknown), depth, action and score. The salt hides earlier searches."""
     slot = _slot(stack, key)
     entry = stack.table[slot, 1] if stack.table[slot, 0] == key ^ stack.status[SALT] else 0
     score = entry >> 32

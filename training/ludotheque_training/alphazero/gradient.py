@@ -31,7 +31,7 @@ _ONE, _ZERO, _FACTOR = range(3)
 
 
 class Workspace(NamedTuple):
-    """A hidden layer's weights have a row for each input; an output layer's, one for each output."""
+    """Weights have a row for each input in a hidden layer, and for each output in the others."""
 
     weights: Singles
     gradient: Singles

@@ -39,15 +39,16 @@ class ReplayBuffer:
         packed = -(-game.observation_size // 8)
         if (size := capacity * (packed + game.num_actions + 4 * value_count)) > _MOST_BYTES:
             raise InputError(
-                f"alphazero.buffer would take {size >> 20:,} MB, and the limit is {_MOST_BYTES >> 20:,}"
+                f"alphazero.buffer would take {size >> 20:,} MB, "
+                f"and the limit is {_MOST_BYTES >> 20:,}"
             )
         self._game, self._capacity, self._added = game, capacity, 0
         self._symmetries = len(game.symmetries())
-        self._rows = Examples(
+        self._rows: list[NDArray[Any]] = [
             np.empty((capacity, packed), np.uint8),
             np.empty((capacity, game.num_actions), np.uint8),
             np.empty((capacity, value_count), np.float32),
-        )
+        ]
 
     def __len__(self) -> int:
         return min(self._added, self._capacity)
@@ -56,12 +57,12 @@ class ReplayBuffer:
         """Put `examples` in the place of the oldest."""
         count = min(len(examples.values), self._capacity)
         places = (self._added + np.arange(count)) % self._capacity
-        for kept, new in zip(self._rows, examples, strict=True):
+        for kept, new in zip(self._rows, map(np.asarray, examples), strict=True):
             kept[places] = new[len(new) - count :]
         self._added += count
 
     def sample(self, count: int, rng: np.random.Generator) -> Examples:
-        """`count` examples drawn with `rng`, unpacked, and all under one of the game's symmetries."""
+        """`count` examples drawn with `rng`, unpacked, and all under one symmetry."""
         rows = rng.integers(len(self), size=count)
         packed, weights, values = (column.take(rows, axis=0) for column in self._rows)
         observations = np.unpackbits(packed, axis=1, count=self._game.observation_size)

@@ -1,4 +1,4 @@
-"""A round of self-play: some games go on for a while, and what the search found becomes examples."""
+"""A round of self-play: some games go on for a while, and the searches become examples."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ _FORCED_SHARE = 8  # with dice, a forced action is still valued, by this much sm
 
 
 class Played(NamedTuple):
-    """The `examples` of a round, game by game; the `games` after it; the `lengths` of those ended."""
+    """A round's `examples`, game by game; the `games` after it; the `lengths` of those ended."""
 
     examples: Examples
     games: Games
@@ -65,7 +65,8 @@ def lambda_returns(
 
 def _drawn(weights: NDArray[Any], lots: NDArray[np.float64]) -> Ints:
     running = weights.cumsum(axis=1, dtype=np.float32)
-    return (running > (lots * running[:, -1] * (1 - 1e-6))[:, None]).argmax(axis=1)
+    drawn: Ints = (running > (lots * running[:, -1] * (1 - 1e-6))[:, None]).argmax(axis=1)
+    return drawn
 
 
 @dataclass(frozen=True)
@@ -136,9 +137,9 @@ class Round:
             if game.rules.has_secrets
             else masks[:, :0]
         )
-        seen = (np.packbits(each, axis=1) for each in (observations, later))
+        before, after = (np.packbits(each, axis=1) for each in (observations, later))
         targets = Examples.encode_weights(weights, masks)
-        return _Step(*seen, targets, movers, values, has_choice, strayed, *outcome)
+        return _Step(before, after, targets, movers, values, has_choice, strayed, *outcome)
 
     def _examples(self, steps: _Step) -> Examples:
         game, settings = self.game, self.settings
@@ -153,7 +154,7 @@ class Round:
         if not game.rules.has_secrets:
             columns = steps.observations, steps.weights, before
             return Examples._make(column.reshape(-1, column.shape[-1]) for column in columns)
-        # A search values what follows its action through the searcher's eyes, so that is taught too.
+        # A search values what follows its action through the searcher's eyes: teach that too.
         kept = np.hstack([steps.has_choice, (steps.ended == 0) & ~np.isnan(after[..., 0])])
         return Examples(
             np.hstack([steps.observations, steps.afterwards])[kept],
