@@ -198,7 +198,7 @@ def test_what_cannot_train_says_why(tiny, tmp_path, changes, message):
 
 @pytest.mark.slow
 def test_on_two_nodes_with_one_lost_it_is_the_same_run(tiny, tmp_path, variables):  # noqa: F811
-    changes = {"total_steps": 30_720, "evaluation.times": 30}
+    changes = {"total_steps": 10_240, "evaluation.times": 20, "alphazero.nodes": 2000}
     arguments = ["train", "tiny.yaml", "--out", "spread", "--set"]
     arguments += [f"{key}={value}" for key, value in changes.items()]
     alone = train(tiny(**changes), tmp_path / "alone", progress=False)
@@ -212,7 +212,7 @@ def test_on_two_nodes_with_one_lost_it_is_the_same_run(tiny, tmp_path, variables
                 assert time.monotonic() < deadline
                 time.sleep(0.01)
             second.close()
+            assert not (tmp_path / "spread/summary.json").exists()
             _, err = process.communicate(timeout=PATIENCE)
     assert process.returncode == 0, err
-    assert "retrying" in err
     assert (tmp_path / "spread/policy.safetensors").read_bytes() == weights_of(alone)

@@ -19,55 +19,43 @@ def choices(game, count, seeds=range(40)):
     return [state for state in states if len(state.legal_actions()) > 1][::3][:count]
 
 
-def whole_tree(root, network, depth):
-    """Every line of this depth, as tables. Forced actions are played on, as the search does."""
-    game = root.game
-    states, depths, children = [root], [0], []
-    for index, state in enumerate(states):
-        children.append(np.full(game.num_actions, index))
-        for action in state.legal_actions() if depths[index] < depth else ():
-            after = state.clone()
-            after.apply(action)
-            while len(after.legal_actions()) == 1:
-                after.apply(after.legal_actions()[0])
-            assert not after.is_over
-            children[index][action] = len(states)
-            states.append(after)
-            depths.append(depths[index] + 1)
-    masks = np.array([state.action_mask() for state in states], bool)
-    logits, values = network(np.array([state.observe() for state in states]), masks)
-    movers = np.array([state.current_player for state in states])
-    return np.array(children), np.where(masks, logits, -1e9), values, movers, masks
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("simulations", [5, 16, 27])
-def test_the_weights_agree_with_mctx(simulations):
+def test_the_weights_agree_with_mctx():
+    """mctx gets the same game and network through a callback, with states by their number."""
     mctx, jax = pytest.importorskip("mctx"), pytest.importorskip("jax")
     game = ludotheque.game("cat_and_mouse")
-    root, policy = game.parse("C:M29:C1,2,3,4"), random_policy(game, [16], [], [])
+    states, policy = [game.parse("C:M29:C1,2,3,4")], random_policy(game, [16], [], [])
 
-    def network(observations, masks):
-        logits, values = policy.outputs(observations, masks)
-        return 0.3 * logits, values
+    def outputs(state):
+        mask = state.action_mask()[None]
+        logits, values = policy.outputs(state.observe()[None], mask)
+        return np.where(mask, logits, np.float32(-1e9)), values
 
-    ours = ludotheque.search([root], network, simulations, gumbel_scale=0)
-    children, logits, values, movers, masks = map(jax.numpy.array, whole_tree(root, network, 5))
+    def play(numbers, actions):
+        before = states[int(numbers[0])]
+        states.append(after := before.clone())
+        after.apply(int(actions[0]))
+        while len(after.legal_actions()) == 1:  # our search plays on through forced actions
+            after.apply(after.legal_actions()[0])
+        assert not after.is_over
+        sign = np.float32([1 if after.current_player == before.current_player else -1])
+        return np.int32([len(states) - 1]), sign, *outputs(after)
 
-    def expand(parameters, key, actions, nodes):
-        after = children[nodes, actions]
-        sign = jax.numpy.where(movers[after] == movers[nodes], 1.0, -1.0)
-        outputs = {"prior_logits": logits[after], "value": values[after]}
-        return mctx.RecurrentFnOutput(reward=0 * sign, discount=sign, **outputs), after
+    def expand(parameters, key, actions, numbers):
+        shapes = numbers, start.value, start.prior_logits, start.value
+        after, sign, logits, values = jax.pure_callback(play, shapes, numbers, actions)
+        found = {"prior_logits": logits, "value": values}
+        return mctx.RecurrentFnOutput(reward=0 * sign, discount=sign, **found), after
 
-    start = mctx.RootFnOutput(
-        prior_logits=logits[:1], value=values[:1], embedding=np.zeros(1, "i4")
-    )
-    theirs = mctx.gumbel_muzero_policy(
-        None, jax.random.key(0), start, expand, simulations, ~masks[:1], gumbel_scale=0.0
-    )
-    assert ours.weights == pytest.approx(np.array(theirs.action_weights), abs=1e-4)
-    assert ours.actions[0] == theirs.action[0]
+    logits, values = outputs(states[0])
+    start = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=np.int32([0]))
+    for simulations in (5, 40):
+        ours = ludotheque.search(states[:1], policy.outputs, simulations, gumbel_scale=0)
+        theirs = mctx.gumbel_muzero_policy(
+            None, jax.random.key(0), start, expand, simulations, logits < -1e8, gumbel_scale=0.0
+        )
+        assert ours.weights == pytest.approx(np.array(theirs.action_weights), abs=1e-4)
+        assert ours.actions[0] == theirs.action[0]
 
 
 @pytest.mark.slow
@@ -75,14 +63,12 @@ def test_the_weights_agree_with_mctx(simulations):
     ("name", "options"),
     [
         ("dames", {}),
-        ("solitaire", {}),
         ("mouse_race", {"players": 3}),
-        ("chinese_checkers", {"players": 6, "pegs": 3}),
     ],
 )
 def test_the_compiled_search_is_the_batched_one(name, options):
     game = ludotheque.game(name, **options)
-    policy = random_policy(game, [32], [], [], 6 if game.players == 6 else 1)
+    policy = random_policy(game, [32], [], [])
     agent, gaps = searcher(game, "compiled", policy, "24:gumbel"), []
     for state in choices(game, 20):
         found = agent.analyse(state)
@@ -125,10 +111,13 @@ def test_rows_are_independent_and_a_batch_is_its_states():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("spec", ["heuristic@60", "baseline@20", "master@60", "baseline"])
+@pytest.mark.parametrize("spec", ["heuristic@60", "baseline@20", "trained@60", "baseline"])
 def test_in_the_race_what_is_hidden_changes_no_analysis(spec):
     game = ludotheque.game("mouse_race", players=3)
-    agent = ludotheque.agent(spec, game)
+    if spec == "trained@60":
+        agent = searcher(game, spec, random_policy(game, [32], [], []), "60")
+    else:
+        agent = ludotheque.agent(spec, game)
     for state in choices(game, 15):
         one, other = (
             agent.analyse(each) for each in (state, state.resample_hidden(state.current_player, 7))

@@ -95,7 +95,7 @@ def improve(forest: Forest, node: int) -> tuple[float, float]:
     table = forest.statistics
     first, last = forest.nodes[node, FIRST_EDGE], forest.nodes[node, LAST_EDGE]
     visits = most = tried_prior = tried_value = 0.0
-    lowest, highest, any_untried = math.inf, -math.inf, False
+    lowest, highest, tried = math.inf, -math.inf, 0
     for edge in span(first, last):
         count = table[edge, VISITS]
         if count:
@@ -104,12 +104,11 @@ def improve(forest: Forest, node: int) -> tuple[float, float]:
             tried_prior += table[edge, PRIOR]
             tried_value += table[edge, PRIOR] * q
             lowest, highest = min(lowest, q), max(highest, q)
-        else:
-            any_untried = True
+            tried += 1
     mixed = forest.values[node, forest.nodes[node, MOVER]]
     if visits:
         mixed = (mixed + visits * tried_value / tried_prior) / (visits + 1)
-    if any_untried:
+    if tried < len(forest.logits):  # illegal actions count as untried, as they do in mctx
         lowest, highest = min(lowest, mixed), max(highest, mixed)
     scale = (_VISIT_OFFSET + most) * _VALUE_SCALE / max(highest - lowest, forest.least_spread)
     best = -math.inf

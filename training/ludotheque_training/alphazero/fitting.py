@@ -80,7 +80,7 @@ class Fitter:
         self._workers.run(self._fill_shards, *flat, batch.values)
         total, *others = self._workspaces
         for other in others:
-            total.gradient[:] += other.gradient
+            torch.from_numpy(total.gradient).add_(torch.from_numpy(other.gradient))
             total.losses[:] += other.losses
         next(self.network.parameters()).grad = torch.from_numpy(total.gradient)
         return total.losses[0] / len(batch.values), total.losses[1] / len(batch.values)
