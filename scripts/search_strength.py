@@ -1,4 +1,4 @@
-"""Rebuilds the table of docs/search.md: what searching gains, and what ten times the budget does."""
+"""Rebuilds the table of docs/search.md: what a search gains, and ten times its budget."""
 
 import os
 from typing import Any
