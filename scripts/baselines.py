@@ -7,6 +7,7 @@ argument, only the table is rebuilt.
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from docs_tables import markdown, replace_table, with_interval
@@ -17,24 +18,29 @@ from ludotheque.networks.policy import Policy
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.baseline_targets import TARGETS, measure, median_turns_to_win
 
-RUNS = FOLDER / "runs.json"
+
+def shipped_runs(folder: Path) -> dict[str, Any]:
+    path = folder / "runs.json"
+    return json.loads(path.read_text("utf-8")) if path.exists() else {}
 
 
-def ship(name: str, folder: Path) -> None:
-    FOLDER.mkdir(exist_ok=True)
-    Policy.load(folder).save(FOLDER / f"{name}.safetensors", np.float16)
-    summary = json.loads((folder / "summary.json").read_text("utf-8"))
-    runs = json.loads(RUNS.read_text("utf-8")) if RUNS.exists() else {}
-    runs[name] = {"steps": summary["steps"], "minutes": round(summary["seconds"] / 60, 1)}
-    RUNS.write_text(json.dumps(runs, indent=2, sort_keys=True) + "\n", "utf-8")
+def ship(pairs: list[str], folder: Path) -> None:
+    """Put the policy of each NAME=RUN into `folder`, and note what it cost."""
+    for pair in pairs:
+        name, _, run = pair.partition("=")
+        folder.mkdir(exist_ok=True)
+        Policy.load(Path(run)).save(folder / f"{name}.safetensors", np.float16)
+        summary = json.loads(Path(run, "summary.json").read_text("utf-8"))
+        cost = {"steps": summary["steps"], "minutes": round(summary["seconds"] / 60, 1)}
+        cost["cpu_minutes"] = round(summary["cpu_seconds"] / 60, 1)
+        text = json.dumps(shipped_runs(folder) | {name: cost}, indent=2, sort_keys=True)
+        (folder / "runs.json").write_text(text + "\n", "utf-8")
 
 
 def main() -> None:
-    for pair in sys.argv[1:]:
-        name, _, folder = pair.partition("=")
-        ship(name, Path(folder))
+    ship(sys.argv[1:], FOLDER)
     rows = []
-    for name, run in json.loads(RUNS.read_text("utf-8")).items():
+    for name, run in shipped_runs(FOLDER).items():
         heading = [f"`{name}`", f"{run['steps'] / 1e6:.0f}M", run["minutes"]]
         for target in TARGETS[name]:
             report = measure(name, target, target.games)

@@ -69,16 +69,20 @@ def batched(name: str) -> Workload:
     return Workload(run)
 
 
-def alphabeta(agent: str) -> Workload:
-    """The search of `agent` in American Dames, from each choice of one game that it plays."""
+def alphabeta(has_network: bool) -> Workload:
+    """In American Dames, from each choice of one game. The network has layers of 256 and 32.
+
+    It is the Czech master's: a random one would not be sparse, and the American one is wider.
+    """
     game = ludotheque.game("dames", rules="american")
-    player, state = ludotheque.agent(agent, game), game.initial_state(0)
+    player, state = ludotheque.agent("heuristic@100", game), game.initial_state(0)
+    policy = ludotheque.agent("master", ludotheque.game("dames", rules="czech")).policy
     choices: list[Any] = []
     while not state.is_over and len(choices) < 40:
         if len(state.legal_actions()) > 1:
             choices.append(state.data.copy())
         state.apply(player.act(state))
-    search = make_search(game, player.policy, "alphabeta")
+    search = make_search(game, policy if has_network else None, "alphabeta")
     return _searching(search, np.concatenate(choices), _NODES)
 
 

@@ -68,8 +68,8 @@ def comparisons() -> Iterator[Comparison]:
     tree = "mctx on Pgx", partial(searches.mctx, "connect_four"), time.process_time
     yield Comparison("search", "Gumbel, compiled", partial(searches.compiled, own), *tree)
     yield Comparison("search", "Gumbel, NumPy network", partial(searches.batched, own), *tree)
-    plain = "with no network", partial(searches.alphabeta, "heuristic"), time.process_time
-    yield Comparison("search", "alpha-beta, master", partial(searches.alphabeta, "master"), *plain)
+    plain = "with no network", partial(searches.alphabeta, False), time.process_time
+    yield Comparison("search", "alpha-beta", partial(searches.alphabeta, True), *plain)
     dummy = "DummyVecEnv", partial(ours.training, False)
     yield Comparison("train", "quickstart", partial(ours.training, True), *dummy)
 

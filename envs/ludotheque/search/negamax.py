@@ -10,6 +10,7 @@ import numpy as np
 
 from ludotheque.core import answers, flow, rules
 from ludotheque.core.chance import scramble
+from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import Ints, rule, unsigned_range
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
 from ludotheque.networks import compiled
@@ -77,9 +78,9 @@ def _known_score(stack: Stack, state: Fields, ply: int) -> int:
     if state.status != PLAYING:
         sign = 0 if state.winner == NOBODY else 1 if state.winner == state.player else -1
         return sign * int(WIN - frame[MOVES])
-    position = frame[POSITION] = rules.position_hash(state)
-    if ply and stack.is_selective:
-        for earlier in unsigned_range(0, max(ply - 3, 0)):
+    if frame[DEPTH]:  # quiescence has no use for the hash, and captures do not repeat
+        position = frame[POSITION] = rules.position_hash(state)
+        for earlier in unsigned_range(0, max(ply - 3, 0) * stack.is_selective):
             if stack.frames[earlier, POSITION] == position:
                 return 0
     code = rules.probe(state, stack.endings) if ply else answers.UNKNOWN
@@ -92,13 +93,17 @@ def _known_score(stack: Stack, state: Fields, ply: int) -> int:
 def _list_actions(stack: Stack, state: Fields, ply: int, only_urgent: bool) -> tuple[int, bool]:
     """How many were listed, and whether none is urgent."""
     listed, count, is_quiet = stack.actions[ply], 0, True
-    action = flow.next_legal(state, flow.NO_ACTION)
-    while action != flow.NO_ACTION:
-        urgency = rules.urgency(state, action)
-        listed[np.uint64(count)] = urgency * _URGENT_RANKING << _ACTION_BITS | action
-        count += (urgency > 0) | (not only_urgent)
-        is_quiet &= urgency <= 0
-        action = flow.next_legal(state, action)
+    for word in range(len(state.legal)):
+        bits = state.legal[word]
+        while bits:
+            action, bits = 64 * word + (lowest_bit(bits) & 63), without_lowest(bits)
+            urgency = rules.urgency(state, action)
+            if urgency > 0 or not only_urgent:
+                listed[np.uint64(count)] = (
+                    max(urgency, 0) * _URGENT_RANKING << _ACTION_BITS | action
+                )
+                count += 1
+                is_quiet &= urgency <= 0
     return count, is_quiet
 
 
@@ -131,9 +136,11 @@ def open_node(stack: Stack, network: Network, ply: int, first: int) -> int:
     if score != OPEN:
         return score
     alpha, beta, depth = frame[ALPHA], frame[BETA], frame[DEPTH]
-    is_scout, clock = beta - alpha == 1, rules.moves_left(state)
-    counts = clock < _CLOCK_HORIZON or not stack.is_selective
-    frame[KEY] = frame[POSITION] ^ (scramble(clock + 1) if counts else 0)
+    is_scout = beta - alpha == 1
+    if depth:
+        clock = rules.moves_left(state)
+        counts = clock < _CLOCK_HORIZON or not stack.is_selective
+        frame[KEY] = frame[POSITION] ^ (scramble(clock + 1) if counts else 0)
     if depth and ply and len(stack.table):
         kind, known_depth, first, score = recall(stack, frame[KEY], frame[MOVES])
         is_deep = known_depth >= depth if stack.is_selective else known_depth == depth

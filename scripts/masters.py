@@ -1,0 +1,42 @@
+"""Ships finished runs as masters, and rebuilds the table of their results in docs/alphazero.md.
+
+Train a config first (`ludotheque train master_NAME`), then pass its run folder as NAME=FOLDER. With
+no argument, only the table is rebuilt.
+"""
+
+import os
+import sys
+
+from baselines import ship, shipped_runs
+from docs_tables import markdown, replace_table, with_interval
+
+import ludotheque
+from ludotheque.agents.masters import FOLDER
+from ludotheque.networks.policy import Policy
+
+# The agent, its opponent, games, and the target.
+MATCHES = {
+    "dames": [("master", "baseline", 2000, 0.8), ("master@1000", "alphabeta:6", 200, 0.9)],
+    "dames_american": [("master", "baseline", 2000, 0.85), ("master@1000", "alphabeta:6", 200, "")],
+    "dames_czech": [("master@1000", "alphabeta:6", 200, 0.9)],
+}
+
+
+def main() -> None:
+    ship(sys.argv[1:], FOLDER)
+    rows = []
+    for name, run in shipped_runs(FOLDER).items():
+        policy = Policy.load(FOLDER / f"{name}.safetensors")
+        game = ludotheque.game(policy.game, **policy.options)
+        heading = [f"`master_{name}`", f"{run['steps'] / 1e6:.0f}M", run["cpu_minutes"]]
+        for *agents, games, target in MATCHES[name]:
+            result = ludotheque.evaluate(game, agents, games, threads=os.cpu_count() or 1).agents[0]
+            score = with_interval(result.score, result.interval)
+            rows.append([*heading, *(f"`{each}`" for each in agents), f"{games:,}", score, target])
+            heading = ["", "", ""]
+    header = ["config", "steps", "CPU minutes", "agent", "against", "games", "score (95% interval)"]
+    replace_table("alphazero.md", "masters", markdown([*header, "target"], rows))
+
+
+if __name__ == "__main__":
+    main()
