@@ -1,5 +1,6 @@
 """Rebuilds the ladder of agents in docs/evaluation.md, and fails if a game's is out of order."""
 
+import os
 from itertools import pairwise
 from typing import Any
 
@@ -10,8 +11,13 @@ import ludotheque
 # Game, options, games for each pairing, and agents from weakest to strongest.
 LADDERS: list[tuple[str, dict[str, Any], int, list[str]]] = [
     ("cat_and_mouse", {}, 400, ["random", "heuristic", "mcts:1000", "alphabeta:6", "perfect"]),
-    ("dames", {}, 200, ["random", "heuristic", "mcts:1000", "alphabeta:4"]),
-    ("dames", {"rules": "american"}, 200, ["random", "heuristic", "alphabeta:4", "mcts:1000"]),
+    ("dames", {}, 200, ["random", "heuristic", "mcts:1000", "alphabeta:4", "master@1000"]),
+    (
+        "dames",
+        {"rules": "american"},
+        200,
+        ["random", "heuristic", "alphabeta:4", "mcts:1000", "master@100", "master@2000"],
+    ),
     (
         "chinese_checkers",
         {"win_rule": "filled"},
@@ -26,7 +32,8 @@ LADDERS: list[tuple[str, dict[str, Any], int, list[str]]] = [
 def main() -> None:
     rows, faults = [], []
     for name, options, games, agents in LADDERS:
-        standings = ludotheque.tournament(ludotheque.game(name, **options), agents, games)
+        game = ludotheque.game(name, **options)
+        standings = ludotheque.tournament(game, agents, games, threads=os.cpu_count() or 1)
         print(standings, end="\n\n", flush=True)
         rated = {agent.name: agent for agent in standings.agents}
         against_random = list(rated).index("random")

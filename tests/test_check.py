@@ -186,7 +186,8 @@ def test_a_warning_is_reported(monkeypatch):
     )
     status, report = check("cat_and_mouse", "--episodes", "1")
     assert status == 0
-    assert results(report["environments"][0], "passed")["state_test"]["warnings"] == ["odd"]
+    aec = next(each for each in report["environments"] if each["interface"] == "pettingzoo")
+    assert results(aec, "passed")["state_test"]["warnings"] == ["odd"]
 
 
 @pytest.mark.parametrize(

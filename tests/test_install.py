@@ -82,7 +82,8 @@ def folder(tmp_path_factory):
 def git_url(tmp_path_factory):
     """A repository of the sources as they are now, committed or not."""
     clone = tmp_path_factory.mktemp("clone")
-    for name in SOURCES:
+    (clone / "examples").mkdir()
+    for name in (*SOURCES, "examples/connect_four.py"):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, clone / name)
     author = ("-c", "user.name=test", "-c", "user.email=test@example.org")
     variables = {"PATH": os.environ["PATH"]}  # none of the developer's hooks or signing
@@ -107,6 +108,7 @@ def test_the_wheel_holds_every_source_and_data_file(wheel):
         for path in (ROOT / source).rglob("[!.]*")
         if path.is_file() and "__pycache__" not in path.parts
     }
+    expected.add("ludotheque/examples/connect_four.py")
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
     assert {"ludotheque/py.typed", "ludotheque_training/py.typed"} <= expected

@@ -59,7 +59,9 @@ def test_a_path_may_hold_an_at_sign(dames, tmp_path, monkeypatch):
         assert ludotheque.agent(f"{spec}@70", dames).analyse(state).nodes == 70
 
 
-@pytest.mark.parametrize("budget", ["1", "300", "1:gumbel", "40:gumbel", "2ms", "2ms:gumbel"])
+@pytest.mark.parametrize(
+    "budget", ["1:alphabeta", "300:alphabeta", "1:gumbel", "40:gumbel", "2ms", "2ms:gumbel"]
+)
 def test_an_analysis_is_of_the_action_played(dames, budget):
     agent, state = ludotheque.agent(f"baseline@{budget}", dames), dames.initial_state(0)
     for _ in range(25):

@@ -302,7 +302,9 @@ def test_values_may_be_lists_and_still_name_distinct_folders(here):
 def test_every_policy_file_of_a_config_travels_with_its_run(finished):
     path = str(finished / "ppo.gamma=1,seed=0")
     fixed = dict.fromkeys(("opponents", "imitation.agent", "init"), path)
-    (run,) = plan_runs(Path("tiny.yaml"), {"evaluation.against": f"{path}@8"}, fixed)
+    (run,) = plan_runs(
+        Path("tiny.yaml"), {"seed": "0"}, fixed | {"evaluation.against": f"{path}@8"}
+    )
     config, (packed,) = run.config, run.agents
     assert {config.opponents[0].agent, config.imitation.agent, config.init} == {packed}
     assert config.evaluation.against[0].agent == f"{packed}@8"

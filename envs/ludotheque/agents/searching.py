@@ -25,6 +25,7 @@ from ludotheque.support.options import number, one_of, whole_number
 
 SEARCHES = ("gumbel", "alphabeta")
 MOST_SECONDS = 3600
+_ENOUGH_FOR_ALPHABETA = 1000  # positions; with fewer, Gumbel search gets far more out of a network
 
 
 class Budget(NamedTuple):
@@ -132,6 +133,8 @@ def searcher(
     if policy:
         policy.check_fits(game, name)
     allowed = Budget.read(budget)
+    if policy and not endings and 0 < allowed.nodes < _ENOUGH_FOR_ALPHABETA:
+        allowed = allowed._replace(search=allowed.search or "gumbel")
     agent = SearchAgent(name, make_search(game, policy, allowed.search, endings), allowed)
     agent.policy = policy
     return agent

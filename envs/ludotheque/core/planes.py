@@ -56,7 +56,7 @@ class Planes:
                 f"expected observations of {self._size} entries, not shape {tuple(given.shape)}"
             )
         if is_tensor:
-            return self._of_tensor(given if dtype is None else given.to(dtype))
+            return self._of_tensor(observations if dtype is None else observations.to(dtype))
         out_type = given.dtype if dtype is None else np.dtype(dtype)
         try:
             kernel = self._kernels[given.dtype, out_type]

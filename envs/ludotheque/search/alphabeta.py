@@ -147,9 +147,6 @@ def _advance(
     return bool(status[ROW] == len(rows))
 
 
-TUNING = np.array([2, 2, 0.1, 0.1, 0.5, 0.35, 1.1, 0.4, 0.5])
-
-
 @dataclass(frozen=True)
 class AlphaBetaSearch(Search):
     """With no `network`, `heuristic_share` must be 1. A `solver` lends its table of endings.
@@ -166,7 +163,6 @@ class AlphaBetaSearch(Search):
     most_depth: int = MOST_DEPTH
     is_selective: bool = True
     uses_table: bool = True
-    tuning: Any = field(default_factory=lambda: TUNING)
     most_nodes = MOST_NODES
 
     def _search(
@@ -174,7 +170,7 @@ class AlphaBetaSearch(Search):
     ) -> Found:
         expected = int(min(nodes, seconds * _NODES_A_SECOND + 1)) * self.uses_table
         share, margin = float(self.heuristic_share), int(self.margin * UNIT)
-        settings = nodes, self.most_depth, self.is_selective, share, margin, self.tuning
+        settings = nodes, self.most_depth, self.is_selective, share, margin
         endings = self.solver.search_table() if self.solver else np.zeros(0, np.int8)
         stack = Stack.reserve(self.game, expected, endings, *settings)
         found, advance = Found.blank(self.game, len(rows)), self.game.kernels[_advance]

@@ -57,6 +57,10 @@ _ACTION_MASK = (1 << _ACTION_BITS) - 1
 _LOGIT = 1024  # the ranking that one logit is worth
 _MOST_HISTORY = 1024
 _KILLER_RANKING, _URGENT_RANKING, _FIRST_RANKING = 2 * _MOST_HISTORY, 1 << 20, 1 << 36
+# Tuned on American Dames, for values near those of a search thirty times as large.
+_SHALLOWEST_GUIDED, _HISTORY_BESIDE_PRIOR = 2, 0.4
+_DEEPEST_CUT, _CUT_MARGIN = 2, UNIT // 10
+_LEAST_REDUCTION, _PER_LATENESS, _PER_LOGIT = 1.1, 0.5, 0.35
 _LOGARITHMS = np.log(np.maximum(np.arange(256), 1))
 
 
@@ -119,7 +123,7 @@ def _rank(stack: Stack, network: Network, ply: int, first: int) -> None:
         ranking = history[action] + _KILLER_RANKING * (action == frame[KILLER])
         if frame[IS_GUIDED]:
             logit = min(max(compiled.logit(network, action), -400.0), 400.0)
-            ranking = int(_LOGIT * logit + stack.tuning[7] * ranking)
+            ranking = int(_LOGIT * logit + _HISTORY_BESIDE_PRIOR * ranking)
         if not ply:
             ranking += scramble(stack.status[LOT] + action) & 7
         top = max(top, ranking + (listed[index] >> _ACTION_BITS))
@@ -152,9 +156,9 @@ def open_node(stack: Stack, network: Network, ply: int, first: int) -> int:
     count, is_quiet = _list_actions(stack, state, ply, not (depth or state.mid_move))
     may_stand = count < legal or ply == MOST_PLIES
     has_choice = stack.is_selective and depth > 0 and legal > 1
-    may_cut = has_choice and is_scout and depth <= stack.tuning[0] and abs(beta) < SURE
+    may_cut = has_choice and is_scout and depth <= _DEEPEST_CUT and abs(beta) < SURE
     may_cut = may_cut and not state.mid_move and is_quiet
-    frame[IS_GUIDED] = has_choice and network.width > 0 and (depth >= stack.tuning[1] or not ply)
+    frame[IS_GUIDED] = has_choice and network.width > 0 and (depth >= _SHALLOWEST_GUIDED or not ply)
     frame[FIRST_ALPHA], frame[BEST], frame[BEST_ACTION] = alpha, -INFINITE, flow.NO_ACTION
     if may_stand or may_cut or frame[IS_GUIDED] or not ply:
         score = _evaluate(stack, network, state)
@@ -164,7 +168,7 @@ def open_node(stack: Stack, network: Network, ply: int, first: int) -> int:
             if score >= beta or not count or ply == MOST_PLIES:
                 return score
             frame[BEST], frame[ALPHA] = score, max(alpha, score)
-        elif may_cut and score - UNIT * (stack.tuning[2] + stack.tuning[3] * depth) >= beta:
+        elif may_cut and score - _CUT_MARGIN * (1 + depth) >= beta:
             return score
     frame[COUNT], frame[TRIED], frame[STAGE] = count, 0, _NEXT
     if count > 1:
@@ -192,12 +196,11 @@ def _reduction(stack: Stack, frame: Ints, ranking: int) -> int:
     """More for deep nodes, late actions, and those that the network thinks unlikely."""
     if not stack.is_selective or frame[DEPTH] < 2 or ranking >= _URGENT_RANKING // 2:
         return 0
-    lateness = stack.tuning[4] * _LOGARITHMS[min(frame[TRIED] + 1, 255)]
+    lateness = _PER_LATENESS * _LOGARITHMS[min(frame[TRIED] + 1, 255)]
     if frame[IS_GUIDED]:
-        lateness = stack.tuning[8] * lateness + stack.tuning[5] * min(
-            (frame[TOP_RANKING] - ranking) / _LOGIT, 8.0
-        )
-    return int(lateness * _LOGARITHMS[frame[DEPTH] & 255] + stack.tuning[6])
+        logits_behind = min((frame[TOP_RANKING] - ranking) / _LOGIT, 8.0)
+        lateness = lateness / 2 + _PER_LOGIT * logits_behind
+    return int(lateness * _LOGARITHMS[frame[DEPTH] & 255] + _LEAST_REDUCTION)
 
 
 @rule

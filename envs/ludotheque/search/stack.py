@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Bytes, Floats, Ints, IntTable, States, rule
+from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
 from ludotheque.search.found import LINE_LENGTH
 
 MOST_PLIES = 128  # actions from the root
@@ -41,7 +41,6 @@ class Stack(NamedTuple):
     is_selective: bool
     heuristic_share: float
     margin: int
-    tuning: Floats
 
     @classmethod
     def reserve(cls, game: Game[Any], table_nodes: int, endings: Bytes, *settings: Any) -> Self:
