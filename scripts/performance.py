@@ -51,7 +51,7 @@ def bench() -> Table:
         "ludotheque",
         "bench",
         "--rounds",
-        "21",
+        "11",
         "--json",
         "--chart",
         str(chart),
