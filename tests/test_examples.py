@@ -5,8 +5,11 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+
+import ludotheque
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -41,3 +44,24 @@ def test_value_iteration_agrees_with_the_solver(monkeypatch, capsys):
     output, low = run("value_iteration", "M:M30:C13,14,15,16", monkeypatch, capsys)
     assert "solve agrees on the result and the distance of all 2,001 positions" in output
     assert low > 0.8
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("one_thread")
+def test_the_own_alphazero_fits_its_network_to_its_search(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    example = runpy.run_path(str(EXAMPLES / "own_alphazero.py"))
+    batch = ludotheque.Batch(example["ConnectFour"](), example["GAMES"])
+    batch.reset(seed=0)
+    torch.manual_seed(0)
+    net = example["Net"](batch.game)
+    observations, masks, weights, returns = examples = example["self_play"](batch, net, 0)
+    assert (weights * masks).sum(axis=1) == pytest.approx(1, abs=1e-4)
+
+    def value_error():
+        return np.mean((net.guide(observations, masks)[1].numpy() - returns) ** 2)
+
+    before, optimiser = value_error(), torch.optim.Adam(net.parameters(), 2e-3)
+    for epoch in range(10):
+        example["fit"](net, optimiser, examples, np.random.default_rng(epoch))
+    assert value_error() < 0.9 * before
