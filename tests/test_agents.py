@@ -86,6 +86,7 @@ def test_alphabeta_finds_the_minimax_value_in_whole_moves(name, options, depth):
 
 
 @pytest.mark.parametrize("spec", ["alphabeta:10", "mcts:5000"])
+@pytest.mark.slow
 def test_searches_find_the_known_strategy_of_a_tiny_game(matchsticks, spec):
     agent = ludotheque.agent(spec, matchsticks)
     for sticks in (1, 2, 3, 5, 6, 7, 9, 10):
@@ -102,6 +103,7 @@ def test_a_mouse_turns_back_to_reach_its_house(spec):
 @pytest.mark.parametrize(
     ("name", "options"), [("dames", {}), ("chinese_checkers", {"win_rule": "filled"})]
 )
+@pytest.mark.slow
 def test_mcts_beats_random(name, options):
     report = ludotheque.evaluate(ludotheque.game(name, **options), ["mcts:1000", "random"], 20)
     assert report.agents[0].score >= 0.95

@@ -145,6 +145,7 @@ def test_any_game_trains_alike_on_any_number_of_threads(tiny, tmp_path, game, op
     assert ludotheque.agent(f"{one.folder}@10", made).act(state) in state.legal_actions()
 
 
+@pytest.mark.slow
 def test_a_run_has_all_its_files_resumes_and_starts_another(tiny, tmp_path):
     first = train(tiny(), tmp_path / "run", progress=False)
     files = {path.name for path in first.folder.iterdir()}

@@ -7,6 +7,7 @@ from tests.baseline_targets import TARGETS, game_of, measure, median_turns_to_wi
 
 
 @pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.slow
 def test_a_baseline_meets_its_targets(name):
     """On a quarter of the games, so a target need only lie within reach of the interval."""
     loaded = ludotheque.agent("baseline", game_of(name)).policy

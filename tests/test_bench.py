@@ -20,6 +20,7 @@ def test_both_sides_are_timed_and_charted(command, tmp_path):
     assert chart.read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_missing_peer_is_skipped_and_said_to_be(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspiel", None)
     status, out, _ = command("bench", "state", "mcts", "--rounds", 1, "--seconds", 0)

@@ -88,7 +88,7 @@ def structure(fields: type) -> Any:
             case None if hint in (int, float):
                 members.append((name, ctypes.c_int64 if hint is int else ctypes.c_double))
             case (type() as item, int(length)) if length > 0:
-                members.append((name, item * length))
+                members.append((name, cast(Any, item) * length))
             case _:
                 raise RulesError(
                     f"{place_of(fields)}: the field {name!r} of {fields.__name__} must be an int, "
