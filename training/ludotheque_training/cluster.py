@@ -156,6 +156,17 @@ def run_jobs(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
             yield index, outcome
 
 
+def values_of(jobs: Sequence[Job]) -> list[Any]:
+    """The value of each of `jobs`, in order. The first failure is raised."""
+    values = {}
+    for index, outcome in run_jobs(jobs):
+        if isinstance(outcome, Failure):
+            kind = InputError if outcome.is_bad_input else GaveUpError
+            raise kind(f"{jobs[index].name}: {outcome.reason}")
+        values[index] = outcome
+    return [values[index] for index in range(len(jobs))]
+
+
 def spread(
     function: Callable[[Item], Value],
     items: Sequence[Item],
@@ -164,11 +175,5 @@ def spread(
 ) -> list[Value]:
     """`map(function, items)`, on the Ray cluster at `address` or on so many `cpus` here."""
     jobs = [Job(f"match {index + 1}", function, item) for index, item in enumerate(items)]
-    values = {}
     with connected(address, cpus):
-        for index, outcome in run_jobs(jobs):
-            if isinstance(outcome, Failure):
-                kind = InputError if outcome.is_bad_input else GaveUpError
-                raise kind(f"{jobs[index].name}: {outcome.reason}")
-            values[index] = outcome
-    return [values[index] for index in range(len(jobs))]
+        return values_of(jobs)

@@ -8,7 +8,7 @@ from contextvars import copy_context
 from itertools import pairwise
 from typing import Protocol
 
-from ludotheque.support.errors import GaveUpError, InputError, import_extra
+from ludotheque.support.errors import import_extra
 from ludotheque.support.interrupts import stopped_by
 from ludotheque_training.alphazero.dealing import Games
 from ludotheque_training.alphazero.selfplay import Played, Round
@@ -52,12 +52,8 @@ def on_cluster(address: str) -> Iterator[Spread]:
     def spread(work: Round, games: Games) -> list[Played]:
         cores = int(cluster.ray.cluster_resources().get("CPU", 1))
         jobs = [cluster.Job("self-play", work.play, share) for share in _shares(games, cores)]
-        outcomes = dict(cluster.run_jobs(jobs))
-        for outcome in outcomes.values():
-            if isinstance(outcome, cluster.Failure):
-                kind = InputError if outcome.is_bad_input else GaveUpError
-                raise kind(f"self-play: {outcome.reason}")
-        return [outcomes[index] for index in range(len(jobs))]
+        played: list[Played] = cluster.values_of(jobs)
+        return played
 
     with cluster.connected(address, None):
         yield spread

@@ -16,8 +16,8 @@ from ludotheque.jit.compiler import GAMELESS, Ints, IntTable
 from ludotheque.networks.base import NotFiniteError
 from ludotheque.networks.module import make_module
 from ludotheque_training.ppo.local import LocalScorer
+from ludotheque_training.ppo.sparse import Ones
 from ludotheque_training.ppo.symmetry import tie_weights
-from ludotheque_training.run.sparse import Ones
 
 _MASKED = -1e8  # the logit of an illegal action, as in SB3
 
