@@ -2,23 +2,25 @@
 algorithm: alphazero
 game: dames
 options: {rules: leaflet}
-total_steps: 8_000_000
+total_steps: 9_000_000
 threads: 1
 
 alphazero:
-  nodes: [40, 100]
-  margin: 0.04         # sharper targets, for the network alone
-  endings: true
+  nodes: [24, 48]
   games: 512
-  buffer: 600_000
+  discount: 0.99
+  buffer: 500_000
+  reuse: 4
   batch_size: 1024
-  learning_rate: [3e-3, 1.5e-3, 0]
-  value_weight: 3
+  learning_rate: [6e-3, 2e-3, 0]
+  weight_decay: 0.05
+  value_weight: 6
   sparsity: 0.3
-  policy_head: [128]
+  trunk: [512]
+  policy_head: [96]
 
 evaluation:
   against: [{agent: "heuristic@1000"}]
-  times: 5
+  times: 4
   games: 400
   rating: {games: 400, search: 50}

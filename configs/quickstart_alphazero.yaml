@@ -3,13 +3,17 @@
 algorithm: alphazero
 game: dames
 seed: 0
-total_steps: 4_000_000 # searched actions
+total_steps: 3_000_000 # searched actions
 
 alphazero:
-  nodes: 60            # positions that the teacher searches for each action
-  learning_rate: [4e-3, 0]
-  value_weight: 4
+  nodes: 24            # positions that the teacher searches for each action
+  buffer: 80_000
+  reuse: 4
+  learning_rate: [7e-3, 0]
+  weight_decay: 0.03
+  value_weight: 3
   sparsity: 0.3
+  trunk: [256]
 
 evaluation:
   against: [{agent: "heuristic@100"}]

@@ -22,9 +22,11 @@ GAMES: list[tuple[str, dict[str, Any]]] = [
 def agents_for(game: ludotheque.Game[Any]) -> list[ludotheque.Agent]:
     """The ladder's and the shipped ones, of those that exist for these options."""
     ladders = [spec for name, *_, specs in LADDERS if name == game.name for spec in specs]
-    shipped = (
-        ["baseline", "perfect"] if game.solver().is_whole else ["baseline", "master", "perfect"]
-    )
+    shipped = ["baseline", "master", "perfect"]
+    if game.solver().is_whole:  # where the master is `perfect`
+        ladders, shipped = (
+            [spec for spec in specs if "master" not in spec] for specs in (ladders, shipped)
+        )
     agents = []
     for spec in dict.fromkeys([*(spec for spec in ladders if spec not in shipped), *shipped]):
         try:

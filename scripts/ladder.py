@@ -22,9 +22,9 @@ LADDERS: list[tuple[str, dict[str, Any], int, list[str]]] = [
         "chinese_checkers",
         {"win_rule": "filled"},
         200,
-        ["random", "mcts:30", "heuristic", "alphabeta:2"],
+        ["random", "mcts:30", "heuristic", "alphabeta:2", "master@200"],
     ),
-    ("mouse_race", {"players": 2}, 8000, ["random", "heuristic", "mcts:1000"]),
+    ("mouse_race", {"players": 2}, 20_000, ["random", "heuristic", "master@200"]),
     ("solitaire", {"pegs": 16}, 400, ["random", "heuristic", "mcts:100", "perfect"]),
 ]
 

@@ -16,20 +16,29 @@ from ludotheque.networks.policy import Policy
 
 # The agent, its opponent, games, and the target.
 MATCHES = {
-    "dames": [("master", "baseline", 2000, 0.8), ("master@1000", "alphabeta:6", 200, 0.9)],
-    "dames_american": [("master", "baseline", 2000, 0.85), ("master@1000", "alphabeta:6", 200, "")],
-    "dames_czech": [("master@1000", "alphabeta:6", 200, 0.9)],
+    "dames": [("master", "baseline", 2000, 0.8), ("master@1000", "alphabeta:6", 400, 0.9)],
+    "dames_american": [("master", "baseline", 2000, 0.85)],
+    "dames_czech": [("master@1000", "alphabeta:6", 400, 0.9)],
+    "chinese_checkers": [("master@200", "baseline", 600, 0.95)],
+    **{
+        f"chinese_checkers_{players}": [("master@200", "baseline", 600, round(2 / players, 3))]
+        for players in range(3, 7)
+    },
+    "mouse_race_2": [("master@200", "heuristic", 60_000, 0.525)],
+    "mouse_race_3": [("master@200", "heuristic", 12_000, "above 0.333")],
+    "mouse_race": [("master@200", "heuristic", 12_000, "above 0.25")],
 }
 
 
 def main() -> None:
     ship(sys.argv[1:], FOLDER)
     rows = []
-    for name, run in shipped_runs(FOLDER).items():
+    for name, matches in MATCHES.items():
+        run = shipped_runs(FOLDER)[name]
         policy = Policy.load(FOLDER / f"{name}.safetensors")
         game = ludotheque.game(policy.game, **policy.options)
         heading = [f"`master_{name}`", f"{run['steps'] / 1e6:.0f}M", run["cpu_minutes"]]
-        for *agents, games, target in MATCHES[name]:
+        for *agents, games, target in matches:
             result = ludotheque.evaluate(game, agents, games, threads=os.cpu_count() or 1).agents[0]
             score = with_interval(result.score, result.interval)
             rows.append([*heading, *(f"`{each}`" for each in agents), f"{games:,}", score, target])

@@ -1,16 +1,19 @@
 """The alpha-beta of AGENT@N, against plain minimax and against the solver."""
 
+import dataclasses
 import random
 
 import numpy as np
 import pytest
 
 import ludotheque
+from ludotheque.agents.searching import make_search, searcher
 from ludotheque.core import rules
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.jit.compiler import States
 from ludotheque.search.alphabeta import AlphaBetaSearch
 from tests.support import random_states
+from tests.test_compiled_network import random_policy
 
 
 def evaluation(states: States) -> float:
@@ -65,6 +68,60 @@ def test_without_reductions_it_is_minimax_with_or_without_the_table(name, option
         for uses_table in (True, False):
             value, _ = searched(state, most_depth=depth, is_selective=False, uses_table=uses_table)
             assert value == pytest.approx(expected, abs=1e-5), state
+
+
+def best_for_one_seat(state, policy, seat, depth):
+    """The seat tries every whole move, and each of the others plays the policy's likeliest."""
+    if state.is_over:
+        return 0 if state.winner is None else 1 if state.winner == seat else policy.lowest_value
+    if not depth:
+        return float(policy.values(state.observe(seat)))
+    if state.current_player != seat:
+        after = state.clone()
+        after.apply(int(policy.logits(state.observe(), state.action_mask()).argmax()))
+        return best_for_one_seat(after, policy, seat, depth)
+    values = []
+    for move in state.legal_moves():
+        after = state.clone()
+        after.play(move)
+        values.append(best_for_one_seat(after, policy, seat, depth - 1))
+    return max(values)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("depth", [1, 2])
+def test_with_three_players_it_chooses_for_one_and_predicts_the_others(depth):
+    game = ludotheque.game("chinese_checkers", pegs=3, players=3, max_turns=12)
+    policy = dataclasses.replace(random_policy(game, [32], [], []), lowest_value=-0.5)
+    search = dataclasses.replace(
+        make_search(game, policy, None), most_depth=depth, is_selective=False
+    )
+    for state in sampled(game, 12):
+        seat = state.current_player
+        found = search.run(state.data, np.arange(1), generators(0, 1, CHOICES), 10**7)
+        expected = best_for_one_seat(state, policy, seat, depth)
+        assert found.values[0, seat] == pytest.approx(expected, abs=0.005), state
+    with pytest.raises(ludotheque.InputError, match="needs :alphabeta"):
+        searcher(game, "one seat", policy, "10:gumbel")
+
+
+@pytest.mark.slow
+def test_pruning_saves_work_and_proves_nothing_false():
+    """The priors are random, so they often prune the only good move."""
+    game = ludotheque.game("cat_and_mouse")
+    whole = dataclasses.replace(
+        make_search(game, random_policy(game, [32], [], []), None), most_depth=4, breadth=0.0
+    )
+    narrow, proofs, saved = dataclasses.replace(whole, breadth=0.01), 0, 0
+    for state in sampled(game, 60):
+        arguments = state.data, np.arange(1), generators(0, 1, CHOICES), 10**7
+        found = narrow.run(*arguments)
+        saved += whole.run(*arguments).nodes[0] - found.nodes[0]
+        if abs(value := found.values[0, state.current_player]) == 1:
+            assert value == {"win": 1, "loss": -1}[ludotheque.solve(state).result], state
+            proofs += 1
+    assert proofs
+    assert saved > 0
 
 
 def test_the_table_saves_work_and_changes_no_value():

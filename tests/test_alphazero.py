@@ -70,6 +70,7 @@ def test_with_secrets_a_players_return_skips_the_others_searches():
     ("name", "options", "widths"),
     [
         ("dames", {}, {}),
+        ("dames", {}, {"conviction": 0.6}),
         ("dames", {}, {"trunk": [40, 33], "value_head": [], "policy_head": []}),
         ("chinese_checkers", {"players": 3}, {"trunk": [7], "value_head": [5, 70]}),
     ],
@@ -93,7 +94,9 @@ def test_the_compiled_gradient_is_autograds(name, options, widths):
     logits, values, _ = network(torch.from_numpy(observations).float())
     exported = network.export().outputs(observations, masks)
     assert exported[0] == pytest.approx(logits.detach().numpy(), abs=1e-5)
-    assert exported[1].ravel() == pytest.approx(values.detach().numpy().ravel(), abs=1e-5)
+    chances, loss = (2 * values).sigmoid().detach().numpy().ravel(), -1 / (batch.game.players - 1)
+    assert exported[1].ravel() == pytest.approx(chances + (1 - chances) * loss, abs=1e-5)
+    assert network.stretched(np.float32([loss, 1])) == pytest.approx([-1, 1])
 
 
 def test_the_buffer_keeps_the_latest_and_turns_them_whole():
@@ -160,6 +163,24 @@ def test_a_run_has_all_its_files_resumes_and_starts_another(tiny, tmp_path):
     assert weights_of(train(frozen, tmp_path / "copy", progress=False)) == weights_of(first)
     with pytest.raises(InputError, match=r"alphazero.trunk: \[32\]"):
         train(tiny(init=str(first.folder), **{"alphazero.trunk": 64}), tmp_path / "wider")
+
+
+def test_defaults_suit_the_game_and_give_way_to_the_config(tmp_path):
+    (path := tmp_path / "two_lines.yaml").write_text("game: dames\nalgorithm: alphazero\n")
+    dames, race, star = (
+        load_config(path, {"game": name}) for name in ("dames", "mouse_race", "chinese_checkers")
+    )
+    assert dames.alphazero == AlphaZero()
+    assert (race.alphazero.discount, star.alphazero.depth) == (1, 1)
+    assert star.evaluation.against[0].search == star.evaluation.rating.search == 200
+
+    changes = {"game": "chinese_checkers", "alphazero.depth": 3, "evaluation.against": "random"}
+    own = load_config(path, changes)
+    assert own.alphazero == star.alphazero.model_copy(update={"depth": 3})
+    assert [(each.agent, each.search) for each in own.evaluation.against] == [("random", None)]
+    for name in ("mouse_race", "chinese_checkers"):
+        config = load_config(path, {"game": name, "network.module": "residual"})
+        assert config.alphazero.teacher == "gumbel"
 
 
 def test_a_checkpoint_holds_the_optimiser_too(tiny, tmp_path):

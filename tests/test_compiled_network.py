@@ -85,6 +85,19 @@ def test_any_widths_give_numpys_answers(trunk, actor, critic, value_count):
     assert_agrees(game, random_policy(game, trunk, actor, critic, value_count), states)
 
 
+def test_the_lowest_value_is_stored_and_stretches_both_answers(tmp_path):
+    game, states = some_states()
+    plain = random_policy(game, [64], [], [])
+    dataclasses.replace(plain, lowest_value=-0.25).save(tmp_path / "policy.safetensors")
+    stretched, seen = Policy.load(tmp_path), arrays.observe(game, states, np.arange(200))[0]
+    chances = (plain.values(seen) + 1) / 2
+    assert stretched.values(seen) == pytest.approx(chances - 0.25 * (1 - chances), abs=1e-6)
+    assert_agrees(game, stretched, states)
+    dataclasses.replace(plain, lowest_value=3.0).save(tmp_path / "policy.safetensors")
+    with pytest.raises(InputError, match="lowest_value is not between"):
+        Policy.load(tmp_path)
+
+
 def test_a_released_policy_gives_numpys_answers():
     game, states = some_states()
     assert_agrees(game, ludotheque.agent("baseline", game).policy, states)

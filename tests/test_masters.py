@@ -34,6 +34,23 @@ def test_alone_it_beats_the_baseline(rules):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "options", "opponent", "games"),
+    [
+        *(
+            ("chinese_checkers", {"players": n, "win_rule": "filled"}, "baseline", 120)
+            for n in range(2, 7)
+        ),
+        *(("mouse_race", {"players": n}, "random", 1200) for n in range(2, 5)),
+    ],
+)
+def test_with_a_search_it_wins_more_than_its_share(name, options, opponent, games):
+    game = ludotheque.game(name, **options)
+    report = ludotheque.evaluate(game, ["master@200", opponent], games)
+    assert report.agents[0].interval[0] > 1 / game.players
+
+
+@pytest.mark.slow
 def test_its_search_reads_the_table_of_endings():
     """First Position is a win in 61, far beyond what fifty positions could see."""
     game = ludotheque.game("dames", rules="american")
@@ -51,4 +68,4 @@ def test_in_a_solved_game_it_is_perfect_and_elsewhere_it_says_so():
     for spec in ("master", "master@10"):
         assert ludotheque.exam(game, spec, positions=50).score == 1
     with pytest.raises(InputError, match="no master is shipped"):
-        ludotheque.agent("master", ludotheque.game("mouse_race"))
+        ludotheque.agent("master", ludotheque.game("chinese_checkers", pegs=6))

@@ -1,11 +1,14 @@
 """Gumbel tree search, compiled and batched."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
 import ludotheque
 from ludotheque import InputError
 from ludotheque.agents.searching import searcher
+from ludotheque.search.batched import BatchedSearch
 from tests.support import random_states
 from tests.test_compiled_network import random_policy
 
@@ -69,15 +72,18 @@ def test_the_weights_agree_with_mctx():
 def test_the_compiled_search_is_the_batched_one(name, options):
     game = ludotheque.game(name, **options)
     policy = random_policy(game, [32], [], [])
-    agent, gaps = searcher(game, "compiled", policy, "24:gumbel"), []
+    agent, other = (searcher(game, name, policy, "24:gumbel") for name in ("compiled", "batched"))
+    # With secrets, only the heuristic can make the choices of a batched rollout.
+    share, gaps = float(game.has_dice), []
+    agent.search = dataclasses.replace(agent.search, preference_share=share)
+    other.search = BatchedSearch(game, preference_share=share, network=policy.outputs)
     for state in choices(game, 20):
         found = agent.analyse(state)
-        batched = ludotheque.search([state], policy.outputs, 24, gumbel_scale=1e-6)
         assert found.nodes == 24
         assert found.weights.sum() == pytest.approx(1)
         assert ((found.weights > 0) <= state.action_mask()).all()
         assert found.line[0] in state.legal_moves()
-        gaps.append(abs(found.value - batched.values[0]))
+        gaps.append(abs(found.value - other.analyse(state).value))
     assert np.median(gaps) < 0.01  # rounding can send a simulation elsewhere
 
 

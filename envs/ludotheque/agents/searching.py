@@ -25,6 +25,7 @@ from ludotheque.support.options import number, one_of, whole_number
 
 SEARCHES = ("gumbel", "alphabeta")
 MOST_SECONDS = 3600
+_BREADTH = 2.0  # logits behind the best, past which alpha-beta prunes an action
 _ENOUGH_FOR_ALPHABETA = 1000  # positions; with fewer, Gumbel search gets far more out of a network
 
 
@@ -65,17 +66,28 @@ def make_search(
     With `endings`, alpha-beta consults the solver's table, which is built on first use.
     """
     share, is_compiled = heuristic_share(game, policy), policy is None or can_compile(policy)
-    suits_alphabeta = game.players == 2 and not game.has_dice
-    if kind == "alphabeta" and not suits_alphabeta:
-        raise InputError(f"alphabeta needs two players and no dice, unlike {game!r}; use :gumbel")
+    if policy and policy.values_own_moves(game):
+        if kind == "gumbel" or not is_compiled:
+            raise InputError("this network values only its own seat, so it needs :alphabeta")
+        kind = "alphabeta"
+    elif game.players != 2 or game.has_dice:
+        if kind == "alphabeta":
+            raise InputError(
+                f"alphabeta needs two players and no dice, unlike {game!r}; use :gumbel"
+            )
+        kind = "gumbel"
     if policy and not is_compiled:
         if kind == "alphabeta":
             raise InputError("alphabeta runs only plain ReLU perceptrons; use :gumbel")
         return BatchedSearch(game, heuristic_share=share, network=policy.outputs)
     network: dict[str, Any] = {"network": pack(policy)} if policy else {}
-    if (kind or game.search) == "alphabeta" and suits_alphabeta:
+    if (kind or game.search) == "alphabeta":
+        # Only AlphaZero's priors, which a search taught, can be trusted to prune.
+        breadth = _BREADTH if policy and policy.values_every_turn else 0.0
         solver = game.solver() if endings else None
-        return AlphaBetaSearch(game, heuristic_share=share, solver=solver, **network)
+        return AlphaBetaSearch(
+            game, heuristic_share=share, solver=solver, breadth=breadth, **network
+        )
     return GumbelSearch(game, heuristic_share=share, preference_share=not policy, **network)
 
 
@@ -133,7 +145,8 @@ def searcher(
     if policy:
         policy.check_fits(game, name)
     allowed = Budget.read(budget)
-    if policy and not endings and 0 < allowed.nodes < _ENOUGH_FOR_ALPHABETA:
+    has_choice = policy and not (endings or policy.values_own_moves(game))
+    if has_choice and 0 < allowed.nodes < _ENOUGH_FOR_ALPHABETA:
         allowed = allowed._replace(search=allowed.search or "gumbel")
     agent = SearchAgent(name, make_search(game, policy, allowed.search, endings), allowed)
     agent.policy = policy

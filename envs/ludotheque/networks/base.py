@@ -35,6 +35,10 @@ class TrainedPolicy(ABC):
         """Whether its value was also trained on other players' turns, as PPO's is not."""
         return False
 
+    def values_own_moves(self, game: Game[Any]) -> bool:
+        """Whether alpha-beta taught it a `game` for three or more, from one seat at a time."""
+        return False
+
     @cached_property
     def sha256(self) -> str:
         """Of the file that it was read from, or else of the one that it would write."""

@@ -44,6 +44,7 @@ class Network(NamedTuple):
     width: int  # of the first layer
     first_policy_layer: int  # those before it lead to the value
     is_squashed: bool
+    lowest_value: float
 
     observation: Bytes
     seen: IntTable  # [player]: the observation that the sums stand for, as bits
@@ -160,7 +161,9 @@ def value_count(network: Network) -> int:
 def value(network: Network, seats_on: int) -> float:
     """For the player that many seats after the observer, from -1 to 1."""
     raw = _output(network, VALUE_HEAD, seats_on)
-    return _tanh(raw) if network.is_squashed else min(max(raw, -1.0), 1.0)
+    if not network.is_squashed:
+        return min(max(raw, -1.0), 1.0)
+    return 0.5 * (_tanh(raw) * (1 - network.lowest_value) + (1 + network.lowest_value))
 
 
 @rule

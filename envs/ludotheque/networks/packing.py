@@ -126,6 +126,7 @@ def pack(policy: TrainedPolicy) -> Network:
         width,
         first_policy_layer,
         bool(policy.trunk),
+        float(policy.lowest_value),
         np.zeros(policy.shape[0], np.int8),
         np.zeros((MAX_PLAYERS, words), np.int64),
         np.tile(rows[-1], MAX_PLAYERS + 1).astype(np.int16),
@@ -142,7 +143,7 @@ def no_network() -> Network:
         np.zeros((0, 0), np.int64),
     )
     scratch = np.zeros(0, np.int8), table, shorts, np.zeros(0, np.int64), singles
-    return Network(shorts, singles, table, 0, 0, False, *scratch)
+    return Network(shorts, singles, table, 0, 0, False, -1.0, *scratch)
 
 
 def with_own_scratch(network: Network) -> Network:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ludotheque.core import arrays
+from ludotheque.core.game import Game
 from ludotheque.jit.compiler import IntTable
 from ludotheque.networks.base import Tensor, TrainedPolicy
 from ludotheque.networks.files import PolicyFile, policy_bytes, read_policy_file
@@ -34,8 +35,8 @@ class LocalNetwork(NamedTuple):
 class Policy(TrainedPolicy):
     """Two multilayer perceptrons, which may share their first layers as a `trunk`.
 
-    With a trunk, the critic's outputs pass through tanh, and with more than two players there is
-    one for each, counted from the observer.
+    With a trunk, the critic's outputs pass through tanh, stretched to run from `lowest_value` to 1.
+    There is one for the observer, or one for each seat, counted from the observer.
     """
 
     activation: str
@@ -43,6 +44,7 @@ class Policy(TrainedPolicy):
     critic: Layers
     local: LocalNetwork | None = None  # its scores are added to the actor's
     trunk: Layers = field(default_factory=list)
+    lowest_value: float = -1.0
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -51,6 +53,10 @@ class Policy(TrainedPolicy):
     @property
     def values_every_turn(self) -> bool:
         return bool(self.trunk)
+
+    def values_own_moves(self, game: Game[Any]) -> bool:
+        has_one_value = bool(self.trunk) and len(self.critic[-1][1]) == 1
+        return has_one_value and game.players > 2 and not game.has_dice
 
     def _hidden(self, layers: Layers, values: Tensor) -> Tensor:
         for weight, bias in layers:
@@ -87,7 +93,9 @@ class Policy(TrainedPolicy):
 
     def _critic(self, shared: Tensor) -> Tensor:
         values = self._forward(self.critic, shared)
-        return np.tanh(values) if self.trunk else values
+        if not self.trunk:
+            return values
+        return np.tanh(values) * ((1 - self.lowest_value) / 2) + (1 + self.lowest_value) / 2
 
     def _raw_logits(self, observations: Any, masks: Any) -> Tensor:
         return self._actor(self._shared(observations), observations, masks)
@@ -114,7 +122,10 @@ class Policy(TrainedPolicy):
         if self.local:
             tensors["local.windows"] = self.local.windows.astype(np.int32)
             tensors["local.places"] = np.ascontiguousarray(self.local.places, dtype)
-        return policy_bytes(self, 2 if self.trunk else 1, {"activation": self.activation}, tensors)
+        header: dict[str, Any] = {"activation": self.activation}
+        if self.lowest_value != -1:
+            header["lowest_value"] = self.lowest_value
+        return policy_bytes(self, 2 if self.trunk else 1, header, tensors)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -135,7 +146,10 @@ class Policy(TrainedPolicy):
         if {actor[0][0].shape[1], critic[0][0].shape[1]} != {inputs} or {"trunk", "local"} <= parts:
             raise InputError(f"{path} is damaged: its networks do not fit together")
         local = _read_local(path, tensors, actor) if "local" in parts else None
-        return cls(*trained_on, activation, actor, critic, local, trunk).read_from(path)
+        lowest = file.entry("lowest_value", float) if "lowest_value" in file.header else -1.0
+        if not -1 <= lowest <= 0:
+            raise InputError(f"{path} is damaged: its lowest_value is not between -1 and 0")
+        return cls(*trained_on, activation, actor, critic, local, trunk, lowest).read_from(path)
 
 
 def _read_layers(path: Path, tensors: dict[str, Any], network: str) -> Layers:

@@ -1,4 +1,4 @@
-"""Alpha-beta with iterative deepening, for two players without dice."""
+"""Alpha-beta with iterative deepening, for games without dice."""
 
 import math
 from dataclasses import dataclass, field
@@ -41,8 +41,10 @@ from ludotheque.search.stack import (
     UNIT,
     WIN,
     Stack,
+    margin_below,
     remember,
 )  # fmt: skip
+from ludotheque.search.worth import lowest_worth
 
 MOST_NODES = 10_000_000_000
 MOST_DEPTH = 100
@@ -77,14 +79,16 @@ def _keep_best(stack: Stack, found: Found) -> None:
 @rule
 def _report(stack: Stack, found: Found) -> None:
     row, score, mover = stack.status[ROW], stack.status[SCORE], stack.line[0].player
-    value = min(max(score / UNIT, -1.0), 1.0)
-    found.values[row, mover], found.values[row, 1 - mover] = value, -value
+    value, players = min(max(score / UNIT, stack.lowest_value), 1.0), found.values.shape[1]
+    for seat in range(players):
+        found.values[row, seat] = value if seat == mover else -value / (players - 1)
     found.nodes[row] = stack.status[NODES]
     stack.root_scores[found.actions[row]], total = score, 0.0
+    margin = margin_below(stack, score)
     for action in range(len(stack.root_scores)):
         behind = max(score - stack.root_scores[action], 0)
-        if action == found.actions[row] or (behind < stack.margin and abs(score) < SURE):
-            weight = math.exp(-_MARGIN_IN_TEMPERATURES * behind / max(stack.margin, 1))
+        if action == found.actions[row] or (behind < margin and abs(score) < SURE):
+            weight = math.exp(-_MARGIN_IN_TEMPERATURES * behind / max(margin, 1))
             found.weights[row, action] = weight
             total += weight
     for action in range(len(stack.root_scores)):
@@ -153,6 +157,8 @@ class AlphaBetaSearch(Search):
 
     The weights are a softmax over the actions within `margin` of the best value; by default the
     best has them all. Without `is_selective`, the value is that of minimax to `most_depth`.
+    A `breadth` above 0 prunes the actions that are more logits than that behind the network's best.
+    With three or more players, the network values the searcher's seat, through their eyes.
     """
 
     game: Game[Any]
@@ -163,14 +169,15 @@ class AlphaBetaSearch(Search):
     most_depth: int = MOST_DEPTH
     is_selective: bool = True
     uses_table: bool = True
+    breadth: float = 0.0
     most_nodes = MOST_NODES
 
     def _search(
         self, states: States, rows: Ints, streams: Ints, nodes: int, seconds: float
     ) -> Found:
         expected = int(min(nodes, seconds * _NODES_A_SECOND + 1)) * self.uses_table
-        share, margin = float(self.heuristic_share), int(self.margin * UNIT)
-        settings = nodes, self.most_depth, self.is_selective, share, margin
+        floats = self.heuristic_share, self.margin, lowest_worth(self.game.players), self.breadth
+        settings = nodes, self.most_depth, self.is_selective, *map(float, floats)
         endings = self.solver.search_table() if self.solver else np.zeros(0, np.int8)
         stack = Stack.reserve(self.game, expected, endings, *settings)
         found, advance = Found.blank(self.game, len(rows)), self.game.kernels[_advance]

@@ -16,6 +16,8 @@ from ludotheque.core.state import State
 from ludotheque.jit.compiler import ByteTable, FloatTable, Ints, SingleTable, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.networks.base import NotFiniteError
+from ludotheque.networks.compiled import Network
+from ludotheque.networks.packing import no_network
 from ludotheque.search import simulation
 from ludotheque.search.found import Found
 from ludotheque.search.gumbel import MOST_SIMULATIONS, TreeSearch
@@ -46,6 +48,7 @@ def _simulate(
     seen: ByteTable,
     masks: ByteTable,
     found: Found,
+    no_chooser: Network,
 ) -> int:
     """Take the network's answers, then go down to the next leaves. Gives a row that is not finite.
 
@@ -69,7 +72,7 @@ def _simulate(
         simulation.back_up(forest, tree)
         if forest.progress[tree, DONE] == forest.simulations:
             report(forest, tree, found, tree)
-        elif simulation.descend(forest, tree):
+        elif simulation.descend(forest, tree, no_chooser):
             state = forest.states[forest.progress[tree, LEAF]]
             player = simulation.observer(forest, tree, state)
             rules.observe(state, player, seen[tree])
@@ -108,6 +111,7 @@ class BatchedSearch(TreeSearch):
     ) -> Found | None:
         game, deadline = self.game, time.perf_counter() + seconds
         found, at_once = Found.blank(game, len(rows)), max(_MOST_NODES_AT_ONCE // simulations, 1)
+        no_chooser = no_network()
         for first in range(0, len(rows), at_once):
             part = Found._make(column[first : first + at_once] for column in found)
             count = len(part.actions)
@@ -119,7 +123,8 @@ class BatchedSearch(TreeSearch):
                 check_interrupt()
                 if time.perf_counter() > deadline:
                     return None
-                tree = game.kernels[_simulate](forest, *self._ask(seen, masks), seen, masks, part)
+                answers = self._ask(seen, masks)
+                tree = game.kernels[_simulate](forest, *answers, seen, masks, part, no_chooser)
                 if tree != _ALL_FINITE:
                     leaf = forest.progress[tree, LEAF]
                     position = State(game, forest.states[leaf : leaf + 1]).text()

@@ -21,6 +21,7 @@ from ludotheque.search.tree import DONE, LEAF, Forest, report
 
 MOST_SIMULATIONS = 1_000_000
 _ROW, _IS_BEGUN = 0, 1
+_USUAL_SPREAD, _LUCKY_SPREAD = 0.05, 0.12
 
 
 @rule
@@ -33,7 +34,7 @@ def _evaluate(forest: Forest, network: Network, values: Floats) -> None:
     for seats_on in range(count):
         values[seats_on] = compiled.value(network, seats_on)
     simulation.seat_values(values, count, player, forest.values[leaf])
-    if simulation.can_grow(forest, 0, state):
+    if simulation.can_grow(forest, 0, leaf):
         compiled.prepare_logits(network)
         action = flow.next_legal(state, flow.NO_ACTION)
         while action != flow.NO_ACTION:
@@ -58,7 +59,7 @@ def _advance(
             break
         is_live = True
         if cursor[_IS_BEGUN]:
-            is_live = simulation.descend(forest, 0)
+            is_live = simulation.descend(forest, 0, network)
         else:
             row = rows[cursor[_ROW]]
             simulation.begin(forest, 0, states[row], streams, row)
@@ -80,7 +81,7 @@ class TreeSearch(Search):
     A `gumbel_scale` of 1 samples the action, and a tiny one only breaks ties. Values shrink by
     `discount` for each action, and take `heuristic_share` from the game's own evaluation; logits
     take `preference_share` from its heuristic. Values closer than `least_spread` are partly noise,
-    and so move the policy less.
+    and so move the policy less. A `prior_weight` below 1 flattens the network's prior.
     """
 
     game: Game[Any]
@@ -88,12 +89,14 @@ class TreeSearch(Search):
     discount: float = 0.9995
     heuristic_share: float = 0.0
     preference_share: float = 0.0
-    least_spread: float = 0.05
+    least_spread: float | None = None
+    prior_weight: float = 1.0
     most_nodes = MOST_SIMULATIONS
 
     def _forest(self, trees: int, simulations: int) -> Forest:
         shares = self.heuristic_share, self.preference_share
-        settings = self.gumbel_scale, self.discount, *shares, self.least_spread
+        spread = self.least_spread or (_LUCKY_SPREAD if self.game.has_dice else _USUAL_SPREAD)
+        settings = self.gumbel_scale, self.discount, *shares, spread, self.prior_weight
         return Forest.plant(self.game, trees, simulations, *settings)
 
     @abstractmethod

@@ -2,8 +2,10 @@
 
 Depth counts whole moves, and a forced one costs none. Past the depth, quiescence follows the
 actions that the game calls urgent. A selective search also scores a repetition as a draw, trusts
-deeper entries of the table, cuts off where the evaluation is far above beta, and reduces the depth
-of late actions. Any other gives the values of plain minimax.
+deeper entries of the table, cuts off where the evaluation is far above beta, reduces the depth of
+late actions, and may prune unlikely ones. Any other gives the values of plain minimax.
+
+With three or more players, the searcher is one side and all the others are the other.
 """
 
 import numpy as np
@@ -31,6 +33,7 @@ from ludotheque.search.stack import (
     KEY,
     KILLER,
     LINE_END,
+    LISTED,
     LOT,
     LOWER,
     MOST_PLIES,
@@ -46,6 +49,7 @@ from ludotheque.search.stack import (
     UPPER,
     WIN,
     Stack,
+    margin_below,
     recall,
 )  # fmt: skip
 
@@ -65,14 +69,21 @@ _LOGARITHMS = np.log(np.maximum(np.arange(256), 1))
 
 
 @rule
+def _side(stack: Stack, player: int) -> int:
+    """1 for the searcher, and -1 for all the others."""
+    return 1 if player == stack.line[0].player else -1
+
+
+@rule
 def _evaluate(stack: Stack, network: Network, state: Fields) -> int:
+    seat = state.player if state.players == 2 else stack.line[0].player
     value, share = 0.0, stack.heuristic_share
     if network.width:
-        compiled.show(network, state, state.player)
+        compiled.show(network, state, seat)
         value = compiled.value(network, 0)
     if share:
-        value += share * (rules.evaluate(state, state.player) - value)
-    return int(value * UNIT)
+        value += share * (rules.evaluate(state, seat) - value)
+    return int(value * UNIT) * (1 if seat == state.player else -1)
 
 
 @rule
@@ -80,8 +91,8 @@ def _known_score(stack: Stack, state: Fields, ply: int) -> int:
     """For a game that is over, is in the solver's table, or repeats; otherwise OPEN."""
     frame = stack.frames[ply]
     if state.status != PLAYING:
-        sign = 0 if state.winner == NOBODY else 1 if state.winner == state.player else -1
-        return sign * int(WIN - frame[MOVES])
+        sign = 0 if state.winner == NOBODY else _side(stack, state.winner)
+        return sign * _side(stack, state.player) * int(WIN - frame[MOVES])
     if frame[DEPTH]:  # quiescence has no use for the hash, and captures do not repeat
         position = frame[POSITION] = rules.position_hash(state)
         for earlier in unsigned_range(0, max(ply - 3, 0) * stack.is_selective):
@@ -132,6 +143,29 @@ def _rank(stack: Stack, network: Network, ply: int, first: int) -> None:
 
 
 @rule
+def _prune(stack: Stack, ply: int) -> None:
+    """Put aside the actions that rank far behind. The deeper the node, the fewer those are."""
+    frame, listed, kept = stack.frames[ply], stack.actions[ply], 0
+    least = frame[TOP_RANKING] - _LOGIT * (stack.breadth + frame[DEPTH] - 1)
+    for index in unsigned_range(0, frame[COUNT]):
+        entry = listed[index]
+        listed[index], listed[kept] = listed[kept], entry
+        kept += entry >> _ACTION_BITS >= least
+    frame[COUNT] = kept
+
+
+@rule
+def _predict(stack: Stack, network: Network, ply: int) -> None:
+    """Leave another of several players only the action that the network expects of them."""
+    state, frame = stack.line[ply], stack.frames[ply]
+    compiled.show(network, state, state.player)
+    frame[IS_GUIDED] = True
+    _rank(stack, network, ply, flow.NO_ACTION)
+    _take_next(stack.actions[ply], 0, frame[COUNT])
+    frame[COUNT] = frame[LISTED] = 1
+
+
+@rule
 def open_node(stack: Stack, network: Network, ply: int, first: int) -> int:
     """The mover's score, if it needs no child; else OPEN. The window and the depth are set."""
     state, frame = stack.line[ply], stack.frames[ply]
@@ -155,11 +189,16 @@ def open_node(stack: Stack, network: Network, ply: int, first: int) -> int:
     legal = flow.count_legal(state)
     count, is_quiet = _list_actions(stack, state, ply, not (depth or state.mid_move))
     may_stand = count < legal or ply == MOST_PLIES
+    frame[FIRST_ALPHA], frame[BEST], frame[BEST_ACTION] = alpha, -INFINITE, flow.NO_ACTION
+    frame[COUNT], frame[LISTED], frame[TRIED], frame[STAGE] = count, count, 0, _NEXT
+    if state.players > 2 and _side(stack, state.player) < 0 and not may_stand:
+        _predict(stack, network, ply)
+        return OPEN
     has_choice = stack.is_selective and depth > 0 and legal > 1
     may_cut = has_choice and is_scout and depth <= _DEEPEST_CUT and abs(beta) < SURE
-    may_cut = may_cut and not state.mid_move and is_quiet
-    frame[IS_GUIDED] = has_choice and network.width > 0 and (depth >= _SHALLOWEST_GUIDED or not ply)
-    frame[FIRST_ALPHA], frame[BEST], frame[BEST_ACTION] = alpha, -INFINITE, flow.NO_ACTION
+    may_cut = may_cut and not state.mid_move and is_quiet and state.players == 2
+    is_worth_asking = depth >= _SHALLOWEST_GUIDED or not ply or stack.breadth > 0
+    frame[IS_GUIDED] = has_choice and network.width > 0 and is_worth_asking
     if may_stand or may_cut or frame[IS_GUIDED] or not ply:
         score = _evaluate(stack, network, state)
         if not stack.status[NODES]:
@@ -170,9 +209,10 @@ def open_node(stack: Stack, network: Network, ply: int, first: int) -> int:
             frame[BEST], frame[ALPHA] = score, max(alpha, score)
         elif may_cut and score - _CUT_MARGIN * (1 + depth) >= beta:
             return score
-    frame[COUNT], frame[TRIED], frame[STAGE] = count, 0, _NEXT
     if count > 1:
         _rank(stack, network, ply, first)
+        if stack.breadth and frame[IS_GUIDED] and is_quiet:
+            _prune(stack, ply)
     return OPEN
 
 
@@ -219,14 +259,15 @@ def enter_child(stack: Stack, ply: int) -> None:
     rules.apply(after, frame[ACTION])
     stack.status[NODES] += 1
 
-    child[HAD_CHOICE] = frame[COUNT] > 1 or not ply or (state.mid_move and frame[HAD_CHOICE])
+    child[HAD_CHOICE] = frame[LISTED] > 1 or not ply or (state.mid_move and frame[HAD_CHOICE])
     is_free = after.mid_move or not child[HAD_CHOICE]
     depth = frame[DEPTH] - (not is_free) - max(reduction, 0)
     child[DEPTH] = max(depth, min(frame[DEPTH], after.mid_move))
     child[MOVES] = frame[MOVES] + 1 - after.mid_move
     alpha = frame[ALPHA]
     beta = frame[BETA] if frame[STAGE] == _FULL else alpha + 1
-    child[ALPHA], child[BETA] = (alpha, beta) if after.player == state.player else (-beta, -alpha)
+    is_same_side = _side(stack, after.player) == _side(stack, state.player)
+    child[ALPHA], child[BETA] = (alpha, beta) if is_same_side else (-beta, -alpha)
 
 
 @rule
@@ -244,7 +285,7 @@ def _learn(stack: Stack, ply: int) -> None:
 def take_score(stack: Stack, ply: int, score: int) -> bool:
     """Take the child's own score. True if its action is now the best of the node."""
     frame = stack.frames[ply]
-    score = score if stack.line[ply + 1].player == stack.line[ply].player else -score
+    score *= _side(stack, stack.line[ply + 1].player) * _side(stack, stack.line[ply].player)
     if score > frame[ALPHA] and frame[STAGE] == _REDUCED:
         frame[STAGE] = _SCOUT
         return False
@@ -253,6 +294,8 @@ def take_score(stack: Stack, ply: int, score: int) -> bool:
         return False
     frame[STAGE] = _NEXT
     frame[TRIED] += 1
+    if frame[TRIED] == frame[COUNT] and max(score, frame[BEST]) < -SURE:
+        frame[COUNT] = frame[LISTED]  # a loss is proven only once the pruned actions lose too
     if not ply:
         stack.root_scores[frame[ACTION]] = score if score > frame[ALPHA] else -INFINITE
     if score <= frame[BEST]:
@@ -260,9 +303,10 @@ def take_score(stack: Stack, ply: int, score: int) -> bool:
     frame[BEST] = score
     if score <= frame[ALPHA]:
         return False
-    frame[BEST_ACTION], frame[ALPHA] = frame[ACTION], score - (0 if ply else stack.margin)
+    frame[BEST_ACTION] = frame[ACTION]
+    frame[ALPHA] = score - (0 if ply else margin_below(stack, score))
     if score >= frame[BETA]:
-        if frame[DEPTH] and frame[COUNT] > 1:
+        if frame[DEPTH] and frame[LISTED] > 1:
             _learn(stack, ply)
         return True
     is_choice = int(not ply or flow.count_legal(stack.line[ply]) > 1)

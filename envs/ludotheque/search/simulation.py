@@ -3,9 +3,9 @@
 The evaluation in between is the caller's, so that it can be compiled or batched.
 
 With dice, each simulation plays in a world resampled from what the searcher knows, and an action
-leads to one node for each outcome that can be told apart. With secrets, a leaf is valued through
-the searcher's own eyes, and another player's turn stays a leaf: to search their choice would be to
-let them know what the searcher does.
+leads to one node for each outcome that can be told apart. With secrets, the tree is its root alone:
+to search another player's choice would be to let them know what the searcher does. A short rollout
+follows each first action instead, and its end is valued through the searcher's own eyes.
 """
 
 import math
@@ -15,6 +15,8 @@ from ludotheque.core.chance import draw_from, scramble, split
 from ludotheque.jit.compiler import Bytes, Floats, Ints, large_rule, rule
 from ludotheque.jit.compiler import unsigned_range as span
 from ludotheque.jit.fields import PLAYING, Fields
+from ludotheque.networks import compiled
+from ludotheque.networks.compiled import Network
 from ludotheque.search import tree as column
 from ludotheque.search.tree import NONE, Forest, quick_exp, select_at_root, select_inside
 from ludotheque.search.worth import worth
@@ -72,11 +74,11 @@ def observer(forest: Forest, tree: int, state: Fields) -> int:
 
 
 @rule
-def can_grow(forest: Forest, tree: int, state: Fields) -> bool:
+def can_grow(forest: Forest, tree: int, leaf: int) -> bool:
     """Whether a leaf gets edges, and so needs logits."""
     room = forest.progress[tree, column.EDGE_LIMIT] - forest.progress[tree, column.NEXT_EDGE]
-    is_open = state.status == PLAYING and observer(forest, tree, state) == state.player
-    return is_open and room >= len(forest.logits)
+    is_open = not forest.has_secrets or leaf == forest.progress[tree, column.ROOT]
+    return is_open and forest.states[leaf].status == PLAYING and room >= len(forest.logits)
 
 
 @large_rule
@@ -91,9 +93,35 @@ def _outcome_key(state: Fields, observation: Bytes) -> int:
     return key
 
 
+@large_rule
+def _roll_out(state: Fields, searcher: int, network: Network, follows_heuristic: bool) -> None:
+    """Until the searcher has acted again. Each player chooses from what they see themselves."""
+    for _ in range(_LONGEST_FORCED_RUN):
+        if state.status != PLAYING:
+            break
+        mover, best = state.player, -math.inf
+        choice = action = flow.next_legal(state, flow.NO_ACTION)
+        if flow.count_legal(state) > 1:
+            if not follows_heuristic:
+                compiled.show(network, state, mover)
+                compiled.prepare_logits(network)
+            while action != flow.NO_ACTION:
+                liking = (
+                    _prefer(state, action) if follows_heuristic else compiled.logit(network, action)
+                )
+                best, choice = max(best, liking), action if liking > best else choice
+                action = flow.next_legal(state, action)
+        apply_action(state, choice)
+        if mover == searcher:
+            break
+
+
 @rule
-def descend(forest: Forest, tree: int) -> bool:
-    """Go down to a leaf. False if its game is over, so that it needs no evaluation."""
+def descend(forest: Forest, tree: int, network: Network) -> bool:
+    """Go down to a leaf. False if its game is over, so that it needs no evaluation.
+
+    The `network` makes the choices of a rollout; with none, the game's heuristic does.
+    """
     progress, nodes, edges = forest.progress[tree], forest.nodes, forest.edges
     node, leaf = progress[column.ROOT], progress[column.NEXT_NODE]
     state, edge, key = forest.states[leaf], select_at_root(forest, tree), 0
@@ -107,7 +135,7 @@ def descend(forest: Forest, tree: int) -> bool:
         child = edges[edge, column.CHILD]
         if forest.has_dice:
             apply_action(state, edges[edge, column.ACTION])
-            if can_grow(forest, tree, state):
+            if can_grow(forest, tree, leaf):
                 key = _outcome_key(state, forest.observation)
                 while child != NONE and nodes[child, column.KEY] != key:
                     child = nodes[child, column.SIBLING]
@@ -116,6 +144,9 @@ def descend(forest: Forest, tree: int) -> bool:
         if child == NONE:
             break
         node, edge = child, select_inside(forest, child)
+    if forest.has_secrets:
+        follows_heuristic = not network.width or forest.preference_share > 0.5
+        _roll_out(state, nodes[node, column.MOVER], network, follows_heuristic)
     if not forest.has_dice:
         flow.copy_state(state, forest.states[node])
         action = edges[edge, column.ACTION]
@@ -138,7 +169,8 @@ def _grow(forest: Forest, tree: int, leaf: int) -> None:
     action = flow.next_legal(state, flow.NO_ACTION)
     while action != flow.NO_ACTION:
         forest.edges[last, column.ACTION], forest.edges[last, column.CHILD] = action, NONE
-        logit = table[last, column.LOGIT] = forest.logits[action] if share < 1 else 0.0
+        logit = forest.prior_weight * forest.logits[action] if share < 1 else 0.0
+        table[last, column.LOGIT] = logit
         if share:
             liking = table[last, column.PRIOR] = _prefer(state, action)
             best_liked = max(best_liked, liking)
@@ -182,7 +214,7 @@ def back_up(forest: Forest, tree: int) -> None:
     for seat in range(players if share else 0):
         rest = (1 - share) * values[seat] if share < 1 else 0.0
         values[seat] = share * worth(state, seat) + rest
-    if can_grow(forest, tree, state):
+    if can_grow(forest, tree, node):
         _grow(forest, tree, node)
     factor, root = 1.0, forest.progress[tree, column.ROOT]
     while node != root:

@@ -14,12 +14,13 @@ WIN = 2 * UNIT  # less the whole moves that it takes
 SURE = WIN - 4096  # any score beyond it is a proven result
 INFINITE = WIN + 1
 
-# The columns of `frames`.
+# The columns of `frames`. Of the LISTED actions, COUNT are to be tried.
 ALPHA, BETA, FIRST_ALPHA, DEPTH, BEST, BEST_ACTION, COUNT, TRIED, ACTION, STAGE = range(10)
-POSITION, KEY, MOVES, LINE_END, KILLER, IS_GUIDED, HAD_CHOICE, TOP_RANKING = range(10, 18)
+POSITION, KEY, MOVES, LINE_END, KILLER, IS_GUIDED, HAD_CHOICE, LISTED, TOP_RANKING = range(10, 19)
 # Of `status`. PLY is -1 between two iterations.
 ROW, PLY, NODES, ITERATION, SCORE, SALT, LOT, IS_BEGUN = range(8)
 UPPER, LOWER, EXACT = 1, 2, 3  # what a stored score is
+_LEAST_SLOPE = 0.02
 _MOST_ENTRIES = 1 << 22  # 64 MB
 
 
@@ -40,7 +41,9 @@ class Stack(NamedTuple):
     most_depth: int
     is_selective: bool
     heuristic_share: float
-    margin: int
+    margin: float
+    lowest_value: float  # of a loss
+    breadth: float
 
     @classmethod
     def reserve(cls, game: Game[Any], table_nodes: int, endings: Bytes, *settings: Any) -> Self:
@@ -58,6 +61,14 @@ class Stack(NamedTuple):
             endings,
             *settings,
         )
+
+
+@rule
+def margin_below(stack: Stack, score: int) -> int:
+    """It narrows as values do near a win or a loss, so that a winner still tells moves apart."""
+    value, lowest = score / UNIT, stack.lowest_value
+    slope = 2 * (1 - value) * (value - lowest) / (1 - lowest)
+    return int(UNIT * stack.margin * max(slope, _LEAST_SLOPE))
 
 
 @rule

@@ -50,6 +50,7 @@ class Forest(NamedTuple):
     heuristic_share: float  # of each value
     preference_share: float  # of each logit
     least_spread: float  # of a node's values; a smaller one is not stretched to the full scale
+    prior_weight: float  # a factor of the network's logits
     has_dice: bool
     has_secrets: bool
 

@@ -5,6 +5,11 @@ from ludotheque.jit.compiler import rule
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
 
 
+def lowest_worth(players: int) -> float:
+    """Of a loss."""
+    return -1.0 / max(players - 1, 1)
+
+
 @rule
 def worth(state: Fields, player: int) -> float:
     """The result for a player, without shaping; the game's own guess where there is none yet."""

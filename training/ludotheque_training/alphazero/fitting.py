@@ -23,15 +23,30 @@ _SHARDS = 2  # of a batch; fixed, so that the sums do not depend on the threads
 _SPARE_BYTES = np.zeros(64, np.uint8)
 
 
-def losses(
-    logits: Tensor, values: Tensor, weights: Tensor, targets: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The policy's cross-entropy and the value's squared error. `weights` are as in `Examples`."""
-    shares = (weights.float() - 1).clamp_(min=0)
-    shares /= shares.sum(dim=1, keepdim=True).clamp_(min=1)
+def _policy_loss(logits: Tensor, weights: Tensor, conviction: float) -> tuple[Tensor, float]:
+    """The loss to descend, and the cross-entropy with `weights`, which are as in `Examples`."""
     log_chances = logits.masked_fill(weights == 0, _ILLEGAL_LOGIT).log_softmax(dim=1)
-    cross_entropy = -torch.dot(shares.ravel(), log_chances.ravel()) / len(shares)
-    return cross_entropy, nn.functional.mse_loss(values.reshape(targets.shape), targets)
+
+    def cross_entropy(shares: Tensor) -> Tensor:
+        shares = shares / shares.sum(dim=1, keepdim=True).clamp_(min=1e-30)
+        return -torch.dot(shares.ravel(), log_chances.ravel()) / len(shares)
+
+    levels = (weights.float() - 1).clamp_(min=0)
+    leaning = (conviction * log_chances.detach()).clamp_(min=-40).exp()
+    return cross_entropy(levels * leaning), cross_entropy(levels).item()
+
+
+def _value_loss(outputs: Tensor, targets: Tensor, is_logit: bool) -> tuple[Tensor, float]:
+    """The loss to descend, and the squared error.
+
+    A logit descends the cross-entropy, which still tells a sure win from a likely one.
+    """
+    outputs = outputs.reshape(targets.shape)
+    error = nn.functional.mse_loss(outputs.tanh() if is_logit else outputs, targets)
+    if not is_logit:
+        return error, error.item()
+    entropy = nn.functional.binary_cross_entropy_with_logits(2 * outputs, (targets + 1) / 2)
+    return 2 * entropy, error.item()
 
 
 class Fitter:
@@ -54,25 +69,27 @@ class Fitter:
             self._workers = Workers(threads, _SHARDS)
 
     def by_autograd(self, batch: Examples) -> tuple[float, float]:
-        """Set the network's gradient for this `batch`, and give the two `losses`."""
+        """Set the network's gradient for this `batch`. Gives the policy's loss and the value's."""
         observations, weights, targets = (torch.from_numpy(each).to(self._device) for each in batch)
         self.network.train()
         logits, values, *first_layer = self.network(observations.float())
-        policy_loss, value_loss = losses(logits, values, weights, targets)
-        loss = policy_loss + self._settings.value_weight * value_loss
+        loss, policy_loss = _policy_loss(logits, weights, self._settings.conviction)
+        for_values, value_loss = _value_loss(values, targets, isinstance(self.network, Perceptron))
+        loss += self._settings.value_weight * for_values
         for units in first_layer:
             loss += self._sparsity * units.sum(dim=1).mean()
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        return policy_loss.item(), value_loss.item()
+        return policy_loss, value_loss
 
     def _fill_shards(self, first: int, last: int, *batch: Any) -> None:
         count = len(batch[-1])
+        factors = self._settings.value_weight, self._sparsity, self._settings.conviction
         for shard in range(first, last):
             work = self._workspaces[shard]
             work.gradient[:] = work.losses[:] = 0
             rows = count * shard // _SHARDS, count * (shard + 1) // _SHARDS
-            GAMELESS[add_gradient](work, *batch, *rows, self._settings.value_weight, self._sparsity)
+            GAMELESS[add_gradient](work, *batch, *rows, *factors)
 
     def by_kernel(self, batch: Examples) -> tuple[float, float]:
         """The same as `by_autograd`, for the default network on a processor."""
@@ -86,7 +103,9 @@ class Fitter:
         return total.losses[0] / len(batch.values), total.losses[1] / len(batch.values)
 
     def step(self, batch: Examples, learning_rate: float) -> tuple[float, float]:
-        """One step of the optimiser. Gives the two `losses` before it."""
+        """One step of the optimiser. Gives the two losses before it."""
+        if isinstance(self.network, Perceptron):
+            batch = batch._replace(values=self.network.stretched(batch.values))
         found = self.by_kernel(batch) if self._workspaces else self.by_autograd(batch)
         if not math.isfinite(sum(found)):
             raise NotFiniteError("the loss is not finite")

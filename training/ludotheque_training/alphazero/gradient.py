@@ -40,7 +40,7 @@ class Workspace(NamedTuple):
     errors: Singles  # the loss's derivative for each unit
     active: Ints  # at each layer's place: its units that are not zero
     counts: Ints  # how many those are
-    shares: Floats
+    shares: Floats  # the policy's, then the target's
     constants: Singles
     losses: Floats  # the policy's and the value's, summed
 
@@ -138,7 +138,9 @@ def _blame(work: Workspace, layer: Ints, index: int, error: float) -> None:
 
 
 @rule
-def _policy_loss(work: Workspace, targets: Bytes, start: int, scale: float) -> None:
+def _policy_loss(
+    work: Workspace, targets: Bytes, start: int, scale: float, conviction: float
+) -> None:
     layer = work.layers[POLICY_LAYER]
     at = layer[AT]
     count = _list_nonzero(targets, start, layer[WIDTH], work.active, at)
@@ -149,13 +151,16 @@ def _policy_loss(work: Workspace, targets: Bytes, start: int, scale: float) -> N
         highest, levels, matched = max(highest, logit), levels + level, matched + level * logit
     if not levels:
         return
+    wanted, wanted_total = work.shares[layer[WIDTH] :], 0.0
     for rank in span(0, count):
+        level = (targets[start + work.active[at + rank]] & 0xFF) - 1
+        wanted[rank] = level * quick_exp(conviction * (work.shares[rank] - highest))
         work.shares[rank] = quick_exp(work.shares[rank] - highest)
-        total += work.shares[rank]
+        total, wanted_total = total + work.shares[rank], wanted_total + wanted[rank]
     work.losses[0] += highest + math.log(total) - matched / levels
     for rank in span(0, count):
         action = work.active[at + rank]
-        error = work.shares[rank] / total - ((targets[start + action] & 0xFF) - 1) / levels
+        error = work.shares[rank] / total - wanted[rank] / wanted_total
         if abs(error) > 1e-7:  # smaller ones would breed subnormal floats, which are slow
             _blame(work, layer, action, scale * error)
 
@@ -169,6 +174,7 @@ def add_gradient(
     last: int,
     value_weight: float,
     sparsity: float,
+    conviction: float,
 ) -> None:
     """Of these rows of a batch. `observations` and `targets` are flat, with 64 bytes to spare."""
     layers, scale = work.layers, 1 / len(values)
@@ -181,9 +187,8 @@ def add_gradient(
             value = math.tanh(_output(work, head, seat))
             miss = value - values[row, seat]
             work.losses[1] += miss * miss / head[WIDTH]
-            error = 2 * value_weight * miss * (1 - value * value) / head[WIDTH]
-            _blame(work, head, seat, scale * error)
-        _policy_loss(work, targets, row * layers[POLICY_LAYER, WIDTH], scale)
+            _blame(work, head, seat, scale * 2 * value_weight * miss / head[WIDTH])
+        _policy_loss(work, targets, row * layers[POLICY_LAYER, WIDTH], scale, conviction)
         for index in range(hidden - 1, 0, -1):
             penalty = np.float32(scale * sparsity * (index == 1))
             for unit in span(layers[index, AT], layers[index, AT] + layers[index, WIDTH]):

@@ -28,7 +28,6 @@ from ludotheque_training.run.modules import build_module, export_module, import_
 from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import Config
 
-_USUAL_SIMULATIONS, _USUAL_NODES = 32, 60
 _FINISHED = "finished_games.txt"
 _WARM_UP_STEPS = 50  # of the optimiser, whose first estimates are rough
 
@@ -83,19 +82,27 @@ class AlphaZeroLearner(Learner):
 
     def _round(self, progress: float) -> Round:
         settings, starts = self._settings, self.config.starts
-        teacher = None if settings.teacher == "auto" else settings.teacher
-        search = make_search(self._game, self.policy(), teacher, settings.endings)
+        search = make_search(self._game, self.policy(), settings.teacher, settings.endings)
         share = max(1 - (self._finished + 1) / (self._heuristic_games + 1), 0) ** 2
         if isinstance(search, AlphaBetaSearch):
-            search = replace(search, heuristic_share=share, margin=settings.margin)
+            search = replace(
+                search,
+                heuristic_share=share,
+                margin=settings.margin,
+                most_depth=settings.depth,
+                breadth=settings.breadth,
+            )
         else:
             assert isinstance(search, TreeSearch)
             search = replace(
-                search, heuristic_share=share, preference_share=share, gumbel_scale=1.0
+                search,
+                heuristic_share=share,
+                preference_share=share,
+                gumbel_scale=1.0,
+                prior_weight=settings.prior_weight,
             )
         is_alphabeta = isinstance(search, AlphaBetaSearch)
-        budgets = settings.nodes or [_USUAL_NODES if is_alphabeta else _USUAL_SIMULATIONS]
-        nodes = round(value_at([*map(float, budgets)], progress))
+        nodes = round(value_at([*map(float, settings.nodes)], progress))
         running = np.cumsum([value_at(each.weight, progress) + 1e-12 for each in starts])
         opening_moves = np.array([each.opening_moves for each in starts], np.int64)
         curriculum = Starts(self._templates, running / running[-1], opening_moves)

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from ludotheque.core.game import Game
+from ludotheque.jit.compiler import SingleTable
 from ludotheque.jit.vectors import BLOCK, aligned
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.policy import Policy
+from ludotheque.search.worth import lowest_worth
 from ludotheque.support.errors import InputError
 from ludotheque_training.alphazero.gradient import (
     AT,
@@ -38,8 +40,10 @@ class Perceptron(nn.Module):
     def __init__(self, game: Game[Any], settings: AlphaZero) -> None:
         super().__init__()
         self._game = game
-        # With two players one value is the other's opposite, and with secrets no other is known.
-        self.value_count = 1 if game.players <= 2 or game.rules.has_secrets else game.players
+        # With two players one value is the other's opposite; a one-sided search knows no other.
+        is_one_sided = game.rules.has_secrets or settings.teacher == "alphabeta"
+        self.value_count = 1 if game.players <= 2 or is_one_sided else game.players
+        self._lowest_value = lowest_worth(game.players)
         self._rows, self._widths, self._size = (
             [[0, 0, game.observation_size, 0, 0]],
             [game.observation_size],
@@ -79,12 +83,17 @@ class Perceptron(nn.Module):
         return weight[:width, : self._widths[row[SOURCE]]], self.weights[row[BIASES_AT] :][:width]
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits, values, and the units of the first layer, for a batch of `observations`."""
+        """Logits, values before their tanh, and the first layer's units, for `observations`."""
         units = [observations]
         for index, row in enumerate(self._rows[1:], 1):
             sums = nn.functional.linear(units[row[SOURCE]], *self._layer(index))
             units.append(sums if index >= len(self._rows) + VALUE_LAYER else sums.relu())
-        return units[POLICY_LAYER], units[VALUE_LAYER].tanh(), units[1]
+        return units[POLICY_LAYER], units[VALUE_LAYER], units[1]
+
+    def stretched(self, values: SingleTable) -> SingleTable:
+        """These `values` as its tanh should give them: a loss is -1 however many play."""
+        lowest = self._lowest_value
+        return ((2 * values - (1 + lowest)) / (1 - lowest)).clip(-1, 1)
 
     def workspace(self) -> Workspace:
         """For one thread to compute gradients in. It shares the memory of the weights."""
@@ -97,7 +106,7 @@ class Perceptron(nn.Module):
             aligned(np.zeros(units), np.float32),
             np.zeros(units, np.int64),
             np.zeros(len(self._rows), np.int64),
-            np.zeros(self._game.num_actions),
+            np.zeros(2 * self._game.num_actions),
             np.array([1, 0, 0], np.float32),
             np.zeros(2),
         )
@@ -112,9 +121,8 @@ class Perceptron(nn.Module):
             ]
             for part in self._parts
         )
-        return Policy(
-            game.name, game.changed_options(), game.version, "relu", actor, critic, None, trunk
-        )
+        trained_on = game.name, game.changed_options(), game.version
+        return Policy(*trained_on, "relu", actor, critic, None, trunk, self._lowest_value)
 
     def take_weights(self, policy: TrainedPolicy) -> None:
         """Become `policy`, which must have the same widths."""

@@ -75,7 +75,7 @@ class Round:
 
     search: Search
     nodes: int
-    samples_weights: bool  # else the search's own action is a sample
+    is_alphabeta: bool  # then an action is drawn from the weights; Gumbel's own is a sample
     value_count: int
     settings: AlphaZero
     starts: Starts
@@ -84,6 +84,11 @@ class Round:
     def game(self) -> Game[Any]:
         """The game that is played."""
         return self.search.game
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether a search knows the value for the searcher alone, and sees only as they do."""
+        return self.game.rules.has_secrets or (self.is_alphabeta and self.game.players > 2)
 
     def play(self, games: Games) -> Played:
         """Play `horizon` actions in copies of these `games`."""
@@ -126,17 +131,13 @@ class Round:
             fractions(streams, rows),
             fractions(streams, rows) < self.settings.exploration,
         )
-        if self.samples_weights:
+        if self.is_alphabeta:
             unsure = np.flatnonzero(weights[rows, actions] < 1)
             actions[unsure] = _drawn(weights[unsure], lots[unsure])
         strayed &= has_choice
         actions[strayed] = _drawn(masks[strayed], lots[strayed])
         outcome = self._advance(games, actions)
-        later = (
-            arrays.observe(game, states, rows, movers)[0]
-            if game.rules.has_secrets
-            else masks[:, :0]
-        )
+        later = arrays.observe(game, states, rows, movers)[0] if self.is_one_sided else masks[:, :0]
         before, after = (np.packbits(each, axis=1) for each in (observations, later))
         targets = Examples.encode_weights(weights, masks)
         return _Step(before, after, targets, movers, values, has_choice, strayed, *outcome)
@@ -144,18 +145,18 @@ class Round:
     def _examples(self, steps: _Step) -> Examples:
         game, settings = self.game, self.settings
         seats = (steps.movers[..., None] + np.arange(self.value_count)) % game.players
-        # With secrets, a search knows the value for the searcher alone.
-        known = (steps.movers[..., None] == np.arange(game.players)) | (not game.rules.has_secrets)
+        known = (steps.movers[..., None] == np.arange(game.players)) | (not self.is_one_sided)
         discount = settings.discount ** (1 / game.players)
         before, after = (
             np.take_along_axis(returns, seats, axis=2)
             for returns in lambda_returns(steps.values, known, steps, discount, settings.td_lambda)
         )
-        if not game.rules.has_secrets:
+        if not self.is_one_sided:
             columns = steps.observations, steps.weights, before
             return Examples._make(column.reshape(-1, column.shape[-1]) for column in columns)
         # A search values what follows its action through the searcher's eyes: teach that too.
-        kept = np.hstack([steps.has_choice, (steps.ended == 0) & ~np.isnan(after[..., 0])])
+        is_leaf = (steps.ended == 0) & (steps.moves > 0) & ~np.isnan(after[..., 0])
+        kept = np.hstack([steps.has_choice, is_leaf])
         return Examples(
             np.hstack([steps.observations, steps.afterwards])[kept],
             np.hstack([steps.weights, np.zeros_like(steps.weights)])[kept],

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from ludotheque.search.alphabeta import MOST_DEPTH
 from ludotheque.support.options import plain_name
 from ludotheque_training.run.sections import (
     Amount,
@@ -20,35 +21,39 @@ _Budgets = Annotated[
     list[Annotated[Count, Field(le=100_000)]], BeforeValidator(as_list), Field(min_length=1)
 ]
 SHARED_DEFAULTS: dict[str, Any] = {
-    "total_steps": 3_000_000,
+    "total_steps": 4_500_000,
     "starts": [{"opening_moves": moves} for moves in (0, 3, 4, 8)],
     "evaluation": {"against": ["heuristic"], "games": 200},
 }
 
 
 class AlphaZero(Section):
-    """How self-play searches, and how the network is fitted to it. None leaves it to the game."""
+    """How self-play searches, and how the network is fitted to it. `recipes` has other defaults."""
 
-    teacher: Annotated[Literal["auto", "gumbel", "alphabeta"], BeforeValidator(plain_name)] = "auto"
-    nodes: _Budgets | None = None
+    teacher: Annotated[Literal["gumbel", "alphabeta"], BeforeValidator(plain_name)] = "gumbel"
+    nodes: _Budgets = [32]
+    depth: Annotated[Count, Field(le=MOST_DEPTH)] = MOST_DEPTH
+    breadth: Annotated[Amount, Field(le=100)] = 3.5
     margin: Fraction = 0.08
+    prior_weight: Fraction = 1.0
     exploration: Fraction = 0.02
     heuristic_games: Natural = 2000
     endings: bool = False
     patience: Annotated[Natural, Field(le=1_000_000)] = 12
     games: Annotated[Count, Field(le=65_536)] = 256
-    horizon: Annotated[Count, Field(le=1024)] = 32
+    horizon: Annotated[Count, Field(le=1024)] = 16
 
-    discount: Fraction = 0.99
-    td_lambda: Fraction = 0.85
+    discount: Fraction = 0.98
+    td_lambda: Fraction = 0.8
     buffer: Annotated[Count, Field(le=100_000_000)] = 200_000
-    reuse: Annotated[Amount, Field(gt=0, le=100)] = 3.0
+    reuse: Annotated[Amount, Field(gt=0, le=100)] = 5.0
     batch_size: Annotated[Count, Field(le=65_536)] = 512
-    learning_rate: Schedule = [3e-3, 0.0]
-    weight_decay: Fraction = 0.01
-    value_weight: Amount = 10.0
+    learning_rate: Schedule = [7e-3, 2.5e-3, 0.0]
+    weight_decay: Fraction = 0.1
+    conviction: Fraction = 0.0
+    value_weight: Amount = 4.0
     sparsity: Amount = 0.1
 
-    trunk: Annotated[Widths, Field(min_length=1)] = [256]
+    trunk: Annotated[Widths, Field(min_length=1)] = [384]
     value_head: Widths = [32]
     policy_head: Widths = [64]

@@ -19,8 +19,9 @@ from ludotheque.support.errors import InputError, import_extra, shorten, unknown
 from ludotheque.support.options import whole_number
 from ludotheque.support.shipped import shipped_configs
 from ludotheque.support.yaml_files import parse_yaml, read_yaml
+from ludotheque_training.alphazero.recipes import defaults_for
 from ludotheque_training.run.players import agent_of
-from ludotheque_training.run.settings import FORMAT, MACHINE_KEYS, SELF, Config
+from ludotheque_training.run.settings import FORMAT, MACHINE_KEYS, SELF, Config, merged
 
 FILE_NAME = "config.yaml"  # in a run folder
 _SPACES = {"\u00a0": r"\u00a0", "\u202f": r"\u202f"}  # unless escaped, they are read as plain ones
@@ -49,13 +50,21 @@ def load_config(
     """
     source = find_config(path)
     config = read_config(source, overrides)
+    with blaming(str(source)):
+        game = _game_beside(config, source.parent)
+    if config.algorithm == "alphazero":
+        config = read_config(source, overrides, defaults_for(game, config))
     config._trusts_files = trust
     with blaming(str(source)):
-        return _resolved(config, source.parent)
+        return _resolved(config, game)
 
 
-def read_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
-    """As `load_config`, but it opens and imports nothing that the config names."""
+def read_config(
+    path: str | os.PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+    defaults: dict[str, Any] | None = None,
+) -> Config:
+    """As `load_config`, with more `defaults`. It opens and imports nothing that the file names."""
     source = find_config(path)
     content = read_yaml(source)
     for key, value in (overrides or {}).items():
@@ -66,7 +75,7 @@ def read_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
                 f"it has config format {shorten(version)}; this version reads {FORMAT}"
             )
         try:
-            return Config.model_validate(content)
+            return Config.model_validate(merged(defaults or {}, content))
         except ValidationError as error:
             raise InputError("\n".join(map(_explain, error.errors()))) from None
 
@@ -136,12 +145,15 @@ def game_of(config: Config, changes: Mapping[str, Any] | None = None) -> Game[An
     return make_game(config.game, **{**config.options, **(changes or {})})
 
 
-def _resolved(config: Config, folder: Path) -> Config:
-    """Check the game and the agents, and spell out every option so that the config stands alone."""
-    config.game = importable_name(game_class(config.game))
+def _game_beside(config: Config, folder: Path) -> Game[Any]:
+    game_class(config.game)  # a wrong name is not the options' fault
     with blaming("options"):
-        config.options = game_of(config, _files_beside(config.options, folder)).options
-    game = game_of(config)
+        return game_of(config, _files_beside(config.options, folder))
+
+
+def _resolved(config: Config, game: Game[Any]) -> Config:
+    """Check the starts and the agents, and spell out every option so that it stands alone."""
+    config.game, config.options = importable_name(game_class(config.game)), game.options
     for index, start in enumerate(config.starts):
         with blaming(f"starts.{index}"):
             if not game_of(config, start.options).has_rules_of(game):

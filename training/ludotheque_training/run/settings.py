@@ -210,7 +210,7 @@ class Config(Section):
             given = {"total_steps": None, **given}
         elif given.get("total_steps") is not None:
             given = {"max_minutes": None, **given}
-        return _merged(_SHARED_DEFAULTS.get(str(plain_name(given.get("algorithm"))), {}), given)
+        return merged(_SHARED_DEFAULTS.get(str(plain_name(given.get("algorithm"))), {}), given)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -243,10 +243,10 @@ class Config(Section):
         return content
 
 
-def _merged(defaults: Any, given: Any) -> Any:
-    """Sections are merged key by key, and a heading with nothing under it keeps its defaults."""
+def merged(defaults: Any, given: Any) -> Any:
+    """`given` over `defaults`, key by key. A heading with nothing under it keeps its defaults."""
     if not (isinstance(defaults, dict) and isinstance(given, dict | None)):
         return given
     return defaults | {
-        key: _merged(defaults.get(key), value) for key, value in (given or {}).items()
+        key: merged(defaults.get(key), value) for key, value in (given or {}).items()
     }
