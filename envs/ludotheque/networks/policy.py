@@ -95,7 +95,8 @@ class Policy(TrainedPolicy):
         values = self._forward(self.critic, shared)
         if not self.trunk:
             return values
-        return np.tanh(values) * ((1 - self.lowest_value) / 2) + (1 + self.lowest_value) / 2
+        lowest = np.float32(self.lowest_value)
+        return np.tanh(values) * ((1 - lowest) / 2) + (1 + lowest) / 2
 
     def _raw_logits(self, observations: Any, masks: Any) -> Tensor:
         return self._actor(self._shared(observations), observations, masks)

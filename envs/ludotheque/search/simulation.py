@@ -78,7 +78,7 @@ def can_grow(forest: Forest, tree: int, leaf: int) -> bool:
     """Whether a leaf gets edges, and so needs logits."""
     room = forest.progress[tree, column.EDGE_LIMIT] - forest.progress[tree, column.NEXT_EDGE]
     is_open = not forest.has_secrets or leaf == forest.progress[tree, column.ROOT]
-    return is_open and forest.states[leaf].status == PLAYING and room >= len(forest.logits)
+    return bool(is_open and forest.states[leaf].status == PLAYING and room >= len(forest.logits))
 
 
 @large_rule
