@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 import ludotheque
 
-OPPONENT, GAMES, SEARCH = "alphabeta:4", 400, "@200"  # neither learner meets it
+OPPONENT, GAMES, SEARCH = "alphabeta:4", 200, "@200"  # neither learner meets it
 SNAPSHOTS = (1, 2, 4, 8, 16, 24)
 
 
