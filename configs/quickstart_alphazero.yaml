@@ -3,7 +3,7 @@
 algorithm: alphazero
 game: dames
 seed: 0
-total_steps: 3_000_000 # searched actions
+total_steps: 4_500_000 # searched actions
 
 alphazero:
   nodes: 24            # positions that the teacher searches for each action
@@ -17,4 +17,5 @@ alphazero:
 
 evaluation:
   against: [{agent: "heuristic@100"}]
+  times: 5
   games: 400
