@@ -12,6 +12,7 @@ from ludotheque.core.game import Game
 from ludotheque.core.solver import Oracle, as_oracle
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Ints, States
+from ludotheque.search.worth import lowest_worth
 from ludotheque.support.errors import InputError
 
 _UNMEASURED_LINE = 10  # moves shown where no distance says when to stop
@@ -54,7 +55,7 @@ class PerfectAgent(Agent):
         best = codes >= codes[action]
         solution = answers.decode(codes[action])
         assert solution is not None
-        loss = 0.0 if self.game.solo else -1 / (self.game.players - 1)
+        loss = 0.0 if self.game.solo else lowest_worth(self.game.players)
         return Analysis(
             action=action,
             value={"win": 1.0, "draw": 0.0, "loss": loss}[solution.result],

@@ -17,6 +17,7 @@ from ludotheque.core.record import Played, play_move
 from ludotheque.core.solver import solve
 from ludotheque.core.state import State
 from ludotheque.review.thinker import FRESH_SEED, Thinker
+from ludotheque.search.worth import lowest_worth
 from ludotheque.support.errors import InputError
 
 _POSITIONS = {"alphabeta": 10_000, "gumbel": 1000}  # the default judge's, for each search
@@ -46,7 +47,7 @@ def is_duel(game: Game[Any]) -> bool:
 
 
 def _reward(game: Game[Any], result: str) -> float:
-    loss = 0.0 if game.solo else -1 / (game.players - 1)
+    loss = 0.0 if game.solo else lowest_worth(game.players)
     return {"win": 1.0, "draw": 0.0, "loss": loss}[result]
 
 

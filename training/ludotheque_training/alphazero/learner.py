@@ -101,12 +101,11 @@ class AlphaZeroLearner(Learner):
                 gumbel_scale=1.0,
                 prior_weight=settings.prior_weight,
             )
-        is_alphabeta = isinstance(search, AlphaBetaSearch)
         nodes = round(value_at([*map(float, settings.nodes)], progress))
         running = np.cumsum([value_at(each.weight, progress) + 1e-12 for each in starts])
         opening_moves = np.array([each.opening_moves for each in starts], np.int64)
         curriculum = Starts(self._templates, running / running[-1], opening_moves)
-        return Round(search, nodes, is_alphabeta, self._value_count, settings, curriculum)
+        return Round(search, nodes, self._value_count, settings, curriculum)
 
     def update(self, progress: float) -> Update:
         settings, began = self._settings, time.perf_counter()

@@ -11,6 +11,7 @@ from ludotheque.core.chance import fractions
 from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Ints, SingleTable
+from ludotheque.search.alphabeta import AlphaBetaSearch
 from ludotheque.search.found import Search
 from ludotheque_training.alphazero.dealing import Games, Starts, advance
 from ludotheque_training.alphazero.replay import Examples
@@ -75,7 +76,6 @@ class Round:
 
     search: Search
     nodes: int
-    is_alphabeta: bool  # then an action is drawn from the weights; Gumbel's own is a sample
     value_count: int
     settings: AlphaZero
     starts: Starts
@@ -84,6 +84,11 @@ class Round:
     def game(self) -> Game[Any]:
         """The game that is played."""
         return self.search.game
+
+    @property
+    def is_alphabeta(self) -> bool:
+        """Then an action is drawn from the weights. Gumbel search's own is a sample already."""
+        return isinstance(self.search, AlphaBetaSearch)
 
     @property
     def is_one_sided(self) -> bool:
