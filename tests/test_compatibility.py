@@ -4,8 +4,11 @@ Never edit the stored files. A new environment version or file format gets new o
 """
 
 import hashlib
+import inspect
 import json
+import pkgutil
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +17,12 @@ import pytest
 import ludotheque
 from ludotheque.games import GAMES
 from ludotheque_training import load_config, train
+from tests.support import typed_in
 
 DATA = Path(__file__).parent / "data"
+SECOND = DATA / "release_6c2e988"
+RESOLVED = json.loads((SECOND / "resolved_configs.json").read_text("utf-8"))
+PUBLIC = json.loads((SECOND / "public_names.json").read_text("utf-8"))
 PLAYTHROUGHS = json.loads((DATA / "playthroughs.json").read_text("utf-8"))
 
 
@@ -61,3 +68,157 @@ def test_the_public_names_stay():
     names = "Agent Batch Game GaveUpError IllegalActionError InputError State Step"
     functions = "agent batch env evaluate game tournament"
     assert {*names.split(), *functions.split()} <= set(ludotheque.__all__) <= set(dir(ludotheque))
+
+
+def parameters_of(function):
+    """Each parameter as its name, its kind and the text of its default, if that is plain data."""
+    described = []
+    for each in inspect.signature(function).parameters.values():
+        is_plain = isinstance(each.default, int | float | str | tuple | None)
+        default = repr(each.default) if is_plain else None if each.default is each.empty else "…"
+        if each.name not in ("self", "cls"):
+            described.append([each.name, each.kind.name, default])
+    return described
+
+
+def result_classes():
+    """The classes that public functions return. Users reach them through those results alone."""
+    game = ludotheque.game("cat_and_mouse")
+    state, report = game.initial_state(0), ludotheque.evaluate(game, ["random"] * 2, 2, keep=1)
+    results = {
+        "Report": report,
+        "AgentReport": report.agents[0],
+        "Standings": ludotheque.tournament(game, ["random", "heuristic"], 2),
+        "Review": ludotheque.analyse(report.records),
+        "ExamReport": ludotheque.exam(game, "random", 4),
+        "Analysis": ludotheque.agent("heuristic@8", game).analyse(state),
+        "SearchResult": ludotheque.search([state], uniform_network, 2),
+    }
+    return {name: type(result) for name, result in results.items()}
+
+
+def uniform_network(observations, masks):
+    return np.zeros(masks.shape), np.zeros(len(masks))
+
+
+def has_member(kind, name):
+    return hasattr(kind, name) or any(name in inspect.get_annotations(it) for it in kind.__mro__)
+
+
+def broken_calls(released, function):
+    """The parameters of a `released` signature that `function` no longer takes in the same way."""
+    now = parameters_of(function)
+    by_name = {name: (place, kind, default) for place, (name, kind, default) in enumerate(now)}
+    broken = []
+    for place, (name, kind, default) in enumerate(released):
+        if kind.startswith("VAR"):
+            is_kept = any(each[1] == kind for each in now)
+        else:
+            new_place, new_kind, new_default = by_name.get(name, (None, None, None))
+            is_kept = new_kind and (
+                kind == "KEYWORD_ONLY" or (new_place, new_kind) == (place, kind)
+            )
+            is_kept = is_kept and default in (None, new_default)
+        broken += [] if is_kept else [name]
+    known = {each[0] for each in released}
+    required = [name for name, kind, default in now if not (default or kind.startswith("VAR"))]
+    return broken + [name for name in required if name not in known]
+
+
+@pytest.mark.parametrize("path", PUBLIC["importable"])
+def test_a_name_of_the_second_release_keeps_its_members_and_arguments(path):
+    thing, released = pkgutil.resolve_name(path), PUBLIC["importable"][path]
+    assert [name for name in released["members"] if not has_member(thing, name)] == []
+    for name, parameters in released["calls"].items():
+        assert broken_calls(parameters, getattr(thing, name) if name else thing) == [], name
+
+
+@pytest.mark.slow
+def test_the_results_of_the_second_release_keep_their_members_and_arguments():
+    for name, kind in result_classes().items():
+        released = PUBLIC["results"][name]
+        assert [each for each in released["members"] if not has_member(kind, each)] == [], name
+        for method, parameters in released["calls"].items():
+            assert broken_calls(parameters, getattr(kind, method)) == [], (name, method)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(SECOND.glob("samples/*.txt")), ids=lambda path: path.stem)
+def test_the_samples_of_the_second_manual_still_run(path, tmp_path, monkeypatch):
+    """Those that the first manual had too are in `release_samples`."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delitem(sys.modules, "my_net", raising=False)
+    assert "ludotheque" in typed_in(path.read_text("utf-8"))
+
+
+def released_connect_four():
+    return typed_in((SECOND / "connect_four.txt").read_text("utf-8"))["ConnectFour"]
+
+
+@pytest.mark.slow
+def test_a_users_game_of_the_second_release_plays_searches_and_trains(tmp_path):
+    game = ludotheque.game(released_connect_four())
+    stored = json.loads((SECOND / "connect_four.json").read_text("utf-8"))
+    assert playthrough("connect_four", {}) == stored
+    three_in_a_row = game.parse("......./......./......./......./ooo..../xxx....")
+    for spec in ("heuristic", "alphabeta:2", "heuristic@200"):
+        assert ludotheque.agent(spec, game).act(three_in_a_row) == 3
+    assert three_in_a_row.svg().startswith("<svg")
+    brief = {"game": "connect_four", "total_steps": 512, "num_envs": 32, "evaluation.times": 1}
+    brief |= {"evaluation.games": 4, "evaluation.final_games": 4, "ppo.batch_size": 256}
+    config = load_config(SECOND / "connect_four.yaml", brief)
+    assert train(config, tmp_path / "run", progress=False).steps == 512
+
+
+def differences(released, now, key=""):
+    """The keys of a `released` config whose values differ `now`. New keys do not count."""
+    if isinstance(released, dict):
+        for name, value in released.items():
+            inner = now[name] if isinstance(now, dict) else getattr(now, name)
+            yield from differences(value, inner, f"{key}.{name}")
+    elif isinstance(released, list) and len(released) == len(now):
+        for index, pair in enumerate(zip(released, now, strict=True)):
+            yield from differences(*pair, f"{key}.{index}")
+    elif released != now:
+        yield key, released, now
+
+
+def with_effect(config):
+    """A stored `config` without the keys that its teacher ignores."""
+    if "alphazero" not in config:
+        return config
+    ignored = {"gumbel": ("depth", "breadth", "margin", "endings"), "alphabeta": ("prior_weight",)}
+    own = config["alphazero"]
+    kept = {key: own[key] for key in own if key not in ignored[own["teacher"]]}
+    return config | {"alphazero": kept}
+
+
+# A key of no effect may be reported, but the config must load.
+may_warn = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@may_warn
+@pytest.mark.parametrize("name", RESOLVED)
+def test_a_config_of_the_second_release_means_what_it_did(name, tmp_path):
+    """Both as it was typed, and with every key spelt out, as its run folder has it."""
+    (tmp_path / "config.yaml").write_text(json.dumps(RESOLVED[name]), "utf-8")
+    for source in (SECOND / "configs" / f"{name}.yaml", tmp_path):
+        assert list(differences(with_effect(RESOLVED[name]), load_config(source))) == []
+
+
+@pytest.mark.parametrize("name", PUBLIC["shipped_configs"])
+def test_a_shipped_config_keeps_its_name_and_its_game(name):
+    assert load_config(name).game == RESOLVED[name]["game"]
+
+
+@may_warn
+@pytest.mark.slow
+@pytest.mark.parametrize("teacher", ["gumbel", "alphabeta"])
+def test_an_alphazero_config_with_every_key_trains(teacher, tmp_path):
+    config = load_config(SECOND / "configs" / f"every_key_{teacher}.yaml")
+    assert train(config, tmp_path / "run", progress=False).steps == 256
+
+
+def test_the_codes_that_a_users_oracle_answers_with_stay():
+    codes = pkgutil.resolve_name("ludotheque.core.answers")
+    assert (codes.UNKNOWN, codes.DRAW, codes.UNMEASURED, codes.WON) == (0, 1, 2, 10_000)

@@ -1,6 +1,6 @@
-"""The agents that people cite play as they did in the first release, for the same seed.
+"""The agents that people cite play as they did in each release, for the same seed.
 
-This guards against change, and proves nothing else. Never edit the stored file.
+This guards against change, and proves nothing else. Never edit the stored files.
 """
 
 import hashlib
@@ -11,7 +11,9 @@ import pytest
 
 import ludotheque
 
-STORED = json.loads((Path(__file__).parent / "data" / "reference_agents.json").read_text("utf-8"))
+DATA = Path(__file__).parent / "data"
+FILES = DATA / "reference_agents.json", DATA / "release_6c2e988" / "reference_agents.json"
+STORED = [each for file in FILES for each in json.loads(file.read_text("utf-8"))]
 each_agent = pytest.mark.parametrize(
     "stored",
     [pytest.param(it, marks=[pytest.mark.slow] * (it["agent"] == "mcts:2500")) for it in STORED],

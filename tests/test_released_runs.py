@@ -1,13 +1,15 @@
-"""Checkpoints and a sweep that the first release wrote. Never edit the stored files."""
+"""Runs, checkpoints and a sweep that the releases wrote. Never edit the stored files."""
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
+import ludotheque
 from ludotheque.networks.policy import Policy
 from ludotheque_training import cluster, load_config, train
 from tests.small_runs import metrics, positions
@@ -15,6 +17,10 @@ from tests.small_runs import metrics, positions
 DATA = Path(__file__).parent / "data"
 RUNS = DATA / "checkpoints_format_1"
 OUTPUTS = json.loads((RUNS / "outputs.json").read_text("utf-8"))
+SECOND = DATA / "release_6c2e988"
+SECOND_OUTPUTS = json.loads((SECOND / "trained" / "outputs.json").read_text("utf-8"))
+# A key of no effect may be reported, but the run must open.
+may_warn = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 @pytest.mark.slow
@@ -61,3 +67,79 @@ def test_a_released_sweep_is_found_finished_though_it_lacks_newer_keys(
     (stored,) = json.loads((DATA / "sweep_format_1/sweep.json").read_text())["results"]
     assert stored.items() <= json.loads(out)["results"][0].items()
     assert "with ppo.gamma: 0.99, not 0.5" in command(*arguments, "--set", "ppo.gamma=0.5")[2]
+
+
+@pytest.fixture
+def released_net(tmp_path, monkeypatch):
+    """Puts the module that some of the stored runs name in the working folder."""
+    shutil.copy(SECOND / "released_net.txt", tmp_path / "released_net.py")
+    monkeypatch.chdir(tmp_path)
+    yield
+    sys.modules.pop("released_net", None)
+
+
+def outputs(spec, config):
+    """What a policy answers in a few positions of the game of `config`."""
+    batch, observations, masks = positions(config.game, 6, **config.options)
+    agent = ludotheque.agent(spec, batch.game, trust=True)
+    return {
+        "actions": [agent.act(batch.state(index)) for index in range(6)],
+        "chances": agent.probabilities(observations, masks).max(axis=1).tolist(),
+        "values": agent.values(observations).ravel().tolist(),
+    }
+
+
+def close_to(expected, tolerance=1e-5):
+    return {key: pytest.approx(value, abs=tolerance) for key, value in expected.items()}
+
+
+@may_warn
+@pytest.mark.slow
+@pytest.mark.usefixtures("released_net")
+@pytest.mark.parametrize("kind", SECOND_OUTPUTS)
+def test_a_run_of_the_second_release_plays_searches_and_resumes(kind, tmp_path):
+    folder = shutil.copytree(SECOND / "trained" / kind, tmp_path / kind)
+    config, before = load_config(folder), metrics(folder)
+    assert outputs(folder, config) == close_to(SECOND_OUTPUTS[kind])
+    state = ludotheque.game(config.game, **config.options).initial_state(0)
+    searcher = ludotheque.agent(f"{folder}@8", state.game, trust=True)
+    assert searcher.act(state) in state.legal_actions()
+
+    assert train(config, folder, resume=True, progress=False).steps == 256
+    assert outputs(folder, config) == close_to(SECOND_OUTPUTS[kind])
+    train(load_config(folder, {"total_steps": 384}), folder, resume=True, progress=False)
+    after = metrics(folder)
+    assert [row["steps"] for row in after] == ["128", "256", "384"]
+    assert all(old.items() <= new.items() for old, new in zip(before, after, strict=False))
+
+
+@may_warn
+@pytest.mark.slow
+@pytest.mark.usefixtures("released_net")
+@pytest.mark.parametrize("kind", SECOND_OUTPUTS)
+def test_a_new_run_starts_from_a_run_of_the_second_release(kind, tmp_path):
+    source = SECOND / "trained" / kind
+    frozen = {"init": str(source), f"{load_config(source).algorithm}.learning_rate": 0}
+    config = load_config(source, frozen | {"total_steps": 128})
+    train(config, tmp_path / "run", progress=False)
+    assert outputs(tmp_path / "run", config) == close_to(SECOND_OUTPUTS[kind])
+
+
+@may_warn
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["dames", "dames_american", "chinese_checkers_3", "mouse_race_2"])
+def test_a_released_config_of_a_master_starts_from_the_master(name, tmp_path):
+    brief = {"games": 4, "horizon": 4, "nodes": 4, "buffer": 64, "batch_size": 8, "endings": False}
+    changes = {f"alphazero.{key}": value for key, value in brief.items()}
+    changes |= {"init": "master", "alphazero.learning_rate": 0, "total_steps": 16}
+    changes["evaluation"] = {"against": "heuristic", "times": 1, "games": 1, "final_games": 1}
+    config = load_config(SECOND / "configs" / f"master_{name}.yaml", changes)
+    train(config, tmp_path / "run", progress=False)
+    assert outputs(tmp_path / "run", config) == close_to(outputs("master", config), 1e-4)
+
+
+@pytest.mark.slow
+def test_a_residual_policy_of_the_second_release_plays_as_it_did():
+    expected = json.loads((SECOND / "residual.json").read_text("utf-8"))
+    config = load_config(SECOND / "trained" / "module_alphazero")
+    assert outputs(SECOND / "residual.safetensors", config) == close_to(expected)

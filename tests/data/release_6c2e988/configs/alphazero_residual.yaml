@@ -1,0 +1,3 @@
+game: chinese_checkers
+network: {module: residual, arguments: {channels: 2, blocks: 1}}
+algorithm: alphazero

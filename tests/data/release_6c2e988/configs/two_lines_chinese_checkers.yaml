@@ -1,0 +1,2 @@
+game: chinese_checkers
+algorithm: alphazero

@@ -1,0 +1,3 @@
+game: chinese_checkers
+options: {players: 3}
+algorithm: alphazero

@@ -1,0 +1,2 @@
+game: dames
+algorithm: alphazero

@@ -1,0 +1,2 @@
+game: mouse_race
+algorithm: alphazero

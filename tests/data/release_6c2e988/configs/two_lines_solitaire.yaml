@@ -1,0 +1,2 @@
+game: solitaire
+algorithm: alphazero
