@@ -17,7 +17,7 @@ import ludotheque
 from ludotheque import cli
 from ludotheque.arena.playing import play_match
 from ludotheque.arena.recording import records_of
-from ludotheque.core.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
+from ludotheque.display.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
 from ludotheque.drawing.scene import BOARD_SIZE, Pen, Scene, rounded_box
 from ludotheque.evaluation.matches import make_match
 from ludotheque.support.files import write_atomically

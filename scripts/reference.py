@@ -22,6 +22,7 @@ Every public name. `python scripts/reference.py` writes this page from the docst
 """
 # What one part of the package calls in another, though it has no underscore.
 _INTERNAL = {
+    "Agent": "write_actions",
     "Game": "allocate view start_template",
     "State": "started step refusal fields",
     "Batch": "copy_states",
@@ -118,7 +119,7 @@ def sections() -> dict[str, list[Entry]]:
         f"`{module.__name__}`": {name: getattr(module, name) for name in module.__all__}
         for module in (ludotheque, authoring, ludotheque_training)
     }
-    functions = [*things["`ludotheque`"].values(), ludotheque.Agent.analyse]
+    functions = [*things["`ludotheque`"].values(), ludotheque.Game.type.func]
     things["Results"] = {kind.__name__: kind for each in functions for kind in _returned(each)}
     seen: set[int] = set()
     found: dict[str, list[Entry]] = {heading: [] for heading in things}

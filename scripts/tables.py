@@ -13,7 +13,7 @@ import time
 
 from docs_tables import markdown, replace_table
 
-from ludotheque.core.table_files import size_text, table_path
+from ludotheque.solving.table_files import size_text, table_path
 
 PRESETS = {"leaflet": "leaflet-huffing", "american": "american", "czech": "czech"}
 WIN_RULES = ("all", "filled")

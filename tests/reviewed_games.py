@@ -14,7 +14,7 @@ def play_on(state, agent, most=10**6):
     moves = []
     while not state.is_over and len(moves) < most:
         before, actions = state.clone(), []
-        while not actions or state.fields.mid_move:
+        while not actions or state.mid_move:
             actions.append(agent.act(state))
             state.apply(actions[-1])
         moves.append(state.game.move_text(before.fields, actions))

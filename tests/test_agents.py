@@ -8,7 +8,7 @@ import pytest
 import ludotheque
 from ludotheque import IllegalActionError, InputError
 from ludotheque.jit.compiler import States
-from ludotheque.search.worth import worth
+from ludotheque.search.leaves import leaf_value
 from tests.race_scenarios import position
 from tests.support import for_variants, random_states
 
@@ -51,7 +51,7 @@ def test_no_agent_sees_a_secret_or_the_coming_dice(spec):
 
 
 def leaf_value(states: States, player: int) -> float:
-    return worth(states[0], player)
+    return leaf_value(states[0], player, False)
 
 
 def minimax(state, moves_left, me):
@@ -76,11 +76,11 @@ def test_alphabeta_finds_the_minimax_value_in_whole_moves(name, options, depth):
     game, rng = ludotheque.game(name, **options), random.Random(0)
     agent = ludotheque.agent(f"alphabeta:{depth}", game)
     positions = [state.clone() for seed in range(8) for state in random_states(game, seed)]
-    between_moves = [each for each in positions if not (each.is_over or each.fields.mid_move)]
+    between_moves = [each for each in positions if not (each.is_over or each.mid_move)]
     for state in rng.sample(between_moves, 25):
         me, best = state.current_player, minimax(state, depth, state.current_player)
         state.apply(agent.act(state))
-        while state.fields.mid_move:
+        while state.mid_move:
             state.apply(agent.act(state))
         assert math.isclose(minimax(state, depth - 1, me), best, abs_tol=1e-9)
 

@@ -46,7 +46,7 @@ def sampled(game, count):
         state.clone()
         for seed in range(4)
         for state in random_states(game, seed)
-        if not (state.is_over or state.fields.mid_move)
+        if not (state.is_over or state.mid_move)
     ]
     return random.Random(0).sample(states, count)
 

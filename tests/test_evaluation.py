@@ -118,8 +118,8 @@ def test_a_planted_mistake_is_caught_by_both_exact_measures():
     mistake = next(filter(loses, trap.legal_actions()))
 
     class Flawed(ludotheque.Agent):
-        def choose(self, states, rows, streams, actions):
-            perfect.choose(states, rows, streams, actions)
+        def choose(self, states, rows, rngs, actions):
+            perfect.choose(states, rows, rngs, actions)
             for row in rows:
                 if game.write_position(game.view(states[row : row + 1])) == trap.text():
                     actions[row] = mistake

@@ -5,9 +5,9 @@ import json
 import pytest
 
 import ludotheque
-from ludotheque.core.solver import solve
 from ludotheque.evaluation.exam import exam
 from ludotheque.evaluation.exam_positions import PLAY, UNIFORM, exam_positions
+from ludotheque.solving.solver import solve
 from tests import reference
 from tests.support import first_legal
 

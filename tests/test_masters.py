@@ -59,7 +59,7 @@ def test_its_search_reads_the_table_of_endings():
     moves = 0
     while not state.is_over:
         state.apply(agent.act(state))
-        moves += not state.fields.mid_move
+        moves += not state.mid_move
     assert (state.winner, moves) == (1, 61)
 
 

@@ -125,7 +125,7 @@ def test_the_window_on_a_peg_shows_where_it_can_step(players):
     """A hexagon read row by row has its centre in the middle, and rows that grow by one."""
     game = ludotheque.game("chinese_checkers", players=players, max_turns=20)
     for state in random_states(game, 0):
-        if state.is_over or not state.fields.mid_move:
+        if state.is_over or not state.mid_move:
             continue
         windows = through_windows(state)
         mine, others, picked = windows[:, :61], windows[:, 61:188], windows[:, 188:]

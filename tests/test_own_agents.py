@@ -67,7 +67,7 @@ class Historian(ludotheque.Agent):
         replayed, moves = self.starting_state(state), self.moves_so_far(state)
         for move in moves:
             replayed.play(move)
-        if not state.fields.mid_move:  # a noisy twin may have begun the move
+        if not state.mid_move:  # a noisy twin may have begun the move
             assert replayed.text() == state.text()
         self.longest = max(self.longest, len(moves))
         return state.legal_moves()[-1]

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.core.frames import board_scene
+from ludotheque.display.frames import board_scene
 from ludotheque.review import page as page_module
 from tests.browser import chromium, chromium_path
 from tests.reviewed_games import HOSTILE, SMALL_JUDGE, random_record, record_of

@@ -13,7 +13,7 @@ import pytest
 import ludotheque
 from ludotheque.agents import baselines
 from ludotheque.cli import main
-from ludotheque.core.frames import frame
+from ludotheque.display.frames import frame
 from ludotheque.play.console import CLEAR
 from ludotheque.play.levels import agent_at
 from tests.support import random_states

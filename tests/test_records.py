@@ -35,7 +35,7 @@ def random_record(game, seed, length):
     state, agent, moves = game.initial_state(seed), ludotheque.agent("random", game, seed), []
     while not state.is_over and len(moves) < length:
         before, actions = state.clone(), []
-        while not actions or state.fields.mid_move:
+        while not actions or state.mid_move:
             actions.append(agent.act(state))
             state.apply(actions[-1])
         moves.append(game.move_text(before.fields, actions))

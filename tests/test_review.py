@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.core.analysis import Analysis
+from ludotheque.agents.analysis import Analysis
 from ludotheque.records.files import RecordFile
 from tests.reviewed_games import HOSTILE, SMALL_JUDGE, play_on, random_record, record_of, texts
 

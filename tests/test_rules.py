@@ -99,7 +99,7 @@ def test_chinese_checkers_played_to_a_win_agrees_with_the_reference(pegs, games,
         ahead = state.clone()
         actions = [agent.act(ahead)]
         ahead.apply(actions[0])
-        if ahead.fields.mid_move:
+        if ahead.mid_move:
             actions.append(agent.act(ahead))
         sensible = next(move for move in moves if moves[move] == actions)
         return sensible if rng.random() < 0.9 else rng.choice(list(moves))

@@ -7,8 +7,6 @@ import pytest
 
 import ludotheque
 from ludotheque.core import flow
-from ludotheque.core.answers import Solution
-from ludotheque.core.solver import Solver, solve
 from ludotheque.evaluation.exact import _after, _distinct
 from ludotheque.evaluation.exam import exam
 from ludotheque.games.solitaire import solver as peg_solver
@@ -16,6 +14,8 @@ from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, NAME
 from ludotheque.games.solitaire.heuristic import pegs_after
 from ludotheque.games.solitaire.rules import lay_out
 from ludotheque.jit.compiler import Ints, States
+from ludotheque.solving.answers import Solution
+from ludotheque.solving.solver import Solver, solve
 from tests import known_answers, reference
 from tests.matchsticks import Matchsticks
 

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.core import table_files
-from ludotheque.core.solver import solve
-from ludotheque.core.table_files import open_table, table_path
+from ludotheque.solving import table_files
+from ludotheque.solving.solver import solve
+from ludotheque.solving.table_files import open_table, table_path
 
 SQUARES = [number**2 for number in range(100)]
 
@@ -92,7 +92,7 @@ def test_a_cache_folder_that_cannot_be_made_costs_only_time(folder):
 
 BUILDER = """
 import sys
-from ludotheque.core.table_files import open_table
+from ludotheque.solving.table_files import open_table
 
 def fill(codes):
     print("building", flush=True)

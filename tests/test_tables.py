@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.core import answers, retrograde, table_files
-from ludotheque.core.answers import Solution
-from ludotheque.core.solver import solve
-from ludotheque.core.table_files import table_path
 from ludotheque.games.chinese_checkers import solver as star_solver
 from ludotheque.games.dames import solver as dames_solver
 from ludotheque.games.dames.endings import ENTRIES, Material
 from ludotheque.games.dames.retrograde import STEPS
+from ludotheque.solving import answers, retrograde, table_files
+from ludotheque.solving.answers import Solution
+from ludotheque.solving.solver import solve
+from ludotheque.solving.table_files import table_path
 from tests import known_answers, reference
 
 pytestmark = pytest.mark.slow
@@ -225,7 +225,7 @@ def test_a_capture_in_progress_counts_as_one_move():
     game = ludotheque.game("dames", rules="american")
     state = game.parse("B:W6,15:B1")
     state.apply(state.legal_actions()[0])
-    assert state.fields.mid_move
+    assert state.mid_move
     assert solve(state) == Solution("win", 1)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.core.frames import frame
 from ludotheque.core.record import Record, play_move
+from ludotheque.display.frames import frame
 from ludotheque.drawing.palette import GOLD, PLAYERS, RED, TRAIL
 from ludotheque.drawing.scene import Label, Pen, Scene
 from ludotheque.games import GAMES

@@ -15,12 +15,13 @@ from ludotheque.adapters.aec import BoardGameEnv as _BoardGameEnv
 from ludotheque.adapters.observations import make_batch as _make_batch
 from ludotheque.adapters.openspiel import openspiel
 from ludotheque.agents import make_agent as agent
+from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent
 from ludotheque.core.batch import Batch, Step
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
-from ludotheque.core.solver import solve
 from ludotheque.core.state import State
+from ludotheque.display import notebook as _notebook  # noqa: F401  # lets states show themselves
 from ludotheque.evaluation.exam import exam
 from ludotheque.evaluation.matches import evaluate
 from ludotheque.evaluation.ratings import tournament
@@ -30,11 +31,13 @@ from ludotheque.games import register
 from ludotheque.records.files import read_records
 from ludotheque.review.games import analyse
 from ludotheque.search.batched import search
+from ludotheque.solving.solver import solve
 from ludotheque.support import aliases as _aliases
 from ludotheque.support.errors import GaveUpError, IllegalActionError, InputError
 
 __all__ = [
     "Agent",
+    "Analysis",
     "Batch",
     "Game",
     "GaveUpError",

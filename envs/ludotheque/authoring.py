@@ -18,7 +18,6 @@ from ludotheque.core.game import Game, Paint
 from ludotheque.core.outcome import award, clear_legal, end_without_winner, truncate, win
 from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import NO_CLOCK, Rules
-from ludotheque.core.solver import Oracle, Solver
 from ludotheque.core.symmetry import Symmetry
 from ludotheque.drawing import palette
 from ludotheque.drawing.scene import (
@@ -49,6 +48,7 @@ from ludotheque.jit.bits import (
 )
 from ludotheque.jit.compiler import Bytes, large_rule, rule
 from ludotheque.jit.fields import NOBODY, ByteRow, Fields, FloatRow, IndexRow, IntRow
+from ludotheque.solving.solver import Oracle, Solver
 from ludotheque.support import options
 from ludotheque.support.errors import InputError, RulesError
 

@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from ludotheque.arena.seated import SeatedGames
-from ludotheque.core.frames import frame
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played
 from ludotheque.core.state import State
+from ludotheque.display.frames import frame
 from ludotheque.drawing.scene import Scene
 from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.jit.compiler import Ints

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import BuiltInAgent
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import draw_from
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Floats, FloatTable, Ints, IntTable, States, rule
 from ludotheque.jit.fields import NOBODY, PLAYING
-from ludotheque.search.found import in_slices
-from ludotheque.search.worth import worth
+from ludotheque.search.base import in_slices
+from ludotheque.search.leaves import leaf_value
 from ludotheque.support.errors import InputError
 
 MAX_DEPTH = 30
@@ -25,7 +26,9 @@ _STEPS_IN_A_NODE = 64  # of a slice of work
 
 
 @rule
-def _value(line: States, bounds: FloatTable, steps: IntTable, me: int, cursor: Ints) -> float:
+def _value(
+    line: States, bounds: FloatTable, steps: IntTable, me: int, has_payoffs: bool, cursor: Ints
+) -> float:
     """My value of `line[0]`, clamped to `bounds[0]`; meaningless if the work runs out first."""
     level = cursor[_LEVEL]
     while True:
@@ -35,8 +38,9 @@ def _value(line: States, bounds: FloatTable, steps: IntTable, me: int, cursor: I
             return 0.0
         state, moves_left = line[level], steps[level, _MOVES_LEFT]
         if state.status != PLAYING or moves_left == 0 or level + 1 == len(line):
-            # A sooner win, and a later loss, is better.
-            value = worth(state, me) * (2 + moves_left if state.winner != NOBODY else 1)
+            value = leaf_value(state, me, has_payoffs)
+            if state.winner != NOBODY and not has_payoffs:
+                value *= 2 + moves_left  # a sooner win, and a later loss, is better
         else:
             action = steps[level, _ACTION] = flow.next_legal(state, steps[level, _ACTION])
             if action != flow.NO_ACTION and bounds[level, _ALPHA] < bounds[level, _BETA]:
@@ -61,8 +65,9 @@ def _value(line: States, bounds: FloatTable, steps: IntTable, me: int, cursor: I
 def _search(
     states: States,
     row: int,
-    streams: Ints,
+    rngs: Ints,
     depth: int,
+    has_payoffs: bool,
     line: States,
     bounds: FloatTable,
     steps: IntTable,
@@ -77,7 +82,7 @@ def _search(
     if cursor[_RANK] < 0:
         # The first best action of a shuffled list is a fair draw among the best.
         for rank in range(count):
-            other = draw_from(streams, row, rank + 1)
+            other = draw_from(rngs, row, rank + 1)
             order[rank] = order[other]
             order[other] = flow.nth_legal(root, rank)
         best[0], cursor[_CHOICE], cursor[_RANK], cursor[_LEVEL] = -math.inf, order[0], 0, -1
@@ -89,7 +94,7 @@ def _search(
             rules.apply(line[0], action)
             steps[0, _MOVES_LEFT], steps[0, _ACTION] = depth - 1 + line[0].mid_move, flow.NO_ACTION
             bounds[0, _ALPHA], bounds[0, _BETA], cursor[_LEVEL] = best[0], math.inf, 0
-        value = _value(line, bounds, steps, root.player, cursor)
+        value = _value(line, bounds, steps, root.player, has_payoffs, cursor)
         if cursor[_WORK] < 0:
             return False
         if value > best[0]:
@@ -98,16 +103,16 @@ def _search(
     return True
 
 
-class AlphaBetaAgent(Agent):
+class AlphaBetaAgent(BuiltInAgent):
     concurrency = "rows"
 
     def __init__(self, game: Game[Any], name: str, depth: int) -> None:
-        if game.players != 2 or game.has_dice:
+        if not game.type.is_duel:
             raise InputError(f"{name} needs two players and no dice, unlike {game!r}; use mcts:N")
         super().__init__(game, name)
-        self._depth = depth
+        self._depth, self.search_text = depth, f"alphabeta:{depth}"
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         levels = self._depth * _ACTIONS_IN_A_MOVE
         scratch = (
             self.game.allocate(levels),
@@ -117,8 +122,8 @@ class AlphaBetaAgent(Agent):
             np.zeros(1),
             cursor := np.zeros(_WORK + 1, np.int64),
         )
-        search = self.game.kernels[_search]
+        search, settings = self.game.kernels[_search], (self._depth, self.game.type.has_payoffs)
         for row in rows:
             cursor[_RANK] = -1
-            in_slices(partial(search, states, row, streams, self._depth, *scratch))
+            in_slices(partial(search, games.states, row, games.rngs, *settings, *scratch))
             actions[row] = cursor[_CHOICE]

@@ -1,15 +1,24 @@
-"""What every agent is."""
+"""What every agent is.
 
+The package asks an agent through one method, `write_actions`, which is given the games with their
+context. The built-in agents override it. For a user's agent, it is the adapter to `act`,
+`act_batch` or `choose`.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
-from ludotheque.agents.history import History, history_of
-from ludotheque.core import arrays, rules
-from ludotheque.core.analysis import Analysis
+from ludotheque.agents.analysis import Analysis
+from ludotheque.agents.handing import HandedState, handed_array, handed_states
+from ludotheque.agents.live_games import LiveGames, only_row
+from ludotheque.core import arrays
 from ludotheque.core.batch import check_state
-from ludotheque.core.chance import CHOICES, fractions, generators, hashed_seed, scramble
+from ludotheque.core.chance import CHOICES, generators, hashed_seed
+from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.core.state import State, checked_action
 from ludotheque.jit.compiler import Ints, States
@@ -18,18 +27,7 @@ from ludotheque.support.errors import GaveUpError, InputError, shorten
 from ludotheque.support.interrupts import check_interrupt
 
 Concurrency = Literal["none", "batches", "rows"]
-
 _NO_GAMES_SEED = hashed_seed("starting_state")  # a game's own seed could deal its secrets again
-# While an agent is asked: by the id of a state that it was handed, that game's row and mover.
-_HANDED: dict[int, tuple[History, int, int]] = {}
-
-
-def resample_rows(states: States, rows: Ints, dice: Ints) -> None:
-    """A kernel: from `dice[k]`, draw afresh all that the mover of game `rows[k]` cannot see."""
-    for index in range(len(rows)):
-        state = states[rows[index]]
-        state.dice = scramble(dice[index])
-        rules.resample(state, state.player)
 
 
 def blame(error: BaseException, agent: "Agent", state: State | None = None) -> None:
@@ -47,8 +45,8 @@ def blame(error: BaseException, agent: "Agent", state: State | None = None) -> N
 class Agent(arrays.OwnsArrays):
     """A player of one `game`. Reports call it by its `name`, which is by default its class's.
 
-    A subclass overrides `act`, or `act_batch` to answer for many games at once. The built-in
-    agents override `choose`, which works on raw arrays.
+    A subclass overrides `act`. It may instead override `act_batch`, to answer for many games at
+    once, or `choose`, which works on raw arrays.
 
     `concurrency` says what a match on several threads may do with it. With "none", only the
     calling thread uses it. With "batches", any thread may, at the same time as others. With
@@ -66,8 +64,7 @@ class Agent(arrays.OwnsArrays):
             raise InputError(f"{type(self).__name__} must define act(state) or act_batch(states)")
         self.game = game
         self.name: str = name or getattr(self, "name", type(self).__name__)
-        # For a game that is in the middle of a move given as text: each position's action.
-        self._rest_of_move: dict[tuple[int, int], dict[bytes, int]] = {}
+        self._slots_outside_matches: dict[int, dict[object, Any]] = {}
         self.seed(0)
 
     def _overrides(self, method: str) -> bool:
@@ -80,7 +77,7 @@ class Agent(arrays.OwnsArrays):
 
     def seed(self, seed: int | None) -> None:
         """Restart, from `seed`, the random numbers that it uses outside matches."""
-        self._stream = generators(seed, 1, CHOICES)
+        self._rngs_outside_matches = generators(seed, 1, CHOICES)
 
     def act(self, state: State) -> Any:
         """A legal action for the player to act in `state`, which is left as it is.
@@ -91,12 +88,12 @@ class Agent(arrays.OwnsArrays):
         if not (self._overrides("choose") or self._overrides("act_batch")):
             raise InputError("Agent.act has no play of its own to give to a subclass")
         check_state(self.game, state)
-        row, action = np.zeros((2, 1), np.int64)
-        self.choose(state.data, row, self._stream, action)
+        action = only_row()
+        self.choose(state.data, only_row(), self._rngs_outside_matches, action)
         return int(action[0])
 
     def act_batch(self, states: Sequence[State]) -> Iterable[Any]:
-        """What `act` answers, for each of `states`: those of all the games that wait for it."""
+        """What `act` answers for each of `states`, which are all the games that wait for it."""
         answers = []
         for state in states:
             check_interrupt()
@@ -108,22 +105,43 @@ class Agent(arrays.OwnsArrays):
                 raise
         return answers
 
-    def moves_so_far(self, state: State) -> list[str]:
-        """The whole moves from `starting_state` to a `state` that `act` has just been handed.
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        """Write a legal action into `actions[row]` for these `rows` of `states`, all unfinished.
 
-        A position that comes with no past, as in an exam, has none.
+        Random numbers come from the generator `streams[row]`, so that a game does not depend on
+        its neighbours.
         """
-        if id(state) not in _HANDED:
+        games = LiveGames(self.game, states, streams)
+        games.slots = self._slots_outside_matches
+        self._write_answers(games, rows, actions)
+
+    def moves_so_far(self, state: State) -> list[str]:
+        """The whole moves of the real game, from `starting_state` to where `act` was asked.
+
+        `state` is what `act` was handed, or any copy of it. Moves that the agent has tried out on
+        it do not count. A position that comes with no past, as in an exam, has no moves.
+        """
+        if not isinstance(state, HandedState):
             return []
-        history, row, _ = _HANDED[id(state)]
-        return history.moves(row)
+        return state.context.history.moves(state.context.actions)
 
     def starting_state(self, state: State) -> State:
         """Where the game of `state` began, with its secrets and dice drawn afresh."""
-        if id(state) not in _HANDED:
+        if not isinstance(state, HandedState):
             return state.clone()
-        history, row, player = _HANDED[id(state)]
-        return history.start(row).resample_hidden(player, _NO_GAMES_SEED)
+        return state.context.history.start().resample_hidden(state.context.player, _NO_GAMES_SEED)
+
+    def game_memory(self, state: State) -> dict[Any, Any]:
+        """A dictionary in which to keep anything about the game of `state`, such as a search tree.
+
+        Each seat of each game has its own, which is empty when the game starts. A position that
+        comes with no past gets a new one each time.
+        """
+        if not isinstance(state, HandedState):
+            return {}
+        context = state.context
+        memory: dict[Any, Any] = context.slot.setdefault((self.name, context.player), {})
+        return memory
 
     def analyse(self, state: State) -> Analysis:
         """What this agent thinks of an unfinished `state`; InputError if it only ever chooses."""
@@ -132,63 +150,74 @@ class Agent(arrays.OwnsArrays):
             "a trained policy and perfect have"
         )
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """Write a legal action into `actions[row]` for these `rows` of `states`, all unfinished.
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        """Write an action into `actions[row]` for these `rows` of `games`, all unfinished."""
+        if self._overrides("choose"):
+            actions[rows] = NO_ACTION  # so that a row which it leaves out is noticed
+            self.choose(handed_array(games, rows), rows.copy(), games.rngs, actions)
+        else:
+            self._write_answers(games, rows, actions)
 
-        Chance comes from `streams[row]`, so that a game does not depend on its neighbours.
-        """
+    def _write_answers(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        """Ask `act_batch` about the games that are not in the middle of a move that it gave."""
         asked = []
         for row in rows.tolist():
-            rest = self._rest_of_move.pop((id(states), row), {})
-            if (action := rest.pop(states[row].tobytes(), None)) is None:
+            planned = games.slot(row).pop((self.name, games.states[row].tobytes()), None)
+            if planned is None:
                 asked.append(row)
-                continue
-            actions[row] = action
-            if rest:
-                self._rest_of_move[id(states), row] = rest
+            else:
+                actions[row] = planned
         if not asked:
             return
-        for row, answer in zip(asked, self._answers(states, np.array(asked), streams), strict=True):
-            state = arrays.state_at(self.game, states, row)
+        given = self.act_batch(handed_states(games, np.array(asked)))
+        for row, answer in zip(asked, _as_answers(given, len(asked)), strict=True):
             try:
-                actions[row] = self._first_action(state, answer, (id(states), row))
+                actions[row] = self._first_action_of(answer, games, row)
             except InputError as error:
-                blame(error, self, state)
+                blame(error, self, games.state(row))
                 raise
 
-    def _answers(self, states: States, rows: Ints, streams: Ints) -> list[Any]:
-        copies, dice = states[rows], (fractions(streams, rows) * 2**32).astype(np.int64)
-        self.game.kernels[resample_rows](copies, np.arange(len(rows)), dice)
-        handed = [State(self.game, copies[index : index + 1]) for index in range(len(rows))]
-        if history := history_of(states):
-            for state, row in zip(handed, rows.tolist(), strict=True):
-                _HANDED[id(state)] = history, row, state.current_player
-        try:
-            given = self.act_batch(list(handed))
-            is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-            answers = list(given) if is_list and getattr(given, "shape", None) != () else []
-        finally:
-            for state in handed:
-                _HANDED.pop(id(state), None)
-        if len(answers) != len(rows):
-            raise InputError(
-                f"act_batch must give an answer for each of its {len(rows)} states, "
-                f"not {shorten(given)}"
-            )
-        return answers
-
-    def _first_action(self, state: State, answer: object, place: tuple[int, int]) -> int:
-        """Of an answer. The other actions of a move are kept for the next calls."""
+    def _first_action_of(self, answer: object, games: LiveGames, row: int) -> int:
+        """The later actions of a whole move wait in the game's slot, each under its position."""
         if not isinstance(answer, str):
             return checked_action(self.game, answer)
-        first, *others = state.find_move(answer)[1]
-        last, rest = first, {}
-        for action in others:
-            state.apply(last)
-            rest[state.data.tobytes()] = last = action
-        if rest:
-            self._rest_of_move[place] = rest
-        return first
+        state = games.state(row)
+        move = state.find_move(answer)[1]
+        for action, following in pairwise(move):
+            state.apply(action)
+            games.slot(row)[self.name, state.data.tobytes()] = following
+        return move[0]
 
     def __repr__(self) -> str:
         return f"<{self.game.name} agent {self.name}>"
+
+
+def _as_answers(given: object, count: int) -> list[Any]:
+    answers = []
+    is_scalar = isinstance(given, str | Mapping) or getattr(given, "shape", None) == ()
+    if isinstance(given, Iterable) and not is_scalar:
+        answers = list(given)
+    if len(answers) != count:
+        raise InputError(
+            f"act_batch must give an answer for each of its {count} states, not {shorten(given)}"
+        )
+    return answers
+
+
+class BuiltInAgent(Agent, ABC):
+    """An agent of the package. It reads the true states, so it must keep from their secrets."""
+
+    search_text: str | None = None  # the search that it runs, for reports
+
+    @abstractmethod
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        """As `Agent.write_actions`."""
+
+    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+        """As `Agent.choose`."""
+        self.write_actions(LiveGames(self.game, states, streams), rows, actions)
+
+
+def search_text(agent: Agent) -> str | None:
+    """The search that an `agent` runs, such as "200:gumbel"; None if it runs none of ours."""
+    return agent.search_text if isinstance(agent, BuiltInAgent) else None

@@ -11,16 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import BuiltInAgent
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import scramble, split
 from ludotheque.core.game import Game
 from ludotheque.jit.bits import set_bit
 from ludotheque.jit.compiler import Floats, Ints, IntTable, States, rule
 from ludotheque.jit.fields import MAX_PLAYERS, PLAYING, Fields
-from ludotheque.search.found import in_slices
+from ludotheque.search.base import in_slices
+from ludotheque.search.leaves import leaf_value
 from ludotheque.search.simulation import apply_action
-from ludotheque.search.worth import worth
 
 MAX_SIMULATIONS = 2_000_000
 _EXPLORATION = 0.5  # times the spread of the results seen so far
@@ -75,12 +76,12 @@ def _select(
 
 
 @rule
-def _play_out(state: Fields, stream: Ints, length: int, guided: bool) -> None:
+def _play_out(state: Fields, rng: Ints, length: int, guided: bool) -> None:
     while state.status == PLAYING and (length > 0 or state.mid_move):
         if guided:
-            apply_action(state, flow.preferred_action(state, stream, 0))
+            apply_action(state, flow.preferred_action(state, rng, 0))
         else:
-            apply_action(state, flow.random_action(state, stream, 0))
+            apply_action(state, flow.random_action(state, rng, 0))
         length -= 1
 
 
@@ -97,15 +98,16 @@ def _most_visited(nodes: IntTable, totals: Floats) -> int:
 def _search(
     states: States,
     row: int,
-    streams: Ints,
+    rngs: Ints,
     playout_actions: int,
     guided: bool,
     visits_before_growing: int,
+    has_payoffs: bool,
     scratch: States,
     nodes: IntTable,
     totals: Floats,
     results: Floats,
-    playout_stream: Ints,
+    playout_rng: Ints,
     spread: Floats,
     cursor: Ints,
     work: int,
@@ -116,10 +118,10 @@ def _search(
         cursor[_CHOICE] = flow.next_legal(root, flow.NO_ACTION)
         return True
     if not cursor[_DONE]:
-        cursor[_WORLDS] = split(streams, row)
+        cursor[_WORLDS] = split(rngs, row)
         spread[0], spread[1] = math.inf, -math.inf
         nodes[_ROOT, _FIRST_CHILD] = _ROOT
-        cursor[_HUNCH] = flow.preferred_action(root, streams, row) if guided else flow.NO_ACTION
+        cursor[_HUNCH] = flow.preferred_action(root, rngs, row) if guided else flow.NO_ACTION
     worlds, hunch, lowest, highest = cursor[_WORLDS], cursor[_HUNCH], spread[0], spread[1]
     for new_node in range(cursor[_DONE] + 1, min(cursor[_DONE] + 1 + work, len(nodes))):
         flow.copy_state(state, root)
@@ -132,19 +134,19 @@ def _search(
             child = _select(state, untried, nodes, totals, node, exploration, favourite)
             if flow.count_legal(untried):
                 child = new_node
-                action = flow.random_action(untried, streams, row)
+                action = flow.random_action(untried, rngs, row)
                 _add_child(nodes, totals, child, node, action, state.player)
             if node == _ROOT:
                 # The k-th visits of all first actions share a world, so luck cancels between them.
                 state.dice = scramble(worlds ^ nodes[child, _VISITS])
-                playout_stream[0] = scramble(state.dice)
+                playout_rng[0] = scramble(state.dice)
                 rules.resample(state, root.player)
             apply_action(state, nodes[child, _ACTION])
             node = child
-        _play_out(state, playout_stream, playout_actions, guided)
+        _play_out(state, playout_rng, playout_actions, guided)
 
         for player in range(state.players):
-            results[player] = worth(state, player)
+            results[player] = leaf_value(state, player, has_payoffs)
         lowest, highest = min(lowest, results[root.player]), max(highest, results[root.player])
         while node != _ROOT:
             nodes[node, _VISITS] += 1
@@ -155,17 +157,17 @@ def _search(
     return bool(cursor[_DONE] + 1 >= len(nodes))
 
 
-class MctsAgent(Agent):
+class MctsAgent(BuiltInAgent):
     concurrency = "rows"
 
     def __init__(self, game: Game[Any], name: str, simulations: int) -> None:
         super().__init__(game, name)
-        self._simulations = simulations
+        self._simulations, self.search_text = simulations, f"mcts:{simulations}"
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         game, size = self.game, self._simulations + 1
-        patience = _VISITS_BEFORE_GROWING_WITH_DICE if game.has_dice else 0
-        settings = (game.playout_actions, game.guided_playouts, patience)
+        patience = _VISITS_BEFORE_GROWING_WITH_DICE if game.type.has_chance_or_secrets else 0
+        settings = (game.playout_actions, game.guided_playouts, patience, game.type.has_payoffs)
         scratch = (
             game.allocate(2),
             np.empty((size, _COLUMNS), np.int64),
@@ -175,7 +177,8 @@ class MctsAgent(Agent):
             np.empty(2),
             cursor := np.zeros(_CHOICE + 1, np.int64),
         )
+        search = game.kernels[_search]
         for row in rows:
             cursor[_DONE] = 0
-            in_slices(partial(game.kernels[_search], states, row, streams, *settings, *scratch))
+            in_slices(partial(search, games.states, row, games.rngs, *settings, *scratch))
             actions[row] = cursor[_CHOICE]

@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.base import Agent
+from ludotheque.agents.analysis import Analysis
+from ludotheque.agents.base import BuiltInAgent
 from ludotheque.agents.lines import line_of
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, rules
-from ludotheque.core.analysis import Analysis
 from ludotheque.core.batch import check_state
-from ludotheque.core.chance import fractions
+from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Ints, States
-from ludotheque.networks.base import NotFiniteError, Tensor, TrainedPolicy
+from ludotheque.networks.base import Tensor, TrainedPolicy
 
 
 def _evaluate(states: States) -> float:
@@ -27,7 +28,7 @@ def has_shaped_critic(game: Game[Any], policy: TrainedPolicy) -> bool:
     return type(game)(**policy.options).has_shaping
 
 
-class PolicyAgent(Agent):
+class PolicyAgent(BuiltInAgent):
     """Plays a policy's likeliest action or, with `sample`, draws one from its probabilities."""
 
     policy: TrainedPolicy
@@ -66,17 +67,10 @@ class PolicyAgent(Agent):
         line = line_of(state, [action], lambda position: int(chances(position).argmax()))
         return Analysis(action, value, weights, line, 1, state.clone())
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        try:
-            self._choose(*arrays.observe(self.game, states, rows), rows, streams, actions)
-        except NotFiniteError as error:
-            raise NotFiniteError(f"agent {self.name}: {error}") from None
-
-    def _choose(
-        self, observations: Any, masks: Any, rows: Ints, streams: Ints, actions: Ints
-    ) -> None:
-        if not self._sample:
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        observations, masks = arrays.observe(self.game, games.states, rows)
+        if self._sample:
+            chances = self.probabilities(observations, masks)
+            actions[rows] = weighted_choice(chances, fractions(games.rngs, rows))
+        else:
             actions[rows] = self.policy.logits(observations, masks).argmax(axis=1)
-            return
-        running = self.probabilities(observations, masks).cumsum(axis=1)
-        actions[rows] = (running < fractions(streams, rows)[:, None] * running[:, -1:]).sum(axis=1)

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ludotheque.agents.base import Agent
+from ludotheque.agents.analysis import Analysis
+from ludotheque.agents.base import BuiltInAgent
 from ludotheque.agents.lines import line_of
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.agents.policy import has_shaped_critic
 from ludotheque.core import arrays
-from ludotheque.core.analysis import Analysis
 from ludotheque.core.batch import check_state
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
@@ -17,8 +18,8 @@ from ludotheque.jit.compiler import Ints, States
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.packing import can_compile, pack
 from ludotheque.search.alphabeta import AlphaBetaSearch
+from ludotheque.search.base import Search, SearchOutput
 from ludotheque.search.batched import BatchedSearch
-from ludotheque.search.found import Found, Search
 from ludotheque.search.gumbel import GumbelSearch
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import number, one_of, whole_number
@@ -55,7 +56,7 @@ def heuristic_share(game: Game[Any], policy: TrainedPolicy | None) -> float:
     """
     if policy is None or has_shaped_critic(game, policy):
         return 1.0
-    return float(game.rules.has_secrets and not policy.values_every_turn)
+    return float(game.type.has_secrets and not policy.values_every_turn)
 
 
 def make_search(
@@ -70,7 +71,7 @@ def make_search(
         if kind == "gumbel" or not is_compiled:
             raise InputError("this network values only its own seat, so it needs :alphabeta")
         kind = "alphabeta"
-    elif game.players != 2 or game.has_dice:
+    elif not game.type.is_duel:
         if kind == "alphabeta":
             raise InputError(
                 f"alphabeta needs two players and no dice, unlike {game!r}; use :gumbel"
@@ -91,7 +92,7 @@ def make_search(
     return GumbelSearch(game, heuristic_share=share, preference_share=not policy, **network)
 
 
-class SearchAgent(Agent):
+class SearchAgent(BuiltInAgent):
     """Searches afresh for each action that is a choice."""
 
     def __init__(self, name: str, search: Search, budget: Budget) -> None:
@@ -102,28 +103,32 @@ class SearchAgent(Agent):
             )
         super().__init__(search.game, name)
         self.search, self._budget = search, budget
+        kind = "alphabeta" if isinstance(search, AlphaBetaSearch) else "gumbel"
+        self.search_text = f"{budget.nodes or f'{budget.seconds:g}s'}:{kind}"
         self.concurrency = "batches" if isinstance(search, BatchedSearch) else "rows"
 
-    def _find(self, states: States, rows: Ints, streams: Ints) -> Found:
+    def _find(self, states: States, rows: Ints, rngs: Ints) -> SearchOutput:
         if self._budget.nodes:
-            return self.search.run(states, rows, streams, self._budget.nodes)
+            return self.search.run(states, rows, rngs, self._budget.nodes)
         each = (
-            self.search.run_for(states, row, streams, self._budget.seconds) for row in rows[:, None]
+            self.search.run_for(states, row, rngs, self._budget.seconds) for row in rows[:, None]
         )
-        return Found._make(map(np.concatenate, zip(*each, strict=True)))
+        return SearchOutput._make(map(np.concatenate, zip(*each, strict=True)))
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        masks = arrays.observe(self.game, states, rows)[1]
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        masks = arrays.observe(self.game, games.states, rows)[1]
         actions[rows] = masks.argmax(axis=1)
         if len(choosing := rows[masks.sum(axis=1) > 1]):
-            actions[choosing] = self._find(states, choosing, streams).actions
+            actions[choosing] = self._find(games.states, choosing, games.rngs).actions
 
     def analyse(self, state: State) -> Analysis:
         """The search that `act` would make now, with what it found. It draws no lot for good."""
         check_state(self.game, state)
 
-        def find(position: State) -> Found:
-            return self._find(position.data, np.zeros(1, np.int64), self._stream.copy())
+        def find(position: State) -> SearchOutput:
+            return self._find(
+                position.data, np.zeros(1, np.int64), self._rngs_outside_matches.copy()
+            )
 
         found = find(state)
         action, values = int(found.actions[0]), found.action_values[0]

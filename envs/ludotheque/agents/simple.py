@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ludotheque.agents.asking import ask
-from ludotheque.agents.base import Agent, blame
+from ludotheque.agents.base import Agent, BuiltInAgent, blame, search_text
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, flow
 from ludotheque.core.chance import fractions
 from ludotheque.core.game import Game
@@ -15,68 +16,65 @@ from ludotheque.support.errors import InputError
 ActionFunction = Callable[[Any, Any], Any]
 
 
-def _choose_at_random(states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+def _choose_at_random(states: States, rows: Ints, rngs: Ints, actions: Ints) -> None:
     for row in rows:
-        actions[row] = flow.random_action(states[row], streams, row)
+        actions[row] = flow.random_action(states[row], rngs, row)
 
 
-def _choose_preferred(states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
+def _choose_preferred(states: States, rows: Ints, rngs: Ints, actions: Ints) -> None:
     for row in rows:
-        actions[row] = flow.preferred_action(states[row], streams, row)
+        actions[row] = flow.preferred_action(states[row], rngs, row)
 
 
-class RandomAgent(Agent):
+class RandomAgent(BuiltInAgent):
     """Draws uniformly among the legal actions."""
 
     concurrency = "batches"
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """As `Agent.choose`."""
-        self.game.kernels[_choose_at_random](states, rows, streams, actions)
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        self.game.kernels[_choose_at_random](games.states, rows, games.rngs, actions)
 
 
-class HeuristicAgent(Agent):
+class HeuristicAgent(BuiltInAgent):
     """Plays the action that the game's `prefer` likes best."""
 
     concurrency = "batches"
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """As `Agent.choose`."""
-        self.game.kernels[_choose_preferred](states, rows, streams, actions)
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        self.game.kernels[_choose_preferred](games.states, rows, games.rngs, actions)
 
 
-class NoisyAgent(Agent):
+class NoisyAgent(BuiltInAgent):
     """Plays as `agent` does, but at random for a share `noise` of its actions."""
 
     def __init__(self, agent: Agent, noise: float) -> None:
         super().__init__(agent.game, agent.name)
         self._agent, self._noise = agent, noise
         self._random = RandomAgent(agent.game, "random")
-        self.concurrency = agent.concurrency
+        self.concurrency, self.search_text = agent.concurrency, search_text(agent)
 
     @property
     def reads_history(self) -> bool:
         """Whether the agent that it follows does."""
         return self._agent.reads_history
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """As `Agent.choose`."""
-        slips = fractions(streams, rows) < self._noise
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        slips = fractions(games.rngs, rows) < self._noise
         for agent, its_rows in ((self._random, rows[slips]), (self._agent, rows[~slips])):
             if len(its_rows):
-                ask(agent, states, its_rows, streams, actions)
+                ask(agent, games, its_rows, actions)
 
 
-class FunctionAgent(Agent):
-    """A user's `function(observations, masks) -> actions`, which so sees no secret."""
+class FunctionAgent(BuiltInAgent):
+    """A user's `function(observations, masks) -> actions`. It is shown no secret."""
 
     def __init__(self, game: Game[Any], name: str, function: ActionFunction) -> None:
         super().__init__(game, name)
         self._function = function
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """As `Agent.choose`."""
-        chosen, asked = self._function(*arrays.observe(self.game, states, rows)), states[rows]
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        chosen = self._function(*arrays.observe(self.game, games.states, rows))
+        asked = games.states[rows]
         try:
             actions[rows] = arrays.checked_actions(self.game, asked, chosen, True)
         except InputError as error:

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.agents import make_agent
+from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent
 from ludotheque.arena.table import Table
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Floats, FloatTable, Ints, States
 from ludotheque.jit.fields import PLAYING
-from ludotheque.search.worth import worth
+from ludotheque.search.leaves import leaf_value
 
 MARGIN = 0.05  # of an evaluation from -1 to 1; a man at Dames is worth 0.13
 _NARROW = 10  # games that start with at most so many moves are searched deeper
@@ -26,11 +27,11 @@ _SIMULATIONS = 100
 _REMEMBERED = 16_384  # positions, which the blocks and pairings of a match meet again and again
 
 
-def _assess(states: States, values: FloatTable, urgent: Ints) -> None:
+def _assess(states: States, has_payoffs: bool, values: FloatTable, urgent: Ints) -> None:
     for row in range(len(states)):
         state = states[row]
         for player in range(state.players):
-            values[row, player] = worth(state, player)
+            values[row, player] = leaf_value(state, player, has_payoffs)
         urgent[row] = 0
         action = flow.next_legal(state, flow.NO_ACTION)
         while action != flow.NO_ACTION:
@@ -41,13 +42,13 @@ def _assess(states: States, values: FloatTable, urgent: Ints) -> None:
 def _values(game: Game[Any], states: States) -> tuple[FloatTable, NDArray[np.bool_]]:
     """Each player's evaluation, and whether a capture or the like is pending."""
     values, urgent = np.empty((len(states), game.players)), np.empty(len(states), np.int64)
-    game.kernels[_assess](states, values, urgent)
-    return values, urgent > 0
+    game.kernels[_assess](states, game.type.has_payoffs, values, urgent)
+    return values / game.type.return_scale, urgent > 0
 
 
 def _judges(game: Game[Any]) -> list[Agent]:
     """One for each move of the line. Searches of falling depth play the principal variation."""
-    if game.players != 2 or game.has_dice:
+    if not game.type.is_duel:
         return [make_agent(f"mcts:{_SIMULATIONS}", game)] * game.players
     depth = _DEEP if len(game.initial_state(0).legal_moves()) <= _NARROW else _SHALLOW
     return [make_agent(f"alphabeta:{left}", game) for left in range(depth, 0, -1)]
@@ -62,7 +63,7 @@ def _expected_values(kind: type, game: Game[Any], position: bytes) -> Floats:
 
     def play_move(judge: Agent) -> None:
         while state.status == PLAYING:
-            table.ask(judge, table.rows, action)
+            ask(judge, table, table.rows, action)
             table.play(table.rows, action)
             if not state.mid_move:
                 return
@@ -82,7 +83,7 @@ def are_level(game: Game[Any], starts: States, states: States) -> NDArray[np.boo
     That must hold as it stands, and again at the end of the line that a search expects.
     """
     states = states.copy()
-    if not game.has_dice:
+    if not game.type.has_chance_or_secrets:
         arrays.seed_dice(states, np.zeros(len(states), np.int64))
     par, (now, is_urgent) = _values(game, starts)[0], _values(game, states)
     level: NDArray[np.bool_] = (abs(now - par) <= MARGIN).all(axis=1) & ~is_urgent

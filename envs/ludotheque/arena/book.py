@@ -108,7 +108,7 @@ def _from_record(
         is_whole = record.result == UNFINISHED
         moves = len(record.moves) if is_whole else record.opening or game.opening_moves
     state = record.game.initial_state(record.seed)
-    if game.has_dice:  # the moves fit only the dice that they were made with
+    if game.type.has_chance_or_secrets:  # the moves fit only the dice that they were made with
         for move in record.moves[:moves]:
             state.play(move)
         return Opening(_starting_at(game, state.text()), ())

@@ -11,12 +11,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ludotheque.agents.asking import Chooser, choose_here
 from ludotheque.agents.base import Agent
 from ludotheque.arena.balance import are_level
 from ludotheque.arena.book import Book, Opening
 from ludotheque.arena.table import SAFETY_CAP, Table
-from ludotheque.arena.threads import Threads
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, OPENINGS, generators, hashed_seed, scramble
 from ludotheque.core.game import Game
@@ -24,6 +22,7 @@ from ludotheque.jit.compiler import Ints, IntTable, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.support.errors import InputError
 from ludotheque.support.interrupts import check_interrupt
+from ludotheque.support.threads import Threads
 
 _BLOCKS_AT_ONCE = 1024
 _OPENING_ATTEMPTS = 1000
@@ -126,17 +125,17 @@ class _Sitting:
         seed = match.first_seed + first // match.block_size
         self._seating = (np.arange(game.players) - rotation[:, None]) % game.players
         table.seating[:] = np.array(places)[self._seating]
-        table.streams = generators(match.first_seed + first, count, CHOICES)
+        table.rngs = generators(match.first_seed + first, count, CHOICES)
         self._dice = generators(seed, count, DICE)[block]
-        self._opening_streams = generators(seed, count, OPENINGS)[block]
+        self._opening_rngs = generators(seed, count, OPENINGS)[block]
         self._moves, self._fingerprints = np.zeros((2, count), np.int64)
         self._cut_off = 0
 
-    def play(self, chooser: Chooser) -> PlayedGames:
+    def play(self, threads: Threads | None) -> PlayedGames:
         table = self._table
         self._open()
         opening_moves = self._moves.copy()
-        table.let_agents_play(self._play_for_agents, chooser)
+        table.let_agents_play(self._play_for_agents, threads)
         return PlayedGames(
             table.states,
             self._match.first_seed + self._blocks,
@@ -144,7 +143,7 @@ class _Sitting:
             self._moves,
             opening_moves,
             self._fingerprints,
-            table.history.actions if table.history else [],
+            [history.actions for _, history in sorted((table.histories or {}).items())],
             self._cut_off,
         )
 
@@ -198,7 +197,7 @@ class _Sitting:
             self._lay_out(rows)
             starts, first_player = table.states[rows], np.zeros_like(rows)
             was_won = solver and solver.is_won(table.states, rows, first_player)
-            table.play_at_random(rows, length, self._opening_streams, self._play)
+            table.play_at_random(rows, length, self._opening_rngs, self._play)
             spoilt = arrays.progress(game, table.states)[0][rows] != PLAYING
             if solver:
                 spoilt |= solver.is_won(table.states, rows, first_player) != was_won
@@ -220,15 +219,19 @@ def play_match(
 ) -> Iterator[PlayedGames]:
     """The sittings of a `match`, in order. They are the same on any number of `threads`.
 
+    Games are never regrouped, because a network rounds differently in another batch, and a user's
+    agent may count on the order of its calls. The threads share out the rows of one call of a
+    search or, where nobody searches, whole sittings.
+
     `watcher` sees each action of the agents, and `keep_actions` keeps all actions for records.
     """
 
-    def play(first: int, chooser: Chooser = choose_here) -> PlayedGames:
-        return _Sitting(match, first, watcher, keep_actions, progress).play(chooser)
+    def play(first: int, sharing: Threads | None = None) -> PlayedGames:
+        return _Sitting(match, first, watcher, keep_actions, progress).play(sharing)
 
     firsts = range(0, match.games, _BLOCKS_AT_ONCE * match.block_size)
     if not threads or threads.count == 1:
         return map(play, firsts)
     if len(firsts) > 1 and not watcher and {a.concurrency for a in match.agents} == {"batches"}:
         return threads.map(play, firsts)
-    return (play(first, threads.choose) for first in firsts)
+    return (play(first, threads) for first in firsts)

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ludotheque.agents.history import whole_moves
 from ludotheque.arena.playing import Match, PlayedGames
-from ludotheque.core.record import Record, result_of
+from ludotheque.core.record import Record, result_of, whole_moves
 from ludotheque.records.files import MAX_GAMES, PathName, RecordFile
 from ludotheque.support.errors import InputError
 

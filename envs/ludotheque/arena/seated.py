@@ -75,7 +75,7 @@ class SeatedGames(arrays.OwnsArrays):
         """Give game `i` the dice of `seed + i`, and restart the rotation of seats."""
         seed = check_seed(seed)
         arrays.seed_dice(self.table.states, generators(seed, self.count, DICE))
-        self.table.streams = generators(seed, self.count, CHOICES)
+        self.table.rngs = generators(seed, self.count, CHOICES)
         self._episodes[:] = 0
         self.is_seeded = True
 
@@ -83,7 +83,7 @@ class SeatedGames(arrays.OwnsArrays):
         """`seed`, for only the games whose rows are the keys of `seeds`."""
         for row, seed in seeds.items():
             arrays.seed_dice(self.table.states, generators(seed, 1, DICE), slice(row, row + 1))
-            self.table.streams[row] = generators(seed, 1, CHOICES)[0]
+            self.table.rngs[row] = generators(seed, 1, CHOICES)[0]
             self._episodes[row] = 0
 
     def checked_seeds(self, seeds: Any) -> list[int | None]:
@@ -127,7 +127,7 @@ class SeatedGames(arrays.OwnsArrays):
         if self._seat == "rotate":
             return (rows + self._episodes[rows]) % self.game.players
         if self._seat == "random":
-            return (fractions(self.table.streams, rows) * self.game.players).astype(np.int64)
+            return (fractions(self.table.rngs, rows) * self.game.players).astype(np.int64)
         return self._seat
 
     def restart(self, rows: Ints, template: States | None = None) -> None:

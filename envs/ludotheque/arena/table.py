@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.asking import Chooser, ask, choose_here
+from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent
-from ludotheque.agents.history import History
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.game import Game
 from ludotheque.core.outcome import truncate
@@ -15,6 +15,7 @@ from ludotheque.core.rules import NO_CLOCK
 from ludotheque.jit.compiler import Floats, FloatTable, Ints, IntTable, States, rule
 from ludotheque.jit.fields import PLAYING, Fields
 from ludotheque.support.interrupts import check_interrupt
+from ludotheque.support.threads import Threads
 
 SAFETY_CAP = 1000  # moves for each player, after which a game with no clock of its own is cut off
 _ACTIONS_IN_A_MOVE = 2  # where only actions are counted
@@ -65,77 +66,59 @@ def _find_waiting(states: States, seating: IntTable, agent: int, rows: Ints) -> 
 
 
 def _draw_random_actions(
-    states: States, rows: Ints, streams: Ints, moves_left: Ints, actions: Ints, moving: Ints
+    states: States, rows: Ints, rngs: Ints, moves_left: Ints, actions: Ints, moving: Ints
 ) -> int:
     count = 0
     for row in rows:
         state = states[row]
         if state.status == PLAYING and (state.mid_move or moves_left[row]):
             moves_left[row] -= 1 - state.mid_move
-            actions[row] = flow.random_action(state, streams, row)
+            actions[row] = flow.random_action(state, rngs, row)
             moving[count] = row
             count += 1
     return count
 
 
-class Table(arrays.OwnsArrays):
+class Table(LiveGames):
     """`count` games of `game`, and the `agents` that `seating` may put at them.
 
-    It keeps a `history` if an agent may ask for one, or with `keep_history`.
+    It keeps the games' histories if an agent may ask for one, or with `keep_history`.
     """
 
     def __init__(
         self, game: Game[Any], count: int, agents: Sequence[Agent], keep_history: bool = False
     ) -> None:
-        self.game = game
+        is_kept = keep_history or any(agent.reads_history for agent in agents)
+        rngs = np.zeros(count, np.int64)
+        super().__init__(game, game.allocate(count), rngs, {} if is_kept else None)
         self.agents = list(agents)
-        self.states = game.allocate(count)
         self.rows = np.arange(count)
         self.seating = np.zeros((count, game.players), np.int64)  # indices into `agents`
-        self.streams = np.zeros(count, np.int64)  # the agents' random numbers
         self.earned = np.zeros((count, game.players))  # rewards, until the caller clears them
         self.skips_forced = False  # play lone legal actions unasked, for outside seats too
-        is_kept = keep_history or any(agent.reads_history for agent in agents)
-        self.history = History(game, count) if is_kept else None
         self._most_actions = SAFETY_CAP * game.players * _ACTIONS_IN_A_MOVE
-
-    def start(self, rows: Ints, template: States) -> None:
-        """Begin new games from `template` in these `rows`."""
-        self.game.kernels[arrays.start_rows](self.states, rows, template)
-        if self.history:
-            self.history.begin(self.states, rows)
 
     def play(self, rows: Ints, actions: Ints) -> None:
         """Play `actions[row]` in each of these `rows` whose game is not over."""
         self.game.kernels[_play_rows](self.states, rows, actions, self.earned)
-        if self.history:
-            self.history.add(rows, actions)
+        self.note(rows, actions)
 
     def cut_off(self, rows: Ints, despite_clock: bool = False) -> int:
         """Truncate, and count, the games of `rows` with no clock; all of them `despite_clock`."""
         count: int = self.game.kernels[_cut_off](self.states, rows, despite_clock)
         return count
 
-    def ask(self, agent: Agent, rows: Ints, actions: Ints, chooser: Chooser = choose_here) -> None:
-        """Have `agent` write a checked action for each of these `rows` into `actions`."""
-        if not self.history:
-            return ask(agent, self.states, rows, self.streams, actions, chooser)
-        with self.history.offered_for(self.states):
-            return ask(agent, self.states, rows, self.streams, actions, chooser)
-
-    def play_at_random(
-        self, rows: Ints, moves: int, streams: Ints, play: Play | None = None
-    ) -> None:
-        """Make `moves` whole moves in these `rows`, drawn from `streams`, whoever sits there."""
+    def play_at_random(self, rows: Ints, moves: int, rngs: Ints, play: Play | None = None) -> None:
+        """Make `moves` whole moves in these `rows`, drawn from `rngs`, whoever sits there."""
         moves_left, actions, moving = np.full((3, len(self.states)), moves)
         while moves and (
             count := self.game.kernels[_draw_random_actions](
-                self.states, rows, streams, moves_left, actions, moving
+                self.states, rows, rngs, moves_left, actions, moving
             )
         ):
             (play or self.play)(moving[:count], actions)
 
-    def let_agents_play(self, play: Play | None = None, chooser: Chooser = choose_here) -> None:
+    def let_agents_play(self, play: Play | None = None, threads: Threads | None = None) -> None:
         """Go on until every game is over or waits for an outside seat.
 
         A caller that gives its own `play` also cuts off the games that would never end.
@@ -150,7 +133,7 @@ class Table(arrays.OwnsArrays):
             count = find_waiting(self.states, self.seating, index, waiting)
             if count:
                 check_interrupt()
-                self.ask(self.agents[index], waiting[:count], actions, chooser)
+                ask(self.agents[index], self, waiting[:count], actions, threads)
                 (play or self.play)(waiting[:count], actions)
                 if rounds >= self._most_actions and not play:
                     self.cut_off(waiting[:count])
@@ -158,7 +141,7 @@ class Table(arrays.OwnsArrays):
             turn += 1
 
     def _skip_forced(self) -> None:
-        if not self.history:
+        if self.histories is None:
             self.game.kernels[_play_forced](self.states, self.earned, self._most_actions)
             return
         rows, actions, played = self.rows, np.zeros_like(self.rows), 0

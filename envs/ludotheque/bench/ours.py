@@ -26,7 +26,7 @@ def _moves_per_step(game: ludotheque.Game[Any]) -> float:
         state = game.initial_state(seed)
         while not state.is_over:
             state.apply(rng.choice(state.legal_actions()))
-            whole.append(not state.fields.mid_move)
+            whole.append(not state.mid_move)
     return float(np.mean(whole))
 
 

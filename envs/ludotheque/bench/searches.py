@@ -10,7 +10,7 @@ from ludotheque.agents.searching import make_search
 from ludotheque.bench.ours import Workload
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.networks.policy import Layers, Policy
-from ludotheque.search.found import Search
+from ludotheque.search.base import Search
 
 SIMULATIONS, WIDTHS = 32, (128, 64)
 _GAMES = 256  # at once; the fastest for mctx on a processor
@@ -45,8 +45,8 @@ def _set_up(name: str) -> tuple[ludotheque.Batch, Policy]:
 
 
 def _searching(search: Search, states: Any, nodes: int) -> Workload:
-    rows, streams = np.arange(len(states), dtype=np.int64), generators(0, len(states), CHOICES)
-    return Workload(lambda: int(search.run(states, rows, streams, nodes).nodes.sum()))
+    rows, rngs = np.arange(len(states), dtype=np.int64), generators(0, len(states), CHOICES)
+    return Workload(lambda: int(search.run(states, rows, rngs, nodes).nodes.sum()))
 
 
 def compiled(name: str) -> Workload:

@@ -7,11 +7,11 @@ from typing import Any
 
 from ludotheque.agents.perfect import PerfectAgent, solver_for
 from ludotheque.cli import arguments
-from ludotheque.core.answers import Solution, decode
-from ludotheque.core.retrograde import usual_threads
-from ludotheque.core.table_files import size_text
-from ludotheque.core.table_solver import Survey, TableSolver
 from ludotheque.jit.workers import MAX_THREADS
+from ludotheque.solving.answers import Solution, decode
+from ludotheque.solving.retrograde import usual_threads
+from ludotheque.solving.table_files import size_text
+from ludotheque.solving.table_solver import Survey, TableSolver
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 from ludotheque.support.text import format_table, printable

@@ -1,1 +1,1 @@
-"""What a game provides, its states, batches and records, and what a solver answers."""
+"""What a game provides, and its states, batches and records."""

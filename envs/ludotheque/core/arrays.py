@@ -6,8 +6,9 @@ import numpy as np
 
 from ludotheque.core import flow, rules
 from ludotheque.core.game import Game
+from ludotheque.core.outcome import utility
 from ludotheque.core.state import State, outside_space
-from ludotheque.jit.compiler import ByteTable, Ints, IntTable, States
+from ludotheque.jit.compiler import ByteTable, FloatTable, Ints, IntTable, States
 from ludotheque.jit.fields import NOBODY, PLAYING
 from ludotheque.support.errors import IllegalActionError, InputError
 from ludotheque.support.options import one_of, whole_number
@@ -104,6 +105,19 @@ def progress(game: Game[Any], states: States) -> tuple[Ints, Ints, Ints]:
     table = np.empty((3, len(states)), np.int64)
     game.kernels[_read_progress](states, table)
     return table[0], table[1], table[2]
+
+
+def _read_utilities(states: States, has_payoffs: bool, out: FloatTable) -> None:
+    for row in range(len(states)):
+        for seat in range(out.shape[1]):
+            out[row, seat] = utility(states[row], seat, has_payoffs)
+
+
+def utilities(game: Game[Any], states: States) -> FloatTable:
+    """What each of `states` has paid each seat, shaping aside, as [game, seat]."""
+    table = np.empty((len(states), game.players))
+    game.kernels[_read_utilities](states, game.type.has_payoffs, table)
+    return table
 
 
 def _first_refused(states: States, actions: Ints, num_actions: int, must_be_legal: bool) -> int:

@@ -12,7 +12,7 @@ from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, check_seed, generators
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
-from ludotheque.jit.compiler import Bytes, ByteTable, Ints, SingleTable, States, unsigned_range
+from ludotheque.jit.compiler import Bytes, ByteTable, Float32Table, Ints, States, unsigned_range
 from ludotheque.jit.fields import FORFEITED, PLAYING, TRUNCATED
 from ludotheque.jit.workers import MAX_THREADS, Workers
 from ludotheque.support.errors import InputError
@@ -53,7 +53,7 @@ def _step_games(
     observations: ByteTable,
     masks: ByteTable,
     players: Ints,
-    rewards: SingleTable,
+    rewards: Float32Table,
     terminated: Bytes,
     truncated: Bytes,
     forfeited: Bytes,
@@ -81,9 +81,9 @@ def _step_games(
             flow.write_mask(states[row], states[row].player, masks[row])
 
 
-def _draw_actions(first: int, last: int, states: States, streams: Ints, actions: Ints) -> None:
+def _draw_actions(first: int, last: int, states: States, rngs: Ints, actions: Ints) -> None:
     for row in unsigned_range(first, last):
-        actions[row] = flow.random_action(states[row], streams, row)
+        actions[row] = flow.random_action(states[row], rngs, row)
 
 
 class Batch(arrays.OwnsArrays):
@@ -109,7 +109,7 @@ class Batch(arrays.OwnsArrays):
         self._workers = Workers(whole_number("threads", threads, 1, MAX_THREADS), self.num_envs)
         self._states = game.allocate(self.num_envs)
         self._finals = game.allocate(self.num_envs)
-        self._streams: Ints | None = None
+        self._rngs: Ints | None = None
         self._buffers = self._new_step() if reuse_buffers else None
         self._lock = threading.RLock()  # kernels let go of the GIL
 
@@ -127,7 +127,7 @@ class Batch(arrays.OwnsArrays):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:  # copies, so that a step in another thread cannot tear them
-            changing = ("_states", "_finals", "_streams", "_workers")
+            changing = ("_states", "_finals", "_rngs", "_workers")
             state = vars(self) | {name: copy.copy(vars(self)[name]) for name in changing}
         del state["_lock"]
         return state
@@ -140,10 +140,10 @@ class Batch(arrays.OwnsArrays):
         """Start every game. Without a `seed`, the dice carry on. `options` may give a position."""
         template = self.game.start_template(options)
         with self._lock:
-            if seed is not None or self._streams is None:
+            if seed is not None or self._rngs is None:
                 seed = check_seed(seed)
                 arrays.seed_dice(self._states, generators(seed, self.num_envs, DICE))
-                self._streams = generators(seed, self.num_envs, CHOICES)
+                self._rngs = generators(seed, self.num_envs, CHOICES)
             self.game.kernels[arrays.start_rows](self._states, np.arange(self.num_envs), template)
             self._finals = self.game.allocate(self.num_envs)
             return self.observe()
@@ -179,7 +179,7 @@ class Batch(arrays.OwnsArrays):
         with self._lock:
             self._require_reset()
             kernel = self.game.kernels[_draw_actions]
-            self._workers.run(kernel, self._states, self._streams, actions)
+            self._workers.run(kernel, self._states, self._rngs, actions)
         return actions
 
     def state(self, index: int) -> State:
@@ -215,7 +215,7 @@ class Batch(arrays.OwnsArrays):
         return self.final_state(index).observe(player)
 
     def _require_reset(self) -> None:
-        if self._streams is None:
+        if self._rngs is None:
             raise InputError("call reset() first")
 
 

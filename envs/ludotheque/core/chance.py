@@ -2,8 +2,10 @@
 
 import hashlib
 import secrets
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ludotheque.jit.bits import wrapped
 from ludotheque.jit.compiler import Floats, Ints, Kernels, rule
@@ -48,24 +50,34 @@ def draw(state: Fields, limit: int) -> int:
 
 
 @rule
-def draw_from(streams: Ints, index: int, limit: int) -> int:
+def draw_from(rngs: Ints, index: int, limit: int) -> int:
     """A number from 0 to `limit` - 1, from a generator outside the game."""
-    streams[index] = _advance(streams[index])
-    return _below(streams[index], limit)
+    rngs[index] = _advance(rngs[index])
+    return _below(rngs[index], limit)
 
 
 @rule
-def split(streams: Ints, index: int) -> int:
+def split(rngs: Ints, index: int) -> int:
     """A new generator, drawn from this one."""
-    streams[index] = _advance(streams[index])
-    return scramble(streams[index])
+    rngs[index] = _advance(rngs[index])
+    return scramble(rngs[index])
 
 
-def fractions(streams: Ints, rows: Ints) -> Floats:
+def fractions(rngs: Ints, rows: Ints) -> Floats:
     """For Python: a number strictly between 0 and 1 from each of these generators."""
-    generators = streams.view(np.uint64)
+    generators = rngs.view(np.uint64)
     generators[rows] += _GOLDEN
     drawn: Floats = ((_mix(generators[rows]) >> np.uint64(32)) + 0.5) / 2**32  # type: ignore[no-untyped-call]
+    return drawn
+
+
+def weighted_choice(weights: NDArray[Any], uniforms: Floats) -> Ints:
+    """An index for each of `uniforms`, with chances in proportion to its row of `weights`.
+
+    The `uniforms` come from `fractions`. A single row of `weights` serves them all.
+    """
+    running = weights.cumsum(axis=-1)
+    drawn: Ints = (running < uniforms[:, None] * running[..., -1:]).sum(axis=1)
     return drawn
 
 

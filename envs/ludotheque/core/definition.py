@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from ludotheque.core.rules import Rules
 from ludotheque.jit.fields import MAX_PLAYERS, layout
 from ludotheque.support.errors import RulesError, place_of
@@ -38,6 +40,9 @@ def check_sizes(game: Any) -> None:
         raise _mistake(kind, f"has {game.players} players, and the most is {MAX_PLAYERS}")
     if game.solo != (game.players == 1):
         raise _mistake(kind, "must set solo = True if it has one player, and only then")
+    bounds = game.return_bounds
+    if bounds is not None and not (np.shape(bounds) == (2,) and bounds[0] < bounds[1]):
+        raise _mistake(kind, "needs return_bounds = (least, most), with the least below the most")
     legal, words = layout(game.rules.fields)["legal"], -(-game.num_actions // 64)
     if legal.base != "int64" or legal.itemsize < 8 * words:
         raise _mistake(

@@ -1,11 +1,6 @@
 """The compiled steps of any game: starting, playing, and reading the legal actions."""
 
-import ctypes
 import math
-from typing import Any
-
-from numba import types
-from numba.core import cgutils
 
 from ludotheque.core import rules
 from ludotheque.core.chance import draw_from
@@ -13,25 +8,10 @@ from ludotheque.core.outcome import forfeit
 from ludotheque.jit.bits import count_bits, has_bit, lowest_bit, nth_bit, write_bits
 from ludotheque.jit.compiler import Bytes, Ints, large_rule, rule
 from ludotheque.jit.fields import MAX_PLAYERS, Fields
-from ludotheque.jit.interpreter import intrinsic_or
+from ludotheque.jit.words import copy_state as copy_state
 
 NO_ACTION = -1
 _SAME_SCORE = 1e-9
-
-
-def _copy_record(typing_context: Any, target: Any, source: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        size = context.get_constant(types.intp, target.size)
-        cgutils.raw_memmove(builder, args[0], args[1], size, 1)
-
-    return types.void(target, source), emit
-
-
-def _copy_record_in_python(target: Any, source: Any) -> None:
-    ctypes.memmove(ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(target))
-
-
-copy_state = intrinsic_or(_copy_record_in_python, _copy_record)
 
 
 @large_rule
@@ -97,14 +77,14 @@ def nth_legal(state: Fields, rank: int) -> int:
 
 
 @rule
-def random_action(state: Fields, streams: Ints, index: int) -> int:
-    """A legal action, drawn evenly from the generator `streams[index]`."""
-    return nth_legal(state, draw_from(streams, index, count_legal(state)))
+def random_action(state: Fields, rngs: Ints, index: int) -> int:
+    """A legal action, drawn evenly from the generator `rngs[index]`."""
+    return nth_legal(state, draw_from(rngs, index, count_legal(state)))
 
 
 @large_rule
-def preferred_action(state: Fields, streams: Ints, index: int) -> int:
-    """The action that the game's heuristic likes best, with ties drawn by lot."""
+def preferred_action(state: Fields, rngs: Ints, index: int) -> int:
+    """The action that the game's heuristic likes best, with ties broken at random."""
     action = choice = next_legal(state, NO_ACTION)
     if count_legal(state) == 1:
         return choice
@@ -115,7 +95,7 @@ def preferred_action(state: Fields, streams: Ints, index: int) -> int:
             best, choice, ties = score, action, 1
         elif score >= best - _SAME_SCORE:
             ties += 1
-            choice = action if draw_from(streams, index, ties) == 0 else choice
+            choice = action if draw_from(rngs, index, ties) == 0 else choice
         action = next_legal(state, action)
     return choice
 

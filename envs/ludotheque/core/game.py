@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Self
 
@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ludotheque.core.chance import dice_for
 from ludotheque.core.definition import check_definition, check_sizes
+from ludotheque.core.game_type import GameType, type_of
 from ludotheque.core.planes import PlaneLayout, Planes
 from ludotheque.core.rules import Rules
-from ludotheque.core.solver import Solver
+from ludotheque.core.state import Paint as Paint
 from ludotheque.core.state import State
 from ludotheque.core.symmetry import Symmetry as Symmetry
 from ludotheque.core.symmetry import SymmetryTables
@@ -24,7 +25,6 @@ from ludotheque.support.errors import InputError, RulesError, shorten
 from ludotheque.support.options import Option, optional, resolve
 
 MAX_POSITION_LENGTH = 10_000
-Paint = Callable[[str, int], str]  # colours a text as a player's
 
 
 def _check_position(name: str, value: object) -> str:
@@ -57,14 +57,21 @@ class Game(ABC, Generic[F]):
     """The functions that get compiled."""
     solo: ClassVar[bool] = False
     """Whether it is for one player."""
-    has_dice: ClassVar[bool] = False
-    """Whether there is chance after the start, or a secret."""
+    has_dice: bool = False
+    """Whether there is chance or a secret. It need not be set, since `type` reads the rules."""
+    has_payoffs: bool | None = None
+    """Set it to False if `award` pays only shaping. With None, `type` reads the rules."""
+    return_bounds: tuple[float, float] | None = None
+    """The least and the most that a game with payoffs can pay a player. Without them, `type`
+    takes the extremes of random games if those keep recurring, and infinity otherwise."""
+    is_long: bool | None = None
+    """Set it to True if random play hardly ever ends a game."""
     playout_actions = 1000
     """After so many actions, `mcts:N` cuts a rollout off and calls `evaluate`."""
     guided_playouts = False
     """Whether rollouts follow `prefer` rather than chance."""
     search: ClassVar[str] = "gumbel"
-    """What `AGENT@N` uses; or `"alphabeta"`, for two players without dice."""
+    """The search of `AGENT@N`: `"gumbel"`, or `"alphabeta"` for a game whose type `is_duel`."""
     opening_moves: ClassVar[int] = 4
     """Random moves with which an evaluation varies its games."""
     position_example: ClassVar[str] = ""
@@ -89,9 +96,14 @@ class Game(ABC, Generic[F]):
         self.kernels = self.rules.kernels
         self.configure()
         check_sizes(self)
-        self.template = self._blank()
+        self.template = self._usual_start = self._blank()
         self.set_up(self.view(self.template))
         self.template = self.start_template({"position": self.options["position"]})
+
+    @cached_property
+    def type(self) -> GameType:
+        """What kind of game it is: its players, chance, secrets and payoffs."""
+        return type_of(self, self._usual_start)
 
     @classmethod
     def known_options(cls) -> dict[str, Option]:
@@ -139,7 +151,9 @@ class Game(ABC, Generic[F]):
         except RulesError:
             raise
         except InputError as error:
-            hint = f"; a position looks like {self.position_example}" * bool(self.position_example)
+            hint = (
+                f"; a position looks like {example}" if (example := self.position_example) else ""
+            )
             raise InputError(f"bad {self.name} position {shorten(text)}: {error}{hint}") from None
         return template
 
@@ -293,7 +307,7 @@ class Game(ABC, Generic[F]):
         `paint(text, player)` colours a text. The default is the position's text, or nothing if
         that would give secrets away.
         """
-        return "" if self.rules.has_secrets else self.write_position(state)
+        return "" if self.type.has_secrets else self.write_position(state)
 
     def draw(self, state: F, viewer: int | None, last: LastMove[F] | None) -> Scene | None:
         """`state` as a picture for `viewer`, after the `last` move; None draws `board_text`."""
@@ -328,8 +342,8 @@ class Game(ABC, Generic[F]):
         """
         return []
 
-    def solver(self) -> Solver | None:
-        """Perfect play, if the game is small enough."""
+    def solver(self) -> Any:
+        """A `Solver`, which gives perfect play, if the game is small enough; otherwise None."""
         return None
 
 

@@ -1,14 +1,22 @@
 """How games end and what that pays. Games call these; the amounts are written only here."""
 
 from ludotheque.jit.compiler import large_rule, rule
-from ludotheque.jit.fields import FORFEITED, TERMINATED, TRUNCATED, Fields
+from ludotheque.jit.fields import FORFEITED, NOBODY, TERMINATED, TRUNCATED, Fields
+
+
+@rule
+def _pay(state: Fields, player: int, amount: float) -> None:
+    state.rewards[player] += amount
+    state.returns[player] += amount
 
 
 @rule
 def award(state: Fields, player: int, amount: float) -> None:
-    """Add a reward of this `amount` for `player` to the last action of `state`."""
-    state.rewards[player] += amount
-    state.returns[player] += amount
+    """Add a reward of this `amount` for `player` to the last action of `state`.
+
+    It is a payoff, and so part of the game's result, unless the game `has_shaping`.
+    """
+    _pay(state, player, amount)  # `win` does not come through here, so `Game.type` can tell
 
 
 @rule
@@ -28,7 +36,7 @@ def _end(state: Fields, status: int) -> None:
 @large_rule
 def _pay_against_the_rest(state: Fields, player: int, amount: float) -> None:
     for seat in range(state.players):
-        award(state, seat, amount if seat == player else -amount / (state.players - 1))
+        _pay(state, seat, amount if seat == player else -amount / (state.players - 1))
 
 
 @rule
@@ -57,3 +65,13 @@ def forfeit(state: Fields) -> None:
     _end(state, FORFEITED)
     if state.players > 1:
         _pay_against_the_rest(state, state.player, -1.0)
+
+
+@rule
+def utility(state: Fields, player: int, has_payoffs: bool) -> float:
+    """What the game has paid `player`, shaping aside. At its end, that is the player's result."""
+    if has_payoffs:
+        return state.returns[player]
+    if state.winner == NOBODY:
+        return 0.0
+    return 1.0 if state.winner == player else -1.0 / (state.players - 1)

@@ -1,7 +1,7 @@
 """One recorded game, and the replay that checks it."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.core.game import Game
-from ludotheque.core.notebook import record_html
+from ludotheque.core.showing import as_html
 from ludotheque.core.state import State
 from ludotheque.support.errors import IllegalActionError, InputError
 from ludotheque.support.options import whole_number
@@ -73,7 +73,7 @@ def _after(state: State, actions: Sequence[int]) -> State | None:
         if action not in after.legal_actions():
             return None
         after.apply(action)
-        if bool(after.fields.mid_move) != bool(left):
+        if after.mid_move != bool(left):
             return None
     return after
 
@@ -90,6 +90,26 @@ def play_move(state: State, text: str) -> tuple[Played, State]:
         for action in actions:
             after.apply(action)
     return Played(state, text, actions), after
+
+
+def finish_move(state: State, choose: Callable[[State], int]) -> tuple[Played, State]:
+    """Play the actions that `choose` gives on a copy of `state`, until a whole move is made."""
+    after, actions = state.clone(), list[int]()
+    while not actions or after.mid_move:
+        actions.append(choose(after))
+        after.apply(actions[-1])
+    return Played(state, state.game.move_text(state.fields, actions), actions), after
+
+
+def whole_moves(state: State, actions: Sequence[int]) -> tuple[list[str], State, int]:
+    """The whole moves that `actions` make from `state`, where they lead, and the actions used."""
+    moves, before, after, used = [], state, state.clone(), 0
+    for count, action in enumerate(actions, 1):
+        after.apply(action)
+        if not after.mid_move:
+            moves.append(state.game.move_text(before.fields, actions[used:count]))
+            before, used = after.clone(), count
+    return moves, before, used
 
 
 class BadMoveError(IllegalActionError):
@@ -132,7 +152,7 @@ class Record:
     guesses: tuple[Guess, ...] = field(default=(), compare=False)
 
     def _repr_html_(self) -> str:
-        return record_html(self)
+        return as_html(self)
 
     def positions(self) -> Iterator[tuple[State, Played | None]]:
         """The start, then each position with the move that led to it."""

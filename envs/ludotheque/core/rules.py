@@ -82,8 +82,8 @@ class Rules(Generic[F]):
     """How good a legal action looks to the player to act, who must use no secret. Without it,
     `heuristic` plays at random."""
     evaluate: Callable[[F, int], float] = _no_guess
-    """A guess at a player's final reward, from -1 to 1, in an unfinished game. Without it,
-    searches guess 0."""
+    """A guess at what an unfinished game has still to pay a player: from -1 to 1, or in the
+    game's own units if it has payoffs. Without it, searches guess 0."""
     deal: Callable[[F], None] = _nothing_to_deal
     """Draw what chance decides before the first move."""
     resample: Callable[[F, int], None] = _nothing_hidden
@@ -96,8 +96,8 @@ class Rules(Generic[F]):
     moves_left: Callable[[F], int] = _no_clock
     """Whole moves before a counter ends the game without a winner, if nothing resets it."""
     probe: Callable[[F, Bytes], int] = _nothing_known
-    """The exact answer for the player to act, as a code of `core.answers`, read from the solver's
-    `search_table`; 0 where it is not known."""
+    """The exact answer for the player to act, as a code of `solving.answers`, read from the
+    solver's `search_table`; 0 where it is not known."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.fields, type) and issubclass(self.fields, Fields)):

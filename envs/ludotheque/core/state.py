@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import dice_for
 from ludotheque.core.hashing import hash_record
-from ludotheque.core.notebook import Weights, state_svg
+from ludotheque.core.showing import as_svg
 from ludotheque.drawing.svg import Svg
 from ludotheque.jit.compiler import Bytes, States, holds_gil, rule
 from ludotheque.jit.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
@@ -18,8 +19,8 @@ from ludotheque.jit.python_lists import PythonList, append
 from ludotheque.support.errors import IllegalActionError, InputError, shorten
 from ludotheque.support.options import as_integer, whole_number
 
-if TYPE_CHECKING:
-    from ludotheque.core.game import Game, Paint
+Paint = Callable[[str, int], str]  # colours a text as a player's
+Weights = ArrayLike | Mapping[str, float]  # for each action of the space, or for whole moves
 
 # Kernels report the status and the player in one small integer, which Python need not allocate.
 _PLAYER_BITS = 3
@@ -79,14 +80,14 @@ def _resample(states: States, player: int, dice: int) -> None:
 KERNELS = (_start, _play, write_observation, _mask, _list_legal, _hash, _resample)
 
 
-def outside_space(game: Game[Any], action: object) -> InputError:
+def outside_space(game: Any, action: object) -> InputError:
     return InputError(
         f"action {shorten(action)} is outside the space of {game.name}, "
         f"whose actions are the integers 0 to {game.num_actions - 1}"
     )
 
 
-def checked_action(game: Game[Any], action: object) -> int:
+def checked_action(game: Any, action: object) -> int:
     number = as_integer(action)
     if number is None or not 0 <= number < game.num_actions:
         raise outside_space(game, action)
@@ -101,14 +102,14 @@ class State:
 
     __slots__ = ("_summary", "data", "game")
 
-    def __init__(self, game: Game[Any], data: States, summary: int | None = None) -> None:
+    def __init__(self, game: Any, data: States, summary: int | None = None) -> None:
         """Wrap `data`, an array of one state of `game`, with the `summary` from a kernel."""
-        self.game = game
+        self.game = game  # a `Game`, which makes states and so cannot be imported here
         self.data = data
         self._summary: int = _summary(game.view(data)) if summary is None else summary
 
     @classmethod
-    def started(cls, game: Game[Any], template: States, dice: int) -> State:
+    def started(cls, game: Any, template: States, dice: int) -> State:
         """A new episode of `game` from a `template`, with the generator `dice`."""
         data = template.copy()
         return cls(game, data, game.kernels[_start](data, template, dice))
@@ -127,6 +128,11 @@ class State:
     def is_over(self) -> bool:
         """Whether the game has ended, in any way."""
         return self._summary >> _PLAYER_BITS != PLAYING
+
+    @property
+    def mid_move(self) -> bool:
+        """Whether the last action began a move that the same player has still to finish."""
+        return bool(self.fields.mid_move)
 
     @property
     def is_truncated(self) -> bool:
@@ -153,7 +159,7 @@ class State:
         return list(self.fields.rewards[: self.game.players])
 
     def legal_actions(self) -> list[int]:
-        """In rising order; none in a finished game."""
+        """The legal actions in rising order. A finished game has none."""
         legal: list[int] = []
         self.game.kernels[_list_legal](self.data, legal)
         return legal
@@ -200,7 +206,7 @@ class State:
         action = checked_action(self.game, action)
         if not self.action_mask()[action]:
             return f"action {action} (illegal here)"
-        return self.game.action_text(self.fields, action)
+        return str(self.game.action_text(self.fields, action))
 
     def move_actions(self) -> dict[str, list[int]]:
         """Each legal whole move, with the actions that make it."""
@@ -213,7 +219,7 @@ class State:
         for action in self.legal_actions():
             after = self.clone()
             after.apply(action)
-            endings = after.action_paths() if after.fields.mid_move else [[]]
+            endings = after.action_paths() if after.mid_move else [[]]
             paths += [[action, *ending] for ending in endings]
         return paths
 
@@ -244,11 +250,11 @@ class State:
 
     def text(self) -> str:
         """The position as `Game.parse` reads it. It includes every secret."""
-        return self.game.write_position(self.fields)
+        return str(self.game.write_position(self.fields))
 
     def narrate(self) -> str:
         """What the last action set off, in words; empty where a move sets nothing off."""
-        return self.game.narrate(self.fields)
+        return str(self.game.narrate(self.fields))
 
     def render(self, player: int | None = None, paint: Paint = lambda text, owner: text) -> str:
         """The board as text, as a `player` sees it; by default as an onlooker does.
@@ -264,7 +270,7 @@ class State:
         `weights`, one for each action of the space or a mapping from whole moves, become arrows
         or shading.
         """
-        return state_svg(self, None if player is None else self._seat(player), weights)
+        return as_svg(self, None if player is None else self._seat(player), weights)
 
     def _repr_svg_(self) -> str:
         return str(self.svg())

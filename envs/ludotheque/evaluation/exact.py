@@ -7,13 +7,15 @@ import numpy as np
 
 from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.arena.table import Table
-from ludotheque.core import answers, arrays
+from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, generators
 from ludotheque.core.game import Game
-from ludotheque.core.solver import Solver, as_oracle
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import PLAYING
+from ludotheque.solving import answers
+from ludotheque.solving.solver import Solver, as_oracle
 
 EXAMPLES = 5
 _START_SAMPLES = 256  # enough to meet each of a game's few random starts
@@ -118,7 +120,8 @@ def _search_lines(agent: Agent, seat: int, starts: States, seed: int) -> BestRes
         own = np.flatnonzero((status == PLAYING) & (movers == seat))
         if len(own):
             chosen = np.empty(len(states), np.int64)
-            ask(agent, states, own, generators(seed + positions, len(states), CHOICES), chosen)
+            rngs = generators(seed + positions, len(states), CHOICES)
+            ask(agent, LiveGames(game, states, rngs), own, chosen)
             options[own] = False
             options[own, chosen[own]] = True
         positions += len(states)

@@ -10,16 +10,17 @@ import numpy as np
 from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.agents.perfect import solver_for
-from ludotheque.core import answers
 from ludotheque.core.chance import CHOICES, check_seed, generators, hashed_seed
 from ludotheque.core.game import Game
-from ludotheque.core.solver import Oracle
 from ludotheque.evaluation.entrants import agent_warnings, game_for, policy_sha256
 from ludotheque.evaluation.exact import EXAMPLES
 from ludotheque.evaluation.exam_positions import PLAY, UNIFORM, chance_of_right, exam_positions
 from ludotheque.evaluation.statistics import score_interval
 from ludotheque.jit.compiler import Floats, Ints, States
+from ludotheque.solving import answers
+from ludotheque.solving.solver import Oracle
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 from ludotheque.support.text import format_table, printable
@@ -133,11 +134,12 @@ def _play_moves(
 ) -> tuple[list[list[int]], Ints]:
     """The actions of the agent's whole move in each position, and the code that it gets."""
     states, rows = positions.copy(), np.arange(len(positions))
-    streams = generators(hashed_seed(seed), len(states), CHOICES)
+    rngs = generators(hashed_seed(seed), len(states), CHOICES)
+    games = LiveGames(solver.game, states, rngs)
     actions, codes = np.zeros((2, len(states)), np.int64)
     moves: list[list[int]] = [[] for _ in rows]
     while len(rows):
-        ask(agent, states, rows, streams, actions)
+        ask(agent, games, rows, actions)
         chosen = actions[rows]
         for row, action in zip(rows.tolist(), chosen.tolist(), strict=True):
             moves[row].append(action)

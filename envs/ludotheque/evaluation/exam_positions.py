@@ -12,12 +12,13 @@ import numpy as np
 from ludotheque.agents import make_agent
 from ludotheque.agents.perfect import solver_for
 from ludotheque.arena.table import Table
-from ludotheque.core import answers, arrays
+from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, OPENINGS, fractions, generators, hashed_seed
 from ludotheque.core.game import Game
-from ludotheque.core.solver import Oracle
 from ludotheque.jit.compiler import Floats, States
 from ludotheque.jit.fields import PLAYING
+from ludotheque.solving import answers
+from ludotheque.solving.solver import Oracle
 from ludotheque.support.errors import InputError
 from ludotheque.support.interrupts import check_interrupt
 
@@ -51,11 +52,10 @@ def _where_choice_matters(solver: Oracle, states: States) -> Any:
 def _from_play(solver: Oracle, seed: int) -> States:
     """At most one position from each of some games, so that the positions are independent."""
     game = solver.game
-    searches = game.players == 2 and not game.has_dice
-    player = make_agent("alphabeta:2" if searches else "heuristic", game)
+    player = make_agent("alphabeta:2" if game.type.is_duel else "heuristic", game)
     chance = make_agent("random", game)
     table = Table(game, _GAMES_AT_ONCE, [])
-    streams, lots = (generators(seed, _GAMES_AT_ONCE, purpose) for purpose in (CHOICES, OPENINGS))
+    rngs, lots = (generators(seed, _GAMES_AT_ONCE, purpose) for purpose in (CHOICES, OPENINGS))
     arrays.seed_dice(table.states, generators(seed, _GAMES_AT_ONCE, DICE))
     table.start(table.rows, game.template)
     table.play_at_random(table.rows, game.opening_moves, lots)
@@ -74,8 +74,8 @@ def _from_play(solver: Oracle, seed: int) -> States:
         at = seen[higher], place[higher]
         kept[at], kept_lots[at] = table.states[seen[higher]], lot[higher]
         is_random = fractions(lots, rows) < _NOISE
-        chance.choose(table.states, rows[is_random], streams, actions)
-        player.choose(table.states, rows[~is_random], streams, actions)
+        chance.choose(table.states, rows[is_random], rngs, actions)
+        player.choose(table.states, rows[~is_random], rngs, actions)
         table.play(rows, actions)
 
     games, places = np.nonzero(kept_lots)

@@ -11,7 +11,6 @@ from ludotheque.agents.perfect import solver_for
 from ludotheque.arena.book import Openings
 from ludotheque.arena.playing import play_match
 from ludotheque.arena.recording import recorded
-from ludotheque.arena.threads import Threads
 from ludotheque.core.game import Game
 from ludotheque.evaluation.entrants import (
     agent_warnings,
@@ -33,6 +32,7 @@ from ludotheque.evaluation.settings import (
 )
 from ludotheque.evaluation.statistics import score_interval
 from ludotheque.support.options import whole_number
+from ludotheque.support.threads import Threads
 
 __all__ = ["evaluate", "make_agents", "make_match"]
 

@@ -11,7 +11,6 @@ from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.arena.book import Openings
 from ludotheque.arena.playing import Match, Progress, play_match
-from ludotheque.arena.threads import Threads
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.evaluation.entrants import (
@@ -37,6 +36,7 @@ from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 from ludotheque.support.tables import ResultTable
 from ludotheque.support.text import format_csv
+from ludotheque.support.threads import Threads
 
 _SEEDS_APART = 2**32  # more than there can be pairings, so that two tournaments share no match
 

@@ -36,8 +36,8 @@ Bytes = Annotated[NDArray[Any], types.int8[::1]]  # int8 or bool
 ByteTable = Annotated[NDArray[Any], types.int8[:, ::1]]
 Floats = Annotated[NDArray[np.float64], types.float64[::1]]
 FloatTable = Annotated[NDArray[np.float64], types.float64[:, ::1]]
-Singles = Annotated[NDArray[np.float32], types.float32[::1]]
-SingleTable = Annotated[NDArray[np.float32], types.float32[:, ::1]]
+Float32s = Annotated[NDArray[np.float32], types.float32[::1]]
+Float32Table = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 
 _SCALARS = {int: types.int64, bool: types.boolean, float: types.float64}
 _FLAGS = {"_nrt": False, "error_model": "numpy"}
@@ -114,6 +114,15 @@ class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
         """Of the record's layout and the rules; None if they cannot be traced."""
         is_traced = all(each.is_traced for each in self._snapshots.values())
         return self._identity if is_traced else None
+
+    def rules_call(self, function: Callable[..., Any], *names: str) -> bool:
+        """Whether any of the rules with these `names` can call `function`, however indirectly."""
+        waiting, seen = [self._snapshots[name] for name in names], set()
+        while waiting:
+            if (snapshot := waiting.pop()).original not in seen:
+                seen.add(snapshot.original)
+                waiting += [each for each in snapshot.values.values() if isinstance(each, Snapshot)]
+        return function in seen
 
     @cached_property
     def _state_type(self) -> StateType:

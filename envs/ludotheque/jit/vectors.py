@@ -16,7 +16,7 @@ from numba.core.datamodel.models import PrimitiveModel
 from numba.extending import intrinsic, register_model
 from numpy.typing import DTypeLike, NDArray
 
-Shorts = Annotated[NDArray[np.int16], types.int16[::1]]
+Int16s = Annotated[NDArray[np.int16], types.int16[::1]]
 Sums = NewType("Sums", object)  # BLOCK integers of 32 bits
 Block = NewType("Block", object)  # BLOCK floats of 32 bits
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from ludotheque.jit.interpreter import intrinsic_or
 
@@ -32,3 +33,18 @@ def _word_at_in_python(state: Any, index: int) -> int:
 
 word_count = intrinsic_or(_word_count_in_python, _word_count)
 word_at = intrinsic_or(_word_at_in_python, _word_at)
+
+
+def _copy_record(typing_context: Any, target: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        size = context.get_constant(types.intp, target.size)
+        cgutils.raw_memmove(builder, args[0], args[1], size, 1)
+
+    return types.void(target, source), emit
+
+
+def _copy_record_in_python(target: Any, source: Any) -> None:
+    ctypes.memmove(ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(target))
+
+
+copy_state = intrinsic_or(_copy_record_in_python, _copy_record)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from ludotheque.core import rules
 from ludotheque.jit.bits import lowest_bit, without_lowest
-from ludotheque.jit.compiler import Bytes, Ints, IntTable, Singles, rule, unsigned_range
+from ludotheque.jit.compiler import Bytes, Float32s, Ints, IntTable, rule, unsigned_range
 from ludotheque.jit.fields import MAX_PLAYERS, Fields
 from ludotheque.jit.vectors import (
     BLOCK,
     SHORT_BLOCK,
-    Shorts,
+    Int16s,
     add_pair,
     add_shorts,
     as_block,
@@ -38,8 +38,8 @@ RECTIFIED = MAX_PLAYERS  # the row of `sums` that the later layers read
 class Network(NamedTuple):
     """Weights, then scratch space, which no two threads may share. A `width` of 0 is no network."""
 
-    shorts: Shorts
-    singles: Singles
+    shorts: Int16s
+    singles: Float32s
     layers: IntTable
     width: int  # of the first layer
     first_policy_layer: int  # those before it lead to the value
@@ -48,9 +48,9 @@ class Network(NamedTuple):
 
     observation: Bytes
     seen: IntTable  # [player]: the observation that the sums stand for, as bits
-    sums: Shorts
+    sums: Int16s
     active: Ints  # a bit for each pair of rectified units that is not zero
-    units: Singles
+    units: Float32s
 
 
 @rule

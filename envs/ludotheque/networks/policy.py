@@ -56,7 +56,7 @@ class Policy(TrainedPolicy):
 
     def values_own_moves(self, game: Game[Any]) -> bool:
         has_one_value = bool(self.trunk) and len(self.critic[-1][1]) == 1
-        return has_one_value and game.players > 2 and not game.has_dice
+        return has_one_value and game.players > 2 and not game.type.has_chance_or_secrets
 
     def _hidden(self, layers: Layers, values: Tensor) -> Tensor:
         for weight, bias in layers:

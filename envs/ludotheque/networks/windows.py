@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.jit.compiler import GAMELESS, ByteTable, Ints, IntTable, SingleTable
+from ludotheque.jit.compiler import GAMELESS, ByteTable, Float32Table, Ints, IntTable
 
 
 def _copy_windows(
-    observations: ByteTable, windows: IntTable, rows: Ints, actions: Ints, out: SingleTable
+    observations: ByteTable, windows: IntTable, rows: Ints, actions: Ints, out: Float32Table
 ) -> None:
     for pair in range(len(rows)):
         observation, window = observations[rows[pair]], windows[actions[pair]]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ludotheque.core.record import play_move
 from ludotheque.core.state import State
-from ludotheque.review.judge import Judge, is_duel
+from ludotheque.review.judge import Judge
 
 SHOWN = 3
 _MOST_VALUED = 16  # of more legal moves, those that the search favours
@@ -33,7 +33,7 @@ def best_moves(judge: Judge, state: State) -> list[tuple[str, float]]:
 def _within_search(judge: Judge, state: State, moves: dict[str, list[int]]) -> dict[str, float]:
     """Where the next position's value would be another player's, or would depend on luck."""
     values: dict[str, float] = {}
-    for move, actions in () if is_duel(state.game) or state.game.solo else moves.items():
+    for move, actions in () if state.game.type.is_duel or state.game.solo else moves.items():
         last = state.clone()
         for action in actions[:-1]:
             last.apply(action)

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ludotheque.core.frames import BACKGROUND, BRIGHT, DIM
+from ludotheque.display.frames import BACKGROUND, BRIGHT, DIM
 from ludotheque.drawing.scene import Colour, Pen, Point, Scene, Spot, mix, rounded_box
 from ludotheque.support.text import printable
 

@@ -57,7 +57,7 @@ class Session:
     @property
     def needs_privacy(self) -> bool:
         """Whether people must take the screen in turns. Even their legal moves tell secrets."""
-        return self.game.has_dice and len(self.people) > 1
+        return self.game.type.has_chance_or_secrets and len(self.people) > 1
 
     @property
     def common_viewer(self) -> int | None:
@@ -118,7 +118,7 @@ class Session:
 
     def undo(self) -> str:
         """Take back the last move of a person, and the replies to it."""
-        if self.game.has_dice:
+        if self.game.type.has_chance_or_secrets:
             raise InputError("no undo in this game: you would know the hidden cards and dice")
         for index in reversed(range(len(self.history))):
             played = self.history[index]

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ludotheque.core.frames import BRIGHT, frame
 from ludotheque.core.record import Record
+from ludotheque.display.frames import BRIGHT, frame
 from ludotheque.play.console import ask, show_board
 from ludotheque.play.panel import Panel, clicked
 from ludotheque.support.text import printable

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ludotheque.core.frames import BRIGHT, frame
+from ludotheque.display.frames import BRIGHT, frame
 from ludotheque.drawing.scene import Point, Scene, Spot
 from ludotheque.play.panel import CHOSEN, HINTED, LEGAL, Panel, clicked
 from ludotheque.play.session import Session
@@ -110,7 +110,7 @@ class WindowGame:
             panel.write(paragraph, BRIGHT)
         panel.rule()
         for number, played in [*enumerate(session.history, 1)][: -_STORIES_SHOWN - 1 : -1]:
-            story = session.stories[number - 1] if session.game.has_dice else None
+            story = session.stories[number - 1] if session.game.type.has_chance_or_secrets else None
             panel.write(story or f"{number}. player_{played.player}: {played.move}")
         return panel
 

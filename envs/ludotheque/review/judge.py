@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
-from ludotheque.core.answers import Solution
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played, play_move
-from ludotheque.core.solver import solve
 from ludotheque.core.state import State
 from ludotheque.review.thinker import FRESH_SEED, Thinker
-from ludotheque.search.worth import lowest_worth
+from ludotheque.solving.answers import Solution
+from ludotheque.solving.solver import solve
 from ludotheque.support.errors import InputError
 
 _POSITIONS = {"alphabeta": 10_000, "gumbel": 1000}  # the default judge's, for each search
@@ -41,14 +40,8 @@ def make_judge(spec: AgentSpec | None, game: Game[Any], trust: bool) -> Agent:
     return make_agent(f"heuristic@{budget}", game)
 
 
-def is_duel(game: Game[Any]) -> bool:
-    """Whether in this `game` one player's value tells the other's: two play, with no secret."""
-    return game.players == 2 and not game.has_dice
-
-
 def _reward(game: Game[Any], result: str) -> float:
-    loss = 0.0 if game.solo else lowest_worth(game.players)
-    return {"win": 1.0, "draw": 0.0, "loss": loss}[result]
+    return {"win": 1.0, "draw": 0.0, "loss": game.type.min_return}[result]
 
 
 def final_value(state: State, player: int) -> float:
@@ -96,7 +89,11 @@ class Judge:
             return Judgement(value, solution, line, 0.0, solution is not None)
         best, player = play_move(state, line[0])[0], played.player
         known = [self._exact_value(_after(state, each), player) for each in (best, played)]
-        if known[0] is not None and known[1] is not None and not self._game.has_dice:
+        if (
+            known[0] is not None
+            and known[1] is not None
+            and not self._game.type.has_chance_or_secrets
+        ):
             return Judgement(value, solution, line, max(known[0] - known[1], 0.0), True)
         loss = self._loss_within_search(played)
         if loss is None:
@@ -107,14 +104,14 @@ class Judge:
         if state.is_over:
             return final_value(state, player)
         solution = self._solve(state)
-        if solution is None or not (player == state.current_player or is_duel(self._game)):
+        if solution is None or not (player == state.current_player or self._game.type.is_duel):
             return None
         reward = _reward(self._game, solution.result)
         return reward if player == state.current_player else -reward
 
     def _loss_within_search(self, played: Played) -> float | None:
         """Where the next position's value would be another player's, or would depend on luck."""
-        if is_duel(self._game) or self._game.solo:
+        if self._game.type.is_duel or self._game.solo:
             return None
         state, loss = played.before.clone(), 0.0
         for action in played.actions:
@@ -133,7 +130,7 @@ class Judge:
         """
         state, player = played.before, played.player
         starts = [state]
-        if self._game.has_dice:
+        if self._game.type.has_chance_or_secrets:
             starts = [state.resample_hidden(player, FRESH_SEED + deal) for deal in range(_DEALS)]
         return fmean(self._estimate(_after(start, played), player) for start in starts)
 

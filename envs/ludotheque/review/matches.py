@@ -7,7 +7,6 @@ from tqdm import tqdm
 from ludotheque.agents.base import Agent
 from ludotheque.core.record import Record
 from ludotheque.records.files import NewFile
-from ludotheque.review.judge import is_duel
 from ludotheque.review.moves import OUTCOMES, GameReview, outcome, review_moves
 from ludotheque.review.page import MOST_MOVES, write_page
 from ludotheque.support.errors import InputError
@@ -50,7 +49,7 @@ def write_match_page(
         bar = tqdm(ordered, "judging", unit="game", delay=1, leave=False, disable=None)
         for number, record in enumerate(bar, 1):
             seat, seated = seat_of(record), list(map(speaking.get, record.agents))
-            seats = [0, 1] if is_duel(record.game) else [seat]
+            seats = [0, 1] if record.game.type.is_duel else [seat]
             moves = review_moves(number, record, judge, seated, seats, MOST_MOVES)
             yield GameReview(number, record, seat, judge.name, moves)
 

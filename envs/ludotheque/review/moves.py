@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 
 from ludotheque.agents.base import Agent
-from ludotheque.core.frames import board_scene, captioned
-from ludotheque.core.notebook import NOTEBOOK_SCALE
 from ludotheque.core.record import DRAW, TRUNCATED, UNFINISHED, Played, Record, win_for
 from ludotheque.core.state import State
+from ludotheque.display.frames import board_scene, captioned
+from ludotheque.display.notebook import NOTEBOOK_SCALE
 from ludotheque.drawing.palette import BETTER, RED
 from ludotheque.drawing.scene import Scene, Shape
 from ludotheque.drawing.svg import to_svg

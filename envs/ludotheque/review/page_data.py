@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from ludotheque.core.frames import board_scene
 from ludotheque.core.state import State
+from ludotheque.display.frames import board_scene
 from ludotheque.drawing.scene import Disc, Label, Point, Polygon, Scene, Shape, Stroke
 from ludotheque.drawing.svg import element, hex_colour
-from ludotheque.review.judge import final_value, is_duel
+from ludotheque.review.judge import final_value
 from ludotheque.review.moves import GameReview, MoveReview, outcome
 from ludotheque.review.thinker import FRESH_SEED
 from ludotheque.support.text import printable
@@ -101,7 +101,9 @@ def _thoughts(move: MoveReview, seat: int, board: Scene, store: ShapeStore) -> d
 
 def _copied_position(state: State, seat: int) -> str:
     """With secrets that the seat cannot tell from the true ones."""
-    return (state.resample_hidden(seat, FRESH_SEED) if state.game.has_dice else state).text()
+    return (
+        state.resample_hidden(seat, FRESH_SEED) if state.game.type.has_chance_or_secrets else state
+    ).text()
 
 
 def steps(review: GameReview, store: ShapeStore) -> Iterator[dict[str, Any]]:
@@ -111,7 +113,7 @@ def steps(review: GameReview, store: ShapeStore) -> Iterator[dict[str, Any]]:
     judged = {
         move.number: move
         for move in review.moves
-        if move.player == seat or not record.game.has_dice
+        if move.player == seat or not record.game.type.has_chance_or_secrets
     }
     for index, (state, last) in enumerate(record.positions()):
         board = board_scene(state, seat, last)
@@ -146,7 +148,7 @@ def heading(review: GameReview) -> dict[str, Any]:
             for seat, (name, (side, colour)) in enumerate(zip(record.agents, sides, strict=False))
         ],
         "seat": review.seat,
-        "hasSecrets": game.has_dice,
+        "hasSecrets": game.type.has_chance_or_secrets,
         "result": _short(record.result) + " (declared)" * record.declared,
         "outcome": outcome(record, review.seat),
         "moves": len(record.moves),

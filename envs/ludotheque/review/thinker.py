@@ -5,8 +5,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent
-from ludotheque.core.analysis import Analysis
+from ludotheque.core.record import finish_move
 from ludotheque.core.state import State
 from ludotheque.support.errors import InputError
 from ludotheque.support.interrupts import check_interrupt
@@ -53,11 +54,7 @@ class Thinker:
         line = self.analyse(state).line
         if line and line[0] in state.legal_moves():
             return list(line)
-        after, actions = state.clone(), list[int]()
-        while not actions or after.fields.mid_move:
-            actions.append(self.analyse(after).action)
-            after.apply(actions[-1])
-        return [state.game.move_text(state.fields, actions)]
+        return [finish_move(state, lambda at: self.analyse(at).action)[0].move]
 
     def move_weights(self, state: State) -> dict[str, float]:
         """The whole moves from `state`, heaviest first. Their actions' shares multiply."""
@@ -71,7 +68,7 @@ class Thinker:
                     continue
                 after = node.clone()
                 after.apply(action)
-                if after.fields.mid_move:
+                if after.mid_move:
                     waiting.append((after, [*actions, action], share * weight))
                 else:
                     shares[state.game.move_text(state.fields, [*actions, action])] += share * weight

@@ -9,12 +9,11 @@ import numpy as np
 from ludotheque.core import flow
 from ludotheque.core.chance import scramble, split
 from ludotheque.core.game import Game
-from ludotheque.core.solver import Solver
 from ludotheque.jit.compiler import Ints, States, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import no_network, with_own_scratch
-from ludotheque.search.found import LINE_LENGTH, Found, Search, in_slices
+from ludotheque.search.base import LINE_LENGTH, Search, SearchOutput, in_slices
 from ludotheque.search.negamax import OPEN, enter_child, first_ranked, open_node, take_score
 from ludotheque.search.stack import (
     ACTION,
@@ -44,7 +43,7 @@ from ludotheque.search.stack import (
     margin_below,
     remember,
 )  # fmt: skip
-from ludotheque.search.worth import lowest_worth
+from ludotheque.solving.solver import Solver
 
 MOST_NODES = 10_000_000_000
 MOST_DEPTH = 100
@@ -67,7 +66,7 @@ def _begin(stack: Stack, state: Fields, lot: int) -> None:
 
 
 @rule
-def _keep_best(stack: Stack, found: Found) -> None:
+def _keep_best(stack: Stack, found: SearchOutput) -> None:
     """The best so far of an unfinished iteration is at least as good as the last one's."""
     row, root = stack.status[ROW], stack.frames[0]
     found.actions[row], stack.status[SCORE] = root[ACTION], root[BEST]
@@ -77,7 +76,7 @@ def _keep_best(stack: Stack, found: Found) -> None:
 
 
 @rule
-def _report(stack: Stack, found: Found) -> None:
+def _report(stack: Stack, found: SearchOutput) -> None:
     row, score, mover = stack.status[ROW], stack.status[SCORE], stack.line[0].player
     value, players = min(max(score / UNIT, stack.lowest_value), 1.0), found.values.shape[1]
     for seat in range(players):
@@ -108,10 +107,10 @@ def _is_settled(stack: Stack) -> bool:
 def _advance(
     states: States,
     rows: Ints,
-    streams: Ints,
+    rngs: Ints,
     stack: Stack,
     network: Network,
-    found: Found,
+    found: SearchOutput,
     work: int,
 ) -> bool:
     """Search the rows in turn, for `work` steps. True once all are done."""
@@ -121,7 +120,7 @@ def _advance(
             if status[ROW] == len(rows):
                 break
             row = rows[status[ROW]]
-            _begin(stack, states[row], split(streams, row))
+            _begin(stack, states[row], split(rngs, row))
         ply, first = status[PLY], flow.NO_ACTION
         if _is_settled(stack) if ply < 0 else status[NODES] >= stack.most_nodes:
             _report(stack, found)
@@ -173,26 +172,26 @@ class AlphaBetaSearch(Search):
     most_nodes = MOST_NODES
 
     def _search(
-        self, states: States, rows: Ints, streams: Ints, nodes: int, seconds: float
-    ) -> Found:
+        self, states: States, rows: Ints, rngs: Ints, nodes: int, seconds: float
+    ) -> SearchOutput:
         expected = int(min(nodes, seconds * _NODES_A_SECOND + 1)) * self.uses_table
-        floats = self.heuristic_share, self.margin, lowest_worth(self.game.players), self.breadth
+        floats = self.heuristic_share, self.margin, self.game.type.min_return, self.breadth
         settings = nodes, self.most_depth, self.is_selective, *map(float, floats)
         endings = self.solver.search_table() if self.solver else np.zeros(0, np.int8)
         stack = Stack.reserve(self.game, expected, endings, *settings)
-        found, advance = Found.blank(self.game, len(rows)), self.game.kernels[_advance]
+        found, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[_advance]
         network = with_own_scratch(self.network)
 
         def go_on(work: int) -> bool:
-            return bool(advance(states, rows, streams, stack, network, found, work))
+            return bool(advance(states, rows, rngs, stack, network, found, work))
 
         if not in_slices(go_on, seconds):
             stack = stack._replace(most_nodes=0)
             in_slices(go_on)
         return found
 
-    def run(self, states: States, rows: Ints, streams: Ints, nodes: int) -> Found:
-        return self._search(states, rows, streams, nodes, math.inf)
+    def run(self, states: States, rows: Ints, rngs: Ints, nodes: int) -> SearchOutput:
+        return self._search(states, rows, rngs, nodes, math.inf)
 
-    def run_for(self, states: States, rows: Ints, streams: Ints, seconds: float) -> Found:
-        return self._search(states, rows, streams, MOST_NODES, seconds)
+    def run_for(self, states: States, rows: Ints, rngs: Ints, seconds: float) -> SearchOutput:
+        return self._search(states, rows, rngs, MOST_NODES, seconds)

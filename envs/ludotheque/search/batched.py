@@ -13,13 +13,13 @@ from ludotheque.core import arrays, flow, rules
 from ludotheque.core.batch import Batch, check_state
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.core.state import State
-from ludotheque.jit.compiler import ByteTable, FloatTable, Ints, SingleTable, States
+from ludotheque.jit.compiler import ByteTable, Float32Table, FloatTable, Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.networks.base import NotFiniteError
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import no_network
 from ludotheque.search import simulation
-from ludotheque.search.found import Found
+from ludotheque.search.base import SearchOutput
 from ludotheque.search.gumbel import MOST_SIMULATIONS, TreeSearch
 from ludotheque.search.tree import DONE, LEAF, Forest, report
 from ludotheque.support.errors import InputError, shorten
@@ -32,22 +32,22 @@ _ALL_FINITE = -1
 
 
 def _begin(
-    states: States, rows: Ints, streams: Ints, forest: Forest, seen: ByteTable, masks: ByteTable
+    states: States, rows: Ints, rngs: Ints, forest: Forest, seen: ByteTable, masks: ByteTable
 ) -> None:
     for tree in range(len(rows)):
         state = states[rows[tree]]
-        simulation.begin(forest, tree, state, streams, rows[tree])
+        simulation.begin(forest, tree, state, rngs, rows[tree])
         rules.observe(state, state.player, seen[tree])
         flow.write_mask(state, state.player, masks[tree])
 
 
 def _simulate(
     forest: Forest,
-    logits: SingleTable,
+    logits: Float32Table,
     values: FloatTable,
     seen: ByteTable,
     masks: ByteTable,
-    found: Found,
+    found: SearchOutput,
     no_chooser: Network,
 ) -> int:
     """Take the network's answers, then go down to the next leaves. Gives a row that is not finite.
@@ -98,7 +98,7 @@ class BatchedSearch(TreeSearch):
 
     network: BatchedNetwork = field(kw_only=True)
 
-    def _ask(self, seen: ByteTable, masks: ByteTable) -> tuple[SingleTable, FloatTable]:
+    def _ask(self, seen: ByteTable, masks: ByteTable) -> tuple[Float32Table, FloatTable]:
         answer, count = self.network(seen.copy(), masks.copy()), len(seen)
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise InputError(f"the network must return (logits, values), not {shorten(answer, 60)}")
@@ -107,18 +107,21 @@ class BatchedSearch(TreeSearch):
         return _as_array("logits", answer[0], np.float32, masks.shape), values
 
     def _grow(
-        self, states: States, rows: Ints, streams: Ints, simulations: int, seconds: float
-    ) -> Found | None:
+        self, states: States, rows: Ints, rngs: Ints, simulations: int, seconds: float
+    ) -> SearchOutput | None:
         game, deadline = self.game, time.perf_counter() + seconds
-        found, at_once = Found.blank(game, len(rows)), max(_MOST_NODES_AT_ONCE // simulations, 1)
+        found, at_once = (
+            SearchOutput.blank(game, len(rows)),
+            max(_MOST_NODES_AT_ONCE // simulations, 1),
+        )
         no_chooser = no_network()
         for first in range(0, len(rows), at_once):
-            part = Found._make(column[first : first + at_once] for column in found)
+            part = SearchOutput._make(column[first : first + at_once] for column in found)
             count = len(part.actions)
             forest = self._forest(count, simulations)
             seen = np.empty((count, game.observation_size), np.int8)
             masks = np.empty((count, game.num_actions), np.bool_)
-            game.kernels[_begin](states, rows[first : first + count], streams, forest, seen, masks)
+            game.kernels[_begin](states, rows[first : first + count], rngs, forest, seen, masks)
             for _ in range(simulations + 1):
                 check_interrupt()
                 if time.perf_counter() > deadline:

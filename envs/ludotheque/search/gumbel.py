@@ -16,7 +16,7 @@ from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import no_network, with_own_scratch
 from ludotheque.search import simulation
-from ludotheque.search.found import Found, Search, in_slices
+from ludotheque.search.base import Search, SearchOutput, in_slices
 from ludotheque.search.tree import DONE, LEAF, Forest, report
 
 MOST_SIMULATIONS = 1_000_000
@@ -45,10 +45,10 @@ def _evaluate(forest: Forest, network: Network, values: Floats) -> None:
 def _advance(
     states: States,
     rows: Ints,
-    streams: Ints,
+    rngs: Ints,
     forest: Forest,
     network: Network,
-    found: Found,
+    found: SearchOutput,
     cursor: Ints,
     values: Floats,
     work: int,
@@ -62,7 +62,7 @@ def _advance(
             is_live = simulation.descend(forest, 0, network)
         else:
             row = rows[cursor[_ROW]]
-            simulation.begin(forest, 0, states[row], streams, row)
+            simulation.begin(forest, 0, states[row], rngs, row)
             cursor[_IS_BEGUN] = True
         if is_live and network.width:
             _evaluate(forest, network, values)
@@ -95,25 +95,27 @@ class TreeSearch(Search):
 
     def _forest(self, trees: int, simulations: int) -> Forest:
         shares = self.heuristic_share, self.preference_share
-        spread = self.least_spread or (_LUCKY_SPREAD if self.game.has_dice else _USUAL_SPREAD)
+        spread = self.least_spread or (
+            _LUCKY_SPREAD if self.game.type.has_chance_or_secrets else _USUAL_SPREAD
+        )
         settings = self.gumbel_scale, self.discount, *shares, spread, self.prior_weight
         return Forest.plant(self.game, trees, simulations, *settings)
 
     @abstractmethod
     def _grow(
-        self, states: States, rows: Ints, streams: Ints, simulations: int, seconds: float
-    ) -> Found | None:
+        self, states: States, rows: Ints, rngs: Ints, simulations: int, seconds: float
+    ) -> SearchOutput | None:
         """None if the time ran out."""
 
-    def run(self, states: States, rows: Ints, streams: Ints, nodes: int) -> Found:
-        found = self._grow(states, rows, streams, nodes, math.inf)
+    def run(self, states: States, rows: Ints, rngs: Ints, nodes: int) -> SearchOutput:
+        found = self._grow(states, rows, rngs, nodes, math.inf)
         assert found
         return found
 
-    def run_for(self, states: States, rows: Ints, streams: Ints, seconds: float) -> Found:
+    def run_for(self, states: States, rows: Ints, rngs: Ints, seconds: float) -> SearchOutput:
         """Halving must know its budget, so ever larger searches find the largest that fits."""
         began, simulations = time.perf_counter(), 2
-        deadline, found = began + seconds, self.run(states, rows, streams, simulations)
+        deadline, found = began + seconds, self.run(states, rows, rngs, simulations)
         while True:
             now = time.perf_counter()
             growth = 0.8 * (deadline - now) / (now - began)
@@ -121,7 +123,7 @@ class TreeSearch(Search):
             if larger <= simulations:
                 return found
             began, simulations = now, larger
-            found = self._grow(states, rows, streams, simulations, deadline - now) or found
+            found = self._grow(states, rows, rngs, simulations, deadline - now) or found
 
 
 @dataclass(frozen=True)
@@ -131,10 +133,10 @@ class GumbelSearch(TreeSearch):
     network: Network = field(default_factory=no_network)
 
     def _grow(
-        self, states: States, rows: Ints, streams: Ints, simulations: int, seconds: float
-    ) -> Found | None:
-        found, advance = Found.blank(self.game, len(rows)), self.game.kernels[_advance]
+        self, states: States, rows: Ints, rngs: Ints, simulations: int, seconds: float
+    ) -> SearchOutput | None:
+        found, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[_advance]
         forest, network = self._forest(1, simulations), with_own_scratch(self.network)
         scratch = np.zeros(2, np.int64), np.zeros(MAX_PLAYERS)
-        arguments = states, rows, streams, forest, network, found, *scratch
+        arguments = states, rows, rngs, forest, network, found, *scratch
         return found if in_slices(lambda work: advance(*arguments, work), seconds) else None

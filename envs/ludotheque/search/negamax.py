@@ -10,14 +10,14 @@ With three or more players, the searcher is one side and all the others are the 
 
 import numpy as np
 
-from ludotheque.core import answers, flow, rules
+from ludotheque.core import flow, rules
 from ludotheque.core.chance import scramble
 from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import Ints, rule, unsigned_range
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
-from ludotheque.search.found import LINE_LENGTH
+from ludotheque.search.base import LINE_LENGTH
 from ludotheque.search.stack import (
     ACTION,
     ALPHA,
@@ -52,6 +52,7 @@ from ludotheque.search.stack import (
     margin_below,
     recall,
 )  # fmt: skip
+from ludotheque.solving import answers
 
 OPEN = 2 * INFINITE  # in place of a score: the node has children to search
 _NEXT, _REDUCED, _SCOUT, _FULL = range(4)  # how the current child is searched

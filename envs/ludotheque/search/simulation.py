@@ -18,8 +18,8 @@ from ludotheque.jit.fields import PLAYING, Fields
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
 from ludotheque.search import tree as column
+from ludotheque.search.leaves import leaf_value
 from ludotheque.search.tree import NONE, Forest, quick_exp, select_at_root, select_inside
-from ludotheque.search.worth import worth
 
 _LONGEST_FORCED_RUN = 64  # both sides can be left with one move for ever
 _LOTS = 1 << 30
@@ -45,7 +45,7 @@ def enter_world(state: Fields, searcher: int, world: int) -> None:
 
 
 @rule
-def begin(forest: Forest, tree: int, state: Fields, streams: Ints, row: int) -> None:
+def begin(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -> None:
     """Start a tree afresh. Its root is the leaf, which awaits its evaluation."""
     progress = forest.progress[tree]
     edges = len(forest.edges) // len(forest.progress)
@@ -56,11 +56,11 @@ def begin(forest: Forest, tree: int, state: Fields, streams: Ints, row: int) -> 
     progress[column.LEVEL] = -1
     flow.copy_state(forest.states[root], state)
     if forest.has_dice:
-        progress[column.WORLDS] = split(streams, row)
+        progress[column.WORLDS] = split(rngs, row)
         enter_world(forest.states[root], state.player, ~progress[column.WORLDS])
     forest.nodes[root, column.MOVER], forest.nodes[root, column.PARENT] = state.player, NONE
     for rank in range(flow.count_legal(state)):
-        uniform = (draw_from(streams, row, _LOTS) + 0.5) / _LOTS
+        uniform = (draw_from(rngs, row, _LOTS) + 0.5) / _LOTS
         forest.gumbels[tree, rank] = -forest.gumbel_scale * math.log(-math.log(uniform))
         for seat in range(state.players):
             forest.root_totals[tree, rank * state.players + seat] = 0.0
@@ -213,7 +213,7 @@ def back_up(forest: Forest, tree: int) -> None:
     share = forest.heuristic_share if state.status == PLAYING else 1.0
     for seat in range(players if share else 0):
         rest = (1 - share) * values[seat] if share < 1 else 0.0
-        values[seat] = share * worth(state, seat) + rest
+        values[seat] = share * leaf_value(state, seat, False) + rest
     if can_grow(forest, tree, node):
         _grow(forest, tree, node)
     factor, root = 1.0, forest.progress[tree, column.ROOT]

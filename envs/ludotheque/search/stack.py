@@ -6,7 +6,7 @@ import numpy as np
 
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
-from ludotheque.search.found import LINE_LENGTH
+from ludotheque.search.base import LINE_LENGTH
 
 MOST_PLIES = 128  # actions from the root
 UNIT = 1 << 20  # the score of a value of 1

@@ -12,7 +12,7 @@ from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Floats, FloatTable, Ints, IntTable, States, rule
 from ludotheque.jit.compiler import unsigned_range as span
-from ludotheque.search.found import LINE_LENGTH, Found
+from ludotheque.search.base import LINE_LENGTH, SearchOutput
 
 MOST_CONSIDERED = 16
 _VISIT_OFFSET, _VALUE_SCALE = 50.0, 0.1  # the paper's c_visit and c_scale
@@ -72,8 +72,8 @@ class Forest(NamedTuple):
             np.empty(game.observation_size, np.int8),
             simulations,
             *map(float, settings),
-            bool(game.has_dice),
-            game.rules.has_secrets,
+            bool(game.type.has_chance_or_secrets),
+            game.type.has_secrets,
         )
         return cls._make(members)
 
@@ -188,7 +188,7 @@ def _most_visited(forest: Forest, node: int) -> int:
 
 
 @rule
-def report(forest: Forest, tree: int, found: Found, row: int) -> None:
+def report(forest: Forest, tree: int, found: SearchOutput, row: int) -> None:
     """Write a tree's result. Its values are those of the tried actions, by the improved policy."""
     root, table, players = forest.progress[tree, ROOT], forest.statistics, forest.values.shape[1]
     highest = improve(forest, root)[0]

@@ -6,6 +6,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
+    "ludotheque.core.analysis": "ludotheque.agents.analysis",
+    "ludotheque.core.answers": "ludotheque.solving.answers",
     "ludotheque.core.bits": "ludotheque.jit.bits",
     "ludotheque.core.compiler": "ludotheque.jit.compiler",
     "ludotheque.core.errors": "ludotheque.support.errors",
@@ -13,6 +15,7 @@ MOVED = {
     "ludotheque.core.lanes": "ludotheque.jit.lanes",
     "ludotheque.core.options": "ludotheque.support.options",
     "ludotheque.core.scene": "ludotheque.drawing.scene",
+    "ludotheque.core.solver": "ludotheque.solving.solver",
     "ludotheque.records.record": "ludotheque.core.record",
     "ludotheque_training.config": "ludotheque_training.run.config",
     "ludotheque_training.network": "ludotheque_training.ppo.network",

@@ -5,8 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from ludotheque.core.frames import frame
 from ludotheque.core.record import Record
+from ludotheque.display.frames import frame
 from ludotheque.support.errors import InputError
 from ludotheque.viewer.painter import pixels
 

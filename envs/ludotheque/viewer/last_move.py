@@ -36,6 +36,6 @@ def last_action(earlier: State, now: State) -> Played | None:
                 return Played(before, before.action_text(action), (action,))
             if after.current_player != earlier.current_player:
                 # A move in progress is finished first, as only whole moves can be compared.
-                rank = 0 if after.fields.mid_move else distance
+                rank = 0 if after.mid_move else distance
                 heapq.heappush(waiting, (rank, next(order), after))
     return None

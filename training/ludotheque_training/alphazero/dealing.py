@@ -7,10 +7,10 @@ import numpy as np
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, draw_from, generators
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Floats, Ints, SingleTable, States, rule
+from ludotheque.jit.compiler import Float32Table, Floats, Ints, States, rule
 from ludotheque.jit.fields import PLAYING, Fields
+from ludotheque.search.leaves import leaf_value
 from ludotheque.search.simulation import apply_action
-from ludotheque.search.worth import worth
 
 _LONGEST_GAME = 3000  # choices; a game with no cap of its own is given up then
 _MOST_UNCHOSEN = 2000  # actions in a row that the learner does not choose
@@ -29,7 +29,7 @@ class Games(NamedTuple):
     """Games in progress. Each has its own lots, so it plays the same on any thread or machine."""
 
     states: States
-    streams: Ints
+    rngs: Ints
     lengths: Ints  # choices so far; _LONGEST_GAME before the first start
     stalls: Ints  # actions since the draw clock was last reset; negative if it never was
 
@@ -45,14 +45,14 @@ class Games(NamedTuple):
 @rule
 def _is_given_up(games: Games, row: int, patience: int) -> bool:
     """Shuffling until the draw would be half of all the positions, and teaches little."""
-    is_stalled = 0 < patience <= games.stalls[row] and not draw_from(games.streams, row, patience)
+    is_stalled = 0 < patience <= games.stalls[row] and not draw_from(games.rngs, row, patience)
     return bool(is_stalled or games.lengths[row] >= _LONGEST_GAME)
 
 
 @rule
-def _start(state: Fields, starts: Starts, streams: Ints, row: int) -> int:
+def _start(state: Fields, starts: Starts, rngs: Ints, row: int) -> int:
     """Gives how many random moves are to follow."""
-    lot, index = draw_from(streams, row, _LOTS) / _LOTS, 0
+    lot, index = draw_from(rngs, row, _LOTS) / _LOTS, 0
     while index + 1 < len(starts.templates) and lot >= starts.running_chances[index]:
         index += 1
     flow.start(state, starts.templates[index])
@@ -65,7 +65,7 @@ def advance(
     actions: Ints,
     skips_forced: bool,
     patience: int,
-    results: SingleTable,
+    results: Float32Table,
     ended: Ints,
     moves: Ints,
 ) -> None:
@@ -94,14 +94,14 @@ def advance(
                     ended[row] = games.lengths[row]
                     for seat in range(state.players):
                         results[row, seat] = (
-                            np.nan if state.status == PLAYING else worth(state, seat)
+                            np.nan if state.status == PLAYING else leaf_value(state, seat, False)
                         )
                 is_same_game, games.lengths[row], games.stalls[row] = False, 0, -1
-                opening = _start(state, starts, games.streams, row)
+                opening = _start(state, starts, games.rngs, row)
             is_forced = skips_forced and flow.count_legal(state) == 1
             if state.status != PLAYING:
                 action = flow.NO_ACTION
             elif unchosen < _MOST_UNCHOSEN and (opening > 0 or is_forced):
-                action = flow.random_action(state, games.streams, row)
+                action = flow.random_action(state, games.rngs, row)
             else:
                 break

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ludotheque.jit.bits import lowest_bit, without_lowest
-from ludotheque.jit.compiler import Bytes, Floats, Ints, IntTable, Singles, SingleTable, rule
+from ludotheque.jit.compiler import Bytes, Float32s, Float32Table, Floats, Ints, IntTable, rule
 from ludotheque.jit.compiler import unsigned_range as span
 from ludotheque.jit.vectors import (
     BLOCK,
@@ -33,15 +33,15 @@ _ONE, _ZERO, _FACTOR = range(3)
 class Workspace(NamedTuple):
     """Weights have a row for each input in a hidden layer, and for each output in the others."""
 
-    weights: Singles
-    gradient: Singles
+    weights: Float32s
+    gradient: Float32s
     layers: IntTable
-    units: Singles
-    errors: Singles  # the loss's derivative for each unit
+    units: Float32s
+    errors: Float32s  # the loss's derivative for each unit
     active: Ints  # at each layer's place: its units that are not zero
     counts: Ints  # how many those are
     shares: Floats  # the policy's, then the target's
-    constants: Singles
+    constants: Float32s
     losses: Floats  # the policy's and the value's, summed
 
 
@@ -79,11 +79,11 @@ def _forward(work: Workspace, index: int) -> None:
 
 @rule
 def _add_scaled(
-    target: Singles,
+    target: Float32s,
     at: int,
-    factor: Singles,
+    factor: Float32s,
     factor_at: int,
-    source: Singles,
+    source: Float32s,
     source_at: int,
     width: int,
 ) -> None:
@@ -97,7 +97,7 @@ def _add_scaled(
 
 
 @rule
-def _product(work: Workspace, weights_at: int, vector: Singles, at: int, width: int) -> float:
+def _product(work: Workspace, weights_at: int, vector: Float32s, at: int, width: int) -> float:
     total, done = filled_block(work.constants, _ZERO), 0
     while done < width:
         row = load_block(work.weights, weights_at + done)
@@ -169,7 +169,7 @@ def add_gradient(
     work: Workspace,
     observations: Bytes,
     targets: Bytes,
-    values: SingleTable,
+    values: Float32Table,
     first: int,
     last: int,
     value_weight: float,

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import SingleTable
+from ludotheque.jit.compiler import Float32Table
 from ludotheque.jit.vectors import BLOCK, aligned
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.policy import Policy
-from ludotheque.search.worth import lowest_worth
 from ludotheque.support.errors import InputError
 from ludotheque_training.alphazero.gradient import (
     AT,
@@ -41,9 +40,9 @@ class Perceptron(nn.Module):
         super().__init__()
         self._game = game
         # With two players one value is the other's opposite; a one-sided search knows no other.
-        is_one_sided = game.rules.has_secrets or settings.teacher == "alphabeta"
+        is_one_sided = game.type.has_secrets or settings.teacher == "alphabeta"
         self.value_count = 1 if game.players <= 2 or is_one_sided else game.players
-        self._lowest_value = lowest_worth(game.players)
+        self._lowest_value = -1.0 if game.solo else game.type.min_return
         self._rows, self._widths, self._size = (
             [[0, 0, game.observation_size, 0, 0]],
             [game.observation_size],
@@ -90,7 +89,7 @@ class Perceptron(nn.Module):
             units.append(sums if index >= len(self._rows) + VALUE_LAYER else sums.relu())
         return units[POLICY_LAYER], units[VALUE_LAYER], units[1]
 
-    def stretched(self, values: SingleTable) -> SingleTable:
+    def stretched(self, values: Float32Table) -> Float32Table:
         """These `values` as its tanh should give them: a loss is -1 however many play."""
         lowest = self._lowest_value
         return ((2 * values - (1 + lowest)) / (1 - lowest)).clip(-1, 1)

@@ -65,9 +65,9 @@ _LONG_FOR_TWO: dict[str, Any] = merged(
 
 def defaults_for(game: Game[Any], config: Config) -> dict[str, Any]:
     """The keys whose defaults differ for this `game`, among those that `config` has a use for."""
-    if game.has_dice:
+    if game.type.has_chance_or_secrets:
         recipe = _WITH_DICE
-    elif not (game.playout_actions or game.solo or config.network.module):
+    elif game.type.is_long and not (game.solo or config.network.module):
         recipe = _LONG_FOR_TWO if game.players == 2 else _LONG
     else:
         return {}

@@ -10,9 +10,9 @@ from ludotheque.core import arrays
 from ludotheque.core.chance import fractions
 from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Ints, SingleTable
+from ludotheque.jit.compiler import Float32Table, Ints
 from ludotheque.search.alphabeta import AlphaBetaSearch
-from ludotheque.search.found import Search
+from ludotheque.search.base import Search
 from ludotheque_training.alphazero.dealing import Games, Starts, advance
 from ludotheque_training.alphazero.replay import Examples
 from ludotheque_training.alphazero.settings import AlphaZero
@@ -35,17 +35,17 @@ class _Step(NamedTuple):
     afterwards: NDArray[np.uint8]  # with secrets: what the mover saw next
     weights: NDArray[np.uint8]
     movers: Ints
-    values: SingleTable  # by seat
+    values: Float32Table  # by seat
     has_choice: NDArray[np.bool_]
     strayed: NDArray[np.bool_]  # the action was random, so what followed says nothing of the values
-    results: SingleTable
+    results: Float32Table
     ended: Ints
     moves: Ints
 
 
 def lambda_returns(
-    values: SingleTable, known: NDArray[np.bool_], steps: _Step, discount: float, td_lambda: float
-) -> tuple[SingleTable, SingleTable]:
+    values: Float32Table, known: NDArray[np.bool_], steps: _Step, discount: float, td_lambda: float
+) -> tuple[Float32Table, Float32Table]:
     """[game, time, seat]: the return before each action, and after it. NaN where there is none yet.
 
     `values` count where they are `known`. The `discount` is for one whole move.
@@ -93,7 +93,7 @@ class Round:
     @property
     def is_one_sided(self) -> bool:
         """Whether a search knows the value for the searcher alone, and sees only as they do."""
-        return self.game.rules.has_secrets or (self.is_alphabeta and self.game.players > 2)
+        return self.game.type.has_secrets or (self.is_alphabeta and self.game.players > 2)
 
     def play(self, games: Games) -> Played:
         """Play `horizon` actions in copies of these `games`."""
@@ -103,7 +103,7 @@ class Round:
         steps = _Step._make(np.stack(column, axis=1) for column in zip(*each, strict=True))
         return Played(self._examples(steps), games, steps.ended[steps.ended > 0])
 
-    def _advance(self, games: Games, actions: Ints) -> tuple[SingleTable, Ints, Ints]:
+    def _advance(self, games: Games, actions: Ints) -> tuple[Float32Table, Ints, Ints]:
         game = self.game
         results = np.zeros((len(actions), game.players), np.float32)
         ended, moves = np.zeros((2, len(actions)), np.int64)
@@ -111,7 +111,7 @@ class Round:
             games,
             self.starts,
             actions,
-            not game.has_dice,
+            not game.type.has_chance_or_secrets,
             self.settings.patience,
             results,
             ended,
@@ -120,7 +120,7 @@ class Round:
         return results, ended, moves
 
     def _step(self, games: Games) -> _Step:
-        game, (states, streams, *_) = self.game, games
+        game, (states, rngs, *_) = self.game, games
         rows = np.arange(len(states), dtype=np.int64)
         observations, masks = arrays.observe(game, states, rows)
         movers = arrays.progress(game, states)[1]
@@ -129,12 +129,12 @@ class Round:
         values = np.empty((len(rows), game.players), np.float32)
         for chosen, nodes in ((has_choice, self.nodes), (~has_choice, self.nodes // _FORCED_SHARE)):
             if chosen.any():
-                found = self.search.run(states, rows[chosen], streams, max(nodes, 1))
+                found = self.search.run(states, rows[chosen], rngs, max(nodes, 1))
                 actions[chosen], weights[chosen], values[chosen] = found[:3]
 
         lots, strayed = (
-            fractions(streams, rows),
-            fractions(streams, rows) < self.settings.exploration,
+            fractions(rngs, rows),
+            fractions(rngs, rows) < self.settings.exploration,
         )
         if self.is_alphabeta:
             unsure = np.flatnonzero(weights[rows, actions] < 1)

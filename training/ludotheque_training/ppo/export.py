@@ -15,10 +15,11 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
 from ludotheque.agents.base import Agent
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.core import arrays
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Ints, States
+from ludotheque.jit.compiler import Ints
 from ludotheque.networks.base import Tensor, TrainedPolicy
 from ludotheque.support.errors import InputError
 from ludotheque_training.ppo.perceptrons import export_policy
@@ -73,8 +74,8 @@ class _ModelAgent(PolicyAgent):
         super().__init__(game, name, policy)
         self._model = model
 
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        observations, masks = arrays.observe(self.game, states, rows)
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        observations, masks = arrays.observe(self.game, games.states, rows)
         self.policy.logits(observations, masks)  # refuses outputs that are not finite
         seen = _as_model_sees(self._model, self.game, observations)
         actions[rows] = self._model.predict(seen, action_masks=masks, deterministic=True)[0]

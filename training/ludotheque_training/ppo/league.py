@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.simple import NoisyAgent
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.core import arrays
-from ludotheque.core.chance import fractions
+from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import NOBODY
 from ludotheque.networks.base import TrainedPolicy
@@ -90,20 +91,20 @@ class League(SeatedGames):
         for index, start in enumerate(self._config.starts):
             its_rows = rows[drawn == index]
             table.start(its_rows, self._templates[index])
-            table.play_at_random(its_rows, start.opening_moves, table.streams)
+            table.play_at_random(its_rows, start.opening_moves, table.rngs)
         slots = self._slots[rows] = self._draw(self._opponent_chances, rows)
         table.seating[rows] = slots[:, None]
         fixed = self._learner_seats[slots]
         self.seats[rows] = np.where(fixed == NOBODY, self.seats[rows], fixed)
 
     def _draw(self, chances: NDArray[np.float64], rows: Ints) -> Ints:
-        return np.searchsorted(chances.cumsum()[:-1], fractions(self.table.streams, rows))
+        return weighted_choice(chances, fractions(self.table.rngs, rows))
 
     def step(self, actions: Any) -> Outcome:
         check_interrupt()
         if self.progress < self._config.imitation.share:
             self.lessons.append(np.empty(self.count, np.int64))
-            self.table.ask(self._teacher, self.table.rows, self.lessons[-1])
+            ask(self._teacher, self.table, self.table.rows, self.lessons[-1])
         outcome = super().step(actions)
         ended = np.flatnonzero(outcome.terminated | outcome.truncated)
         winners = arrays.progress(self.game, self.table.states)[2][ended]

@@ -34,7 +34,7 @@ _PARAMETERS = {"options": "", "planes": False}
 def _game_type(game: Game[Any], is_dealt: bool) -> Any:
     chance = _Type.ChanceMode.EXPLICIT_STOCHASTIC if is_dealt else _Type.ChanceMode.DETERMINISTIC
     information = _Type.Information.PERFECT_INFORMATION
-    if game.has_dice:
+    if game.type.has_chance_or_secrets:
         chance = _Type.ChanceMode.SAMPLED_STOCHASTIC
         information = _Type.Information.IMPERFECT_INFORMATION
     is_zero_sum = not (game.solo or game.has_shaping)
@@ -80,7 +80,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         self._planes = given["planes"]
         self._form = ObservationFormat(game, "float32", self._planes)
         starts = {game.initial_state(seed).text() for seed in range(_SEEDS_TRIED)}
-        is_dealt = game.has_dice or len(starts) > 1
+        is_dealt = game.type.has_chance_or_secrets or len(starts) > 1
         self._root = Node(game.initial_state(0), DEALING_NODES * is_dealt)
         changed = {name: value for name, value in given.items() if value}
         super().__init__(_game_type(game, is_dealt), _game_info(game, is_dealt), changed)
@@ -103,7 +103,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         if iig_obs_type is None:
             return Observer(self._form)
         is_a_players = iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if self.game.has_dice and not (is_a_players and iig_obs_type.public_info):
+        if self.game.type.has_chance_or_secrets and not (is_a_players and iig_obs_type.public_info):
             raise InputError(f"{self.game.name} can only be observed as one of its players sees it")
         return Recall() if iig_obs_type.perfect_recall else Observer(self._form)
 

@@ -39,7 +39,7 @@ class Node(NamedTuple):
     def arrived(self, state: State, action: int | None = None) -> "Node":
         """The node of `state`, which the mover's `action` has led to, or which is a start."""
         memories: tuple[str, ...] = ()
-        if state.game.has_dice:
+        if state.game.type.has_chance_or_secrets:
             mover = self.state.current_player
             memories = tuple(
                 hashlib.blake2b(
@@ -86,7 +86,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         node, game = self.node, self.node.state.game
         if self.current_player() == _CHANCE:
             self._apply_chance(action)
-        elif not game.has_dice:
+        elif not game.type.has_chance_or_secrets:
             after = node.state.clone()
             after.apply(action)
             self.node = node.arrived(after, action)
@@ -169,7 +169,7 @@ class Recall:
     def string_from(self, state: SpielState, player: int) -> str:
         """A text that is equal for each `state` whose past `player` cannot tell apart."""
         node = state.node
-        if not node.state.game.has_dice:
+        if not node.state.game.type.has_chance_or_secrets:
             return f"{state.history_str()}: {state}"
         if node.dealing:
             return "dealing"

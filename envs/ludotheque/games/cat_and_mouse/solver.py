@@ -13,11 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core import answers
 from ludotheque.core.chance import draw_from
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal
 from ludotheque.core.game import Game
-from ludotheque.core.solver import Oracle
 from ludotheque.games.cat_and_mouse.rules import (
     CAT_COUNT,
     CATS,
@@ -31,6 +29,8 @@ from ludotheque.games.checkerboard import SQUARES, turned
 from ludotheque.jit.bits import bits_of, lowest_bit, without_lowest
 from ludotheque.jit.compiler import Bytes, Ints, States, rule
 from ludotheque.jit.fields import PLAYING
+from ludotheque.solving import answers
+from ludotheque.solving.solver import Oracle
 
 # A value is for the side to move: WON less the moves to the end for a win, the opposite for a loss.
 WON = 100

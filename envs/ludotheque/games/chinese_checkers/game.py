@@ -61,6 +61,8 @@ class ChineseCheckers(Game[Star]):
         position_hash=position_hash,
         moves_left=moves_left,
     )
+    has_payoffs = False
+    is_long = True
     playout_actions = 0
     position_example = "0:000" + "." * 31 + "111 (with pegs=3)"
 

@@ -10,16 +10,16 @@ from random import Random
 import numpy as np
 
 from ludotheque.core import rules
-from ludotheque.core.answers import UNKNOWN, WON, for_opponent, one_move_earlier
-from ludotheque.core.retrograde import Retrograde, Scratch, compile_steps, usual_threads
 from ludotheque.core.state import State
-from ludotheque.core.table_files import Codes, open_table, table_path
-from ludotheque.core.table_solver import BINOMIALS, Survey, TableSolver, rank_of, take_census
 from ludotheque.games.chinese_checkers.geometry import MOST_PEGS, SIZE_FOR_PEGS, places
 from ludotheque.games.chinese_checkers.rules import EMPTY, Star, allow_places, pegs_of, view_of
 from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import Ints, States, rule
 from ludotheque.jit.fields import PLAYING
+from ludotheque.solving.answers import UNKNOWN, WON, for_opponent, one_move_earlier
+from ludotheque.solving.retrograde import Retrograde, Scratch, compile_steps, usual_threads
+from ludotheque.solving.table_files import Codes, open_table, table_path
+from ludotheque.solving.table_solver import BINOMIALS, Survey, TableSolver, rank_of, take_census
 from ludotheque.support.errors import InputError
 
 PLAYERS, PEGS = 2, 3

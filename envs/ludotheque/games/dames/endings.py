@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludotheque.core.answers import ILLEGAL, UNKNOWN, one_move_earlier
-from ludotheque.core.table_files import Codes
-from ludotheque.core.table_solver import BINOMIALS, MOST_CHOSEN, rank_of, set_of
 from ludotheque.games.checkerboard import SQUARES
 from ludotheque.games.dames.rules import Board
 from ludotheque.jit.bits import count_bits, without_lowest
 from ludotheque.jit.compiler import Bytes, large_rule, rule
 from ludotheque.jit.fields import PLAYING
+from ludotheque.solving.answers import ILLEGAL, UNKNOWN, one_move_earlier
+from ludotheque.solving.table_files import Codes
+from ludotheque.solving.table_solver import BINOMIALS, MOST_CHOSEN, rank_of, set_of
 
 MOST_PIECES = MOST_CHOSEN  # that can be numbered; their table would take over a terabyte
 _ROW = 4

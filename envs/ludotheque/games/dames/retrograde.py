@@ -1,10 +1,7 @@
 """Dames' two steps of retrograde analysis."""
 
 from ludotheque.core import rules
-from ludotheque.core.answers import DRAW, UNKNOWN, WON, for_opponent, one_move_earlier
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal
-from ludotheque.core.retrograde import Scratch, compile_steps
-from ludotheque.core.table_files import Codes
 from ludotheque.games.checkerboard import (
     DIRECTIONS,
     FORWARD_DIRECTIONS,
@@ -17,6 +14,9 @@ from ludotheque.games.dames.rules import Board
 from ludotheque.jit.bits import without_lowest
 from ludotheque.jit.compiler import rule
 from ludotheque.jit.fields import PLAYING
+from ludotheque.solving.answers import DRAW, UNKNOWN, WON, for_opponent, one_move_earlier
+from ludotheque.solving.retrograde import Scratch, compile_steps
+from ludotheque.solving.table_files import Codes
 
 
 @rule

@@ -7,10 +7,6 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core.answers import UNMEASURED, WON
-from ludotheque.core.retrograde import Retrograde, usual_threads
-from ludotheque.core.table_files import Codes, check_room, open_table, table_path
-from ludotheque.core.table_solver import Census, Survey, TableSolver, take_census
 from ludotheque.games.checkerboard import SQUARES
 from ludotheque.games.dames.endings import (
     ENTRIES,
@@ -25,6 +21,10 @@ from ludotheque.games.dames.notation import PIECES, SIDES
 from ludotheque.games.dames.retrograde import STEPS
 from ludotheque.jit.bits import count_bits
 from ludotheque.jit.compiler import Bytes, Ints, States
+from ludotheque.solving.answers import UNMEASURED, WON
+from ludotheque.solving.retrograde import Retrograde, usual_threads
+from ludotheque.solving.table_files import Codes, check_room, open_table, table_path
+from ludotheque.solving.table_solver import Census, Survey, TableSolver, take_census
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 

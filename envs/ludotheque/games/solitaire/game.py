@@ -58,6 +58,7 @@ class Solitaire(Game[Cross]):
     start_options = ("vacancy", "pegs")
     rules = Rules(Cross, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal)
     solo = True
+    has_payoffs = False
     opening_moves = 0
     position_example = "oooooooooooooooo.oooooooooooooooo"
 

@@ -11,16 +11,16 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core import answers
 from ludotheque.core.chance import scramble
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal, preferred_action
-from ludotheque.core.solver import Oracle
 from ludotheque.core.state import State
 from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, PLACES, SYMMETRIES
 from ludotheque.games.solitaire.heuristic import pegs_after, scatter
 from ludotheque.games.solitaire.rules import Cross, is_goal, jump
 from ludotheque.jit.bits import bits_of, count_bits, lowest_bit, without_lowest
 from ludotheque.jit.compiler import Ints, IntTable, States, large_rule, rule
+from ludotheque.solving import answers
+from ludotheque.solving.solver import Oracle
 from ludotheque.support.errors import GaveUpError
 
 MAX_POSITIONS = 300_000_000  # searched for one question, before giving up

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core.notebook import state_svg
 from ludotheque.core.state import State
+from ludotheque.display.notebook import state_svg
 
 
 @dataclass(frozen=True, eq=False)

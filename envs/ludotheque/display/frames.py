@@ -1,18 +1,15 @@
 """A state as a scene: the game's own drawing, with a caption under it."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any
 
+from ludotheque.core.game import Game
+from ludotheque.core.record import Played
+from ludotheque.core.state import State
 from ludotheque.drawing.scene import BOARD_SIZE, LastMove, Pen, Scene, Shape, rounded_box
 from ludotheque.support.text import printable
-
-if TYPE_CHECKING:
-    from ludotheque.core.record import Played
-    from ludotheque.core.state import State
 
 CAPTION_HEIGHT = 80
 BACKGROUND = (36, 32, 36)
@@ -37,7 +34,7 @@ def _text_scene(text: str) -> Scene:
 
 def board_scene(state: State, viewer: int | None = None, last: Played | None = None) -> Scene:
     """The board of a `state` for the seat `viewer`, or an onlooker, after the move `last`."""
-    game = state.game
+    game: Game[Any] = state.game
     board = game.draw(state.fields, viewer, last and LastMove(last.before.fields, last.move))
     if board is None:
         return _text_scene(game.board_text(state.fields, viewer, lambda text, owner: text))

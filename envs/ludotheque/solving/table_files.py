@@ -24,7 +24,7 @@ from ludotheque.jit.cache import cache_folder
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
 
-Codes = Annotated[NDArray[np.int16], types.int16[::1]]  # of core.answers
+Codes = Annotated[NDArray[np.int16], types.int16[::1]]  # of solving.answers
 
 FORMAT = 1  # raise it when the header, the codes, an index or a solved game's rules change
 _HEADER = struct.Struct("<16sqq32s")  # a mark, the format, the number of codes, and their SHA-256

@@ -9,20 +9,20 @@ import numpy as np
 
 from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Ints, IntTable, SingleTable, States
+from ludotheque.jit.compiler import Float32Table, Ints, IntTable, States
 from ludotheque.support.interrupts import check_interrupt
 
 LINE_LENGTH = 24  # actions
 _SLICE_SECONDS = 0.02
 
 
-class Found(NamedTuple):
+class SearchOutput(NamedTuple):
     """A row for each position that was searched."""
 
     actions: Ints
-    weights: SingleTable  # [row, action]: the improved policy
-    values: SingleTable  # [row, seat]
-    action_values: SingleTable  # [row, action]: the mover's Q, or NaN
+    weights: Float32Table  # [row, action]: the improved policy
+    values: Float32Table  # [row, seat]
+    action_values: Float32Table  # [row, action]: the mover's Q, or NaN
     nodes: Ints
     lines: IntTable  # the principal variation without its forced actions, ended by NO_ACTION
 
@@ -46,11 +46,11 @@ class Search(ABC):
     most_nodes: int
 
     @abstractmethod
-    def run(self, states: States, rows: Ints, streams: Ints, nodes: int) -> Found:
-        """Search `nodes` positions from each of `states[rows]`, with lots from `streams[row]`."""
+    def run(self, states: States, rows: Ints, rngs: Ints, nodes: int) -> SearchOutput:
+        """Search `nodes` positions from each of `states[rows]`, with lots from `rngs[row]`."""
 
     @abstractmethod
-    def run_for(self, states: States, rows: Ints, streams: Ints, seconds: float) -> Found:
+    def run_for(self, states: States, rows: Ints, rngs: Ints, seconds: float) -> SearchOutput:
         """As `run`, for one row, by the clock."""
 
 

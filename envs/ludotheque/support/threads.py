@@ -1,9 +1,4 @@
-"""Playing a match on several threads, with the very games that one thread would play.
-
-Games are never regrouped: a network rounds differently in another batch, and a user's agent may
-count on the order of its calls. The threads share out the rows of one call of a search or, where
-nobody searches, whole sittings.
-"""
+"""A pool of threads for work that lets go of the GIL, and that Ctrl-C can stop."""
 
 import contextvars
 import threading
@@ -13,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Self, TypeVar
 
-from ludotheque.agents.base import Agent
-from ludotheque.jit.compiler import Ints, States
+import numpy as np
+from numpy.typing import NDArray
+
 from ludotheque.support.interrupts import check_interrupt, stopped_by
 from ludotheque.support.options import whole_number
 
@@ -22,6 +18,7 @@ MAX_THREADS = 1024
 _SLICE_SECONDS = 0.005  # a slice of rows grows until it takes this long
 _WAKE_SECONDS = 0.1  # on Windows, only a timed wait hears Ctrl-C
 
+Rows = NDArray[np.int64]
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
@@ -29,11 +26,11 @@ Value = TypeVar("Value")
 class _Slices:
     """Hands out rows, ever fewer at a time towards the end, so that the threads end together."""
 
-    def __init__(self, rows: Ints, threads: int) -> None:
+    def __init__(self, rows: Rows, threads: int) -> None:
         self._left, self._threads = rows, threads
         self._lock = threading.Lock()
 
-    def take(self, most: int) -> Ints:
+    def take(self, most: int) -> Rows:
         with self._lock:
             count = min(most, max(len(self._left) // (2 * self._threads), 1))
             taken, self._left = self._left[:count], self._left[count:]
@@ -45,7 +42,7 @@ class Threads:
 
     def __init__(self, count: object) -> None:
         self.count = whole_number("threads", count, 1, MAX_THREADS)
-        self._pool = ThreadPoolExecutor(self.count, "match")
+        self._pool = ThreadPoolExecutor(self.count, "ludotheque")
         self._stop = threading.Event()
 
     def __enter__(self) -> Self:
@@ -72,13 +69,11 @@ class Threads:
         while pending:
             yield _result(pending.popleft())
 
-    def choose(
-        self, agent: Agent, states: States, rows: Ints, streams: Ints, actions: Ints
-    ) -> None:
-        """`agent.choose`, with the `rows` shared out if the agent allows it."""
-        helpers = min(self.count, len(rows)) - 1 if agent.concurrency == "rows" else 0
-        if not helpers:
-            agent.choose(states, rows, streams, actions)
+    def share(self, function: Callable[[Rows], object], rows: Rows) -> None:
+        """Call `function` on slices of the `rows` until all are done. The caller helps."""
+        helpers = min(self.count, len(rows)) - 1
+        if helpers < 1:
+            function(rows)
             return
 
         def work(slices: _Slices) -> None:
@@ -86,7 +81,7 @@ class Threads:
             while len(some := slices.take(size)):
                 check_interrupt()
                 began = time.perf_counter()
-                agent.choose(states, some, streams, actions)
+                function(some)
                 is_short = time.perf_counter() - began < _SLICE_SECONDS
                 size = 4 * len(some) if is_short else max(len(some) // 2, 1)
 

@@ -1,24 +1,21 @@
 """What a game that can be solved provides, and `solve`."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core import answers, flow
-from ludotheque.core.answers import DRAW, ILLEGAL, UNKNOWN, UNMEASURED, WON, Solution
-from ludotheque.core.chance import fractions
+from ludotheque.core import flow
+from ludotheque.core.chance import fractions, weighted_choice
+from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States
 from ludotheque.jit.fields import FORFEITED, NOBODY, PLAYING, layout
+from ludotheque.solving import answers
+from ludotheque.solving.answers import DRAW, ILLEGAL, UNKNOWN, UNMEASURED, WON, Solution
 from ludotheque.support.errors import GaveUpError, InputError
-
-if TYPE_CHECKING:
-    from ludotheque.core.game import Game
 
 
 class Solver(ABC):
@@ -51,7 +48,7 @@ def _play_each(states: States, actions: Ints) -> None:
 
 
 class Oracle(Solver):
-    """A solver of `game` that answers with the codes of `core.answers`. It needs only `look_up`."""
+    """A solver of `game` that answers with the codes of `solving.answers`, from `look_up`."""
 
     clocks: ClassVar[tuple[str, ...]] = ()  # fields with limits that answers ignore; 0 lifts one
 
@@ -138,8 +135,7 @@ class Oracle(Solver):
         best = answers.best_codes(codes)
         if (best == UNKNOWN).any():
             raise InputError(f"no perfect move is known: {self.limits()}")
-        ties = np.cumsum(codes == best[:, None], axis=1)
-        actions[rows] = (ties > (fractions(streams, rows) * ties[:, -1])[:, None]).argmax(axis=1)
+        actions[rows] = weighted_choice(codes == best[:, None], fractions(streams, rows))
 
 
 class _PlainOracle(Oracle):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ludotheque.core.answers import DRAW, UNKNOWN, WON
-from ludotheque.core.solver import Oracle
-from ludotheque.core.table_files import Codes
 from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import rule
+from ludotheque.solving.answers import DRAW, UNKNOWN, WON
+from ludotheque.solving.solver import Oracle
+from ludotheque.solving.table_files import Codes
 
 MOST_CHOSEN = 8
 BINOMIALS = np.array([[comb(n, k) for n in range(64)] for k in range(MOST_CHOSEN + 1)])  # [k, n]

@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ludotheque.core.answers import DRAW, UNMEASURED, WON
 from ludotheque.core.game import Game
-from ludotheque.core.table_files import Codes
 from ludotheque.jit.compiler import Bytes, Ints, States
+from ludotheque.solving.answers import DRAW, UNMEASURED, WON
+from ludotheque.solving.table_files import Codes
 from ludotheque.support.interrupts import check_interrupt
 
 NO_RESULTS: Codes = np.zeros(0, np.int16)

@@ -1,18 +1,18 @@
 """How states and records show themselves in a notebook."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ludotheque.core.frames import board_scene, captioned, frame
+from ludotheque.core.record import Record
+from ludotheque.core.showing import as_html, as_svg
+from ludotheque.core.state import State, Weights
+from ludotheque.display.frames import board_scene, captioned, frame
 from ludotheque.drawing.scene import Scene
 from ludotheque.drawing.svg import Svg, to_svg
 from ludotheque.drawing.weights import weight_shapes
@@ -20,11 +20,6 @@ from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.tables import ResultTable
 from ludotheque.support.text import printable
 
-if TYPE_CHECKING:
-    from ludotheque.core.record import Record
-    from ludotheque.core.state import State
-
-Weights = ArrayLike | Mapping[str, float]
 NOTEBOOK_SCALE = 0.75
 _MOST_NAMED = 5
 
@@ -65,6 +60,7 @@ def _choices(
     ]
 
 
+@as_svg.register(State)
 def state_svg(
     state: State, viewer: int | None = None, weights: Weights | None = None, remark: str = ""
 ) -> Svg:
@@ -82,6 +78,7 @@ def state_svg(
     return to_svg(captioned(board, state, story, marks), state.status_text(), NOTEBOOK_SCALE)
 
 
+@as_html.register(Record)
 def record_html(record: Record) -> str:
     """The last position of a `record`, beside its players, its tags and its moves."""
     ((state, last),) = deque(record.positions(), maxlen=1)

@@ -1,0 +1,138 @@
+"""The facts about a game that searches, learners and reports act on."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ludotheque.core import flow, rules
+from ludotheque.core.chance import CHOICES, draw, generators, split
+from ludotheque.core.outcome import award
+from ludotheque.jit.compiler import FloatTable, Ints, States
+from ludotheque.jit.fields import NOBODY, PLAYING
+from ludotheque.jit.interpreter import IS_INTERPRETED
+
+_SAMPLE_GAMES = 20_000
+_SAMPLE_ACTIONS = 20_000 if IS_INTERPRETED else 400_000
+# If some return came up less often than this, rarer ones have probably not come up at all.
+_OFTEN_ENOUGH = 10
+
+
+@dataclass(frozen=True)
+class GameType:
+    """What kind of game this is, under its options. Get it from `Game.type`."""
+
+    players: int
+    """How many play."""
+    has_chance: bool
+    """Whether there are dice after the start, or a random deal that some player cannot see."""
+    has_secrets: bool
+    """Whether the position holds something that a player cannot see."""
+    has_payoffs: bool
+    """Whether the result is an amount that `award` pays, and not only a win, a draw or a loss."""
+    has_shaping: bool
+    """Whether the options add rewards that guide learning, and are no part of the result."""
+    is_zero_sum: bool
+    """Whether the players' returns always add up to zero, shaping aside."""
+    is_long: bool
+    """Whether random play hardly ever ends a game."""
+    min_return: float
+    """The least that a game can pay a player, shaping aside. It is minus infinity if unknown."""
+    max_return: float
+    """The most that a game can pay a player, shaping aside. It is infinity if unknown."""
+    return_scale: float
+    """The size of a large return, in which margins are measured. It is 1 without payoffs."""
+
+    @property
+    def has_chance_or_secrets(self) -> bool:
+        """Whether a copy of a state holds more than its players know."""
+        return self.has_chance or self.has_secrets
+
+    @property
+    def is_duel(self) -> bool:
+        """Whether two play, with no chance and no secrets, which is what minimax needs."""
+        return self.players == 2 and not self.has_chance_or_secrets
+
+
+def type_of(game: Any, start: States) -> GameType:
+    """Read the type of a `game` from its class and its rules. `start` is its usual template."""
+    has_secrets = game.rules.gives("resample")
+    returns = _payoffs_in_random_games(game, start)
+    if returns is None:
+        lowest, highest = (-1.0 / (game.players - 1) if game.players > 1 else 0.0), 1.0
+        is_zero_sum, scale = game.players > 1, 1.0
+    else:
+        lowest, highest = game.return_bounds or _bounds_of(returns)
+        sizes = np.abs(game.return_bounds or returns)
+        scale = float(sizes[np.isfinite(sizes)].max(initial=0.0)) or 1.0
+        is_zero_sum = game.players > 1 and np.allclose(returns.sum(axis=1) / scale, 0)
+    return GameType(
+        players=game.players,
+        has_chance=_has_chance(game, has_secrets),
+        has_secrets=has_secrets,
+        has_payoffs=returns is not None,
+        has_shaping=game.has_shaping,
+        is_zero_sum=is_zero_sum,
+        # Games that were written before `is_long` existed said it by allowing no rollouts.
+        is_long=not game.playout_actions if game.is_long is None else game.is_long,
+        min_return=float(lowest),
+        max_return=float(highest),
+        return_scale=scale,
+    )
+
+
+def _has_chance(game: Any, has_secrets: bool) -> bool:
+    # `has_dice` is also set by games that have secrets and no chance.
+    if game.has_dice and not has_secrets:
+        return True
+    if vars(game).get("has_dice") is False:  # `configure` says that these options use no dice
+        return False
+    hidden_deal = ["deal"] if has_secrets else []
+    return bool(game.kernels.rules_call(draw, "begin", "apply", *hidden_deal))
+
+
+def _payoffs_in_random_games(game: Any, start: States) -> FloatTable | None:
+    """The returns of some seeded games, as [game, seat]; None if the game has no payoffs."""
+    may_pay = game.has_payoffs
+    if may_pay is None:
+        may_pay = game.kernels.rules_call(award, "deal", "begin", "apply")
+    if game.has_shaping or not may_pay:
+        return None
+    returns, winners = np.zeros((_SAMPLE_GAMES, game.players)), np.zeros(_SAMPLE_GAMES, np.int64)
+    count = game.kernels[_play_random_games](
+        start, start.copy(), generators(0, 1, CHOICES), returns, winners, _SAMPLE_ACTIONS
+    )
+    returns, winners = returns[:count], winners[:count, None]
+    if game.has_payoffs is None and "reward" in game.options:
+        # Its rules may call `award` only under the options that add shaping.
+        for_result = np.where(winners == range(game.players), 1, -1 / max(game.players - 1, 1))
+        if np.allclose(returns, np.where(winners == NOBODY, 0, for_result)):
+            return None
+    return returns
+
+
+def _bounds_of(returns: FloatTable) -> tuple[float, float]:
+    values, counts = np.unique(returns, return_counts=True)
+    if len(values) < 2 or counts.min() < _OFTEN_ENOUGH:
+        return -math.inf, math.inf
+    return values[0], values[-1]
+
+
+def _play_random_games(
+    start: States, scratch: States, rngs: Ints, returns: FloatTable, winners: Ints, actions: int
+) -> int:
+    """Fill rows of `returns` until so many `actions` are spent, and give the number of rows."""
+    state = scratch[0]
+    state.dice = split(rngs, 0)
+    for row in range(len(returns)):
+        flow.start(state, start[0])
+        while state.status == PLAYING and flow.count_legal(state) and actions:
+            rules.apply(state, flow.random_action(state, rngs, 0))
+            actions -= 1
+        if row and not actions:
+            return row
+        winners[row] = state.winner
+        for seat in range(state.players):
+            returns[row, seat] = state.returns[seat]
+    return len(returns)

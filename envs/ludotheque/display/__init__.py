@@ -1,0 +1,1 @@
+"""States and records as pictures, and in notebooks."""
