@@ -50,14 +50,14 @@ def test_no_agent_sees_a_secret_or_the_coming_dice(spec):
                 assert choices[0] == choices[1]
 
 
-def leaf_value(states: States, player: int) -> float:
+def value_of(states: States, player: int) -> float:
     return leaf_value(states[0], player, False)
 
 
 def minimax(state, moves_left, me):
     if state.is_over or moves_left == 0:
         urgency = 1 if state.winner is None else 2 + moves_left
-        return state.game.kernels[leaf_value](state.data, me) * urgency
+        return state.game.kernels[value_of](state.data, me) * urgency
     values = [minimax(after(state, move), moves_left - 1, me) for move in state.legal_moves()]
     return max(values) if state.current_player == me else min(values)
 

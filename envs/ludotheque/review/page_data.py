@@ -94,7 +94,7 @@ def _thoughts(move: MoveReview, seat: int, board: Scene, store: ShapeStore) -> d
     # The graph has the values of the page's seat.
     if move.player == seat:
         content |= {"value": content["moverValue"], "agentValue": content["moverAgentValue"]}
-    elif is_duel(move.state.game):
+    elif move.state.game.type.is_duel:
         content["value"] = -round(move.value, 3)
     return content
 
