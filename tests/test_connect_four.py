@@ -11,6 +11,7 @@ from examples.connect_four import ConnectFour
 from ludotheque import authoring
 from tests.support import ROOT
 
+EXAMPLES = ("connect_four", "kuhn_poker", "leduc_poker")
 EMPTY = "......./" * 5
 # Six rows of this pattern hold no line of four.
 FULL = "xxooxxo/ooxxoox/xxooxxo/ooxxoox/xxooxxo/ooxxoox"
@@ -80,9 +81,11 @@ def test_an_impossible_position_is_refused(text, message):
         ConnectFour().parse(text)
 
 
-@pytest.mark.parametrize("path", ["examples/connect_four.py", "tests/matchsticks/__init__.py"])
+@pytest.mark.parametrize(
+    "path", [*(f"examples/{name}.py" for name in EXAMPLES), "tests/matchsticks/__init__.py"]
+)
 def test_the_tutorials_games_import_only_public_names(path):
     tree = ast.parse((ROOT / path).read_text("utf-8"))
-    (imported,) = (each for each in ast.walk(tree) if isinstance(each, ast.Import | ast.ImportFrom))
+    (imported,) = (each for each in tree.body if "ludotheque" in getattr(each, "module", ""))
     assert imported.module == "ludotheque.authoring"
     assert {each.name for each in imported.names} <= set(authoring.__all__)

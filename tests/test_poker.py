@@ -9,6 +9,7 @@ import pytest
 from examples.kuhn_poker import KuhnPoker
 from examples.leduc_poker import LeducPoker
 from ludotheque import InputError
+from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -127,3 +128,9 @@ def test_the_board_is_drawn_evenly():
 def test_an_impossible_position_is_refused(kind, text):
     with pytest.raises(InputError, match=re.escape(text)):
         kind().parse(text)
+
+
+def test_the_tutorial_quotes_the_example_as_it_is():
+    excerpts = re.findall(r"```py\n(.*?)```", (ROOT / "docs/your-own.md").read_text("utf-8"), re.S)
+    source = (ROOT / "examples/kuhn_poker.py").read_text("utf-8")
+    assert [excerpt in source for excerpt in excerpts] == [True, True]
