@@ -11,6 +11,8 @@ from open_spiel.python import rl_environment
 from open_spiel.python.algorithms import ismcts, mcts, tabular_qlearner
 
 import ludotheque
+from examples.kuhn_poker import KuhnPoker
+from examples.leduc_poker import LeducPoker
 from ludotheque import IllegalActionError, InputError
 from ludotheque.adapters.openspiel import openspiel
 from tests.support import random_states
@@ -176,3 +178,29 @@ def test_a_game_is_found_again_by_its_text_and_by_pickle():
 def test_python_exits_cleanly_after_a_game_is_registered():
     script = "import ludotheque; ludotheque.openspiel('dames').new_initial_state().clone()"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "options", "bounds"),
+    [
+        ("dames", {}, (-1, 1, 0)),
+        ("solitaire", {}, (0, 1, None)),
+        ("mouse_race", {"players": 3}, (-0.5, 1, 0)),
+        ("solitaire", {"reward": "dense"}, (-np.inf, np.inf, None)),
+    ],
+)
+def test_the_bounds_are_those_of_the_rewards(name, options, bounds):
+    spiel = openspiel(name, **options)
+    assert (spiel.min_utility(), spiel.max_utility(), spiel.utility_sum()) == bounds
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [KuhnPoker, LeducPoker])
+def test_poker_declares_what_openspiels_own_does(kind):
+    ours, theirs = openspiel(kind()), pyspiel.load_game(kind.name)
+    for fact in ("min_utility", "max_utility", "utility_sum"):
+        assert getattr(ours, fact)() == getattr(theirs, fact)()
+    for fact in ("utility", "reward_model", "information"):
+        assert getattr(ours.get_type(), fact) == getattr(theirs.get_type(), fact)
+    pyspiel.random_sim_test(ours, 20, serialize=False, verbose=False)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, ClassVar
@@ -25,10 +26,29 @@ from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.support.errors import InputError, shorten
 
-_SEEDS_TRIED = 32  # to learn whether a game's start is drawn by lot
+_SEEDS_TRIED = 32  # to learn whether a game's start is random, and when it pays
 _Type = pyspiel.GameType
 # The options are quoted JSON, since OpenSpiel's text for a game cannot hold a comma.
 _PARAMETERS = {"options": "", "planes": False}
+
+
+def _pays_before_the_end(game: Game[Any]) -> bool:
+    """OpenSpiel's searches refuse such a game, so one that pays only at its end must not say so."""
+    if not game.type.has_payoffs:
+        return game.type.has_shaping
+    for seed in range(_SEEDS_TRIED):
+        state, chooser = game.initial_state(seed), random.Random(seed)
+        for _ in range(MAX_ACTIONS):
+            if state.is_over:
+                break
+            if any(state.returns()):
+                return True
+            state.apply(chooser.choice(state.legal_actions()))
+    return False
+
+
+def _is_zero_sum(game: Game[Any]) -> bool:
+    return game.type.is_zero_sum and not game.type.has_shaping
 
 
 def _game_type(game: Game[Any], is_dealt: bool) -> Any:
@@ -37,15 +57,15 @@ def _game_type(game: Game[Any], is_dealt: bool) -> Any:
     if game.type.has_chance_or_secrets:
         chance = _Type.ChanceMode.SAMPLED_STOCHASTIC
         information = _Type.Information.IMPERFECT_INFORMATION
-    is_zero_sum = not (game.solo or game.has_shaping)
+    pays_early = _pays_before_the_end(game)
     return _Type(
         short_name=f"ludotheque_{game.name}_v{game.version}",
         long_name=game.env_id(),
         dynamics=_Type.Dynamics.SEQUENTIAL,
         chance_mode=chance,
         information=information,
-        utility=_Type.Utility.ZERO_SUM if is_zero_sum else _Type.Utility.GENERAL_SUM,
-        reward_model=_Type.RewardModel.REWARDS if game.has_shaping else _Type.RewardModel.TERMINAL,
+        utility=_Type.Utility.ZERO_SUM if _is_zero_sum(game) else _Type.Utility.GENERAL_SUM,
+        reward_model=_Type.RewardModel.REWARDS if pays_early else _Type.RewardModel.TERMINAL,
         max_num_players=game.players,
         min_num_players=game.players,
         provides_information_state_string=True,
@@ -57,14 +77,14 @@ def _game_type(game: Game[Any], is_dealt: bool) -> Any:
 
 
 def _game_info(game: Game[Any], is_dealt: bool) -> Any:
-    bound = math.inf if game.has_shaping else 1.0
+    kind = game.type  # OpenSpiel's returns include the shaping, for which no bounds are known
     return pyspiel.GameInfo(
         num_distinct_actions=game.num_actions,
         max_chance_outcomes=CHANCE_OUTCOMES * is_dealt,
         num_players=game.players,
-        min_utility=0.0 if game.solo and not game.has_shaping else -bound,
-        max_utility=bound,
-        utility_sum=None if game.solo or game.has_shaping else 0.0,
+        min_utility=-math.inf if kind.has_shaping else kind.min_return,
+        max_utility=math.inf if kind.has_shaping else kind.max_return,
+        utility_sum=0.0 if _is_zero_sum(game) else None,
         max_game_length=MAX_ACTIONS + DEALING_NODES,
     )
 
