@@ -114,6 +114,7 @@ MIRROR = """    def symmetries(self):
         return [(range(22), range(3)), (range(22), [2, 1, 0])]
 
     def action_text("""
+WITH_A_DIE = [(TAKE, f"{TAKE} + 0 * draw(heap, 6)"), ("options, rule,", "draw, options, rule,")]
 SILENT_FAULTS = [
     (("out[at] = player == heap.player", "pass"), "observation_written", "entry 21 of player 0"),
     (("= player == heap.player", "= heap.sticks"), "observation_written", "is 10, not 0 or 1"),
@@ -123,7 +124,7 @@ SILENT_FAULTS = [
     (("{state.player}:", "0:"), "position_reads_back", "reads back with status_text"),
     (("take {action + 1}", "take"), "moves_named", "both written 'take'"),
     (("else 0.0", "else 1e308 * 10"), "guesses_in_range", "prefer is not finite"),
-    (("options, rule,", "draw, options, rule,"), "chance_declared", "must set has_dice"),
+    ((SIZES, f"{SIZES}; self.has_dice = False"), "chance_declared", "must set has_dice"),
     (("    def action_text(", MIRROR), "symmetries_hold", "symmetry 1 gives another"),
 ]
 
@@ -133,7 +134,7 @@ def test_each_silent_fault_is_caught_by_its_check(tmp_path, monkeypatch):
     """In Python, since compiling each of these games would take seconds."""
     monkeypatch.syspath_prepend(tmp_path)
     for number, (change, check, _) in enumerate(SILENT_FAULTS):
-        more = [(TAKE, f"{TAKE} + 0 * draw(heap, 6)")] * (check == "chance_declared")
+        more = WITH_A_DIE if check == "chance_declared" else []
         source = edited(MATCHSTICKS, change, ('"matchsticks"', f'"game{number}"'), *more)
         source = source.replace("(range(22), ", "Symmetry(range(22), ")
         (tmp_path / f"game{number}.py").write_text(source.replace("Rules, ", "Rules, Symmetry, "))

@@ -1,74 +1,33 @@
-"""Checks of a game's own code: all that compiled code and the other floors take on trust.
+"""Checks of a game's own code, beyond those that `core.vetting` runs on every user's game.
 
 Each takes a state, and returns what is wrong with it, if anything.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ludotheque.core import flow, rules, state
+from ludotheque.core import state, vetting
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
-from ludotheque.jit.compiler import Floats, States
-from ludotheque.jit.fields import NOBODY
+from ludotheque.core.vetting import Problem, StateCheck
 from ludotheque.support.errors import InputError, place_of, shorten
 
-Problem = str | None
-_UNWRITTEN = 0x55
-
-
-def _guess(states: States, preferences: Floats, values: Floats) -> int:
-    position, total = states[0], 0
-    action = flow.next_legal(position, flow.NO_ACTION)
-    while action != flow.NO_ACTION:
-        preferences[action] = rules.prefer(position, action)
-        total ^= rules.urgency(position, action)
-        action = flow.next_legal(position, action)
-    for player in range(position.players):
-        values[player] = rules.evaluate(position, player)
-    return total ^ rules.moves_left(position) ^ rules.position_hash(position)
+_RESAMPLES = 2
 
 
 def compile_all(game: Game[Any]) -> None:
     """Compile every rule of `game`, and work out its planes."""
-    for kernel in (*state.KERNELS, _guess):
+    for kernel in (*state.KERNELS, vetting.call_heuristics):
         game.kernels[kernel]
     if game.has_planes:
         game.planes(np.zeros(game.observation_size, np.bool_))
 
 
-def player_can_act(now: State) -> Problem:
-    game, fields = now.game, now.fields
-    if not 0 <= fields.player < game.players:
-        return f"state.player is {fields.player}, and the players are 0 to {game.players - 1}"
-    if not NOBODY <= fields.winner < game.players:
-        return f"the winner is {fields.winner}, and the players are 0 to {game.players - 1}"
-    legal = now.legal_actions()
-    if now.is_over:
-        return "state.legal was set after the game had ended" if legal else None
-    if not legal:
-        return "the game goes on, but no action is legal; end it, or give the player a pass"
-    if legal[-1] >= game.num_actions:
-        return f"action {legal[-1]} is legal, but num_actions is {game.num_actions}"
-    return None
-
-
-def observation_written(now: State) -> Problem:
-    for player in range(now.game.players):
-        out = np.full(now.game.observation_size, _UNWRITTEN, np.int8)
-        now.game.kernels[state.write_observation](now.data, player, out)
-        if len(wrong := np.flatnonzero(out & ~1)):
-            value = out[wrong[0]]
-            fault = "is not written" if value == _UNWRITTEN else f"is {value}, not 0 or 1"
-            where = place_of(now.game.rules.observe)
-            return f"{where}: entry {wrong[0]} of player {player}'s observation {fault}"
-    return None
-
-
 def position_reads_back(now: State) -> Problem:
-    if now.is_truncated:  # by a counter, which is no part of a position
+    """Parsing the text of a position gives that position again."""
+    if now.is_truncated:  # a counter did that, and counters are no part of a position
         return None
     text, where = now.text(), place_of(type(now.game).read_position)
     try:
@@ -84,6 +43,7 @@ def position_reads_back(now: State) -> Problem:
 
 
 def moves_named(now: State) -> Problem:
+    """The legal moves have distinct texts, which a record can hold."""
     game, fields = now.game, now.fields
     texts = [game.move_text(fields, actions) for actions in now.action_paths()]
     for text in texts:
@@ -96,33 +56,58 @@ def moves_named(now: State) -> Problem:
     return None
 
 
-def guesses_in_range(now: State) -> Problem:
-    if now.is_over:
+def returns_in_bounds(now: State) -> Problem:
+    """A game with payoffs pays finite amounts, and its results lie within its bounds."""
+    if not np.isfinite(returns := now.returns()).all():
+        return f"the rewards so far are not finite: {returns}"
+    kind = now.game.type
+    if not (now.is_over and kind.has_payoffs):
         return None
-    game = now.game
-    preferences, values = np.zeros(game.num_actions), np.zeros(game.players)
-    game.kernels[_guess](now.data, preferences, values)
-    if not np.isfinite(preferences).all():
-        return f"{place_of(game.rules.prefer)}: prefer is not finite: {preferences.tolist()}"
-    if not (np.abs(values) <= 1).all():
-        return f"{place_of(game.rules.evaluate)}: evaluate must be from -1 to 1: {values.tolist()}"
+    slack = 1e-9 * kind.return_scale
+    for player, amount in enumerate(returns):
+        if not kind.min_return - slack <= amount <= kind.max_return + slack:
+            bounds = f"{kind.min_return:g} to {kind.max_return:g}"
+            return f"player {player} is paid {amount:g}, outside {bounds}; set return_bounds"
     return None
 
 
 def chance_declared(now: State) -> Problem:
-    game = now.game
-    if game.rules.has_secrets and not game.has_dice:
-        return "the rules give resample, so the class must set has_dice = True"
-    for action in [] if game.has_dice else now.legal_actions():
+    """No action draws a random number in a game whose type says that it has no chance."""
+    for action in [] if now.game.type.has_chance else now.legal_actions():
         after = now.clone()
         after.apply(action)
         if after.fields.dice != now.fields.dice:
-            return f"action {action} draws from the dice, so the class must set has_dice = True"
-    for player in range(0 if now.is_over else game.players):
-        other = now.resample_hidden(player, seed=0)
-        same_mask = np.array_equal(other.action_mask(player), now.action_mask(player))
-        if not (same_mask and np.array_equal(other.observe(player), now.observe(player))):
-            return f"resample changes what player {player} sees: a secret shows, or a fact is lost"
+            return f"action {action} draws a random number, so the class must set has_dice = True"
+    return None
+
+
+def _shown_to(player: int, now: State) -> Iterator[tuple[str, object]]:
+    """All that `player` can receive of a state, each with its name. Onlookers count as well."""
+    yield f"the observation of player {player}", now.observe(player).tobytes()
+    yield f"the mask of player {player}", now.action_mask(player).tobytes()
+    yield f"the text for player {player}", now.render(player)
+    yield "the text for onlookers", now.render()
+    yield "the narration", now.narrate()
+    yield f"the picture for player {player}", repr(now.game.draw(now.fields, player, None))
+    yield "the picture for onlookers", repr(now.game.draw(now.fields, None, None))
+    if player == now.current_player:
+        yield "the text of a legal action", [*map(now.action_text, now.legal_actions())]
+
+
+def secrets_kept(now: State) -> Problem:
+    """Nothing that a player receives changes when what they cannot see is drawn again."""
+    if now.is_over or not now.game.type.has_chance_or_secrets:
+        return None
+    for player in range(now.game.players):
+        shown = dict(_shown_to(player, now))
+        for attempt in range(_RESAMPLES):
+            other = now.resample_hidden(player, seed=abs(now.fields.dice) + attempt)
+            for name, value in _shown_to(player, other):
+                if value != shown.get(name):
+                    return (
+                        f"{name} changes with resample_hidden({player}): either it gives a secret "
+                        "away, or resample changes something that the player knows"
+                    )
     return None
 
 
@@ -133,7 +118,7 @@ def symmetries_hold(game: Game[Any], seed: int, actions: Sequence[int]) -> Probl
             if sorted(part) != list(range(size)):
                 return f"symmetry {index} must reorder all of 0 to {size - 1}"
         played, image = game.initial_state(seed), game.initial_state(seed)
-        for step, action in enumerate([] if game.has_dice else actions):
+        for step, action in enumerate([] if game.type.has_chance_or_secrets else actions):
             seen, mask = game.apply_symmetry(index, played.observe(), played.action_mask())
             if not (np.array_equal(seen, image.observe()) and (mask == image.action_mask()).all()):
                 if step == 0 and not np.array_equal(seen, image.observe()):
@@ -144,6 +129,10 @@ def symmetries_hold(game: Game[Any], seed: int, actions: Sequence[int]) -> Probl
     return None
 
 
-Check = Callable[[State], Problem]
-AT_EVERY_TURN: Sequence[Check] = (player_can_act, observation_written, guesses_in_range)
-AT_SOME_TURNS: Sequence[Check] = (position_reads_back, moves_named, chance_declared)
+AT_EVERY_TURN: Sequence[StateCheck] = (*vetting.STATE_CHECKS, returns_in_bounds)
+AT_SOME_TURNS: Sequence[StateCheck] = (
+    position_reads_back,
+    moves_named,
+    chance_declared,
+    secrets_kept,
+)

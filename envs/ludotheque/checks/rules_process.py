@@ -17,6 +17,7 @@ from ludotheque.checks.new_process import run_module
 from ludotheque.checks.report import FAILED, PASSED, Result
 from ludotheque.checks.verdicts import describe
 from ludotheque.core.game import Game
+from ludotheque.core.vetting import Problem
 from ludotheque.games import make_game
 from ludotheque.support.errors import RulesError, users_line
 
@@ -57,7 +58,7 @@ class _Examiner:
         actions = None if self._seed is None else self._actions
         return Result(self._check, FAILED, problem, self._seed, actions) if problem else None
 
-    def _episodes(self, effort: Effort) -> rules.Problem:
+    def _episodes(self, effort: Effort) -> Problem:
         left = effort.episodes * _ACTIONS_PER_EPISODE
         for number in count():
             if number >= effort.episodes and left <= 0:
@@ -67,7 +68,7 @@ class _Examiner:
             left -= 1 + len(self._actions)
         return None
 
-    def _episode(self, seed: int, effort: Effort) -> rules.Problem:
+    def _episode(self, seed: int, effort: Effort) -> Problem:
         self._check, self._seed, self._actions = IN_BOUNDS, seed, []
         self._log.write(f"\n{seed}")
         self._log.flush()
