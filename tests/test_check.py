@@ -32,7 +32,7 @@ CHECKS = {
     "rules": {
         *("compiles", "in_bounds", "player_can_act", "observation_written", "guesses_in_range"),
         *("position_reads_back", "moves_named", "chance_declared", "symmetries_hold"),
-        *("returns_in_bounds", "secrets_kept"),
+        *("returns_in_bounds", "secrets_kept", "secrets_not_drawn"),
     },
     "pettingzoo": OWN | {"api_test", "seed_test", "state_test", "render_test"},
     "gymnasium": OWN | {"gymnasium_check_env", "gymnasium_render", "sb3_check_env"},

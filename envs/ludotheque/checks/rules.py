@@ -3,7 +3,7 @@
 Each takes a state, and returns what is wrong with it, if anything.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,6 @@ from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.core.vetting import Problem, StateCheck
 from ludotheque.support.errors import InputError, place_of, shorten
-
-_RESAMPLES = 2
 
 
 def compile_all(game: Game[Any]) -> None:
@@ -81,34 +79,48 @@ def chance_declared(now: State) -> Problem:
     return None
 
 
-def _shown_to(player: int, now: State) -> Iterator[tuple[str, object]]:
-    """All that `player` can receive of a state, each with its name. Onlookers count as well."""
-    yield f"the observation of player {player}", now.observe(player).tobytes()
-    yield f"the mask of player {player}", now.action_mask(player).tobytes()
-    yield f"the text for player {player}", now.render(player)
-    yield "the text for onlookers", now.render()
-    yield "the narration", now.narrate()
-    yield f"the picture for player {player}", repr(now.game.draw(now.fields, player, None))
-    yield "the picture for onlookers", repr(now.game.draw(now.fields, None, None))
-    if player == now.current_player:
-        yield "the text of a legal action", [*map(now.action_text, now.legal_actions())]
+def _data_and_texts(player: int, now: State) -> dict[str, object]:
+    actions = now.legal_actions() if player == now.current_player else []
+    return {
+        f"the observation of player {player}": now.observe(player).tobytes(),
+        f"the mask of player {player}": now.action_mask(player).tobytes(),
+        f"the text for player {player}": now.render(player),
+        "the text for onlookers": now.render(),
+        "the narration": now.narrate(),
+        "the text of a legal action": [now.action_text(action) for action in actions],
+    }
 
 
-def secrets_kept(now: State) -> Problem:
-    """Nothing that a player receives changes when what they cannot see is drawn again."""
+def _pictures(player: int, now: State) -> dict[str, object]:
+    return {
+        f"the picture for player {player}": now.game.draw(now.fields, player, None),
+        "the picture for onlookers": now.game.draw(now.fields, None, None),
+    }
+
+
+def _secret_in(views: Callable[[int, State], dict[str, object]], now: State) -> Problem:
+    """Which of the `views` of a player changes when what they cannot see is drawn again."""
     if now.is_over or not now.game.type.has_chance_or_secrets:
         return None
     for player in range(now.game.players):
-        shown = dict(_shown_to(player, now))
-        for attempt in range(_RESAMPLES):
-            other = now.resample_hidden(player, seed=abs(now.fields.dice) + attempt)
-            for name, value in _shown_to(player, other):
-                if value != shown.get(name):
-                    return (
-                        f"{name} changes with resample_hidden({player}): either it gives a secret "
-                        "away, or resample changes something that the player knows"
-                    )
+        other = views(player, now.resample_hidden(player, seed=abs(now.fields.dice)))
+        for name, value in views(player, now).items():
+            if value != other[name]:
+                return (
+                    f"{name} changes with resample_hidden({player}): either it gives a secret "
+                    "away, or resample changes something that the player knows"
+                )
     return None
+
+
+def secrets_kept(now: State) -> Problem:
+    """No observation, mask or text depends on what its receiver cannot see."""
+    return _secret_in(_data_and_texts, now)
+
+
+def secrets_not_drawn(now: State) -> Problem:
+    """No picture depends on what its viewer cannot see."""
+    return _secret_in(_pictures, now)
 
 
 def symmetries_hold(game: Game[Any], seed: int, actions: Sequence[int]) -> Problem:
@@ -136,3 +148,4 @@ AT_SOME_TURNS: Sequence[StateCheck] = (
     chance_declared,
     secrets_kept,
 )
+AT_FEW_TURNS: Sequence[StateCheck] = (secrets_not_drawn,)

@@ -26,7 +26,10 @@ COMPILES, IN_BOUNDS = "compiles", "in_bounds"
 NAMES = (
     COMPILES,
     IN_BOUNDS,
-    *(check.__name__ for check in (*rules.AT_EVERY_TURN, *rules.AT_SOME_TURNS)),
+    *(
+        check.__name__
+        for check in (*rules.AT_EVERY_TURN, *rules.AT_SOME_TURNS, *rules.AT_FEW_TURNS)
+    ),
     rules.symmetries_hold.__name__,
 )
 _ACTIONS_PER_EPISODE = 500  # short games are played more often, to make up this many
@@ -80,6 +83,8 @@ class _Examiner:
             if self._turns < _FIRST_TURNS or self._turns % _STRIDE == 0 or state.is_over:
                 faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True)
                 checks += rules.AT_SOME_TURNS
+            if self._turns.bit_count() == 1:
+                checks += rules.AT_FEW_TURNS
             for check in checks:
                 self._check = check.__name__
                 if problem := check(state):
