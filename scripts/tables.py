@@ -46,7 +46,7 @@ def costs(with_five: list[str]) -> None:
     builds += [(star(rule), f"chinese_checkers-3-{rule}") for rule in WIN_RULES]
     rows = []
     for arguments, files in builds:
-        for path in table_path("").parent.glob(f"{files}*.table"):
+        for path in table_path("").parent.glob(f"{files}-*.table"):
             path.unlink()
         content, seconds, peak = solve(f"{arguments} --threads 2")
         size = size_text(os.path.getsize(content["path"]))

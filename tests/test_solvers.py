@@ -7,7 +7,7 @@ import pytest
 
 import ludotheque
 from ludotheque.core import flow
-from ludotheque.evaluation.exact import _after, _distinct
+from ludotheque.evaluation.exact import _distinct
 from ludotheque.evaluation.exam import exam
 from ludotheque.games.solitaire import solver as peg_solver
 from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, NAMES
@@ -15,7 +15,7 @@ from ludotheque.games.solitaire.heuristic import pegs_after
 from ludotheque.games.solitaire.rules import lay_out
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.solving.answers import Solution
-from ludotheque.solving.solver import Solver, solve
+from ludotheque.solving.solver import Solver, after_each, solve
 from tests import known_answers, reference
 from tests.matchsticks import Matchsticks
 
@@ -53,7 +53,7 @@ def test_the_number_of_cat_and_mouse_positions():
         if not masks.any():
             break
         parents, actions = np.divmod(np.flatnonzero(masks), game.num_actions)
-        children = _after(game, states[parents], actions)
+        children = after_each(game, states[parents], actions)
         states = children[_distinct(children)]  # the cats' rows tell the depth, so none recurs
         total += len(states)
     assert total == known_answers.CAT_AND_MOUSE_POSITIONS_FROM_30
@@ -168,7 +168,7 @@ def test_only_five_vacancies_can_end_on_the_centre():
 
 def test_the_solver_says_when_it_gives_up(monkeypatch):
     monkeypatch.setattr(peg_solver, "MAX_POSITIONS", 5)
-    monkeypatch.setattr(peg_solver, "_table", lambda goal: np.zeros(1 << 26, np.int64))
+    monkeypatch.setattr(peg_solver, "_table", lambda *rules: np.zeros(1 << 26, np.int64))
     with pytest.raises(ludotheque.GaveUpError, match=rf"gave up on [o.]{{{HOLES}}} after 5"):
         is_won(ludotheque.game("solitaire").initial_state(0))
     assert solve(ludotheque.game("solitaire").initial_state(0)) is None

@@ -11,7 +11,10 @@ import numpy as np
 import pytest
 
 import ludotheque
+from ludotheque.games.dames.game import Dames
+from ludotheque.jit.compiler import Kernels
 from ludotheque.solving import table_files
+from ludotheque.solving.answers import Solution
 from ludotheque.solving.solver import solve
 from ludotheque.solving.table_files import open_table, table_path
 
@@ -55,7 +58,7 @@ def test_a_table_is_built_once_and_mapped():
         lambda data: data[:-2],
         lambda data: data + b"\0\0",
         lambda data: data[:-1] + b"\x7f",
-        lambda data: data[:16] + b"\x02" + data[17:],
+        lambda data: data[:16] + b"\x01" + data[17:],
     ],
     ids=["emptied", "cut", "longer", "a code", "the version"],
 )
@@ -154,3 +157,46 @@ def test_nothing_is_built_until_a_table_is_needed(folder):
     with pytest.raises(ludotheque.InputError, match=r"not solved beyond 4 pieces; .* --pieces 5"):
         ludotheque.agent("perfect", dames).act(dames.initial_state(0))
     assert not folder.exists()
+
+
+class FlyingDames(Dames):
+    def write_options(self, state):
+        super().write_options(state)
+        state.flying_kings = True
+
+
+def two_kings_against_one(game):
+    return solve(game.parse("B:WK14:BK1,K2"))
+
+
+@pytest.mark.slow
+def test_a_subclass_with_another_rule_has_its_own_tables(folder):
+    assert two_kings_against_one(FlyingDames(rules="american")) == Solution("draw", None)
+    assert two_kings_against_one(Dames(rules="american")) == Solution("win", 33)
+    assert len(list(folder.glob("*.table"))) == 2
+
+
+def test_a_table_is_named_after_the_rules_and_not_after_the_options_that_it_ignores(monkeypatch):
+    usual = Dames().solver().path(4)
+    assert Dames(draw_after=9, allow_resign=True, first_player="random").solver().path(4) == usual
+    monkeypatch.setattr(Kernels, "digest", b"that of other compiled rules")
+    assert Dames().solver().path(4) != usual
+
+
+@pytest.mark.slow
+def test_a_table_that_was_stored_without_the_key_of_its_rules_is_not_trusted(folder):
+    flying, stock = (kind(rules="american").solver() for kind in (FlyingDames, Dames))
+    codes = flying.table(3)
+    open_table("dames-american-3", len(codes), lambda out: np.copyto(out, codes))
+    shutil.copy(table_path("dames-american-3"), stock.path(3))
+    assert two_kings_against_one(stock.game) == Solution("win", 33)
+
+
+@pytest.mark.slow
+def test_rules_that_cannot_be_traced_store_no_table(folder, monkeypatch):
+    monkeypatch.setattr("ludotheque.solving.retrograde._steps_digest", lambda steps: None)
+    game = Dames(rules="american")
+    assert two_kings_against_one(game) == Solution("win", 33)
+    assert not folder.exists()
+    with pytest.raises(ludotheque.InputError, match="cannot be traced"):
+        game.solver().build_table(3, 1)

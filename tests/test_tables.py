@@ -14,12 +14,11 @@ import pytest
 import ludotheque
 from ludotheque.games.chinese_checkers import solver as star_solver
 from ludotheque.games.dames import solver as dames_solver
-from ludotheque.games.dames.endings import ENTRIES, Material
 from ludotheque.games.dames.retrograde import STEPS
+from ludotheque.games.dames.tablebase import ENTRIES, Material
 from ludotheque.solving import answers, retrograde, table_files
 from ludotheque.solving.answers import Solution
 from ludotheque.solving.solver import solve
-from ludotheque.solving.table_files import table_path
 from tests import known_answers, reference
 
 pytestmark = pytest.mark.slow
@@ -27,9 +26,9 @@ pytestmark = pytest.mark.slow
 OPPOSITE = {"win": "loss", "draw": "draw", "loss": "win"}
 
 
-def needs(table):
-    if not table_path(table).exists():
-        pytest.skip(f"the table {table} has not been built")
+def needs(path):
+    if not path.exists():
+        pytest.skip(f"the table {path.name} has not been built")
 
 
 def merit(solution):
@@ -108,7 +107,7 @@ def test_perfect_wins_the_studies_in_the_known_number_of_moves(position, distanc
 @pytest.mark.parametrize("pieces", [4, 5])
 def test_the_solve_command_counts_as_chinook_does(command, pieces):
     if pieces == 5:
-        needs("dames-american-5")
+        needs(ludotheque.game("dames", rules="american").solver().path(5))
     options = "--option", "rules=american", "draw_after=none"
     status, output, _ = command("solve", "dames", "--pieces", pieces, "--json", *options)
     assert status == 0
@@ -117,24 +116,24 @@ def test_the_solve_command_counts_as_chinook_does(command, pieces):
 
 
 @pytest.mark.parametrize(
-    ("rules", "huffing", "pieces", "table"),
+    ("rules", "huffing", "pieces", "is_large"),
     [
-        ("leaflet", True, 4, None),
-        ("american", False, 4, None),
-        ("czech", False, 3, None),
-        ("leaflet", False, 3, None),
-        ("american", True, 3, None),
-        ("czech", True, 3, None),
-        ("czech", False, 4, "dames-czech-4"),
-        ("leaflet", True, 5, "dames-leaflet-huffing-5"),
-        ("american", False, 5, "dames-american-5"),
-        ("czech", False, 5, "dames-czech-5"),
+        ("leaflet", True, 4, False),
+        ("american", False, 4, False),
+        ("czech", False, 3, False),
+        ("leaflet", False, 3, False),
+        ("american", True, 3, False),
+        ("czech", True, 3, False),
+        ("czech", False, 4, True),
+        ("leaflet", True, 5, True),
+        ("american", False, 5, True),
+        ("czech", False, 5, True),
     ],
 )
-def test_endings_follow_from_their_successors(rules, huffing, pieces, table):
-    if table:
-        needs(table)
+def test_endgames_follow_from_their_successors(rules, huffing, pieces, is_large):
     game, rng = ludotheque.game("dames", rules=rules, huffing=huffing), random.Random(pieces)
+    if is_large:
+        needs(game.solver().path(pieces))
     is_preset = "huffing" not in game.changed_options()
     sizes = rng.choices([pieces, pieces - 1], [9, 1], k=2000 if is_preset else 700)
     later = check_against_the_plain_rules(game, [random_ending(rng, size) for size in sizes])
@@ -145,12 +144,12 @@ def test_endings_follow_from_their_successors(rules, huffing, pieces, table):
 
 @pytest.mark.parametrize("win_rule", ["all", "filled"])
 def test_the_small_star_follows_from_its_successors(win_rule):
-    needs(f"chinese_checkers-3-{win_rule}")
     game, rng = ludotheque.game("chinese_checkers", pegs=3, win_rule=win_rule), random.Random(0)
+    needs(game.solver().path())
     decided = np.flatnonzero(abs(game.solver().table()) > answers.DRAW)  # rare under "all"
     texts = [star_solver.position_at(rng.choice(decided)) for _ in range(1000)]
     check_against_the_plain_rules(game, texts + [random_star(rng) for _ in range(2000)])
-    assert game.solver().build(None, 1).counts[0].positions == comb(37, 3) * comb(34, 3)
+    assert game.solver().build_table(None, 1).counts[0].positions == comb(37, 3) * comb(34, 3)
 
 
 @pytest.mark.parametrize("win_rule", ["all", "filled"])
@@ -158,7 +157,7 @@ def test_the_steps_that_solve_the_small_star(win_rule):
     """On made-up answers, so that it needs no table."""
     game, rng = ludotheque.game("chinese_checkers", pegs=3, win_rule=win_rule), random.Random(1)
     solver, steps = game.solver(), star_solver.STEPS
-    scratch = retrograde.Retrograde(game, steps, 1).scratch()
+    scratch = retrograde.Retrograde(game, steps).scratch()
     codes, woken = np.zeros(star_solver.ENTRIES, np.int16), np.zeros(star_solver.ENTRIES, bool)
     near_the_end = ["0:" + "1.1" + "." * 30 + "01" + "00", "1:" + "110" + "." * 30 + "1.00"]
 
@@ -186,7 +185,7 @@ def test_threads_build_the_same_table(monkeypatch):
     monkeypatch.setattr(retrograde, "_CHUNK", 500)
     codes = np.zeros(ENTRIES[3], np.int16)
     slices = [part for count in (1, 2, 3) for part in dames_solver._slices(count)]
-    retrograde.Retrograde(game, STEPS, 3).solve("", codes, slices)
+    retrograde.Retrograde(game, STEPS, ["draw_after"]).solve("", codes, slices, 3)
     assert (codes == game.solver().table(3)).all()
 
 
@@ -194,7 +193,7 @@ def test_a_table_beyond_the_usual_is_used_only_if_it_is_stored(tmp_path, monkeyp
     game = ludotheque.game("dames", rules="american")
     state = game.parse("W:WK19,K23:B12,K28")
     game.solver().table(4)
-    stored = table_path("dames-american-4")
+    stored = game.solver().path(4)
     monkeypatch.setattr(dames_solver, "USUAL_PIECES", 3)
     monkeypatch.setattr(table_files, "cache_folder", lambda: tmp_path)
     assert solve(state) is None

@@ -13,22 +13,31 @@ from ludotheque.core.record import finish_move
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Ints
 from ludotheque.solving import answers
-from ludotheque.solving.solver import Oracle, as_oracle
+from ludotheque.solving.grading import Grader, why_no_grading
+from ludotheque.solving.solver import Solver, solve
 from ludotheque.support.errors import InputError
 
 _UNMEASURED_LINE = 10  # moves shown where no distance says when to stop
 
 
-def solver_for(game: Game[Any], purpose: str) -> Oracle:
+def any_solver_for(game: Game[Any], purpose: str) -> Solver:
     """The solver of `game`, or an InputError that says that `purpose` needs one."""
-    solver = game.solver()
+    solver: Solver | None = game.solver()
     if solver is None:
         options = ", ".join(f"{name}={value}" for name, value in game.changed_options().items())
         raise InputError(
             f"{purpose} needs a solved game, and {game.name} is not solved"
             + (f" with {options}" if options else "")
         )
-    return as_oracle(game, solver)
+    return solver
+
+
+def solver_for(game: Game[Any], purpose: str) -> Solver:
+    """As `any_solver_for`, for a `purpose` that grades moves, which a game with payoffs refuses."""
+    solver = any_solver_for(game, purpose)
+    if reason := why_no_grading(game):
+        raise InputError(f"{purpose} is not possible: {reason}")
+    return solver
 
 
 class PerfectAgent(BuiltInAgent):
@@ -36,7 +45,7 @@ class PerfectAgent(BuiltInAgent):
 
     def __init__(self, game: Game[Any], name: str = "perfect") -> None:
         super().__init__(game, name)
-        self._solver = solver_for(game, "the agent 'perfect'")
+        self._solver = any_solver_for(game, "the agent 'perfect'")
 
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         self._solver.choose(games.states, rows, games.rngs, actions)
@@ -49,18 +58,17 @@ class PerfectAgent(BuiltInAgent):
     def analyse(self, state: State) -> Analysis:
         """The exact value of `state`, equal weights on its best actions, and a best line."""
         check_state(self.game, state)
-        rngs = self._rngs_outside_matches.copy()  # looking must not change what it goes on to play
-        action = self._best_action(state, rngs.copy())
-        codes = self._solver.action_codes(state.data)[0]
+        grader, legal = Grader(self.game, self._solver), state.legal_actions()
+        action = self._best_action(state, self._rngs_outside_matches.copy())
+        codes = np.full(self.game.num_actions, answers.ILLEGAL)
+        codes[legal] = grader.codes_after(state.data.repeat(len(legal)), np.array(legal))
         best = codes >= codes[action]
-        solution = answers.decode(codes[action])
-        assert solution is not None
         return Analysis(
             action=action,
-            value={"win": 1.0, "draw": 0.0, "loss": self.game.type.min_return}[solution.result],
+            value=float(grader.values(codes)[action]),
             weights=(best / best.sum()).astype(np.float32),
-            line=self._line(state.clone(), solution.distance or _UNMEASURED_LINE, rngs),
-            nodes=len(state.legal_actions()),
+            line=self.best_line(state),
+            nodes=len(legal),
             state=state.clone(),
         )
 
@@ -69,7 +77,10 @@ class PerfectAgent(BuiltInAgent):
         self.write_actions(LiveGames.of(state, rngs), only_row(), action)
         return int(action[0])
 
-    def _line(self, state: State, moves: int, rngs: Ints) -> list[str]:
+    def best_line(self, state: State) -> list[str]:
+        """Best play from `state`. Calling it does not advance the agent's random numbers."""
+        solution, rngs = solve(state), self._rngs_outside_matches.copy()
+        moves = (solution and solution.distance) or _UNMEASURED_LINE
         line: list[str] = []
         while len(line) < moves and not state.is_over:
             played, state = finish_move(state, lambda at: self._best_action(at, rngs))

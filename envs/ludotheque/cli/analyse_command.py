@@ -80,6 +80,7 @@ def run(given: argparse.Namespace) -> int:
         listed = review.games if given.moves or len(review.games) == 1 else []
         tables = [*map(review.moves_table, listed), review.players_table(), review.table(top)]
         print(*tables, sep="\n\n")
+    arguments.warn(review.warnings)
     if page:
         html_output.announce(page)
     return int(not is_whole)

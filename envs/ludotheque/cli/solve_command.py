@@ -5,22 +5,23 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from ludotheque.agents.perfect import PerfectAgent, solver_for
+from ludotheque.agents.perfect import PerfectAgent, any_solver_for
 from ludotheque.cli import arguments
-from ludotheque.jit.workers import MAX_THREADS
 from ludotheque.solving.answers import Solution, decode
+from ludotheque.solving.census import BuildsTables, Survey
 from ludotheque.solving.retrograde import usual_threads
+from ludotheque.solving.solver import Oracle, codes_of
 from ludotheque.solving.table_files import size_text
-from ludotheque.solving.table_solver import Survey, TableSolver
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 from ludotheque.support.text import format_table, printable
+from ludotheque.support.threads import MAX_THREADS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's arguments to `parser`."""
     arguments.add_game(parser)
-    parser.add_argument("--pieces", metavar="N", help="the most pieces in an ending (default 4)")
+    parser.add_argument("--pieces", metavar="N", help="the most pieces in an endgame (default 4)")
     parser.add_argument(
         "--threads", default=usual_threads(), metavar="N", help="default: one for each core"
     )
@@ -52,12 +53,12 @@ def _verdict(solution: Solution, mover: int, players: int) -> str:
 def run(given: argparse.Namespace) -> None:
     """Build and print what the `given` arguments ask for."""
     game = arguments.game_from(given.game, given.option)
-    solver = solver_for(game, "`ludotheque solve`")
+    solver = any_solver_for(game, "`ludotheque solve`")
     threads = whole_number("--threads", given.threads, 1, MAX_THREADS)
     content: dict[str, Any] = {"game": game.name, "options": game.changed_options()}
     paragraphs = []
-    if isinstance(solver, TableSolver):
-        survey = solver.build(given.pieces, threads)
+    if isinstance(solver, BuildsTables):
+        survey = solver.build_table(given.pieces, threads)
         content |= {**asdict(survey), "path": str(survey.path)}
         paragraphs.append(_survey_text(survey))
     elif given.pieces is not None:
@@ -65,11 +66,11 @@ def run(given: argparse.Namespace) -> None:
 
     start = game.initial_state(0)
     content["start"] = None
-    if solution := decode(solver.codes(start.data)[0]):
-        line = PerfectAgent(game).analyse(start).line
+    if solution := decode(codes_of(game, solver, start.data)[0]):
+        line = PerfectAgent(game).best_line(start)
         content["start"] = {"position": start.text(), **asdict(solution), "line": line}
         verdict = _verdict(solution, start.current_player, game.players)
         paragraphs.append(f"From {start.text()}, {verdict}:\n  {' '.join(line)}")
-    elif game.options["position"]:
+    elif game.options["position"] and isinstance(solver, Oracle):
         paragraphs.append(f"{start.text()} has no answer: {solver.limits()}.")
     print(json.dumps(content, indent=2) if given.json else "\n\n".join(paragraphs))

@@ -15,7 +15,8 @@ from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving import answers
-from ludotheque.solving.solver import Solver, as_oracle
+from ludotheque.solving.grading import Grader
+from ludotheque.solving.solver import Solver, after_each
 
 EXAMPLES = 5
 _START_SAMPLES = 256  # enough to meet each of a game's few random starts
@@ -31,7 +32,7 @@ class Blunders:
 
     @property
     def rate(self) -> float | None:
-        """Blunders for each decision; None if there was no decision."""
+        """The share of decisions that were blunders, or None if there was no decision."""
         return self.count / self.decisions if self.decisions else None
 
 
@@ -46,13 +47,6 @@ class BestResponse:
     line: list[str] | None = None  # a shortest one, with both sides' moves
 
 
-def _after(game: Game[Any], states: States, actions: Ints) -> States:
-    table = Table(game, len(states), [])
-    table.states[:] = states
-    table.play(table.rows, actions)
-    return table.states
-
-
 class BlunderCounter:
     """Watches a match, and keeps each agent's blunders as `solver` judges them."""
 
@@ -63,14 +57,14 @@ class BlunderCounter:
     def __call__(self, table: Table, rows: Ints, actions: Ints) -> None:
         """Judge `actions[rows]`, which one agent is about to play at `table`."""
         game = table.game
-        solver = as_oracle(game, self._solver)
+        grader = Grader(game, self._solver)
         movers = arrays.progress(game, table.states)[1]
         agent = table.agents[table.seating[rows[0], movers[rows[0]]]]  # all rows are one agent's
         rows = rows[arrays.observe(game, table.states, rows)[1].sum(axis=1) > 1]
-        before = solver.codes(table.states[rows])
+        before = grader.codes(table.states[rows])
         rows, before = rows[before >= answers.DRAW], before[before >= answers.DRAW]
-        after = solver.codes_after(table.states[rows], actions[rows])
-        thrown = rows[answers.outcomes(after) < answers.outcomes(before)]
+        after = grader.codes_after(table.states[rows], actions[rows])
+        thrown = rows[grader.losses(before, after) > 0]
 
         blunders = self.by_agent.setdefault(agent, Blunders())
         blunders.decisions += len(rows)
@@ -92,8 +86,9 @@ def _distinct(states: States) -> Ints:
 def best_response(agent: Agent, solver: Solver, seed: int) -> BestResponse | None:
     """Try every line against the agent, breadth first.
 
-    None if `solver` finds no seat with a forced win, or the game has too many lines. The agent
-    chooses once in each position, from `seed`, so for one that draws lots this tests one draw.
+    It gives None if `solver` finds no seat with a forced win, or the game has too many lines. The
+    agent chooses once in each position, with random numbers from `seed`. So for an agent that plays
+    at random, this tests only one of its ways to play.
     """
     if not solver.is_small:
         return None
@@ -128,7 +123,7 @@ def _search_lines(agent: Agent, seat: int, starts: States, seed: int) -> BestRes
         parents, actions = arrays.legal_pairs(options)
         if not len(parents):
             break
-        children = _after(game, states[parents], actions)
+        children = after_each(game, states[parents], actions)
         kept = _distinct(children)
         history.append((parents[kept], actions[kept]))
         states = children[kept]

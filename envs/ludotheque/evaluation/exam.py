@@ -16,11 +16,11 @@ from ludotheque.core.chance import CHOICES, check_seed, generators, hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.evaluation.entrants import agent_warnings, game_for, policy_sha256
 from ludotheque.evaluation.exact import EXAMPLES
-from ludotheque.evaluation.exam_positions import PLAY, UNIFORM, chance_of_right, exam_positions
+from ludotheque.evaluation.exam_positions import PLAY, UNIFORM, exam_positions
 from ludotheque.evaluation.statistics import score_interval
 from ludotheque.jit.compiler import Floats, Ints, States
 from ludotheque.solving import answers
-from ludotheque.solving.solver import Oracle
+from ludotheque.solving.grading import Grader
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 from ludotheque.support.text import format_table, printable
@@ -130,12 +130,12 @@ def _band(code: int) -> str:
 
 
 def _play_moves(
-    agent: Agent, solver: Oracle, positions: States, seed: int
+    agent: Agent, grader: Grader, positions: States, seed: int
 ) -> tuple[list[list[int]], Ints]:
     """The actions of the agent's whole move in each position, and the code that it gets."""
     states, rows = positions.copy(), np.arange(len(positions))
     rngs = generators(hashed_seed(seed), len(states), CHOICES)
-    games = LiveGames(solver.game, states, rngs)
+    games = LiveGames(grader.game, states, rngs)
     actions, codes = np.zeros((2, len(states)), np.int64)
     moves: list[list[int]] = [[] for _ in rows]
     while len(rows):
@@ -143,21 +143,23 @@ def _play_moves(
         chosen = actions[rows]
         for row, action in zip(rows.tolist(), chosen.tolist(), strict=True):
             moves[row].append(action)
-        codes[rows] = solver.codes_after(states[rows], chosen)
-        after = solver.after(states[rows], chosen)
-        for clock in solver.clocks:  # the agent may read them
-            solver.fields(after)[clock] = solver.fields(states)[clock][rows]
+        codes[rows] = grader.codes_after(states[rows], chosen)
+        after = grader.after(states[rows], chosen)
+        for clock in grader.solver.clocks:  # the agent may read them
+            grader.fields(after)[clock] = grader.fields(states)[clock][rows]
         states[rows] = after
-        rows = rows[solver.fields(after)["mid_move"] != 0]
+        rows = rows[grader.fields(after)["mid_move"] != 0]
     return moves, codes
 
 
-def _sit(agent: Agent, solver: Oracle, texts: Sequence[str], seed: int) -> tuple[Part, Floats]:
-    game = solver.game
+def _mark_part(
+    agent: Agent, grader: Grader, texts: Sequence[str], seed: int
+) -> tuple[Part, Floats]:
+    game = grader.game
     states = np.concatenate([game.parse(text).data for text in texts])
-    codes, chances = solver.codes(states), chance_of_right(solver, states)
-    moves, left = _play_moves(agent, solver, states, seed)
-    right = (answers.outcomes(left) == answers.outcomes(codes)).astype(np.float64)
+    codes, chances = grader.codes(states), grader.chance_of_no_loss(states)
+    moves, left = _play_moves(agent, grader, states, seed)
+    right = (grader.losses(codes, left) == 0).astype(np.float64)
     bands = np.array([_band(code) for code in codes])
     by_distance = {
         band: Marks(**_marks(right[bands == band], chances[bands == band]))
@@ -165,7 +167,7 @@ def _sit(agent: Agent, solver: Oracle, texts: Sequence[str], seed: int) -> tuple
         if band in bands
     }
     failed = np.flatnonzero(right == 0)[:EXAMPLES]
-    best = _play_moves(make_agent("perfect", game), solver, states[failed], seed)[0]
+    best = _play_moves(make_agent("perfect", game), grader, states[failed], seed)[0]
     failures = [
         Failure(
             position=texts[row],
@@ -194,16 +196,23 @@ def exam(
     and half are drawn uniformly; `seed` chooses them. `sample` and `trust` are as for an agent.
     """
     game = game_for(game, [agent])
-    solver = solver_for(game, "an exam")
+    grader = Grader(game, solver_for(game, "an exam"))
     count, seed = whole_number("positions", positions, 1, MAX_POSITIONS), check_seed(seed)
     candidate = make_agent(agent, game, sample=sample, trust=trust)
     uniform = exam_positions(game, UNIFORM, count // 2, seed)
-    papers = {PLAY: exam_positions(game, PLAY, count - len(uniform), seed), UNIFORM: uniform}
-    sat = {kind: _sit(candidate, solver, texts, seed) for kind, texts in papers.items() if texts}
-    if not sat:
+    positions_by_kind = {
+        PLAY: exam_positions(game, PLAY, count - len(uniform), seed),
+        UNIFORM: uniform,
+    }
+    marked = {
+        kind: _mark_part(candidate, grader, texts, seed)
+        for kind, texts in positions_by_kind.items()
+        if texts
+    }
+    if not marked:
         raise InputError(f"no solved position of {game!r} was found in which the choice matters")
-    parts = {kind: part for kind, (part, _) in sat.items()}
-    right = np.concatenate([marked for _, marked in sat.values()])
+    parts = {kind: part for kind, (part, _) in marked.items()}
+    right = np.concatenate([is_right for _, is_right in marked.values()])
     chances = np.concatenate([np.full(part.positions, part.chance) for part in parts.values()])
     warnings = agent_warnings(game, [candidate], [candidate.name])
     if len(right) < count:

@@ -11,7 +11,7 @@ from ludotheque.agents.asking import ask_move
 from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played, Record, play_move, result_of
-from ludotheque.play.hints import Hint, best_moves
+from ludotheque.play.hints import Hint, hint_for
 from ludotheque.records.files import RecordFile
 from ludotheque.review.judge import Judge, make_judge
 from ludotheque.support.errors import InputError
@@ -57,7 +57,7 @@ class Session:
     @property
     def needs_privacy(self) -> bool:
         """Whether people must take the screen in turns. Even their legal moves tell secrets."""
-        return self.game.type.has_chance_or_secrets and len(self.people) > 1
+        return self.game.type.has_secrets and len(self.people) > 1
 
     @property
     def common_viewer(self) -> int | None:
@@ -106,15 +106,10 @@ class Session:
         """What the adviser would play, and the best few moves as a search or a solver sees them."""
         if self.state.is_over:
             raise InputError("the game is over")
-        judge = Judge(self._judge)
-        best = best_moves(judge, self.state)
-        lines = [f"best moves by {judge.thinker_for(self.state).agent.name}, from -1 to +1:"]
-        width = max(len(move) for move, _ in best)
-        lines += [f"  {move:<{width}}  {round(value, 2) + 0.0:+.2f}" for move, value in best]
+        hint = hint_for(Judge(self._judge), self.state)
         if self._adviser is None:
-            return Hint(best[0][0], lines)
-        move = self._ask(self._adviser)
-        return Hint(move, [f"{self._adviser.name} would play {move}", *lines])
+            return hint
+        return hint._replace(move=self._ask(self._adviser), adviser=self._adviser.name)
 
     def undo(self) -> str:
         """Take back the last move of a person, and the replies to it."""

@@ -119,7 +119,7 @@ class TerminalGame:
         elif command == "moves":
             print(_in_lines(session.state.legal_moves()))
         elif command == "hint":
-            print("\n".join(map(printable, session.hint().lines)))
+            print("\n".join(map(printable, session.hint().lines())))
         elif command == "undo":
             print(session.undo())
         elif command == "board":

@@ -128,8 +128,8 @@ class WindowGame:
             self._at_screen, self._message = session.state.current_player, ""
         elif button == "Hint":
             if not self._awaits_handover:
-                self._hint, lines = session.hint()
-                self._message = "\n".join(map(str.strip, lines))
+                hint = session.hint()
+                self._hint, self._message = hint.move, "\n".join(map(str.strip, hint.lines()))
         elif button == "Undo":
             self._begin_move(session.undo())
         elif button == "Save":

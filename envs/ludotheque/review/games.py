@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -14,8 +14,9 @@ from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
+from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.records.files import NewFile, PathName, read_records
-from ludotheque.review.judge import make_judge
+from ludotheque.review.judge import make_judge, solver_warnings
 from ludotheque.review.moves import (
     MISTAKES,
     OUTCOMES,
@@ -29,6 +30,7 @@ from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, write_page
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.options import whole_number
 from ludotheque.support.tables import ResultTable
+from ludotheque.support.text import printable
 
 RANKED = 10
 _MOST_PLAYERS = 20  # rows of the table of players
@@ -41,22 +43,27 @@ def _signed(value: float | None) -> str:
 
 def _cells(move: MoveReview) -> list[object]:
     weights = list(move.weights.items())[:_WEIGHTS_SHOWN]
+    loss = f"{move.loss:.2f} exact" if move.exact else f"{move.loss:.2f}"
     return [
         *(move.number, move.name, move.move, move.verdict),
-        f"{move.loss:.2f}{' exact' * move.exact}" * move.is_costly,
+        loss if move.is_costly else "",
         move.solution or _signed(move.value),
-        ", ".join(move.line[:_LINE_SHOWN]) * move.is_costly,
-        *[_signed(move.agent_value)] * bool(move.agent),
+        ", ".join(move.line[:_LINE_SHOWN]) if move.is_costly else "",
+        *([_signed(move.agent_value)] if move.agent else []),
         ", ".join(f"{text} ({share:.0%})" for text, share in weights),
     ]
 
 
 @dataclass(frozen=True)
 class Review:
-    """The reviews of some `games`, with the thoughts of the `agent` of that name, if any."""
+    """The reviews of some `games`, with the thoughts of the `agent` of that name, if any.
+
+    `warnings` say why the agent or the judge may not be at its best in these games.
+    """
 
     games: list[GameReview]
     agent: str | None
+    warnings: list[str] = field(default_factory=list)
 
     @cached_property
     def worst(self) -> list[MoveReview]:
@@ -67,7 +74,7 @@ class Review:
         """What `--json` prints: the `top` worst moves, and every move of every game."""
         worst = [move.to_dict() for move in self.worst[:top]]
         games = [game.to_dict() for game in self.games]
-        return {"agent": self.agent, "worst": worst, "games": games}
+        return {"agent": self.agent, "worst": worst, "games": games, "warnings": self.warnings}
 
     def _header(self) -> list[str]:
         thoughts = ["agent's value", "agent's weights"] if self.agent else ["judge's weights"]
@@ -85,7 +92,7 @@ class Review:
         judges = " and ".join(dict.fromkeys(game.judge for game in self.games))
         title = f"The worst of {judged:,} moves; exact where solved, else judged by {judges}"
         rows = [[move.game, *_cells(move)] for move in self.worst[:top]]
-        header, notes = ["game", *self._header()], ["No move lost anything."] * (not rows)
+        header, notes = ["game", *self._header()], [] if rows else ["No move lost anything."]
         return ResultTable(header, rows, len(header), [title], notes)
 
     def players_table(self) -> ResultTable:
@@ -109,7 +116,7 @@ class Review:
         header = ["player", "wins", "draws", "losses", "moves"]
         header += ["blunders", "mistakes", "inaccuracies", "mean loss"]
         left_out = len(names) - len(rows)
-        notes = [f"and {left_out:,} players with fewer moves"] * (left_out > 0)
+        notes = [f"and {left_out:,} players with fewer moves"] if left_out else []
         return ResultTable(header, rows, notes=notes)
 
     def save_html(self, path: PathName | NewFile, games: int = KEPT_GAMES) -> None:
@@ -120,7 +127,8 @@ class Review:
         write_page(file, "Analysis", self.players_table(), kept, len(self.games))
 
     def __str__(self) -> str:
-        return f"{self.players_table()}\n\n{self.table()}"
+        warnings = "\n".join(f"warning: {printable(warning)}" for warning in self.warnings)
+        return "\n\n".join(filter(None, [str(self.players_table()), str(self.table()), warnings]))
 
     def __repr__(self) -> str:
         return f"<review of {len(self.games):,} games>"
@@ -155,8 +163,8 @@ def review_games(
         """A file may mix rules, and hold as many starts as games."""
         if pair := next((pair for pair in made if pair[1].game.has_rules_of(game)), None):
             return pair
-        thinker = None if agent is None else make_agent(agent, game, trust=trust)
-        made.append((thinker, make_judge(judge, game, trust)))
+        explained = None if agent is None else make_agent(agent, game, trust=trust)
+        made.append((explained, make_judge(judge, game, trust)))
         return made[-1]
 
     if not records:
@@ -171,12 +179,17 @@ def review_games(
         chosen.items(), unit="game", delay=1, leave=False, disable=None if progress else True
     )
     for number, record in bar:
-        thinker, referee = agents_for(record.game)
-        name, seats = thinker.name if thinker else None, _judged_seats(record, player)
-        moves = review_moves(number, record, referee, [thinker] * record.game.players, seats)
+        explained, referee = agents_for(record.game)
+        name, seats = explained.name if explained else None, _judged_seats(record, player)
+        moves = review_moves(number, record, referee, [explained] * record.game.players, seats)
         seat = _shown_seat(record, seats, [name, first.agents[0]])
         games.append(GameReview(number, record, seat, referee.name, moves))
-    return Review(games, name)
+    warnings = []
+    for explained, referee in made:
+        agents = [each for each in (explained, referee) if each]
+        warnings += agent_warnings(referee.game, agents, [each.name for each in agents])
+        warnings += solver_warnings(referee.game)
+    return Review(games, name, list(dict.fromkeys(warnings)))
 
 
 def analyse(

@@ -1,26 +1,34 @@
-"""How much a move cost: exactly where a solver knows, and by a search elsewhere.
+"""The value of a move, and how much it lost: exactly where a solver knows, and else by a search.
 
-The played move and the best one are valued alike, by the positions that they lead to. Comparing
-the values before and after a move would blame it for whatever lay just past the search's horizon.
+Values are in the game's own units. A move's value is what it pays the mover at once, plus the
+reward that is still to come. The played move and the best one are always valued in the same way.
+Comparing the values before and after a move would blame it for whatever lay just past the search's
+horizon.
 """
 
 import contextlib
 import math
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
+from ludotheque.agents.perfect import PerfectAgent
+from ludotheque.core import arrays
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played, play_move
 from ludotheque.core.state import State
-from ludotheque.review.thinker import FRESH_SEED, Thinker
-from ludotheque.solving.answers import Solution
-from ludotheque.solving.solver import solve
-from ludotheque.support.errors import InputError
+from ludotheque.review.analyses import FRESH_SEED, AnalysisCache
+from ludotheque.solving import answers
+from ludotheque.solving.answers import UNKNOWN, Solution
+from ludotheque.solving.grading import Grader, why_no_grading
+from ludotheque.support.errors import GaveUpError, InputError
 
-_POSITIONS = {"alphabeta": 10_000, "gumbel": 1000}  # the default judge's, for each search
-_DEALS = 8  # over which a move's luck is averaged, where the search did not try it
+_POSITIONS = {"alphabeta": 10_000, "gumbel": 1000}  # searched by the default judge
+_DEALS = 8  # a move's luck is averaged over so many, where the search did not try it
 _LONGEST_WAIT = 100  # actions until a player's next turn
 
 
@@ -28,7 +36,8 @@ def make_judge(spec: AgentSpec | None, game: Game[Any], trust: bool) -> Agent:
     """The agent `spec`, with `trust`; by default the `game`'s `master@N`, or else `heuristic@N`."""
     if spec is not None:
         judge = make_agent(spec, game, trust=trust)
-        if type(judge).analyse is Agent.analyse:
+        is_unfit_solver = isinstance(judge, PerfectAgent) and why_no_grading(game)
+        if is_unfit_solver or type(judge).analyse is Agent.analyse:
             judge.analyse(game.initial_state(0))  # which says why it cannot judge
         return judge
     budget = _POSITIONS[game.search]
@@ -40,19 +49,22 @@ def make_judge(spec: AgentSpec | None, game: Game[Any], trust: bool) -> Agent:
     return make_agent(f"heuristic@{budget}", game)
 
 
-def _reward(game: Game[Any], result: str) -> float:
-    return {"win": 1.0, "draw": 0.0, "loss": game.type.min_return}[result]
+def solver_warnings(game: Game[Any]) -> list[str]:
+    """A warning if `game` has a solver that the judge cannot use."""
+    reason = game.solver() and why_no_grading(game)
+    return [f"{reason}, so no verdict is exact"] if reason else []
 
 
-def final_value(state: State, player: int) -> float:
-    """What the finished `state` paid the `player`, without shaping."""
-    if state.winner is None:
-        return 0.0
-    return _reward(state.game, "win" if state.winner == player else "loss")
+def paid_so_far(state: State, player: int) -> float:
+    """What the game has paid `player`, shaping aside. At its end, that is the player's result."""
+    return float(arrays.utilities(state.game, state.data)[0, player])
 
 
 class Judgement(NamedTuple):
-    """Values are the mover's. `line` begins with the best move, and `loss` is never negative."""
+    """The mover's `value` before a move, and the move's `loss`, which is never negative.
+
+    `line` begins with the best move, and `solution` is the solver's answer, if it has one.
+    """
 
     value: float
     solution: Solution | None
@@ -65,94 +77,143 @@ class Judge:
     """Judges the moves of one game, with the analyses of `agent` where no solver knows."""
 
     def __init__(self, agent: Agent) -> None:
-        self.search = Thinker(agent)
+        self.search = AnalysisCache(agent)
         self._game = game = agent.game
-        self._perfect = Thinker(make_agent("perfect", game)) if game.solver() else None
-        self._solutions: dict[bytes, Solution | None] = {}
+        self._codes: dict[tuple[bytes, int], int] = {}
+        self._grader = self._perfect = None
+        solver = game.solver()
+        # A solver is shown the true state, so its answers would tell secrets.
+        if solver and not (game.type.has_secrets or why_no_grading(game)):
+            self._grader, self._perfect = Grader(game, solver), AnalysisCache(PerfectAgent(game))
 
-    def _solve(self, state: State) -> Solution | None:
-        key = state.data.tobytes()
-        if key not in self._solutions:
-            self._solutions[key] = solve(state, quick=True)
-        return self._solutions[key]
+    def _code(self, state: State, player: int) -> int:
+        """The solver's answer for `player`, if it can be had quickly."""
+        key = state.data.tobytes(), player
+        if key not in self._codes:
+            self._codes[key] = UNKNOWN
+            # With more than two players, a loss for the one to act does not say who wins.
+            can_tell = state.is_over or player == state.current_player or self._game.players == 2
+            if self._grader and can_tell and (state.is_over or self._grader.solver.is_quick(state)):
+                with contextlib.suppress(GaveUpError):
+                    self._codes[key] = int(self._grader.codes(state.data, np.array([player]))[0])
+        return self._codes[key]
 
-    def thinker_for(self, state: State) -> Thinker:
-        """The solver where it knows `state`, and otherwise the search."""
-        return self._perfect if self._perfect and self._solve(state) else self.search
-
-    def judge(self, played: Played) -> Judgement:
-        """What the position was worth, and how much of that the move `played` gave away."""
-        state, solution = played.before, self._solve(played.before)
-        thinker = self.thinker_for(state)
-        value, line = thinker.analyse(state).value, thinker.line(state)
-        if line[0] == played.move:
-            return Judgement(value, solution, line, 0.0, solution is not None)
-        best, player = play_move(state, line[0])[0], played.player
-        known = [self._exact_value(_after(state, each), player) for each in (best, played)]
-        if (
-            known[0] is not None
-            and known[1] is not None
-            and not self._game.type.has_chance_or_secrets
-        ):
-            return Judgement(value, solution, line, max(known[0] - known[1], 0.0), True)
-        loss = self._loss_within_search(played)
-        if loss is None:
-            loss = self.value_of(best) - self.value_of(played)
-        return Judgement(value, solution, line, max(loss, 0.0), False)
+    def solution(self, state: State) -> Solution | None:
+        """The result of best play for the player to act, if the solver knows it quickly."""
+        return answers.decode(self._code(state, state.current_player))
 
     def _exact_value(self, state: State, player: int) -> float | None:
-        if state.is_over:
-            return final_value(state, player)
-        solution = self._solve(state)
-        if solution is None or not (player == state.current_player or self._game.type.is_duel):
+        if self._grader is None or (code := self._code(state, player)) == UNKNOWN:
             return None
-        reward = _reward(self._game, solution.result)
-        return reward if player == state.current_player else -reward
+        return float(self._grader.values(np.array([code]))[0])
 
-    def _loss_within_search(self, played: Played) -> float | None:
-        """Where the next position's value would be another player's, or would depend on luck."""
-        if self._game.type.is_duel or self._game.solo:
+    def analyses_for(self, state: State) -> AnalysisCache:
+        """The solver's analyses if it knows every action of `state`, and otherwise the search's."""
+        if self._grader and self._perfect and self.solution(state):
+            afters = (_after(state, [action]) for action in state.legal_actions())
+            if all(after.is_over or self._grader.solver.is_quick(after) for after in afters):
+                return self._perfect
+        return self.search
+
+    def value(self, state: State) -> float:
+        """The reward that the player to act in the unfinished `state` can still expect."""
+        known = self._exact_value(state, state.current_player)
+        return self.search.analyse(state).value if known is None else known
+
+    def best_line(self, state: State) -> list[str]:
+        """The play that the judge expects from `state`, which holds at least one move."""
+        if self._perfect and self.solution(state):
+            assert isinstance(self._perfect.agent, PerfectAgent)
+            return self._perfect.agent.best_line(state)
+        return self.search.line(state)
+
+    def judge(self, played: Played) -> Judgement:
+        """The value of the position, and how much of it the move `played` gave away."""
+        state = played.before
+        value, solution, line = self.value(state), self.solution(state), self.best_line(state)
+        if line[0] == played.move:
+            return Judgement(value, solution, line, 0.0, solution is not None)
+        pair = play_move(state, line[0])[0], played
+        if (loss := self._exact_loss(*pair)) is not None:
+            return Judgement(value, solution, line, loss, True)
+        best, own = map(self._value_within_search, pair)
+        if best is None or own is None:
+            best, own = map(self._value_by_playing_on, pair)
+        return Judgement(value, solution, line, max(best - own, 0.0), False)
+
+    def _exact_loss(self, best: Played, played: Played) -> float | None:
+        if self._game.type.has_chance_or_secrets:  # the outcomes would include the mover's luck
             return None
-        state, loss = played.before.clone(), 0.0
+        afters = [_after(played.before, each.actions) for each in (best, played)]
+        if all(after.is_over for after in afters):
+            most, own = (paid_so_far(after, played.player) for after in afters)
+            return max(most - own, 0.0)
+        codes = np.array([[self._code(after, played.player)] for after in afters])
+        if self._grader is None or UNKNOWN in codes:
+            return None
+        return float(self._grader.losses(*codes)[0])
+
+    def move_values(self, state: State, moves: Sequence[str]) -> dict[str, float]:
+        """The mover's values of some `moves`, of which the first is the best that is known.
+
+        Where one search compares the moves, those that it did not try are left out.
+        """
+        played = {move: play_move(state, move)[0] for move in moves}
+        values = {move: self._value_within_search(each) for move, each in played.items()}
+        tried = {move: value for move, value in values.items() if value is not None}
+        if len(tried) >= min(len(moves), 2):
+            return tried
+        return {move: self._value_by_playing_on(each) for move, each in played.items()}
+
+    def _value_within_search(self, played: Played) -> float | None:
+        """The value that the search from the mover's own view gave each action of the move.
+
+        It is None where the next position can be searched instead, which is more accurate. That
+        needs its value to be the mover's or the opposite, and not to depend on luck.
+        """
+        kind = self._game.type
+        if self._game.solo or (kind.is_duel and kind.is_zero_sum):
+            return None
+        state = played.before.clone()
+        root = self.search.analyse(state)
+        value = root.value if root.action_values is None else root.action_values[root.action]
         for action in played.actions:
             found = self.search.analyse(state)
             if action != found.action:
                 if found.action_values is None:
                     return None
-                loss += float(found.action_values[found.action] - found.action_values[action])
+                value -= found.action_values[found.action] - found.action_values[action]
             state.apply(action)
-        return loss if math.isfinite(loss) else None
+        return float(value) if math.isfinite(value) else None
 
-    def value_of(self, played: Played) -> float:
-        """What the move `played` is worth to its mover.
-
-        With dice, the same deals serve every move, so that luck favours none.
-        """
+    def _value_by_playing_on(self, played: Played) -> float:
+        """With chance or secrets, the same deals serve every move, so that luck favours none."""
         state, player = played.before, played.player
         starts = [state]
         if self._game.type.has_chance_or_secrets:
             starts = [state.resample_hidden(player, FRESH_SEED + deal) for deal in range(_DEALS)]
-        return fmean(self._estimate(_after(start, played), player) for start in starts)
+        returns = (self._expected_return(_after(start, played.actions), player) for start in starts)
+        return fmean(returns) - paid_so_far(state, player)
 
-    def _estimate(self, state: State, player: int) -> float:
-        """It plays on in `state` until the search can speak for the player."""
+    def _expected_return(self, state: State, player: int) -> float:
+        """Play on in `state` until the search can speak for `player`, and add what was paid."""
+        is_opposed = self._game.players == 2 and self._game.type.is_zero_sum
         for _ in range(_LONGEST_WAIT):
             if state.is_over:
-                return final_value(state, player)
-            # A solo search grades lost games too, so its values do not mix with exact ones.
-            if not self._game.solo and (known := self._exact_value(state, player)) is not None:
+                break
+            if (known := self._exact_value(state, player)) is not None:
                 return known
             found = self.search.analyse(state)
             if state.current_player == player:
-                return found.value
-            if self._game.players == 2:
-                return -found.value
+                return paid_so_far(state, player) + found.value
+            if is_opposed:
+                return paid_so_far(state, player) - found.value
             state.apply(found.action)
-        return 0.0
+        return paid_so_far(state, player)
 
 
-def _after(state: State, played: Played) -> State:
+def _after(state: State, actions: Sequence[int]) -> State:
     after = state.clone()
-    for action in played.actions:
+    for action in actions:
         after.apply(action)
     return after

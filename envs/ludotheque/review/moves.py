@@ -14,10 +14,10 @@ from ludotheque.drawing.palette import BETTER, RED
 from ludotheque.drawing.scene import Scene, Shape
 from ludotheque.drawing.svg import to_svg
 from ludotheque.drawing.weights import move_shapes, weight_shapes
+from ludotheque.review.analyses import AnalysisCache
 from ludotheque.review.judge import Judge
-from ludotheque.review.thinker import Thinker
 
-MISTAKES = {"blunder": 0.3, "mistake": 0.2, "inaccuracy": 0.1}  # the least loss of each
+MISTAKES = {"blunder": 0.3, "mistake": 0.2, "inaccuracy": 0.1}  # least losses, in return scales
 OUTCOMES = ("loss", "draw", "unfinished", "win")  # in the order that a page lists them
 
 
@@ -25,12 +25,12 @@ OUTCOMES = ("loss", "draw", "unfinished", "win")  # in the order that a page lis
 class MoveReview:
     """Move `number` of game `game`, both counted from 1, made by `name` in seat `player`.
 
-    Values are the mover's expected reward in the `position` before the move. `value`, the `best`
-    move and its `line` are the judge's, and `solution` is what `solve` says, if it knows. `loss`
-    is how much more the best move was worth, and `exact` whether that is certain. The `verdict`
-    is blunder, mistake, inaccuracy, good, best, forced, or opening for a move drawn at random.
-    `weights`, by whole move, and `agent_value` are those of `agent`; with no agent, the weights
-    are the judge's. `state` is the position itself.
+    Values are the reward that the mover can still expect in the `position` before the move, in the
+    game's own units. `value`, the `best` move and its `line` are the judge's, and `solution` is
+    what `solve` says, if it knows. `loss` is how much more the best move would have gained, and
+    `exact` is whether that is certain. The `verdict` is blunder, mistake, inaccuracy, good, best,
+    forced, or opening for a move drawn at random. `weights`, by whole move, and `agent_value` are
+    those of `agent`; with no agent, the weights are the judge's. `state` is the position itself.
     """
 
     game: int
@@ -53,8 +53,8 @@ class MoveReview:
 
     @property
     def is_costly(self) -> bool:
-        """Whether its loss shows in two decimals."""
-        return self.loss >= 0.005
+        """Whether it lost at least half a percent of the game's `return_scale`."""
+        return self.loss >= 0.005 * self.state.game.type.return_scale
 
     def to_dict(self) -> dict[str, Any]:
         """Every field but the state, for JSON."""
@@ -118,7 +118,8 @@ def worst_first(moves: Iterable[MoveReview]) -> list[MoveReview]:
 def _verdict(played: Played, best: str, loss: float) -> str:
     if played.move == best:
         return "best" if len(played.before.legal_moves()) > 1 else "forced"
-    return next((name for name, least in MISTAKES.items() if round(loss, 2) >= least), "good")
+    share = round(loss / played.before.game.type.return_scale, 2)
+    return next((name for name, least in MISTAKES.items() if share >= least), "good")
 
 
 def review_moves(
@@ -134,13 +135,15 @@ def review_moves(
     `agents` has, for each seat, the agent whose thoughts to give beside those of the `judge`.
     """
     referee = Judge(judge)
-    thinkers = {agent: Thinker(agent) for agent in agents if agent}
+    by_agent = {agent: AnalysisCache(agent) for agent in agents if agent}
     moves = []
-    for index, (_, played) in enumerate(islice(record.positions(), limit and limit + 1)):
+    positions = list(enumerate(islice(record.positions(), limit and limit + 1)))
+    # From the end, since a solver that searches can then reuse its proofs for later positions.
+    for index, (_, played) in reversed(positions):
         if played is None or played.player not in seats:
             continue
         state, agent, judgement = played.before, agents[played.player], referee.judge(played)
-        thinker = thinkers[agent] if agent else referee.thinker_for(state)
+        analyses = by_agent[agent] if agent else referee.analyses_for(state)
         best, is_drawn = judgement.line[0], index <= record.opening
         review = MoveReview(
             game=number,
@@ -157,9 +160,9 @@ def review_moves(
             best=best,
             line=judgement.line,
             agent=agent.name if agent else None,
-            agent_value=float(thinker.analyse(state).value) if agent else None,
-            weights=thinker.move_weights(state),
+            agent_value=float(analyses.analyse(state).value) if agent else None,
+            weights=analyses.move_weights(state),
             state=state,
         )
         moves.append(review)
-    return moves
+    return moves[::-1]

@@ -13,9 +13,9 @@ from ludotheque.core.state import State
 from ludotheque.display.frames import board_scene
 from ludotheque.drawing.scene import Disc, Label, Point, Polygon, Scene, Shape, Stroke
 from ludotheque.drawing.svg import element, hex_colour
-from ludotheque.review.judge import final_value
+from ludotheque.review.analyses import FRESH_SEED
+from ludotheque.review.judge import paid_so_far
 from ludotheque.review.moves import GameReview, MoveReview, outcome
-from ludotheque.review.thinker import FRESH_SEED
 from ludotheque.support.text import printable
 
 _LONGEST_TEXT, _MOST_TAGS, _LINE_SHOWN, _WEIGHTS_SHOWN = 200, 20, 8, 5
@@ -128,7 +128,7 @@ def steps(review: GameReview, store: ShapeStore) -> Iterator[dict[str, Any]]:
         if move := judged.get(index + 1):
             step |= _thoughts(move, seat, board, store)
         elif state.is_over:
-            step["value"] = final_value(state, seat)
+            step["value"] = paid_so_far(state, seat)
         yield step
 
 

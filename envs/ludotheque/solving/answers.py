@@ -12,7 +12,7 @@ A code speaks for one player, and a higher one is better for that player:
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Solution:
 
 
 def decode(code: int) -> Solution | None:
-    """What a `code` says; None for UNKNOWN."""
+    """The answer that a `code` stands for, or None if it is UNKNOWN."""
     if code == UNKNOWN:
         return None
     distance = int(WON - abs(code)) if abs(code) > UNMEASURED else None
@@ -67,3 +67,8 @@ def for_opponent(code: int) -> int:
 def one_move_earlier(code: int) -> int:
     """The same player's `code`, one whole move further from the end."""
     return code - (code > UNMEASURED) + (code < -UNMEASURED)
+
+
+def before_move(codes: Ints, mid_move: Ints) -> Ints:
+    """A mover's `codes` after some actions, as seen before them. `mid_move` adds no distance."""
+    return np.where(mid_move, codes, one_move_earlier(cast(Any, codes)))

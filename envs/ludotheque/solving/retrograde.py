@@ -9,24 +9,32 @@ result within that distance, and later ones only tighten it. So threads may race
 predecessors may hold too many, and the finished table is always the same.
 """
 
+import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, States
+from ludotheque.jit.snapshot import take_snapshots
 from ludotheque.solving.answers import DRAW, UNMEASURED, WON
-from ludotheque.solving.table_files import Codes
+from ludotheque.solving.table_files import Codes, open_table, table_in_memory, table_path
+from ludotheque.support.errors import InputError
 from ludotheque.support.interrupts import check_interrupt
+from ludotheque.support.threads import Threads
 
 NO_RESULTS: Codes = np.zeros(0, np.int16)
 _CHUNK = 1 << 15  # positions for one call: some tens of milliseconds
 _SCRATCH_STATES, _SCRATCH_NUMBERS = 16, 256
 _MOST_THREADS = 16  # unless more are asked for
+_KEY_LENGTH = 16  # hexadecimal digits
+
+_untraced_rules: dict[int, object] = {}  # kept alive, so that no other rules get the same id
 
 
 class Scratch(NamedTuple):
@@ -85,49 +93,89 @@ def usual_threads() -> int:
     return max(1, min(cores, _MOST_THREADS, int(asked) if asked.isdecimal() else cores))
 
 
-class Retrograde:
-    """Solves tables of `game` with its `steps`, on so many `threads`."""
+@cache
+def _steps_digest(steps: Steps) -> bytes | None:
+    snapshots = take_snapshots(*steps)
+    is_traced = all(each.is_traced for each in snapshots)
+    return b"".join(each.digest for each in snapshots) if is_traced else None
 
-    def __init__(self, game: Game[Any], steps: Steps, threads: int) -> None:
-        self._game, self._steps, self._threads = game, steps, threads
+
+class Retrograde:
+    """Builds and opens the tables of `game`, with its `steps`.
+
+    A table is named after all that it is made from: the compiled rules, the steps, and the options
+    as the record holds them. The fields that are `ignored` are zeroed, so that games which differ
+    only in those can share their tables.
+    """
+
+    def __init__(self, game: Game[Any], steps: Steps, ignored: Iterable[str] = ()) -> None:
+        self._game, self._steps = game, steps
         self._start = game.allocate(1)
         fields = game.view(self._start)
         fields.players = game.players
         game.write_options(fields)
         game.set_up(fields)
+        for field in ignored:
+            setattr(fields, field, 0)
+        rules, own = game.kernels.digest, _steps_digest(steps)
+        self._can_store = bool(rules and own)
+        code = rules + own if rules and own else str(id(game.kernels)).encode()
+        if not self._can_store:
+            _untraced_rules[id(game.kernels)] = game.kernels
+        self._key = hashlib.sha256(code + self._start.tobytes()).hexdigest()[:_KEY_LENGTH]
+
+    def path(self, title: str) -> Path:
+        """The file of the table with this `title`, whether or not it exists."""
+        return table_path(f"{title}-{self._key}")
+
+    def open(
+        self, title: str, entries: int, fill: Callable[[Codes], None], must_keep: bool = False
+    ) -> Codes:
+        """The table with this `title` for these rules. The rest is as for `open_table`."""
+        name = f"{title}-{self._key}"
+        if self._can_store:
+            return open_table(name, entries, fill, must_keep)
+        if must_keep:
+            raise InputError(
+                f"the rules of {self._game.name} read something that cannot be traced, so a "
+                "stored table could not be told from that of other rules"
+            )
+        return table_in_memory(name, entries, fill)
 
     def scratch(self) -> Scratch:
         """New memory for the game's two rules."""
         return Scratch(self._start.repeat(_SCRATCH_STATES), np.zeros(_SCRATCH_NUMBERS, np.int64))
 
     def solve(
-        self, title: str, codes: Codes, slices: Sequence[range], results: Codes = NO_RESULTS
+        self,
+        title: str,
+        codes: Codes,
+        slices: Sequence[range],
+        threads: int | None = None,
+        results: Codes = NO_RESULTS,
     ) -> None:
         """Fill these `slices` of `codes` in order, under a progress bar with this `title`."""
         from tqdm import tqdm  # slow to import, and seldom needed
 
-        with tqdm(
+        bar = tqdm(
             desc=title,
             total=2 * sum(map(len, slices)),
             bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}",
             mininterval=0.2 if sys.stderr and sys.stderr.isatty() else 10,
             disable=sys.stderr is None,
-        ) as bar:
-            pool = ThreadPoolExecutor(self._threads)
-            try:
-                for part in slices:
-                    before = bar.n
-                    self._solve_slice(codes, part, results, pool, bar.update)
-                    bar.update(before + 2 * len(part) - bar.n)  # draws are never counted as done
-            finally:
-                pool.shutdown(cancel_futures=True)
+        )
+        with bar, Threads(threads or usual_threads()) as pool:
+            for part in slices:
+                before = bar.n
+                self._solve_slice(codes, part, results, pool, bar.update)
+                bar.update(before + 2 * len(part) - bar.n)  # draws are never counted as done
 
     def _solve_slice(
         self,
         codes: Codes,
         part: range,
         results: Codes,
-        pool: ThreadPoolExecutor,
+        pool: Threads,
         advance: Callable[[int], object],
     ) -> None:
         revalue, wake = (self._game.kernels[step] for step in self._steps)
@@ -139,7 +187,7 @@ class Retrograde:
                 return kernel(self.scratch(), listed, *more)
 
             starts = range(0, len(indices), _CHUNK)
-            is_shared = self._threads > 1 and len(starts) > 1
+            is_shared = pool.count > 1 and len(starts) > 1
             for answer in (pool.map if is_shared else map)(run_chunk, starts):
                 check_interrupt()
                 yield answer

@@ -1,13 +1,14 @@
 """What a game that can be solved provides, and `solve`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from random import Random
 from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.core import flow
+from ludotheque.core import arrays, flow
 from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
@@ -19,12 +20,18 @@ from ludotheque.support.errors import GaveUpError, InputError
 
 
 class Solver(ABC):
-    """The least that perfect play needs. Subclass `Oracle` to give distances too."""
+    """A solver that says who wins, and chooses a best action. An `Oracle` gives distances too.
 
-    is_whole: ClassVar[bool] = True  # it knows every position
-    # It answers at once, and the game has few lines: so matches check their openings with it,
-    # and an exact evaluation tries every line against an agent.
+    It knows only wins, draws and losses, so it cannot grade the moves of a game with payoffs.
+    """
+
+    is_whole: ClassVar[bool] = True
+    """Whether it knows every position."""
     is_small: ClassVar[bool] = True
+    """Whether it answers at once, and the game has few lines of play. If so, matches check their
+    openings with it, and an exact evaluation tries every line against an agent."""
+    clocks: ClassVar[tuple[str, ...]] = ()
+    """The fields that hold limits which its answers ignore. A 0 in such a field lifts the limit."""
 
     @abstractmethod
     def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
@@ -34,12 +41,35 @@ class Solver(ABC):
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
         """Write a best action into `actions[row]` for these `rows` of `states`, all unfinished.
 
-        Ties are drawn from `streams[row]`.
+        Ties are broken with the random number generator `streams[row]`.
         """
 
     def search_table(self) -> Bytes:
-        """What a search hands to the rules' `probe`, built on first use; empty for none."""
+        """The tablebase that a search hands to the rules' `probe`, or an empty array."""
         return np.zeros(0, np.int8)
+
+    def is_quick(self, state: State) -> bool:
+        """Whether `state` can be answered without building a large table or searching for long."""
+        return True
+
+    def is_examined(self, states: States) -> NDArray[np.bool_]:
+        """Which of `states` an exam may set: those that every user can have answered quickly."""
+        return np.ones(len(states), np.bool_)
+
+    def random_position(self, rng: Random) -> str | None:
+        """The text of a position drawn uniformly with `rng`, for an exam; None if it cannot."""
+        return None
+
+
+def fields_of(game: Game[Any], states: States) -> NDArray[np.void]:
+    """The memory of some `states` of `game`, with a column for each field."""
+    return states.view(layout(game.rules.fields))
+
+
+def legal_pairs_of(game: Game[Any], states: States) -> tuple[Ints, Ints]:
+    """The row and the action of each legal action in some `states` of `game`."""
+    words = fields_of(game, states)["legal"].astype("<i8", order="C")
+    return arrays.legal_pairs(np.unpackbits(words.view(np.uint8), axis=1, bitorder="little"))
 
 
 def _play_each(states: States, actions: Ints) -> None:
@@ -47,10 +77,19 @@ def _play_each(states: States, actions: Ints) -> None:
         flow.play(states[row], actions[row])
 
 
+def after_each(
+    game: Game[Any], states: States, actions: Ints, clocks: Iterable[str] = ()
+) -> States:
+    """Copies of `states`, each after its legal one of `actions`, with these `clocks` lifted."""
+    copies = states.copy()
+    for clock in clocks:
+        fields_of(game, copies)[clock] = 0
+    game.kernels[_play_each](copies, np.ascontiguousarray(actions, np.int64))
+    return copies
+
+
 class Oracle(Solver):
     """A solver of `game` that answers with the codes of `solving.answers`, from `look_up`."""
-
-    clocks: ClassVar[tuple[str, ...]] = ()  # fields with limits that answers ignore; 0 lifts one
 
     def __init__(self, game: Game[Any]) -> None:
         self.game = game
@@ -63,21 +102,9 @@ class Oracle(Solver):
         """Why a position may have no answer, for a message."""
         return f"{self.game.name} is not solved there"
 
-    def is_quick(self, state: State) -> bool:
-        """Whether `state` and its actions can be answered without a large table or search."""
-        return True
-
-    def is_examined(self, states: States) -> NDArray[np.bool_]:
-        """Which of `states` an exam may set: those that every user can have answered quickly."""
-        return np.ones(len(states), np.bool_)
-
-    def random_position(self, rng: Random) -> str | None:
-        """The text of a position drawn uniformly with `rng`, for an exam; None if it cannot."""
-        return None
-
     def fields(self, states: States) -> NDArray[np.void]:
         """The memory of `states`, with a column for each field."""
-        return states.view(layout(self.game.rules.fields))
+        return fields_of(self.game, states)
 
     def codes(self, states: States, players: Ints | None = None) -> Ints:
         """The code of each of `states` for its entry in `players`; by default the one to act."""
@@ -96,24 +123,17 @@ class Oracle(Solver):
 
     def after(self, states: States, actions: Ints) -> States:
         """Copies of `states` with no clock running, each after its legal one of `actions`."""
-        copies = states.copy()
-        for clock in self.clocks:
-            self.fields(copies)[clock] = 0
-        self.game.kernels[_play_each](copies, np.ascontiguousarray(actions, np.int64))
-        return copies
+        return after_each(self.game, states, actions, self.clocks)
 
     def codes_after(self, states: States, actions: Ints) -> Ints:
         """The code that the player to act in each of `states` gets by its one of `actions`."""
         after = self.after(states, actions)
-        codes: Any = self.codes(after, self.fields(states)["player"].copy())
-        return np.where(self.fields(after)["mid_move"], codes, answers.one_move_earlier(codes))
+        codes = self.codes(after, self.fields(states)["player"].copy())
+        return answers.before_move(codes, self.fields(after)["mid_move"])
 
     def legal_pairs(self, states: States) -> tuple[Ints, Ints]:
         """The row and the action of each legal action in `states`."""
-        words = self.fields(states)["legal"].astype("<i8", order="C")
-        bits = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little")
-        rows, actions = np.divmod(np.flatnonzero(bits), bits.shape[1])
-        return rows, actions
+        return legal_pairs_of(self.game, states)
 
     def action_codes(self, states: States) -> IntTable:
         """`codes_after` for every action: a row for each of `states`, with ILLEGAL where it is."""
@@ -129,7 +149,7 @@ class Oracle(Solver):
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
         """For these `rows` of `states`, write the fastest win or the slowest loss into `actions`.
 
-        Ties, as between draws, are drawn from `streams`. An unknown position raises InputError.
+        Ties are broken with the generators `streams`. An unknown position raises InputError.
         """
         codes = self.action_codes(states[rows])
         best = answers.best_codes(codes)
@@ -138,37 +158,15 @@ class Oracle(Solver):
         actions[rows] = weighted_choice(codes == best[:, None], fractions(streams, rows))
 
 
-class _PlainOracle(Oracle):
-    """What can be told from a solver that says only who wins."""
-
-    def __init__(self, game: Game[Any], solver: Solver) -> None:
-        super().__init__(game)
-        self._solver = solver
-        vars(self).update(is_whole=solver.is_whole, is_small=solver.is_small)
-
-    def look_up(self, states: States) -> Ints:
-        return self.codes(states)
-
-    def codes(self, states: States, players: Ints | None = None) -> Ints:
-        rows, fields, count = np.arange(len(states)), self.fields(states), self.game.players
-        seats = fields["player"] if players is None else players
-        won, *lost = (self.is_won(states, rows, (seats + ahead) % count) for ahead in range(count))
-        size = np.where(fields["status"] == PLAYING, UNMEASURED, WON)
-        return np.where(won, size, np.where(np.any(lost, axis=0) | self.game.solo, -size, DRAW))
-
-    def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
-        return self._solver.is_won(states, rows, players)
-
-    def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        self._solver.choose(states, rows, streams, actions)
-
-    def search_table(self) -> Bytes:
-        return self._solver.search_table()
-
-
-def as_oracle(game: Game[Any], solver: Solver) -> Oracle:
-    """The `solver` of `game`, wrapped if it has only `is_won` and `choose`."""
-    return solver if isinstance(solver, Oracle) else _PlainOracle(game, solver)
+def codes_of(game: Game[Any], solver: Solver, states: States, players: Ints | None = None) -> Ints:
+    """`Oracle.codes` for any `solver`. One that is no oracle gives codes without distances."""
+    if isinstance(solver, Oracle):
+        return solver.codes(states, players)
+    rows, fields, count = np.arange(len(states)), fields_of(game, states), game.players
+    seats = fields["player"] if players is None else players
+    won, *lost = (solver.is_won(states, rows, (seats + ahead) % count) for ahead in range(count))
+    size = np.where(fields["status"] == PLAYING, UNMEASURED, WON)
+    return np.where(won, size, np.where(np.any(lost, axis=0) | game.solo, -size, DRAW))
 
 
 def solve(state: State, *, quick: bool = False) -> Solution | None:
@@ -180,12 +178,9 @@ def solve(state: State, *, quick: bool = False) -> Solution | None:
     if not isinstance(state, State):
         raise InputError(f"expected a State, not {type(state).__name__}")
     solver = state.game.solver()
-    if solver is None:
-        return None
-    oracle = as_oracle(state.game, solver)
-    if quick and not oracle.is_quick(state):
+    if solver is None or (quick and not solver.is_quick(state)):
         return None
     try:
-        return answers.decode(oracle.codes(state.data)[0])
+        return answers.decode(codes_of(state.game, solver, state.data)[0])
     except GaveUpError:
         return None

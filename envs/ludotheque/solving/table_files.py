@@ -1,7 +1,8 @@
 """Solved tables in the cache folder.
 
-A file is a header, with versions and a checksum, and then 16-bit codes. It appears whole or not at
-all, and one that fails its check is built again. So a fault costs time and nothing else.
+A file holds a header, with a version and a checksum, and then 16-bit codes. The checksum covers the
+table's name, which ends in a digest of the rules that built it. A file appears whole or not at all,
+and one that fails its check is built again. So a fault costs time and nothing else.
 """
 
 import contextlib
@@ -26,7 +27,7 @@ from ludotheque.support.files import write_atomically
 
 Codes = Annotated[NDArray[np.int16], types.int16[::1]]  # of solving.answers
 
-FORMAT = 1  # raise it when the header, the codes, an index or a solved game's rules change
+FORMAT = 2  # raise it when the header or the meaning of the codes changes
 _HEADER = struct.Struct("<16sqq32s")  # a mark, the format, the number of codes, and their SHA-256
 _CODE_BYTES = 2
 _MEMORY_FACTOR = 1.5  # building takes the table and the lists of its largest slice
@@ -153,5 +154,17 @@ def open_table(
                     codes = _read(name, entries)
                     if codes is None:
                         codes = _build(name, entries, fill, must_keep)
+            _opened[path] = codes
+    return _opened[path]
+
+
+def table_in_memory(name: str, entries: int, fill: Callable[[Codes], None]) -> Codes:
+    """As `open_table`, for a table that must not outlive this process."""
+    path = table_path(name)
+    with _one_builder:
+        if path not in _opened:
+            check_room(name, entries, on_disk=False)
+            codes = np.zeros(entries, np.int16)
+            fill(codes)
             _opened[path] = codes
     return _opened[path]

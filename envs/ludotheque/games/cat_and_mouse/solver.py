@@ -92,7 +92,7 @@ def _look_up(states: States, rows: Ints, players: Ints, values: Bytes, out: Ints
 
 
 def _choose(
-    states: States, rows: Ints, streams: Ints, actions: Ints, scratch: States, values: Bytes
+    states: States, rows: Ints, rngs: Ints, actions: Ints, scratch: States, values: Bytes
 ) -> None:
     for row in rows:
         chase = states[row]
@@ -101,7 +101,7 @@ def _choose(
         while action != NO_ACTION:
             if _action_value(chase, action, scratch[0], values) == values[_index(chase)]:
                 ties += 1
-                if draw_from(streams, row, ties) == 0:
+                if draw_from(rngs, row, ties) == 0:
                     actions[row] = action
             action = next_legal(chase, action)
 

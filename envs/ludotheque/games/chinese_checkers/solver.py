@@ -4,7 +4,9 @@ A position is the ranks of two sets of three holes, in the view of the side to m
 serves both colours, and a position shares it with its mirror image.
 """
 
+from functools import cached_property
 from itertools import combinations
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -17,9 +19,11 @@ from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import Ints, States, rule
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving.answers import UNKNOWN, WON, for_opponent, one_move_earlier
-from ludotheque.solving.retrograde import Retrograde, Scratch, compile_steps, usual_threads
-from ludotheque.solving.table_files import Codes, open_table, table_path
-from ludotheque.solving.table_solver import BINOMIALS, Survey, TableSolver, rank_of, take_census
+from ludotheque.solving.census import Survey, take_census
+from ludotheque.solving.ranking import BINOMIALS, rank_of
+from ludotheque.solving.retrograde import Retrograde, Scratch, compile_steps
+from ludotheque.solving.solver import Oracle
+from ludotheque.solving.table_files import Codes
 from ludotheque.support.errors import InputError
 
 PLAYERS, PEGS = 2, 3
@@ -61,7 +65,7 @@ def _ranks_at(index: int) -> tuple[int, int]:
 
 @rule
 def _lay_out(star: Star, mine: int, theirs: int) -> None:
-    """With player 0 to move, whose view is the board's own."""
+    """Lay the pegs out with player 0 to move, whose view is the board's own."""
     for hole in range(_HOLES):
         star.owner[hole] = EMPTY
     for player in range(PLAYERS):
@@ -143,10 +147,20 @@ def position_at(index: int) -> str:
     return "0:" + "".join(marks)
 
 
-class StarSolver(TableSolver):
-    """For two players with three pegs each, under either win rule."""
+class StarSolver(Oracle):
+    """It knows the game for two players with three pegs each, under either win rule."""
 
+    is_small = False
     clocks = ("turn_limit",)
+
+    @cached_property
+    def _tables(self) -> Retrograde:
+        ignored = (*self.clocks, "random_first", "shaping_weight", "shaping_discount")
+        return Retrograde(self.game, STEPS, ignored)
+
+    def path(self) -> Path:
+        """The file of the table, whether or not it exists."""
+        return self._tables.path(self._name)
 
     @property
     def _name(self) -> str:
@@ -156,10 +170,9 @@ class StarSolver(TableSolver):
         """The whole table. One that `threads` are given for must be stored."""
 
         def fill(codes: Codes) -> None:
-            analysis = Retrograde(self.game, STEPS, threads or usual_threads())
-            analysis.solve(f"solving {self._name}", codes, [range(ENTRIES)])
+            self._tables.solve(f"solving {self._name}", codes, [range(ENTRIES)], threads)
 
-        return open_table(self._name, ENTRIES, fill, threads is not None)
+        return self._tables.open(self._name, ENTRIES, fill, threads is not None)
 
     def indices(self, states: States) -> Ints:
         """The entry of each of `states`."""
@@ -173,14 +186,14 @@ class StarSolver(TableSolver):
 
     def is_quick(self, state: State) -> bool:
         """Whether the table has been built, whatever the `state`."""
-        return table_path(self._name).exists()
+        return self.path().exists()
 
     def random_position(self, rng: Random) -> str:
         """Six holes and a side to move, drawn with `rng`."""
         marks = rng.sample(("01" * PEGS).ljust(_HOLES, "."), _HOLES)
         return f"{rng.choice('01')}:{''.join(marks)}"
 
-    def build(self, pieces: int | None, threads: int) -> Survey:
+    def build_table(self, pieces: int | None, threads: int) -> Survey:
         """Store the table, using so many `threads`. There is only one, so `pieces` must be None."""
         if pieces is not None:
             raise InputError(f"{self.game.name} is solved whole, so it takes no number of pieces")
@@ -189,4 +202,4 @@ class StarSolver(TableSolver):
         alone = (_ROWS[symmetric, None].astype(np.int64) * _SETS + symmetric).ravel().tolist()
         parts = [(range(ENTRIES), 2), *((range(index, index + 1), -1) for index in alone)]
         census = take_census(f"{PEGS} pegs each", self.table(threads), parts, position_at)
-        return Survey(table_path(self._name), [census], ["The table ignores max_turns."])
+        return Survey(self.path(), [census], ["The table ignores max_turns."])

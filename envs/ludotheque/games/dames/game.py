@@ -8,7 +8,7 @@ from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
-from ludotheque.games.dames import drawing, endings, heuristic, notation
+from ludotheque.games.dames import drawing, heuristic, notation, tablebase
 from ludotheque.games.dames.rules import (
     PLANES,
     RESIGN,
@@ -20,7 +20,7 @@ from ludotheque.games.dames.rules import (
     observe,
     position_hash,
 )
-from ludotheque.games.dames.solver import EndingSolver
+from ludotheque.games.dames.solver import EndgameSolver
 from ludotheque.jit.bits import COUNTER_BITS
 from ludotheque.support import options
 
@@ -66,7 +66,7 @@ class Dames(Game[Board]):
         urgency=heuristic.urgency,
         position_hash=position_hash,
         moves_left=moves_left,
-        probe=endings.probe,
+        probe=tablebase.probe,
     )
     search = "alphabeta"
     position_example = "B:W21,K22:B1,2"
@@ -116,9 +116,9 @@ class Dames(Game[Board]):
         boards = range(0, PLANES * squares, squares)
         return PlaneLayout(checkerboard.plane_cells(), boards, [*steps_and_huffs, None])
 
-    def solver(self) -> EndingSolver:
-        """Tables of endings, built when a question first needs one."""
-        return EndingSolver(self)
+    def solver(self) -> EndgameSolver:
+        """The endgame tablebases, each of which is built when a question first needs it."""
+        return EndgameSolver(self)
 
     def draw(self, state: Board, viewer: int | None, last: LastMove[Board] | None) -> Scene:
         return drawing.draw(state, last)

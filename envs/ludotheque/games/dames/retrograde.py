@@ -9,8 +9,8 @@ from ludotheque.games.checkerboard import (
     step,
     turned,
 )
-from ludotheque.games.dames.endings import best_huff, index_of, pieces_at
 from ludotheque.games.dames.rules import Board
+from ludotheque.games.dames.tablebase import best_huff, index_of, pieces_at
 from ludotheque.jit.bits import without_lowest
 from ludotheque.jit.compiler import rule
 from ludotheque.jit.fields import PLAYING
@@ -45,7 +45,7 @@ def _value(scratch: Scratch, index: int, codes: Codes, results: Codes, losses_on
     board.mine, board.theirs, board.kings = pieces_at(index)
     if not board.mine | board.theirs:
         return UNKNOWN
-    board.status, board.draw_after, board.allow_resign = PLAYING, 0, 0
+    board.status = PLAYING
     rules.begin(board)
     if board.status != PLAYING:
         return WON if board.winner == board.player else -WON

@@ -1,14 +1,18 @@
-"""Dames endings, answered from tables."""
+"""Dames endgames, answered from tablebases."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.games.checkerboard import SQUARES
-from ludotheque.games.dames.endings import (
+from ludotheque.games.dames.notation import PIECES, SIDES
+from ludotheque.games.dames.retrograde import STEPS
+from ludotheque.games.dames.tablebase import (
     ENTRIES,
     MOST_PIECES,
     Material,
@@ -17,14 +21,13 @@ from ludotheque.games.dames.endings import (
     pieces_at,
     probe,
 )
-from ludotheque.games.dames.notation import PIECES, SIDES
-from ludotheque.games.dames.retrograde import STEPS
 from ludotheque.jit.bits import count_bits
 from ludotheque.jit.compiler import Bytes, Ints, States
 from ludotheque.solving.answers import UNMEASURED, WON
-from ludotheque.solving.retrograde import Retrograde, usual_threads
-from ludotheque.solving.table_files import Codes, check_room, open_table, table_path
-from ludotheque.solving.table_solver import Census, Survey, TableSolver, take_census
+from ludotheque.solving.census import Census, Survey, take_census
+from ludotheque.solving.retrograde import Retrograde
+from ludotheque.solving.solver import Oracle
+from ludotheque.solving.table_files import Codes, check_room
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 
@@ -47,7 +50,7 @@ def _lay_out(states: States, index: int) -> None:
 
 
 def _slices(pieces: int) -> list[range]:
-    """Those with exactly so many pieces. Quiet moves go to and fro between a slice's materials."""
+    """The slices with exactly so many pieces. Quiet moves stay within a slice."""
     exact = (material for material in materials(pieces) if sum(material) == pieces)
     stages = [list(same) for _, same in groupby(exact, lambda material: material.stage)]
     return [range(indices_of(same[0]).start, indices_of(same[-1]).stop) for same in stages]
@@ -58,11 +61,19 @@ def _farthest(codes: Codes, part: range) -> int:
     return WON - int(sizes.min(initial=WON, where=sizes > UNMEASURED))
 
 
-class EndingSolver(TableSolver):
+class EndgameSolver(Oracle):
     """It knows up to four pieces, and more where their table has been built."""
 
-    is_whole = False
+    is_whole = is_small = False
     clocks = ("draw_after",)
+
+    @cached_property
+    def _tables(self) -> Retrograde:
+        return Retrograde(self.game, STEPS, ignored=(*self.clocks, "allow_resign", "random_first"))
+
+    def path(self, pieces: int) -> Path:
+        """The file of the table for up to so many `pieces`, whether or not it exists."""
+        return self._tables.path(self._name(max(pieces, _FEWEST_PIECES)))
 
     def _name(self, pieces: int) -> str:
         huffing = "-huffing" if self.game.view(self.game.template).huffing else ""
@@ -77,14 +88,15 @@ class EndingSolver(TableSolver):
             if first > 1:
                 codes[: ENTRIES[pieces - 1]] = self.table(pieces - 1, threads)
             slices = [part for count in range(first, pieces + 1) for part in _slices(count)]
-            analysis = Retrograde(self.game, STEPS, threads or usual_threads())
-            analysis.solve(f"solving {self._name(pieces)}", codes, slices)
+            self._tables.solve(f"solving {self._name(pieces)}", codes, slices, threads)
 
-        return open_table(self._name(pieces), int(ENTRIES[pieces]), fill, threads is not None)
+        return self._tables.open(
+            self._name(pieces), int(ENTRIES[pieces]), fill, threads is not None
+        )
 
     def _larger_tables(self) -> list[int]:
         larger = range(USUAL_PIECES + 1, MOST_PIECES + 1)
-        return [pieces for pieces in larger if table_path(self._name(pieces)).exists()]
+        return [pieces for pieces in larger if self.path(pieces).exists()]
 
     def _piece_counts(self, states: States) -> Ints:
         counts = np.empty(len(states), np.int64)
@@ -103,7 +115,7 @@ class EndingSolver(TableSolver):
         return codes
 
     def search_table(self) -> Bytes:
-        """Always four pieces, so that a search plays the same whatever else has been built."""
+        """The table of four pieces, so that a search plays the same whatever else is built."""
         return self.table(USUAL_PIECES).view(np.int8)
 
     def limits(self) -> str:
@@ -145,7 +157,7 @@ class EndingSolver(TableSolver):
     def quiet_moves_needed(self, pieces: int, limit: int, threads: int) -> int | None:
         """The longest run of quiet moves that a win with up to so many `pieces` cannot avoid.
 
-        None if it is below `limit`. The slices with wins longer than that are solved again, on so
+        It is None if below `limit`. The slices with longer wins than that are solved again, on so
         many `threads`, for the distance to the next move that is not quiet.
         """
         results = self.table(pieces)
@@ -154,11 +166,12 @@ class EndingSolver(TableSolver):
 
         def fill(answer: Codes) -> None:
             codes = np.zeros(len(results), np.int16)
-            analysis = Retrograde(self.game, STEPS, threads)
-            analysis.solve(f"counting quiet moves in {self._name(pieces)}", codes, long, results)
+            title = f"counting quiet moves in {self._name(pieces)}"
+            self._tables.solve(title, codes, long, threads, results)
             answer[0] = max(_farthest(codes, part) for part in long) - 1
 
-        needed = int(open_table(f"{self._name(pieces)}-quiet-{limit}", 1, fill)[0]) if long else 0
+        name = f"{self._name(pieces)}-quiet-{limit}"
+        needed = int(self._tables.open(name, 1, fill)[0]) if long else 0
         return needed if needed >= limit else None
 
     def _note_on_draws(self, pieces: int, threads: int) -> str:
@@ -173,7 +186,7 @@ class EndingSolver(TableSolver):
             f"so draw_after={limit} makes some of them draws."
         )
 
-    def build(self, pieces: int | None, threads: int) -> Survey:
+    def build_table(self, pieces: int | None, threads: int) -> Survey:
         """Store the table for up to so many `pieces`, by default four, using so many `threads`."""
         pieces = whole_number("pieces", USUAL_PIECES if pieces is None else pieces, 2, 2 * PIECES)
         name, kinds = self._name(max(pieces, _FEWEST_PIECES)), materials(pieces)
@@ -185,4 +198,4 @@ class EndingSolver(TableSolver):
             self.census(f"{count} pieces", (each for each in kinds if sum(each) == count))
             for count in range(2, pieces + 1)
         ]
-        return Survey(table_path(name), counts, [self._note_on_draws(pieces, threads)])
+        return Survey(self.path(pieces), counts, [self._note_on_draws(pieces, threads)])

@@ -1,4 +1,4 @@
-"""Solitaire solved from any position, by depth-first search with a table of known answers.
+"""Solitaire solved from any position, by depth-first search with a transposition table.
 
 Two classical arguments cut the search short. Jumps keep a position's *class*, which leaves a few
 holes for the last peg. And no jump raises the sum of a *pagoda function*, so a position that is
@@ -128,14 +128,14 @@ def _slot(key: int) -> int:
 
 
 @rule
-def _recall(table: Ints, pegs: int) -> int:
+def _probe(table: Ints, pegs: int) -> int:
     key = canonical(pegs)
     entry: int = table[_slot(key)]
     return entry & 1 if entry >> 1 == key else UNKNOWN
 
 
 @rule
-def _remember(table: Ints, pegs: int, answer: int) -> None:
+def _store(table: Ints, pegs: int, answer: int) -> None:
     key = canonical(pegs)
     table[_slot(key)] = key << 1 | answer
 
@@ -147,7 +147,7 @@ def _list_jumps(cross: Cross, last_holes: int, table: Ints, jumps: Ints) -> int:
     action = next_legal(cross, NO_ACTION)
     while action != NO_ACTION:
         pegs = pegs_after(cross.pegs, action)
-        known = _recall(table, pegs) if _may_reach(pegs, last_holes) else LOST
+        known = _probe(table, pegs) if _may_reach(pegs, last_holes) else LOST
         if known != LOST:
             entry = (0 if known == WON else 1 + int(16 * scatter(pegs))) << 8 | action
             count += 1
@@ -172,10 +172,10 @@ def _search(cross: Cross, table: Ints, stack: IntTable, budget: int) -> int:
         if stack[level, 0]:
             budget -= 1
             jump(cross, stack[level, stack[level, 0]] & 0xFF)
-            known = WON if is_goal(cross) else _recall(table, cross.pegs)
+            known = WON if is_goal(cross) else _probe(table, cross.pegs)
             if known == WON:
                 for passed in range(level, -1, -1):
-                    _remember(table, cross.pegs, WON)
+                    _store(table, cross.pegs, WON)
                     jump(cross, stack[passed, stack[passed, 0]] & 0xFF)
                 return WON
             level += 1
@@ -183,7 +183,7 @@ def _search(cross: Cross, table: Ints, stack: IntTable, budget: int) -> int:
                 0 if known == LOST else _list_jumps(cross, last_holes, table, stack[level])
             )
         else:
-            _remember(table, cross.pegs, LOST)
+            _store(table, cross.pegs, LOST)
             if level == 0:
                 return LOST
             level -= 1
@@ -199,12 +199,13 @@ def _solve_row(
     return _search(scratch[0], table, stack, budget)
 
 
-def _fall_back(states: States, row: int, streams: Ints) -> int:
-    return preferred_action(states[row], streams, row)
+def _fall_back(states: States, row: int, rngs: Ints) -> int:
+    return preferred_action(states[row], rngs, row)
 
 
 @cache
-def _table(goal: str) -> Ints:
+def _table(rules: bytes | None, must_end_on_centre: int) -> Ints:
+    """The transposition table of the `rules` with this digest, for one goal."""
     return np.zeros(_TABLE_SIZE, np.int64)
 
 
@@ -212,10 +213,10 @@ class SolitaireSolver(Oracle):
     """Where the goal is out of reach, it plays as the heuristic does."""
 
     def _winning_jump(self, states: States, row: int, limit: int | None = None) -> int | None:
-        """None if the game is lost. A game that is already won gives any number."""
+        """A jump that wins, or None if none does. A game that is already won gives any number."""
         game, budget = self.game, limit or MAX_POSITIONS
         stack = np.zeros((HOLES + 1, len(JUMPS) + 1), np.int64)
-        table = _table(game.options["goal"])
+        table = _table(game.kernels.digest, int(self.fields(states)["must_end_on_centre"][row]))
         answer = game.kernels[_solve_row](states, row, game.allocate(1), table, stack, budget)
         if answer == UNKNOWN:
             position = game.write_position(game.view(states[row : row + 1]))
@@ -232,12 +233,9 @@ class SolitaireSolver(Oracle):
         return np.where(self.is_won(states, rows, np.zeros_like(rows)), wins, -answers.UNMEASURED)
 
     def is_quick(self, state: State) -> bool:
-        """Whether a short search settles each jump of `state`. The table keeps what it finds."""
-        rows, actions = self.legal_pairs(state.data)
-        after = self.after(state.data[rows], actions)
+        """Whether a short search settles `state`. The table keeps what it finds."""
         try:
-            for row in range(len(after)):
-                self._winning_jump(after, row, _QUICK_POSITIONS)
+            self._winning_jump(state.data, 0, _QUICK_POSITIONS)
         except GaveUpError:
             return False
         return True

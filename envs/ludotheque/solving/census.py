@@ -1,46 +1,16 @@
-"""What the solvers that keep tables share."""
+"""Counting the results in a tablebase, for `ludotheque solve`."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from math import comb
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from ludotheque.jit.bits import lowest_bit, without_lowest
-from ludotheque.jit.compiler import rule
 from ludotheque.solving.answers import DRAW, UNKNOWN, WON
-from ludotheque.solving.solver import Oracle
 from ludotheque.solving.table_files import Codes
 
-MOST_CHOSEN = 8
-BINOMIALS = np.array([[comb(n, k) for n in range(64)] for k in range(MOST_CHOSEN + 1)])  # [k, n]
 _COUNTED_AT_ONCE = 1 << 22
-
-
-@rule
-def rank_of(bits: int) -> int:
-    """The place of a set among those of its size, in ascending order of their `bits`."""
-    rank = chosen = 0
-    while bits:
-        chosen += 1
-        rank += BINOMIALS[chosen, lowest_bit(bits)]
-        bits = without_lowest(bits)
-    return rank
-
-
-@rule
-def set_of(rank: int, size: int) -> int:
-    """The set of this `size` that `rank_of` gives this `rank`."""
-    bits = 0
-    for chosen in range(size, 1, -1):
-        highest = chosen - 1
-        while BINOMIALS[chosen, highest + 1] <= rank:
-            highest += 1
-        rank -= BINOMIALS[chosen, highest]
-        bits |= 1 << highest
-    return bits | (size > 0) << rank
 
 
 @dataclass(frozen=True)
@@ -87,11 +57,9 @@ class Survey:
     notes: list[str]
 
 
-class TableSolver(Oracle):
-    """A solver that builds a table by retrograde analysis, when a question first needs it."""
+@runtime_checkable
+class BuildsTables(Protocol):
+    """A solver that keeps a tablebase has this method, which `ludotheque solve` calls."""
 
-    is_small = False
-
-    @abstractmethod
-    def build(self, pieces: int | None, threads: int) -> Survey:
+    def build_table(self, pieces: int | None, threads: int) -> Survey:
         """Store the table for up to so many `pieces`, or the usual one, using so many `threads`."""

@@ -1,4 +1,4 @@
-"""An agent's thoughts about the positions of one game, in terms of whole moves."""
+"""An agent's analyses of the positions of one game, kept and put in terms of whole moves."""
 
 import math
 from collections import defaultdict
@@ -12,7 +12,7 @@ from ludotheque.core.state import State
 from ludotheque.support.errors import InputError
 from ludotheque.support.interrupts import check_interrupt
 
-# For dealing secrets afresh. A usual seed could be the game's own, and deal the true ones again.
+# This seed deals secrets afresh. A usual one could be the game's own, and deal the true ones again.
 FRESH_SEED = 3_141_592_653_589_793
 _SMALLEST_SHARE = 0.005  # a move with less weight is not listed
 
@@ -27,7 +27,7 @@ def _is_sound(found: object, state: State) -> bool:
     )
 
 
-class Thinker:
+class AnalysisCache:
     """Asks an `agent` about each position once, and never shows it a secret."""
 
     def __init__(self, agent: Agent) -> None:
@@ -50,7 +50,7 @@ class Thinker:
         return self._known[key]
 
     def line(self, state: State) -> list[str]:
-        """The play that it expects from `state`; at least its own whole move."""
+        """The play that it expects from `state`, which holds at least its own whole move."""
         line = self.analyse(state).line
         if line and line[0] in state.legal_moves():
             return list(line)

@@ -1,4 +1,4 @@
-"""How Dames endings are numbered in a table, and looked up there.
+"""How Dames endgames are numbered in a tablebase, and probed there.
 
 A position is seen from the side to move, so one entry serves both colours. Entries are grouped by
 material, in an order in which captures and crownings lead backwards; so a table begins with all the
@@ -20,8 +20,8 @@ from ludotheque.jit.bits import count_bits, without_lowest
 from ludotheque.jit.compiler import Bytes, large_rule, rule
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving.answers import ILLEGAL, UNKNOWN, one_move_earlier
+from ludotheque.solving.ranking import BINOMIALS, MOST_CHOSEN, rank_of, set_of
 from ludotheque.solving.table_files import Codes
-from ludotheque.solving.table_solver import BINOMIALS, MOST_CHOSEN, rank_of, set_of
 
 MOST_PIECES = MOST_CHOSEN  # that can be numbered; their table would take over a terabyte
 _ROW = 4
