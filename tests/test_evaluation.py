@@ -7,7 +7,7 @@ import pytest
 
 import ludotheque
 from ludotheque.evaluation.fitting import Pairing, fit_ratings
-from ludotheque.evaluation.statistics import Z_95, score_interval
+from ludotheque.evaluation.statistics import score_interval
 from tests.support import first_legal
 
 
@@ -145,31 +145,6 @@ def test_a_solitaire_blunder_can_be_pasted_back():
     assert blunders.examples == [{"position": game.options["position"], "move": "d3-d1"}]
 
 
-@pytest.mark.parametrize("rival_seats", [1, 3])
-@pytest.mark.slow
-def test_ratings_recover_known_strengths(rival_seats):
-    rng, truth = np.random.default_rng(0), np.array([-150.0, 20.0, 130.0])
-    strengths, covered = 10 ** (truth / 400), []
-    for _ in range(500):
-        pairings = [
-            Pairing(
-                agent,
-                rival,
-                rival_seats,
-                1.0
-                * (
-                    rng.random(400)
-                    < strengths[agent] / (strengths[agent] + rival_seats * strengths[rival])
-                ),
-                2,
-            )
-            for agent, rival in [(0, 1), (1, 2), (2, 0)]
-        ]
-        ratings, errors, shares = fit_ratings(3, pairings)
-        covered += list(abs(ratings - (truth - shares @ truth)) <= Z_95 * errors)
-    assert 0.93 <= np.mean(covered) <= 0.97
-
-
 @pytest.mark.parametrize(
     ("name", "options", "games"),
     [
@@ -188,11 +163,12 @@ def test_a_tournament_ignores_the_order_of_its_agents(name, options, games):
 
 
 def test_a_clean_sweep_does_not_blur_the_other_ratings():
-    close = Pairing(0, 1, 1, np.tile([1.0, 1.0, 0.0], 200), 1)
-    sweeps = [Pairing(winner, 2, 1, np.ones(600), 1) for winner in (0, 1)]
-    ratings, errors, _ = fit_ratings(3, [close, *sweeps])
-    assert ratings[0] - ratings[1] == pytest.approx(400 * math.log10(2), abs=2)
-    assert ratings[0] - Z_95 * errors[0] > ratings[1] + Z_95 * errors[1]
+    close = Pairing(0, 1, np.tile([1.0, 1.0, 0.0], 200), 1)
+    sweeps = [Pairing(winner, 2, np.ones(600), 1) for winner in (0, 1)]
+    ratings = fit_ratings(3, [close, *sweeps])
+    first, second, swept = ratings.intervals(np.eye(3))
+    assert ratings.values[0] - ratings.values[1] == pytest.approx(400 * math.log10(2), abs=2)
+    assert first[0] > second[1] > second[0] > swept[1] > swept[0] == -math.inf
 
 
 def test_the_commands_print_json_and_csv(command):

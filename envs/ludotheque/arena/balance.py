@@ -3,7 +3,7 @@
 The judges are `alphabeta:D` and `mcts:N`, whose play never changes, so a seed keeps its openings.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from ludotheque.agents import make_agent
 from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent
-from ludotheque.arena.table import Table
+from ludotheque.agents.live_games import LiveGames, only_row
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.game import Game
+from ludotheque.core.record import finish_move
+from ludotheque.core.state import State
 from ludotheque.jit.compiler import Floats, FloatTable, Ints, States
-from ludotheque.jit.fields import PLAYING
 from ludotheque.search.leaves import leaf_value
 
 MARGIN = 0.05  # of an evaluation from -1 to 1; a man at Dames is worth 0.13
@@ -24,7 +25,7 @@ _NARROW = 10  # games that start with at most so many moves are searched deeper
 _DEEP, _SHALLOW = 6, 3
 _SETTLING_MOVES = 8
 _SIMULATIONS = 100
-_REMEMBERED = 16_384  # positions, which the blocks and pairings of a match meet again and again
+_CACHED = 16_384  # positions, which the blocks and pairings of a match meet again and again
 
 
 def _assess(states: States, has_payoffs: bool, values: FloatTable, urgent: Ints) -> None:
@@ -47,40 +48,44 @@ def _values(game: Game[Any], states: States) -> tuple[FloatTable, NDArray[np.boo
 
 
 def _judges(game: Game[Any]) -> list[Agent]:
-    """One for each move of the line. Searches of falling depth play the principal variation."""
+    """An agent for each move of the line. Searches of falling depth play the best line."""
     if not game.type.is_duel:
         return [make_agent(f"mcts:{_SIMULATIONS}", game)] * game.players
     depth = _DEEP if len(game.initial_state(0).legal_moves()) <= _NARROW else _SHALLOW
     return [make_agent(f"alphabeta:{left}", game) for left in range(depth, 0, -1)]
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@lru_cache(maxsize=_CACHED)
 def _expected_values(kind: type, game: Game[Any], position: bytes) -> Floats:
-    """At the end of the judges' line. Their lots start from zero, so only the position counts."""
-    table, judges = Table(game, 1, []), _judges(game)
-    table.states[0] = position
-    state, action = game.view(table.states), np.zeros(1, np.int64)
+    """Each player's evaluation at the end of the line that the judges play from `position`.
 
-    def play_move(judge: Agent) -> None:
-        while state.status == PLAYING:
-            ask(judge, table, table.rows, action)
-            table.play(table.rows, action)
-            if not state.mid_move:
-                return
+    Their random numbers start from zero, so the answer depends on the position alone.
+    """
+    state, judges, rngs = State(game, game.allocate(1)), _judges(game), np.zeros(1, np.int64)
+    state.data[0] = position
+
+    def choose(judge: Agent, now: State) -> int:
+        action = only_row()
+        ask(judge, LiveGames.of(now, rngs), only_row(), action)
+        return int(action[0])
+
+    def after_move(judge: Agent, now: State) -> State:
+        return now if now.is_over else finish_move(now, partial(choose, judge))[1]
 
     for judge in judges:
-        play_move(judge)
+        state = after_move(judge, state)
     for _ in range(_SETTLING_MOVES):
-        if _values(game, table.states)[1][0]:
-            play_move(judges[-min(len(judges), 2)])
-    values: Floats = _values(game, table.states)[0][0]
+        if _values(game, state.data)[1][0]:
+            state = after_move(judges[-min(len(judges), 2)], state)
+    values: Floats = _values(game, state.data)[0][0]
     return values
 
 
 def are_level(game: Game[Any], starts: States, states: States) -> NDArray[np.bool_]:
-    """Whether each of `states` of a `game` is quiet, and worth what its own of `starts` was.
+    """Whether each of `states` of a `game` is quiet, and has the value that its start had.
 
-    That must hold as it stands, and again at the end of the line that a search expects.
+    That must hold as it stands, and again at the end of the line that a search expects. `starts`
+    has a row for each of `states`.
     """
     states = states.copy()
     if not game.type.has_chance_or_secrets:

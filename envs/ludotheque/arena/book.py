@@ -15,7 +15,7 @@ from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.files import read_text
 
 Openings = str | os.PathLike[str] | Sequence[str | Record]
-_START_SAMPLES = 32  # enough to notice a start that is drawn by lot
+_START_SAMPLES = 32  # enough to notice a start that is drawn at random
 
 
 class Opening(NamedTuple):
@@ -23,6 +23,10 @@ class Opening(NamedTuple):
 
     game: Game[Any]
     actions: Sequence[int]
+
+    def identity(self) -> tuple[str | None, tuple[int, ...]]:
+        """The position and the actions, which are equal for equal openings of one match."""
+        return self.game.options["position"], tuple(self.actions)
 
 
 @dataclass(frozen=True)

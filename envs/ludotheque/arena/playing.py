@@ -1,7 +1,8 @@
 """Playing the games of a match.
 
 Games come in blocks. A block has one deal, one set of dice and one opening, and seats the agents
-in each rotation once. A sitting is the blocks that are played at once.
+in each rotation once. The games of a batch of blocks advance together, so that an agent is asked
+about many positions at once.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ludotheque.agents.base import Agent
 from ludotheque.arena.balance import are_level
@@ -25,7 +27,9 @@ from ludotheque.support.interrupts import check_interrupt
 from ludotheque.support.threads import Threads
 
 _BLOCKS_AT_ONCE = 1024
+_FEWEST_BLOCKS = 16
 _OPENING_ATTEMPTS = 1000
+_NO_ROWS = np.zeros(0, np.int64)
 
 Progress = Callable[[int, int], None]  # how many more games have ended, and the move reached
 
@@ -51,6 +55,7 @@ class Match:
     book: Book | None = None
     balanced: bool = False
     max_moves: int | None = None  # instead of the safety cap
+    is_sequential: bool = False  # whether a test may stop it early
 
     @property
     def block_size(self) -> int:
@@ -59,7 +64,7 @@ class Match:
 
     @property
     def first_seed(self) -> int:
-        """Hashed, so that matches with neighbouring seeds share no games."""
+        """The first block's seed. It is hashed, so that neighbouring seeds share no games."""
         return hashed_seed(self.seed)
 
     @property
@@ -69,29 +74,36 @@ class Match:
 
     @cached_property
     def _openings(self) -> Sequence[Opening]:
-        """Shuffled, so that a short match takes a fair sample of a long book."""
+        """The book is shuffled, so that a short match takes a fair sample of a long one."""
         if not self.book:
             return [Opening(self.game, ())]
-        lots = generators(hashed_seed(("book", self.seed)), len(self.book.openings), OPENINGS)
-        return [self.book.openings[index] for index in lots.argsort()]
+        keys = generators(hashed_seed(("book", self.seed)), len(self.book.openings), OPENINGS)
+        return [self.book.openings[index] for index in keys.argsort()]
 
     def opening(self, block: int) -> Opening:
         """What the games of this `block` begin with, before any random move."""
         return self._openings[block % len(self._openings)]
 
+    def opening_numbers(self, blocks: Ints) -> Ints:
+        """A number for the opening of each of these `blocks`, which equal openings share."""
+        numbers: dict[object, int] = {}
+        in_turn = [numbers.setdefault(each.identity(), len(numbers)) for each in self._openings]
+        return np.take(in_turn, blocks % len(in_turn))
+
 
 @dataclass(frozen=True)
 class PlayedGames:
-    """Some consecutive games of a match."""
+    """Some finished games of a match, in their order."""
 
     finals: States
-    seeds: Ints  # for `initial_state`; the match's `first_seed` plus the block
+    blocks: Ints  # the number of each game's block
     seating: IntTable  # [game, seat]: which of the match's agents
     moves: Ints  # whole moves, the opening included
     opening_moves: Ints
     fingerprints: Ints  # equal for games that went through the same positions
     actions: list[list[int]]  # empty unless asked for
-    cut_off: int  # how many reached the match's cap
+    cut_off: NDArray[np.bool_]  # which of them reached the match's cap
+    is_whole_batch: bool  # False if an error or an interruption left other games unfinished
 
 
 def _note_positions(
@@ -103,19 +115,19 @@ def _note_positions(
             fingerprints[row] = scramble(fingerprints[row] ^ words[row, word])
 
 
-class _Sitting:
+class _Batch:
     """The games of a match that are played at once."""
 
     def __init__(
         self,
         match: Match,
-        first: int,
+        games: range,
         watcher: Watcher | None,
         keep_actions: bool,
         progress: Progress | None,
     ) -> None:
         self._match, self._watcher, self._progress = match, watcher, progress
-        game, count = match.game, min(_BLOCKS_AT_ONCE * match.block_size, match.games - first)
+        game, first, count = match.game, games.start, len(games)
         # An agent that fills several seats chooses for all of them in one call.
         distinct = list({id(agent): agent for agent in match.agents}.values())
         places = [[id(each) for each in distinct].index(id(agent)) for agent in match.agents]
@@ -128,36 +140,55 @@ class _Sitting:
         table.rngs = generators(match.first_seed + first, count, CHOICES)
         self._dice = generators(seed, count, DICE)[block]
         self._opening_rngs = generators(seed, count, OPENINGS)[block]
-        self._moves, self._fingerprints = np.zeros((2, count), np.int64)
-        self._cut_off = 0
+        self._moves, self._opening_moves, self._fingerprints = np.zeros((3, count), np.int64)
+        self._cut_off = np.zeros(count, np.bool_)
+        self._moving = table.rows  # the games whose records an interruption would leave half made
 
-    def play(self, threads: Threads | None) -> PlayedGames:
-        table = self._table
+    def play(self, threads: Threads | None) -> None:
+        """Play all the games to their ends."""
         self._open()
-        opening_moves = self._moves.copy()
-        table.let_agents_play(self._play_for_agents, threads)
+        self._opening_moves = self._moves.copy()
+        self._moving = _NO_ROWS
+        self._table.let_agents_play(self._play_for_agents, threads)
+
+    def finished_games(self) -> PlayedGames:
+        """The games that have ended, which are all of them unless `play` was cut short."""
+        table, histories, is_finished = self._table, self._table.histories, self._is_over()
+        is_finished[self._moving] = False
+        rows = np.flatnonzero(is_finished)
         return PlayedGames(
-            table.states,
-            self._match.first_seed + self._blocks,
-            self._seating,
-            self._moves,
-            opening_moves,
-            self._fingerprints,
-            [history.actions for _, history in sorted((table.histories or {}).items())],
-            self._cut_off,
+            table.states[rows],
+            self._blocks[rows],
+            self._seating[rows],
+            self._moves[rows],
+            self._opening_moves[rows],
+            self._fingerprints[rows],
+            [histories[row].actions for row in rows.tolist()] if histories else [],
+            self._cut_off[rows],
+            len(rows) == len(table.rows),
         )
 
     def _play_for_agents(self, rows: Ints, actions: Ints) -> None:
         table, match = self._table, self._match
         if self._watcher:
             self._watcher(table, rows, actions)
+        self._moving = rows
         self._play(rows, actions)
         moves = self._moves[rows]
         if (longest := int(moves.max())) >= match.cap:
-            self._cut_off += table.cut_off(rows[moves >= match.cap], match.max_moves is not None)
+            self._cut_short(rows[moves >= match.cap])
+        self._moving = _NO_ROWS
         if self._progress:
-            ended = arrays.progress(table.game, table.states)[0][rows] != PLAYING
-            self._progress(int(ended.sum()), longest)
+            self._progress(int(self._is_over()[rows].sum()), longest)
+
+    def _is_over(self) -> NDArray[np.bool_]:
+        status = arrays.progress(self._table.game, self._table.states)[0]
+        return np.not_equal(status, PLAYING)
+
+    def _cut_short(self, rows: Ints) -> None:
+        rows = rows[~self._is_over()[rows]]
+        self._table.cut_off(rows, self._match.max_moves is not None)
+        self._cut_off[rows] = self._is_over()[rows]
 
     def _play(self, rows: Ints, actions: Ints) -> None:
         self._table.play(rows, actions)
@@ -198,7 +229,7 @@ class _Sitting:
             starts, first_player = table.states[rows], np.zeros_like(rows)
             was_won = solver and solver.is_won(table.states, rows, first_player)
             table.play_at_random(rows, length, self._opening_rngs, self._play)
-            spoilt = arrays.progress(game, table.states)[0][rows] != PLAYING
+            spoilt = self._is_over()[rows]
             if solver:
                 spoilt |= solver.is_won(table.states, rows, first_player) != was_won
             if match.balanced:
@@ -210,6 +241,23 @@ class _Sitting:
         raise InputError(f"random openings of {length} moves {fault}; use fewer")
 
 
+def _batch_ranges(match: Match) -> Iterator[range]:
+    """The games of each batch. A sequential test needs small batches while the match is short."""
+    first = 0
+    while first < match.games:
+        blocks = _BLOCKS_AT_ONCE
+        if match.is_sequential:
+            blocks = min(blocks, blocks_between_looks(first // match.block_size))
+        games = range(first, min(first + blocks * match.block_size, match.games))
+        yield games
+        first = games.stop
+
+
+def blocks_between_looks(played: int) -> int:
+    """How many more blocks a sequential test waits for, once so many have been `played`."""
+    return max(_FEWEST_BLOCKS, played // _FEWEST_BLOCKS)
+
+
 def play_match(
     match: Match,
     watcher: Watcher | None = None,
@@ -217,21 +265,36 @@ def play_match(
     threads: Threads | None = None,
     progress: Progress | None = None,
 ) -> Iterator[PlayedGames]:
-    """The sittings of a `match`, in order. They are the same on any number of `threads`.
+    """The games of a `match`, a batch at a time. They are the same on any number of `threads`.
 
     Games are never regrouped, because a network rounds differently in another batch, and a user's
     agent may count on the order of its calls. The threads share out the rows of one call of a
-    search or, where nobody searches, whole sittings.
+    search or, where nobody searches, whole batches.
 
     `watcher` sees each action of the agents, and `keep_actions` keeps all actions for records.
+    An error or an interruption is raised after the games that had ended before it are given.
     """
 
-    def play(first: int, sharing: Threads | None = None) -> PlayedGames:
-        return _Sitting(match, first, watcher, keep_actions, progress).play(sharing)
+    def play(
+        games: range, sharing: Threads | None = None
+    ) -> tuple[PlayedGames, BaseException | None]:
+        batch = _Batch(match, games, watcher, keep_actions, progress)
+        try:
+            batch.play(sharing)
+        except BaseException as error:
+            return batch.finished_games(), error
+        return batch.finished_games(), None
 
-    firsts = range(0, match.games, _BLOCKS_AT_ONCE * match.block_size)
+    batches = list(_batch_ranges(match))
+    are_independent = not watcher and {each.concurrency for each in match.agents} == {"batches"}
     if not threads or threads.count == 1:
-        return map(play, firsts)
-    if len(firsts) > 1 and not watcher and {a.concurrency for a in match.agents} == {"batches"}:
-        return threads.map(play, firsts)
-    return (play(first, threads) for first in firsts)
+        outcomes: Iterator[tuple[PlayedGames, BaseException | None]] = map(play, batches)
+    elif len(batches) > 1 and are_independent:
+        outcomes = threads.map(play, batches)
+    else:
+        outcomes = (play(games, threads) for games in batches)
+    for played, error in outcomes:
+        if len(played.finals):
+            yield played
+        if error:
+            raise error

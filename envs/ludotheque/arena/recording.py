@@ -1,6 +1,6 @@
 """Recording the games of a match."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ludotheque.arena.playing import Match, PlayedGames
@@ -12,7 +12,7 @@ from ludotheque.support.errors import InputError
 class RawGame(NamedTuple):
     """One game of a match, before the slow work of writing its moves out."""
 
-    seed: int
+    block: int
     seating: Sequence[int]
     opening_moves: int
     actions: Sequence[int]
@@ -20,16 +20,16 @@ class RawGame(NamedTuple):
     @classmethod
     def at(cls, played: PlayedGames, row: int) -> "RawGame":
         """Game `row` of games that were `played` with `keep_actions`."""
-        seed, opening_moves = int(played.seeds[row]), int(played.opening_moves[row])
-        return cls(seed, played.seating[row].tolist(), opening_moves, played.actions[row])
+        block, opening_moves = int(played.blocks[row]), int(played.opening_moves[row])
+        return cls(block, played.seating[row].tolist(), opening_moves, played.actions[row])
 
     def record(self, match: Match) -> Record:
-        """As a game of this `match`. One that was cut off is unfinished by the rules."""
-        game = match.opening(self.seed - match.first_seed).game
-        moves, final, _ = whole_moves(game.initial_state(self.seed), self.actions)
+        """Its record as a game of this `match`. A game that was cut off is unfinished."""
+        game, seed = match.opening(self.block).game, match.first_seed + self.block
+        moves, final, _ = whole_moves(game.initial_state(seed), self.actions)
         return Record(
             game,
-            self.seed,
+            seed,
             tuple(match.names[agent] for agent in self.seating),
             tuple(moves),
             result_of(final),
@@ -40,17 +40,24 @@ class RawGame(NamedTuple):
 
 def records_of(match: Match, played: PlayedGames) -> Iterator[Record]:
     """The games of a `match` that were `played` with `keep_actions`."""
-    return (RawGame.at(played, row).record(match) for row in range(len(played.seeds)))
+    return (RawGame.at(played, row).record(match) for row in range(len(played.blocks)))
 
 
-def recorded(
-    match: Match, sittings: Iterable[PlayedGames], path: PathName
-) -> Iterator[PlayedGames]:
-    """Pass the games on, and write them after the last. The file is checked before the first."""
-    if match.games > MAX_GAMES:
-        raise InputError(f"a record file holds at most {MAX_GAMES:,} games, not {match.games:,}")
-    file, data = RecordFile(path, match.game), bytearray()
-    for played in sittings:
-        file.encode(records_of(match, played), data)
-        yield played
-    file.write(bytes(data))
+class Recorder:
+    """Writes the games of a `match` to a new file at `path`, which is checked at once."""
+
+    def __init__(self, match: Match, path: PathName) -> None:
+        if match.games > MAX_GAMES:
+            raise InputError(
+                f"a record file holds at most {MAX_GAMES:,} games, not {match.games:,}"
+            )
+        self._match, self._file, self._data = match, RecordFile(path, match.game), bytearray()
+
+    def add(self, played: PlayedGames) -> None:
+        """Note these games, which were `played` with `keep_actions`."""
+        self._file.encode(records_of(self._match, played), self._data)
+
+    def write(self) -> None:
+        """Write the file, unless no game has been noted."""
+        if self._data:
+            self._file.write(bytes(self._data))

@@ -2,15 +2,17 @@
 
 import argparse
 import json
+import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from ludotheque.agents import BUILT_IN
 from ludotheque.core.game import Game
 from ludotheque.evaluation.entrants import game_for
-from ludotheque.evaluation.ratings import Standings
 from ludotheque.evaluation.report import Report
+from ludotheque.evaluation.standings import Standings
 from ludotheque.games import GAMES
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import whole_number
@@ -20,6 +22,7 @@ AGENT_HELP = (
     f"{', '.join(BUILT_IN)}, a run folder, a policy file, a .zip, module:Class or module:function; "
     "AGENT@N searches N positions with that agent"
 )
+_NUMBERS = re.compile(r"\[\n((?:[-+.,e\d\s]|Infinity|null)++)\]")  # no JSON string has a newline
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +46,9 @@ def add_pairs(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
 def add_agent_settings(parser: argparse.ArgumentParser) -> None:
     """Give a `parser` the flags that say how policies are loaded and played."""
     parser.add_argument(
-        "--sample", action="store_true", help="policies draw their actions, not play the likeliest"
+        "--sample",
+        action="store_true",
+        help="policies draw each action from their probabilities, instead of playing the likeliest",
     )
     parser.add_argument(
         "--trust",
@@ -57,7 +62,7 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
     add_game(parser)
     parser.add_argument("agents", metavar="AGENT", nargs="+", help=AGENT_HELP)
     parser.add_argument("--games", default=games, metavar="N", help=f"{meaning} (default {games})")
-    parser.add_argument("--seed", default=0, metavar="S", help="default 0")
+    parser.add_argument("--seed", default=0, metavar="S", help="fixes the games (default 0)")
     parser.add_argument(
         "--opening-moves", metavar="N", help="random moves that begin each game (default: by game)"
     )
@@ -65,13 +70,15 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
         "--openings",
         default="random",
         metavar="random|balanced|FILE",
-        help="balanced keeps those that a search finds level; a file holds positions or games",
+        help="how games begin: with random moves, with random moves that leave neither side "
+        "ahead, or from a file of positions, lines of moves or games (default random)",
     )
+    parser.add_argument("--max-moves", metavar="N", help="cut every game off after N moves")
     parser.add_argument(
-        "--max-moves", metavar="N", help="cut every game off there, in place of the safety cap"
-    )
-    parser.add_argument(
-        "--threads", default=1, metavar="N", help="the result is the same on any number (default 1)"
+        "--threads",
+        default=1,
+        metavar="N",
+        help="threads to play on; the result is the same on any number (default 1)",
     )
     add_agent_settings(parser)
 
@@ -119,8 +126,34 @@ def warn(warnings: Iterable[str]) -> None:
         print(f"warning: {printable(warning)}", file=sys.stderr)
 
 
+def print_json(content: object) -> None:
+    """Print `content` as JSON, with each list of numbers on one line.
+
+    JSON has no word for infinity, so that is written as 1e999, which readers round up to it.
+    """
+
+    def on_one_line(numbers: re.Match[str]) -> str:
+        return f"[{' '.join(numbers[1].split()).replace('Infinity', '1e999')}]"
+
+    print(_NUMBERS.sub(on_one_line, json.dumps(content, indent=2)))
+
+
 def print_result(result: Report | Standings, as_json: bool) -> None:
-    """The warnings stay with the result, and also reach the screen if that goes elsewhere."""
-    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    """Print a `result`. Its warnings also reach the screen if the output goes elsewhere."""
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
     if as_json or not sys.stdout.isatty():
         warn(result.warnings)
+
+
+@contextmanager
+def showing_partial(show: Callable[[Any], None]) -> Iterator[None]:
+    """If an error or Ctrl-C stops the games, `show` the result of those that had ended."""
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(result := getattr(error, "report", None), Report | Standings):
+            show(result)
+        raise

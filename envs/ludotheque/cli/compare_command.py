@@ -1,7 +1,6 @@
 """Group run folders by their configs, and give means and intervals across seeds."""
 
 import argparse
-import json
 from pathlib import Path
 
 from ludotheque.cli import arguments
@@ -20,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="KEY",
-        help="group runs that differ in this config key too",
+        help="put runs in one group even if they differ in this config key",
     )
     parser.add_argument(
         "--plot", metavar="FILE", help="draw scores and curves in a new .png, .svg or .pdf"
@@ -29,11 +28,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name in ("JSON", "CSV", "Markdown", "LaTeX"):
         output.add_argument(f"--{name.lower()}", action="store_true", help=f"print {name}")
     playing = parser.add_argument_group("a tournament among the runs")
-    playing.add_argument("--tournament", action="store_true", help="play one, and add its ratings")
-    playing.add_argument("--games", metavar="N", help="for each pairing (default 200)")
-    playing.add_argument("--seed", metavar="S", help="default 0")
-    playing.add_argument("--anchor", metavar="AGENT", help="an agent who plays too, and rates 0")
-    playing.add_argument("--threads", metavar="N", help="default 1")
+    playing.add_argument(
+        "--tournament",
+        action="store_true",
+        help="play the runs against each other, and add their ratings",
+    )
+    playing.add_argument("--games", metavar="N", help="games for each pairing (default 200)")
+    playing.add_argument("--seed", metavar="S", help="fixes the games (default 0)")
+    playing.add_argument(
+        "--anchor", metavar="AGENT", help="an agent who plays too, and whose rating is zero"
+    )
+    playing.add_argument("--threads", metavar="N", help="threads to play on (default 1)")
     playing.add_argument(
         "--trust", action="store_true", help="allow runs that import a game's or a network's module"
     )
@@ -60,7 +65,7 @@ def run(given: argparse.Namespace) -> None:
         **{name: value for name, value in settings.items() if value is not None},
     )
     if given.json:
-        print(json.dumps(comparison.to_dict(), indent=2))
+        arguments.print_json(comparison.to_dict())
     elif given.csv:
         print(comparison.to_csv(), end="")
     elif given.markdown:

@@ -1,6 +1,7 @@
 """Play a match, with one agent for each seat; the last one fills the seats left over."""
 
 import argparse
+from functools import partial
 
 from ludotheque.cli import arguments, html_output
 from ludotheque.evaluation.matches import evaluate
@@ -11,9 +12,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_match_settings(parser, 1000, "games to play")
     parser.add_argument("--fixed-seats", action="store_true", help="do not rotate the seats")
     parser.add_argument(
+        "--sprt",
+        nargs=2,
+        metavar=("ELO0", "ELO1"),
+        help="stop as soon as a sequential test decides whether the first agent leads by ELO0 or "
+        "by ELO1; --games is then the most to play",
+    )
+    parser.add_argument(
         "--exact",
         action="store_true",
-        help="add blunders wherever the answer is known, and in a small game the best response",
+        help="count blunders wherever a solver knows the best move; in a small game, also look "
+        "for a line that beats each agent",
     )
     parser.add_argument("--record", metavar="FILE", help="write the games to a new file")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -24,15 +33,18 @@ def run(given: argparse.Namespace) -> None:
     """Run the command with the `given` arguments."""
     game = arguments.game_from(given.game, given.option, given.agents)
     page = html_output.match_page(given, game)
-    report = evaluate(
-        game,
-        given.agents,
-        **arguments.match_settings(given),
-        keep=page.keep if page else 0,
-        fixed_seats=given.fixed_seats,
-        exact=given.exact,
-        record=given.record,
-    )
-    arguments.print_result(report, given.json)
+    show = partial(arguments.print_result, as_json=given.json)
+    with arguments.showing_partial(show):
+        report = evaluate(
+            game,
+            given.agents,
+            **arguments.match_settings(given),
+            keep=page.keep if page else 0,
+            fixed_seats=given.fixed_seats,
+            sprt=given.sprt,
+            exact=given.exact,
+            record=given.record,
+        )
+    show(report)
     if page:
         page.write(report)

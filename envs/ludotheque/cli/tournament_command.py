@@ -5,14 +5,18 @@ from functools import partial
 
 from ludotheque.cli import arguments, html_output
 from ludotheque.evaluation.ratings import Spread, tournament
+from ludotheque.evaluation.standings import Standings
 from ludotheque.support.errors import InputError, import_extra
+from ludotheque.support.patterns import expand_pattern
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Give the `parser` this command's arguments."""
     arguments.add_match_settings(parser, 200, "games for each pairing")
     parser.add_argument(
-        "--anchor", metavar="AGENT", help="its rating is zero; it joins the others if need be"
+        "--anchor",
+        metavar="AGENT",
+        help="the agent whose rating is zero; it is added to the others if it is not among them",
     )
     arguments.add_ray_settings(parser)
     output = parser.add_mutually_exclusive_group()
@@ -30,22 +34,28 @@ def _spread(given: argparse.Namespace) -> Spread:
     return partial(cluster.spread, address=given.address, cpus=arguments.ray_cpus(given))
 
 
-def run(given: argparse.Namespace) -> None:
-    """Run the command with the `given` arguments."""
-    game = arguments.game_from(given.game, given.option, given.agents)
-    page = html_output.match_page(given, game)
-    standings = tournament(
-        game,
-        given.agents,
-        **arguments.match_settings(given),
-        keep=page.keep if page else 0,
-        anchor=given.anchor,
-        spread=_spread(given),
-    )
+def _show(given: argparse.Namespace, standings: Standings) -> None:
     if given.csv:
         print(standings.to_csv(), end="")
         arguments.warn(standings.warnings)
     else:
         arguments.print_result(standings, given.json)
+
+
+def run(given: argparse.Namespace) -> None:
+    """Run the command with the `given` arguments."""
+    given.agents = [name for pattern in given.agents for name in expand_pattern(pattern)]
+    game = arguments.game_from(given.game, given.option, given.agents)
+    page = html_output.match_page(given, game)
+    with arguments.showing_partial(partial(_show, given)):
+        standings = tournament(
+            game,
+            given.agents,
+            **arguments.match_settings(given),
+            keep=page.keep if page else 0,
+            anchor=given.anchor,
+            spread=_spread(given),
+        )
+    _show(given, standings)
     if page:
         page.write(standings)

@@ -65,13 +65,13 @@ def names_apart(agents: Sequence[Agent], specs: Sequence[AgentSpec] | None = Non
         numbers = bearers.setdefault(agent.name, {})
         numbers.setdefault(key, len(numbers) + 1)
     return [
-        agent.name + f" #{bearers[agent.name][key]}" * (len(bearers[agent.name]) > 1)
+        f"{agent.name} #{bearers[agent.name][key]}" if len(bearers[agent.name]) > 1 else agent.name
         for agent, key in zip(agents, keys, strict=True)
     ]
 
 
 def policy_sha256(agent: Agent, spec: AgentSpec) -> str | None:
-    """Of the file that holds the network of an `agent` made from `spec`; None if it has none."""
+    """The digest of the policy file of an `agent` made from `spec`, or None if it has none."""
     path = stored_policy_path(spec)
     if path and path.suffix.lower() == ".zip":
         with path.open("rb") as file:
@@ -86,10 +86,12 @@ def _is_rule(game: Game[Any], option: str) -> bool:
     return not (is_shaping or option in ("position", *game.start_options))
 
 
-def agent_warnings(game: Game[Any], agents: Sequence[Agent], names: Sequence[str]) -> list[str]:
-    """Why any of the `agents`, which have these `names`, is not at its best in `game`."""
+def agent_warnings(
+    game: Game[Any], agents: Sequence[Agent], names: Sequence[str] | None = None
+) -> list[str]:
+    """Why any of the `agents` is not at its best in `game`. `names` replace the agents' own."""
     warnings = []
-    for agent, name in zip(agents, names, strict=True):
+    for agent, name in zip(agents, names or [each.name for each in agents], strict=True):
         if isinstance(agent, HeuristicAgent) and not game.has_heuristic:
             warnings.append(f"{game.name} has no heuristic, so {name} plays at random")
         if not isinstance(agent.policy, TrainedPolicy):

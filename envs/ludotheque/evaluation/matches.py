@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
-from itertools import chain, islice
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from ludotheque.agents import AgentSpec
+from ludotheque.agents.base import search_text
 from ludotheque.agents.perfect import solver_for
 from ludotheque.arena.book import Openings
-from ludotheque.arena.playing import play_match
-from ludotheque.arena.recording import recorded
+from ludotheque.arena.playing import Match, blocks_between_looks, play_match
+from ludotheque.arena.recording import Recorder
 from ludotheque.core.game import Game
 from ludotheque.evaluation.entrants import (
     agent_warnings,
@@ -19,10 +21,10 @@ from ludotheque.evaluation.entrants import (
     names_apart,
     policy_sha256,
 )
-from ludotheque.evaluation.exact import BlunderCounter, Blunders, best_response
+from ludotheque.evaluation.exact import BestResponse, BlunderCounter, Blunders, best_response
 from ludotheque.evaluation.progress import progress_bar
-from ludotheque.evaluation.report import AgentResult, Report
-from ludotheque.evaluation.results import Results
+from ludotheque.evaluation.report import AgentResult, Report, attach_partial, ranked_by
+from ludotheque.evaluation.results import Collector, Results
 from ludotheque.evaluation.settings import (
     RANDOM,
     Settings,
@@ -30,7 +32,8 @@ from ludotheque.evaluation.settings import (
     make_match,
     package_version,
 )
-from ludotheque.evaluation.statistics import score_interval
+from ludotheque.evaluation.sprt import Hypotheses, Sprt, checked_hypotheses, sequential_test
+from ludotheque.evaluation.statistics import block_totals
 from ludotheque.support.options import whole_number
 from ludotheque.support.threads import Threads
 
@@ -47,6 +50,7 @@ def evaluate(
     openings: Openings = RANDOM,
     fixed_seats: bool = False,
     max_moves: int | None = None,
+    sprt: tuple[float, float] | None = None,
     exact: bool = False,
     sample: bool = False,
     trust: bool = False,
@@ -60,16 +64,23 @@ def evaluate(
     `agents` has one for each seat, and the last fills the seats left over. A `game` given by name
     takes the options of the first policy among them. `sample` and `trust` are as in `agent`.
 
-    `openings` is "random", "balanced", or a file or list of positions or games. `opening_moves`
-    is how many random moves there are, or how many are taken from each given game. Each opening
-    is played from every rotation of the seats, unless `fixed_seats`. `max_moves` cuts every game
-    off after so many moves, in place of the safety cap.
+    `openings` is "random", "balanced", or a file or list of positions, lines of moves or games.
+    `opening_moves` is how many random moves there are, or how many are taken from each given game.
+    Each opening is played from every rotation of the seats, unless `fixed_seats`. `max_moves` cuts
+    every game off after so many moves, in place of the safety cap.
+
+    `sprt` gives the first agent's lead in Elo under the hypotheses H0 and H1. The match then stops
+    as soon as one of them is accepted, and `games` is the most that it plays.
 
     `exact` adds what a solver knows. `record` names a new file for all the games, and `keep` puts
     up to so many in the report's `records`. The result is the same on any number of `threads`.
     `progress` shows a bar if the match is long.
+
+    If an error or Ctrl-C stops the match, the games that had ended are still recorded, and the
+    exception's attribute `report` holds their result.
     """
     game = game_for(game, agents)
+    hypotheses = None if sprt is None else checked_hypotheses(game, sprt)
     seated = make_agents(agents, game, sample, trust)
     match = make_match(
         game,
@@ -82,44 +93,135 @@ def evaluate(
         openings=openings,
         max_moves=max_moves,
     )
+    match = replace(match, is_sequential=hypotheses is not None)
     keep = whole_number("keep", keep, 0, None)
-    digests = fill_seats(game, list(map(policy_sha256, seated, agents)))
     solver = solver_for(game, "an exact evaluation") if exact else None
-    counter = BlunderCounter(solver) if solver else None
-    with Threads(threads) as pool, progress_bar(match.games, progress) as advance:
-        sittings = play_match(match, counter, record is not None or keep > 0, pool, advance)
-        if record is not None:
-            sittings = recorded(match, sittings, record)
-        results = Results.collect(match, sittings, keep)
-    responses = {
-        id(agent): best_response(agent, solver, match.seed)
-        for agent in seated
-        if solver and not game.solo
-    }
-    return Report(
-        game=game.name,
-        options=game.changed_options(),
-        seed=match.seed,
-        opening_moves=match.opening_moves,
-        games=match.games,
-        distinct_games=results.distinct,
-        truncated=int(results.truncated.sum()),
-        mean_moves=results.mean_moves,
-        measures=results.measures,
-        agents=[
-            AgentResult(
-                **asdict(results.tally(index)),
-                name=match.names[index],
-                interval=score_interval(results.scores(index), match.block_size, results.novelty),
-                by_seat=[results.tally(index, seat) for seat in range(game.players)],
-                blunders=counter.by_agent.get(agent, Blunders()) if counter else None,
-                best_response=responses.get(id(agent)),
-                policy_sha256=digests[index],
-            )
-            for index, agent in enumerate(match.agents)
-        ],
-        warnings=results.warnings(match) + agent_warnings(game, match.agents, match.names),
-        version=package_version(),
-        settings=Settings.of(match, sample, trust, exact),
-        records=[each.record(match) for each in islice(chain(*results.kept), keep)],
+    evaluation = _Evaluation(
+        match,
+        Settings.of(match, sample, trust, exact),
+        fill_seats(game, list(map(policy_sha256, seated, agents))),
+        Collector(match, keep),
+        None if record is None else Recorder(match, record),
+        BlunderCounter(solver) if solver else None,
+        hypotheses,
     )
+    try:
+        evaluation.play(record is not None or keep > 0, threads, progress)
+        if solver and not game.solo:
+            evaluation.responses = {
+                id(agent): best_response(agent, solver, match.seed) for agent in seated
+            }
+    except BaseException as error:
+        if evaluation.collector.games:
+            attach_partial(error, evaluation.report(is_partial=True))
+        raise
+    return evaluation.report()
+
+
+@dataclass
+class _Evaluation:
+    """A match in progress, which can be reported on at any time."""
+
+    match: Match
+    settings: Settings
+    digests: Sequence[str | None]
+    collector: Collector
+    recorder: Recorder | None
+    counter: BlunderCounter | None
+    hypotheses: Hypotheses | None
+    responses: dict[int, BestResponse | None] = field(default_factory=dict)
+
+    def play(self, keep_actions: bool, threads: int, progress: bool) -> None:
+        """Play until the match is over or decided. Its records are written whatever happens."""
+        match, next_look = self.match, 0
+        try:
+            with Threads(threads) as pool, progress_bar(match.games, progress) as advance:
+                for played in play_match(match, self.counter, keep_actions, pool, advance):
+                    self.collector.add(played)
+                    if self.recorder:
+                        self.recorder.add(played)
+                    blocks = self.collector.games // match.block_size
+                    # The games of a batch that was cut short are the quickest, not a fair sample.
+                    if self.hypotheses and played.is_whole_batch and blocks >= next_look:
+                        next_look = blocks + blocks_between_looks(blocks)
+                        if self._test(self.collector.results(), self.hypotheses).decision:
+                            break
+        finally:
+            if self.recorder:
+                self.recorder.write()
+
+    def _test(self, results: Results, hypotheses: Hypotheses) -> Sprt:
+        totals, sizes = block_totals(results.scores(0), results.blocks)
+        is_whole = sizes == self.match.block_size
+        scores, counts = np.unique((totals / sizes)[is_whole], return_counts=True)
+        evidence = counts.astype(np.float64) * results.independence
+        return sequential_test(scores, evidence, hypotheses, self.match.game.players - 1)
+
+    def _agent_result(self, results: Results, index: int) -> AgentResult:
+        game, agent, tally = self.match.game, self.match.agents[index], results.tally(index)
+        of_score, of_return = results.intervals(self.match, index)
+        return AgentResult(
+            **asdict(tally),
+            name=self.match.names[index],
+            interval=of_score,
+            return_interval=of_return,
+            performance=getattr(tally, ranked_by(game)),
+            performance_interval=of_score if ranked_by(game) == "score" else of_return,
+            search=search_text(agent),
+            by_seat=[results.tally(index, seat) for seat in range(game.players)],
+            blunders=self.counter.by_agent.get(agent, Blunders()) if self.counter else None,
+            best_response=self.responses.get(id(agent)),
+            policy_sha256=self.digests[index],
+        )
+
+    def _stopping_warnings(self, games: int, test: Sprt | None, is_partial: bool) -> list[str]:
+        planned = self.match.games
+        if is_partial and games < planned:
+            return [
+                f"this result is partial: the match was cut short when {games:,} of {planned:,} "
+                "games had ended. Quick games end first, so its figures may be biased"
+            ]
+        if is_partial:
+            return ["this result is partial: it was cut short after the last game"]
+        if test and not test.decision:
+            return [f"the test was still undecided after {games:,} games; allow it more"]
+        if games < planned:
+            return [
+                "the test stopped the match early, so the score and its interval are biased "
+                "towards the decision; to publish a score, play a fixed number of games"
+            ]
+        return []
+
+    def report(self, is_partial: bool = False) -> Report:
+        """The report on the games that have ended."""
+        match, game, results = self.match, self.match.game, self.collector.results()
+        test = self._test(results, self.hypotheses) if self.hypotheses else None
+        if test and is_partial and results.games < match.games:
+            test = replace(test, decision=None)
+        agents = range(game.players)
+        return Report(
+            game=game.name,
+            options=game.changed_options(),
+            seed=match.seed,
+            opening_moves=match.opening_moves,
+            games=results.games,
+            distinct_games=results.distinct,
+            independent_games=results.independent,
+            truncated=int(results.truncated.sum()),
+            mean_moves=results.mean_moves,
+            measures=results.measures,
+            ranked_by=ranked_by(game),
+            agents=[self._agent_result(results, index) for index in agents],
+            sprt=test,
+            partial=is_partial,
+            warnings=[
+                *self._stopping_warnings(results.games, test, is_partial),
+                *results.warnings(match),
+                *agent_warnings(game, match.agents, match.names),
+            ],
+            version=package_version(),
+            settings=self.settings,
+            _block_scores=results.block_means([results.scores(index) for index in agents]),
+            _block_returns=results.block_means(list(results.returns.T)),
+            records=[each.game.record(match) for each in results.worst],
+        )

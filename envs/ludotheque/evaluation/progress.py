@@ -9,13 +9,13 @@ from tqdm import tqdm
 from ludotheque.arena.playing import Progress
 
 _DELAY_SECONDS = 2
-# The games of a sitting advance together and end late, so a forecast would mislead.
+# The games of a batch advance together and end late, so a forecast would mislead.
 _FORMAT = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} games [{elapsed}{postfix}]"
 
 
 @contextmanager
 def progress_bar(games: int, is_wanted: bool) -> Iterator[Progress | None]:
-    """What counts these `games` on the error stream after a short while, if it `is_wanted`."""
+    """If it `is_wanted`, a bar that counts these `games` appears after a short while."""
     if not is_wanted:
         yield None
         return

@@ -1,14 +1,17 @@
 """Tournaments: every agent against every other, and their ratings."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations, permutations
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ludotheque.agents import AgentSpec, make_agent
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import Agent, search_text
 from ludotheque.arena.book import Openings
 from ludotheque.arena.playing import Match, Progress, play_match
 from ludotheque.core.game import Game
@@ -20,107 +23,53 @@ from ludotheque.evaluation.entrants import (
     names_apart,
     policy_sha256,
 )
-from ludotheque.evaluation.fitting import Pairing, fit_ratings
+from ludotheque.evaluation.fitting import Estimates, Pairing, fit_ratings
 from ludotheque.evaluation.progress import progress_bar
-from ludotheque.evaluation.results import Results
-from ludotheque.evaluation.settings import (
-    RANDOM,
-    Settings,
-    describe_game,
-    fill_seats,
-    make_match,
-    package_version,
-)
-from ludotheque.evaluation.statistics import Z_95
+from ludotheque.evaluation.report import attach_partial, ranked_by
+from ludotheque.evaluation.results import Collector, Results
+from ludotheque.evaluation.settings import RANDOM, Settings, fill_seats, make_match, package_version
+from ludotheque.evaluation.standings import Rating, Standings
+from ludotheque.evaluation.statistics import Vector, return_interval
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
-from ludotheque.support.tables import ResultTable
-from ludotheque.support.text import format_csv
 from ludotheque.support.threads import Threads
+
+__all__ = ["Rating", "Spread", "Standings", "tournament"]
 
 _SEEDS_APART = 2**32  # more than there can be pairings, so that two tournaments share no match
 
 Spread = Callable[[Callable[[Match], Results], list[Match]], Iterable[Results]]
 
 
-@dataclass(frozen=True)
-class Rating:
-    """An agent's `rating` on Elo's scale, with its 95% `interval`."""
-
+class _Entrant(NamedTuple):
     name: str
-    rating: float
-    interval: tuple[float, float]
-    scores: list[float | None]  # alone against each agent of the standings, in their order
-    truncated: int  # of the games that it played in
+    agent: Agent
     policy_sha256: str | None
 
 
-@dataclass(frozen=True)
-class Standings:
-    """The answer of `tournament`. `records` are the games that `keep` asked for, upsets first."""
+class _Played(NamedTuple):
+    """A finished match between the entrants of a `lineup`."""
 
-    game: str  # its name
-    options: dict[str, Any]  # those that are not the default
-    seed: int  # which repeats the games
-    games_per_pairing: int  # as `games` asked
-    agents: list[Rating]  # best first
-    warnings: list[str]  # why the figures may mislead
-    games: int  # in all
-    truncated: int  # games that a length cap ended
-    anchor: str | None  # the agent whose rating is zero
-    version: str  # of the package
-    settings: Settings  # all else that decides the result
-    records: list[Record] = field(default_factory=list, repr=False, compare=False)
+    lineup: tuple[int, ...]
+    match: Match
+    results: Results
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints: everything but the records."""
-        content = asdict(replace(self, records=[]))
-        del content["records"]
-        return content
 
-    def to_csv(self) -> str:
-        """What `--csv` prints: a row for each agent, with its score against each other."""
-        header = ["agent", "rating", "low", "high", *(agent.name for agent in self.agents)]
-        rows = [[agent.name, agent.rating, *agent.interval, *agent.scores] for agent in self.agents]
-        return format_csv([header, *rows])
+class _Returns(NamedTuple):
+    """What one agent was paid in each game of one match."""
 
-    def table(self) -> ResultTable:
-        """What `print` shows, which can also be had as HTML, Markdown or LaTeX."""
-        places = [str(place + 1) for place in range(len(self.agents))]
-        rows = [
-            [place, agent.name, f"{agent.rating:.0f}"]
-            + [
-                "anchor"
-                if agent.name == self.anchor
-                else "{:.0f} to {:.0f}".format(*agent.interval)
-            ]
-            + ["" if score is None else f"{score:.3f}" for score in agent.scores]
-            for place, agent in zip(places, self.agents, strict=True)
-        ]
-        header = ["", "agent", "rating", "95% interval", *(f"vs {place}" for place in places)]
-        title = (
-            f"{describe_game(self.game, self.options)}: {self.games_per_pairing:,} games for each "
-            f"pairing, seed {self.seed}"
-        )
-        notes = [
-            f"{self.games:,} games, {self.truncated:,} truncated, "
-            + self.settings.describe_openings(),
-            *(f"warning: {warning}" for warning in self.warnings),
-        ]
-        return ResultTable(header, rows, 2, [title], notes)
-
-    def __str__(self) -> str:
-        return str(self.table())
-
-    def _repr_html_(self) -> str:
-        return self.table().to_html()
+    values: Vector
+    independence: float
 
 
 def play_whole(
     match: Match, keep: int = 0, threads: Threads | None = None, progress: Progress | None = None
 ) -> Results:
-    """The results of one `match`, with `keep` games of each outcome."""
-    return Results.collect(match, play_match(match, None, keep > 0, threads, progress), keep)
+    """The results of one `match`, with its `keep` best and worst games."""
+    collector = Collector(match, keep)
+    for played in play_match(match, None, keep > 0, threads, progress):
+        collector.add(played)
+    return collector.results()
 
 
 def _find_anchor(
@@ -129,7 +78,7 @@ def _find_anchor(
     agents: list[Agent],
     make: Callable[[AgentSpec], Agent],
 ) -> int:
-    """Its place among the `specs` and their `agents`, which it joins if it is not there."""
+    """The `anchor`'s place among the `specs` and their `agents`. It joins them if need be."""
     for labels in (specs, list[AgentSpec](names_apart(agents))):
         if anchor in labels:
             return labels.index(anchor)
@@ -143,37 +92,153 @@ def _find_anchor(
     return len(agents) - 1
 
 
-def _pairings(game: Game[Any], count: int, results: Sequence[Results]) -> list[Pairing]:
-    if not game.solo:
-        return [
-            Pairing(agent, rival, game.players - 1, each.scores(0), game.players, each.novelty)
-            for (agent, rival), each in zip(_lineups(game, count), results, strict=True)
-        ]
-    return [
-        Pairing(agent, rival, 1, (1 + own.scores(0) - other.scores(0)) / 2, 1, novelty)
-        for (agent, own), (rival, other) in combinations(enumerate(results), 2)
-        for novelty in [max(own.novelty, other.novelty)]
-    ]
-
-
 def _lineups(game: Game[Any], count: int) -> list[tuple[int, ...]]:
-    """The entrants of each match."""
+    """The entrants of each match. The first matches bring them in by order, and all meet one."""
     if game.players > 2:
         return list(permutations(range(count), 2))
     return list(combinations(range(count), game.players))
 
 
-def _upsets_first(
-    matches: Sequence[Match], results: Sequence[Results], favoured: Sequence[bool], keep: int
-) -> list[Record]:
-    """A game of each match in turn. `favoured` says if its first agent is the higher rated."""
-    ranked = [
-        (outcome if is_favoured else -outcome + len(each.kept) - 1, turn, number, game)
-        for number, (each, is_favoured) in enumerate(zip(results, favoured, strict=True))
-        for outcome, games in enumerate(each.kept)
-        for turn, game in enumerate(games)
+def _pairings(game: Game[Any], played: Sequence[_Played]) -> list[Pairing]:
+    if not game.solo:
+        return [
+            Pairing(lineup[0], lineup[1], results.scores(0), game.players, results.independence)
+            for lineup, _, results in played
+        ]
+    return [
+        Pairing(agent, rival, (1 + own.scores(0) - other.scores(0)) / 2, 1, independence)
+        for (agent, own), (rival, other) in combinations(enumerate(it.results for it in played), 2)
+        for independence in [max(own.independence, other.independence)]
     ]
-    return [game.record(matches[number]) for *_, number, game in sorted(ranked)[:keep]]
+
+
+def _returns(count: int, played: Sequence[_Played]) -> list[dict[int, _Returns]]:
+    """For each agent, its returns against each rival. A solo agent is its own rival."""
+    returns: list[dict[int, _Returns]] = [{} for _ in range(count)]
+    for side in (-1, 0):  # where it also played alone against that rival, those games count
+        for lineup, _, results in played:
+            own = _Returns(results.returns[:, side], results.independence)
+            returns[lineup[side]][lineup[-1 - side]] = own
+    return returns
+
+
+def mean_returns(returns: Sequence[Sequence[Vector]], block_size: int, solo: bool) -> Estimates:
+    """From each agent's `returns` in each of its matches: its mean, with their covariance."""
+    by_game = np.array([np.mean(each, axis=0) for each in returns])
+    means, count = by_game.mean(axis=1), len(returns)
+    firsts = np.arange(0, by_game.shape[1], block_size)
+    residuals = np.add.reduceat(by_game - means[:, None], firsts, axis=1) / by_game.shape[1]
+    # With an opponent, a return is measured against the field.
+    return Estimates(means, residuals @ residuals.T, np.full(count, 0.0 if solo else 1 / count))
+
+
+def _upsets_first(played: Sequence[_Played], strengths: Vector, keep: int) -> list[Record]:
+    """The games that went worst for the favourite. Among equals, the matches take turns."""
+    ranked = []
+    for number, (lineup, _, results) in enumerate(played):
+        is_favourite = strengths[lineup[0]] >= strengths[lineup[-1]]
+        turns: Counter[float] = Counter()
+        for kept in results.worst if is_favourite else results.best:
+            result = kept.first_return if is_favourite else -kept.first_return
+            ranked.append((result, turns[result], number, kept.game))
+            turns[result] += 1
+    return [game.record(played[number].match) for *_, number, game in sorted(ranked)[:keep]]
+
+
+@dataclass(frozen=True)
+class _Tournament:
+    """All that the standings need, but for the results."""
+
+    common: Match  # what all its matches have in common
+    entrants: Sequence[_Entrant]
+    anchor: int | None
+    settings: Settings
+    keep: int
+
+    def matches(self) -> dict[tuple[int, ...], Match]:
+        """The match of each lineup. In a solo game, they all have the same starts."""
+        common, game = self.common, self.common.game
+        return {
+            lineup: replace(
+                common,
+                agents=fill_seats(game, [self.entrants[index].agent for index in lineup]),
+                names=fill_seats(game, [self.entrants[index].name for index in lineup]),
+                seed=common.seed if game.solo else common.seed * _SEEDS_APART + number,
+            )
+            for number, lineup in enumerate(_lineups(game, len(self.entrants)))
+        }
+
+    def _warnings(self, played: Sequence[_Played], entrants: Sequence[_Entrant]) -> list[str]:
+        game, warnings = self.common.game, []
+        if len(played) < (planned := len(_lineups(game, len(self.entrants)))):
+            warnings.append(
+                f"this result is partial: the tournament was cut short when {len(played):,} of "
+                f"{planned:,} matches had ended"
+            )
+        warnings += [
+            f"{' against '.join(entrants[index].name for index in lineup)}: {warning}"
+            for lineup, match, results in played
+            for warning in results.warnings(match)
+        ]
+        names, agents, _ = zip(*entrants, strict=True)
+        return warnings + agent_warnings(game, agents, names)
+
+    def standings(self, played: Sequence[_Played]) -> Standings:
+        """The standings after these matches, among the entrants who took part in them."""
+        game, size = self.common.game, self.common.block_size
+        count = 1 + max(max(each.lineup) for each in played)
+        entrants, pairings = self.entrants[:count], _pairings(game, played)
+        anchor = self.anchor if self.anchor in range(count) else None
+        ratings = fit_ratings(count, pairings, max(game.players - 1, 1), anchor, game.solo)
+        intervals = ratings.intervals(np.eye(count)).tolist()
+        scores = {(each.rival, each.agent): 1 - float(each.scores.mean()) for each in pairings}
+        scores |= {(each.agent, each.rival): float(each.scores.mean()) for each in pairings}
+        returns = _returns(count, played)
+        means = mean_returns(
+            [[it.values for it in own.values()] for own in returns], size, game.solo
+        )
+        ranking = ratings if ranked_by(game) == "score" else means
+        order = np.argsort(-ranking.values, kind="stable").tolist()
+
+        def rating(index: int) -> Rating:
+            own, bounds = returns[index], (game.type.min_return, game.type.max_return)
+            values, independences = map(np.array, zip(*own.values(), strict=True))
+            against = {
+                rival: float(it.values.mean()) for rival, it in own.items() if rival != index
+            }
+            return Rating(
+                name=entrants[index].name,
+                rating=float(ratings.values[index]),
+                interval=(intervals[index][0], intervals[index][1]),
+                scores=[scores.get((index, rival)) for rival in order],
+                truncated=sum(
+                    int(it.results.truncated.sum()) for it in played if index in it.lineup
+                ),
+                policy_sha256=entrants[index].policy_sha256,
+                mean_return=float(means.values[index]),
+                return_interval=return_interval(values, size, bounds, float(independences.mean())),
+                returns=[against.get(rival) for rival in order],
+                search=search_text(entrants[index].agent),
+            )
+
+        return Standings(
+            game=game.name,
+            options=game.changed_options(),
+            seed=self.common.seed,
+            games_per_pairing=self.common.games,
+            ranked_by=ranked_by(game),
+            agents=list(map(rating, order)),
+            partial=len(played) < len(_lineups(game, len(self.entrants))),
+            warnings=self._warnings(played, entrants),
+            games=self.common.games * len(played),
+            truncated=sum(int(each.results.truncated.sum()) for each in played),
+            anchor=None if anchor is None else entrants[anchor].name,
+            version=package_version(),
+            settings=self.settings,
+            _estimates=ranking,
+            _estimated=[each.name for each in entrants],
+            records=_upsets_first(played, ranking.values, self.keep),
+        )
 
 
 def tournament(
@@ -196,12 +261,16 @@ def tournament(
     """Play `games` games of `game` for each pairing of the `agents`, and rate them.
 
     With more than two players, each agent plays alone against a table of each other one. With
-    one, agents play the same starts, and whoever alone solves a start wins it.
+    one, agents play the same starts, and whoever alone solves a start wins it. In a game
+    with payoffs, the agents are ranked by their mean returns.
 
     `anchor` is the agent whose rating is zero; it joins the others if it is not among them.
     `spread` is a `map` over the matches, which may use other processes in place of `threads` and
     `progress`. `seed`, `opening_moves`, `openings`, `max_moves`, `sample`, `trust` and `keep` are
     as in `evaluate`.
+
+    If an error or Ctrl-C stops it, the exception's attribute `report` holds the standings of the
+    pairings that had ended.
     """
     game = game_for(game, agents)
     made, specs = make_agents(agents, game, sample, trust), list(agents)
@@ -209,65 +278,27 @@ def tournament(
     given_anchor = None if anchor is None else _find_anchor(anchor, specs, made, make)
     if (count := len(made)) < 2:
         raise InputError(f"a tournament needs at least 2 agents, not {count}")
-    # In the order of their names, so that the order given changes nothing.
-    by_name = sorted(range(count), key=names_apart(made).__getitem__)
-    entrants, names = [made[at] for at in by_name], sorted(names_apart(made))
-    digests = [policy_sha256(made[at], specs[at]) for at in by_name]
+    # They play in the order of their names, so that the order given changes nothing.
+    names = names_apart(made)
+    by_name = sorted(range(count), key=names.__getitem__)
+    entrants = [_Entrant(names[at], made[at], policy_sha256(made[at], specs[at])) for at in by_name]
     zero = None if given_anchor is None else by_name.index(given_anchor)
-
-    keep, lineups = whole_number("keep", keep, 0, None), _lineups(game, count)
+    keep = whole_number("keep", keep, 0, None)
     common = make_match(
-        game, entrants[:1], games, seed, opening_moves, openings=openings, max_moves=max_moves
+        game, made[:1], games, seed, opening_moves, openings=openings, max_moves=max_moves
     )
-    matches = [
-        replace(
-            common,
-            agents=fill_seats(game, [entrants[index] for index in lineup]),
-            names=fill_seats(game, [names[index] for index in lineup]),
-            seed=common.seed if game.solo else common.seed * _SEEDS_APART + number,
-        )
-        for number, lineup in enumerate(lineups)
-    ]
-    total, is_here = common.games * len(matches), spread is map
-    with Threads(threads) as pool, progress_bar(total, progress and is_here) as advance:
-        play = partial(play_whole, keep=keep)
-        play = partial(play, threads=pool, progress=advance) if is_here else play
-        results = list(spread(play, matches))
+    event = _Tournament(common, entrants, zero, Settings.of(common, sample, trust), keep)
 
-    pairings = _pairings(game, count, results)
-    cross = {(each.rival, each.agent): 1 - float(each.scores.mean()) for each in pairings}
-    cross |= {(each.agent, each.rival): float(each.scores.mean()) for each in pairings}
-    ratings, errors, _ = (values.tolist() for values in fit_ratings(count, pairings, zero))
-    order = sorted(range(count), key=lambda index: -ratings[index])
-    truncated = [int(each.truncated.sum()) for each in results]
-    rated = [
-        Rating(
-            names[index],
-            ratings[index],
-            (ratings[index] - Z_95 * errors[index], ratings[index] + Z_95 * errors[index]),
-            [cross.get((index, rival)) for rival in order],
-            sum(some for some, lineup in zip(truncated, lineups, strict=True) if index in lineup),
-            digests[index],
-        )
-        for index in order
-    ]
-    warnings = [
-        f"{' against '.join(names[index] for index in lineup)}: {warning}"
-        for lineup, match, each in zip(lineups, matches, results, strict=True)
-        for warning in each.warnings(match)
-    ]
-    favoured = [ratings[lineup[0]] >= ratings[lineup[-1]] for lineup in lineups]
-    return Standings(
-        game=game.name,
-        options=game.changed_options(),
-        seed=common.seed,
-        games_per_pairing=common.games,
-        agents=rated,
-        warnings=warnings + agent_warnings(game, entrants, names),
-        games=total,
-        truncated=sum(truncated),
-        anchor=None if zero is None else names[zero],
-        version=package_version(),
-        settings=Settings.of(common, sample, trust),
-        records=_upsets_first(matches, results, favoured, keep),
-    )
+    matches, played = event.matches(), list[_Played]()
+    total, is_here = common.games * len(matches), spread is map
+    try:
+        with Threads(threads) as pool, progress_bar(total, progress and is_here) as advance:
+            play = partial(play_whole, keep=keep)
+            play = partial(play, threads=pool, progress=advance) if is_here else play
+            for lineup, results in zip(matches, spread(play, [*matches.values()]), strict=True):
+                played.append(_Played(lineup, matches[lineup], results))
+    except BaseException as error:
+        if any(max(each.lineup) for each in played):  # a solo agent alone cannot be rated
+            attach_partial(error, event.standings(played))
+        raise
+    return event.standings(played)

@@ -1,12 +1,65 @@
 """What an evaluation found, as data, as JSON and as a table."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
+from typing import Any, Literal
 
+from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.evaluation.exact import BestResponse, Blunders
 from ludotheque.evaluation.settings import Settings, describe_game
+from ludotheque.evaluation.sprt import Sprt
+from ludotheque.evaluation.statistics import Interval
+from ludotheque.jit.compiler import FloatTable
 from ludotheque.support.tables import ResultTable
+
+RankedBy = Literal["score", "mean_return"]
+
+
+def ranked_by(game: Game[Any]) -> RankedBy:
+    """The figure that says which agent did better in `game`."""
+    return "mean_return" if game.type.has_payoffs else "score"
+
+
+def describe_interval(interval: Interval | None, digits: int = 3) -> str:
+    """An `interval` in words, with so many `digits` after the point. Its ends may be infinite."""
+    if interval is None:
+        return ""
+    low, high = (f"{end:z.{digits}f}" for end in interval)
+    if math.isinf(interval[0]):
+        return "unbounded" if math.isinf(interval[1]) else f"at most {high}"
+    return f"at least {low}" if math.isinf(interval[1]) else f"{low} to {high}"
+
+
+def return_digits(intervals: Iterable[Interval | None]) -> int:
+    """The digits after the point that these intervals need, since a game picks its own units."""
+    widths = [each[1] - each[0] for each in intervals if each and each[1] > each[0]]
+    return max(3, -math.floor(math.log10(min([1.0, *widths]))))
+
+
+def describe_searches(searches: Iterable[tuple[str, str | None]]) -> list[str]:
+    """A line for each (name, search) whose search cannot be read from the name."""
+    unnamed = {name: search for name, search in searches if search not in (None, name)}
+    return [f"the search of {name} is {search}" for name, search in unnamed.items()]
+
+
+def plain_fields(result: Any) -> dict[str, Any]:
+    """The fields of a dataclass that count when it is compared, as dictionaries and lists."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return asdict(value) if hasattr(value, "__dataclass_fields__") else value
+
+    return {it.name: plain(getattr(result, it.name)) for it in fields(result) if it.compare}
+
+
+def attach_partial(error: BaseException, result: object) -> None:
+    """Let the `error` that stopped a match or a tournament carry the `result` of its games."""
+    vars(error)["report"] = result
+    error.add_note("The result of the games that had ended is in this exception's `report`.")
 
 
 @dataclass(frozen=True)
@@ -18,15 +71,21 @@ class Tally:
     losses: int
     truncated: int
     score: float | None  # (wins + draws / players) / games; None for a seat never taken
+    mean_return: float | None  # what a game paid it on average, shaping aside
 
 
 @dataclass(frozen=True)
 class AgentResult(Tally):
-    """Its tally over all games, with the score's 95% `interval`, and its tally in each seat."""
+    """An agent's tally over all the games of a match, with 95% intervals."""
 
     score: float
+    mean_return: float
     name: str
-    interval: tuple[float, float]
+    interval: Interval  # of the score
+    return_interval: Interval  # of the mean return
+    performance: float  # the figure to rank by: the mean return with payoffs, or else the score
+    performance_interval: Interval
+    search: str | None  # the search that it ran, such as "200:gumbel"
     by_seat: list[Tally]
     blunders: Blunders | None = None
     best_response: BestResponse | None = None
@@ -35,54 +94,101 @@ class AgentResult(Tally):
 
 @dataclass(frozen=True)
 class Report:
-    """The answer of `evaluate`. `records` are the games that `keep` asked for, losses first."""
+    """The answer of `evaluate`.
+
+    `records` are the games that `keep` asked for, from the first agent's lowest return upwards.
+    """
 
     game: str  # its name
     options: dict[str, Any]  # those that are not the default
     seed: int  # which repeats the games
     opening_moves: int  # drawn at random
-    games: int
+    games: int  # that were played
     distinct_games: int  # that differ in some position
+    independent_games: int  # that the intervals count; replays with nothing random count once
     truncated: int  # games that a length cap ended
     mean_moves: float  # whole moves in a game, the opening included
     measures: dict[str, float]  # the game's own, averaged
+    ranked_by: RankedBy  # what the agents' `performance` is: "score" or "mean_return"
     agents: list[AgentResult]  # one for each seat
+    sprt: Sprt | None  # the sequential test, if one was asked for
+    partial: bool  # whether an error or an interruption cut the match short
     warnings: list[str]  # why the figures may mislead
     version: str  # of the package
     settings: Settings  # all else that decides the result
+    _block_scores: FloatTable = field(repr=False, compare=False)
+    _block_returns: FloatTable = field(repr=False, compare=False)
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
+
+    @cached_property
+    def blocks(self) -> list[list[float]]:
+        """For each block in the order of play, the mean score of each agent."""
+        return list(self._block_scores.tolist())
+
+    @cached_property
+    def block_returns(self) -> list[list[float]]:
+        """For each block in the order of play, the mean return of each agent."""
+        return list(self._block_returns.tolist())
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints: everything but the records."""
-        content = asdict(replace(self, records=[]))
-        del content["records"]
+        content = plain_fields(self)
         for agent, entry in zip(self.agents, content["agents"], strict=True):
             if agent.blunders:
                 entry["blunders"]["rate"] = agent.blunders.rate
-        return content
+        return content | {"blocks": self.blocks, "block_returns": self.block_returns}
+
+    def _columns(self) -> list[tuple[str, list[object]]]:
+        """Each column's heading and cells. With payoffs, the returns come first."""
+        agents, seats = self.agents, range(len(self.agents) if len(self.agents) > 1 else 0)
+        scores: list[tuple[str, list[object]]] = [
+            ("wins", [each.wins for each in agents]),
+            ("draws", [each.draws for each in agents]),
+            ("losses", [each.losses for each in agents]),
+            ("score", [f"{each.score:.3f}" for each in agents]),
+            ("95% interval", [describe_interval(each.interval) for each in agents]),
+        ]
+        digits = return_digits(each.return_interval for each in agents)
+
+        def mean_return(tally: Tally) -> str:
+            return "" if tally.mean_return is None else f"{tally.mean_return:z.{digits}f}"
+
+        def in_seat(tally: Tally) -> str:
+            counts = f"{tally.wins}-{tally.draws}-{tally.losses}"
+            return counts if self.ranked_by == "score" else mean_return(tally)
+
+        by_seat: list[tuple[str, list[object]]] = [
+            (f"as player_{seat}", [in_seat(each.by_seat[seat]) for each in agents])
+            for seat in seats
+        ]
+        if self.ranked_by == "score":
+            return scores + by_seat
+        returns: list[tuple[str, list[object]]] = [
+            ("mean return", [mean_return(each) for each in agents]),
+            ("95% interval", [describe_interval(each.return_interval, digits) for each in agents]),
+        ]
+        names_winners = any(each.wins for each in agents)
+        return returns + by_seat + (scores if names_winners else [])
 
     def table(self) -> ResultTable:
         """What `print` shows, which can also be had as HTML, Markdown or LaTeX."""
+        games = f"{self.games:,} games (partial)" if self.partial else f"{self.games:,} games"
         title = [
-            f"{describe_game(self.game, self.options)}: {self.games:,} games, seed {self.seed}",
+            f"{describe_game(self.game, self.options)}: {games}, seed {self.seed}",
             f"{self.distinct_games:,} distinct, {self.truncated:,} truncated, "
             f"{self.mean_moves:.1f} moves on average, {self.settings.describe_openings()}",
         ]
-        seats = range(len(self.agents) if len(self.agents) > 1 else 0)
-        header = ["agent", "wins", "draws", "losses", "score", "95% interval"]
-        rows = [
-            [agent.name, agent.wins, agent.draws, agent.losses, f"{agent.score:.3f}"]
-            + ["{:.3f} to {:.3f}".format(*agent.interval)]
-            + ["{0.wins}-{0.draws}-{0.losses}".format(agent.by_seat[seat]) for seat in seats]
-            for agent in self.agents
-        ]
+        header, columns = zip(*self._columns(), strict=True)
+        rows = list(zip([agent.name for agent in self.agents], *columns, strict=True))
         paragraphs = [
+            [str(self.sprt)] if self.sprt else [],
+            describe_searches((agent.name, agent.search) for agent in self.agents),
             [f"{name.replace('_', ' ')}: {mean:.3f}" for name, mean in self.measures.items()],
             *map(_exact_lines, {agent.name: agent for agent in self.agents}.values()),
             [f"warning: {warning}" for warning in self.warnings],
         ]
         notes = [line for lines in paragraphs if lines for line in ("", *lines)][1:]
-        return ResultTable(header + [f"as player_{seat}" for seat in seats], rows, 1, title, notes)
+        return ResultTable(["agent", *header], list(map(list, rows)), 1, title, notes)
 
     def __str__(self) -> str:
         return str(self.table())

@@ -21,7 +21,7 @@ RANDOM, BALANCED = "random", "balanced"
 
 @cache
 def package_version() -> str:
-    """As `ludotheque.__version__`."""
+    """The same as `ludotheque.__version__`, which this floor cannot import."""
     return version("ludotheque")
 
 
@@ -95,7 +95,7 @@ class Settings:
 
     @classmethod
     def of(cls, match: Match, sample: bool, trust: bool, exact: bool = False) -> Self:
-        """Those of a `match`, with the other arguments of `evaluate`."""
+        """The settings of a `match`, with the other arguments of `evaluate`."""
         book = match.book
         return cls(
             env_version=match.game.version,
@@ -113,8 +113,8 @@ class Settings:
         )
 
     def describe_openings(self) -> str:
-        """For a title."""
+        """The openings in words, for a title."""
         if self.openings_count is None:
             return f"{self.opening_moves} {self.openings} opening moves"
-        then = f", then {self.opening_moves} random moves" * bool(self.opening_moves)
+        then = f", then {self.opening_moves} random moves" if self.opening_moves else ""
         return f"{self.openings_count:,} openings from {self.openings}{then}"

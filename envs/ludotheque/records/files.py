@@ -104,7 +104,7 @@ class CheckedFile:
                 firsts.setdefault(kind, f"{self._place(line, number)}: {text}")
                 counts[kind] += 1
         return [
-            text + f" ({counts[kind]:,} games are like this)" * (counts[kind] > 1)
+            f"{text} ({counts[kind]:,} games are like this)" if counts[kind] > 1 else text
             for kind, text in firsts.items()
         ]
 
@@ -116,7 +116,7 @@ class CheckedFile:
                 yield entry
 
     def errors(self) -> list[str]:
-        """A line for each invalid game; but only a few for those that fail for one reason."""
+        """A line for each invalid game. Of those that fail for one reason, a few are listed."""
         lines: list[str] = []
         counts: Counter[str] = Counter()
         for number, entry in enumerate(self.entries, 1):
@@ -216,11 +216,12 @@ class RecordFile(NewFile):
     def encode(self, records: Iterable[Record], data: bytearray) -> None:
         """Add records to the bytes of the file, as long as it could be read back."""
         for record in records:
-            data += self._format_for(record.game).write(record).encode()
-            if len(data) > MAX_BYTES:
+            encoded = self._format_for(record.game).write(record).encode()
+            if len(data) + len(encoded) > MAX_BYTES:
                 raise InputError(
                     f"{self.path} would pass the limit of {MAX_BYTES:,} bytes; record fewer games"
                 )
+            data += encoded
 
     def save(self, records: Iterable[Record]) -> None:
         """Make these records its whole content."""

@@ -57,7 +57,8 @@ def write(record: Record) -> str:
             lines[-1] += f"; {move}"
         else:
             lines.append(f"moves: {move}")
-    lines.append(f"result: {record.result} {_DECLARED * record.declared}".rstrip())
+    result = f"{record.result} {_DECLARED}" if record.declared else record.result
+    lines.append(f"result: {result}")
     return "\n".join(lines) + "\n\n"
 
 
@@ -166,7 +167,8 @@ def _read_result(text: str, game: Game[Any], reached: str) -> tuple[str, bool]:
 def _checked(draft: _Draft) -> Record:
     for key in _REQUIRED:
         if key not in draft.values:
-            raise InputError(f"the key {key!r} is missing" + "; is it cut off?" * (key == "result"))
+            hint = "; is it cut off?" if key == "result" else ""
+            raise InputError(f"the key {key!r} is missing{hint}")
     game = _read_game(draft)
     seed = whole_number("seed", draft.take("seed"), 0, None)
     agents = _read_json("agents", draft.take("agents"), list)

@@ -2,34 +2,72 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 import numpy as np
 
-Interval = tuple[float, float]
+from ludotheque.evaluation.fitting import Estimates
+from ludotheque.evaluation.statistics import Z_95, Interval, score_interval, student_95
+
+__all__ = ["Band", "Curve", "band", "group_intervals", "mean_interval", "student_95"]
+
 Curve = Sequence[tuple[float, float]]  # (steps or seconds, score), in order
 SCORES = 0.0, 1.0
-UNBOUNDED = -math.inf, math.inf
 
 
-@cache
-def student_95(freedom: int) -> float:
-    """The 97.5% point of Student's t with so many degrees of `freedom`."""
-    # Over atan(t / sqrt(n)), its density is cos ** (n - 1).
-    angles = np.linspace(0, math.pi / 2, 100_001)
-    density = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
-    angle = np.interp(0.95, density.cumsum() / density.sum(), angles[1:])
-    return math.sqrt(freedom) * math.tan(angle)
+def mean_interval(
+    values: Sequence[float], bounds: Interval = SCORES, own_intervals: Sequence[Interval] = ()
+) -> Interval | None:
+    """Student's interval of the mean of `values`, cut off at `bounds`. One value gives none.
 
-
-def mean_interval(values: Sequence[float], bounds: Interval = SCORES) -> Interval | None:
-    """The interval of the mean of `values`, cut off at `bounds`. One value gives none."""
+    Seeds may agree by luck, or because all of them win every game. So the interval is at least as
+    wide as the `own_intervals` of the values, which measure the noise of the games, allow.
+    """
     if len(values) < 2:
         return None
     margin = student_95(len(values) - 1) * stdev(values) / math.sqrt(len(values))
-    return max(fmean(values) - margin, bounds[0]), min(fmean(values) + margin, bounds[1])
+    below = above = 0.0
+    if own_intervals:
+        own_margins = np.array(own_intervals) - np.array(values)[:, None]
+        below, above = (np.linalg.norm(own_margins, axis=0) / len(values)).tolist()
+    mean = fmean(values)
+    return max(mean - max(margin, below), bounds[0]), min(mean + max(margin, above), bounds[1])
+
+
+def group_intervals(estimates: Estimates, groups: Sequence[list[int]]) -> list[Interval | None]:
+    """The interval of the mean of each of the `groups` of seeds in a tournament.
+
+    The scatter of a group shows the variance of training, and the noise that is each seed's own.
+    It does not show the noise that its seeds have in common, such as the anchor's, so that is
+    added. The degrees of freedom are Welch and Satterthwaite's.
+    """
+    weights = np.array([np.isin(range(len(estimates.values)), it) / len(it) for it in groups])
+    means, of_games = weights @ estimates.values, estimates.intervals(weights)
+    several = [group for group in groups if len(group) > 1]
+    freedoms = np.array([len(group) - 1 for group in several])
+    scatters = np.array([estimates.values[group].var(ddof=1) for group in several])
+    covariances = [estimates.covariance[np.ix_(group, group)] for group in several]
+    own_noises = np.array([np.trace(it) - it.sum() / len(it) for it in covariances]) / freedoms
+
+    def margin(row: int, margin_of_games: float) -> float:
+        contrast = weights[row] - estimates.zero
+        loads = np.array([contrast[group] @ contrast[group] for group in several])
+        common = max((margin_of_games / Z_95) ** 2 - loads @ own_noises, 0.0)
+        variance, spread = loads @ scatters + common, ((loads * scatters) ** 2 / freedoms).sum()
+        if math.isinf(variance) or not spread:
+            return margin_of_games
+        student = student_95(round(variance**2 / spread, 1))
+        return max(student * math.sqrt(variance), margin_of_games)
+
+    return [
+        (mean - margin(row, mean - low), mean + margin(row, high - mean))
+        if len(groups[row]) > 1
+        else None
+        for row, (mean, (low, high)) in enumerate(
+            zip(means.tolist(), of_games.tolist(), strict=True)
+        )
+    ]
 
 
 class Band(NamedTuple):
@@ -40,11 +78,11 @@ class Band(NamedTuple):
     intervals: list[Interval]
 
 
-def band(curves: Sequence[Curve], bounds: Interval = SCORES) -> Band:
+def band(curves: Sequence[Curve], bounds: Interval = SCORES, games: int | None = None) -> Band:
     """The mean of `curves`, with intervals cut off at `bounds`.
 
     Seeds are not evaluated at the same moments, so each curve is interpolated, and only over the
-    stretch that all of them cover.
+    stretch that all of them cover. `games` is how many games each score on a curve comes from.
     """
     if not all(curves):
         return Band([], [], [])
@@ -54,5 +92,10 @@ def band(curves: Sequence[Curve], bounds: Interval = SCORES) -> Band:
         columns = np.transpose([np.interp(at, *np.transpose(curve)) for curve in curves]).tolist()
     else:  # they share no stretch, as when each was evaluated once
         at, columns = [fmean(curve[-1][0] for curve in curves)], [[c[-1][1] for c in curves]]
-    intervals = (mean_interval(column, bounds) for column in columns)
+
+    def own_intervals(scores: list[float]) -> list[Interval]:
+        """A curve does not say how its games scattered, so these are the narrowest possible."""
+        return [score_interval(np.full(games, score)) for score in scores] if games else []
+
+    intervals = (mean_interval(column, bounds, own_intervals(column)) for column in columns)
     return Band(at, list(map(fmean, columns)), list(filter(None, intervals)))

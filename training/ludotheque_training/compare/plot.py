@@ -39,7 +39,9 @@ def _draw_curves(axes: Axes, row: Row, axis: str, colour: str) -> None:
         if curve := run.curves[row.against][axis]:
             axes.plot(*zip(*curve, strict=True), ".-", color=colour, lw=0.6, ms=2, alpha=0.45)
     band = row.band(axis)
-    axes.plot(band.at, band.means, color=colour, marker="o", markersize=3 * (len(band.at) <= 20))
+    axes.plot(
+        band.at, band.means, color=colour, marker="o", markersize=3 if len(band.at) <= 20 else 0
+    )
     if band.intervals:
         lows, highs = zip(*band.intervals, strict=True)
         axes.fill_between(band.at, lows, highs, color=colour, alpha=0.15, linewidth=0)
@@ -50,7 +52,7 @@ def draw_comparison(rows: Sequence[Row], kind: str = "png") -> bytes:
 
     `kind` is one of `FORMATS`. The time is CPU time, if every run recorded it.
     """
-    opponents = list(dict.fromkeys(row.against for row in rows))
+    opponents = list(dict.fromkeys((row.against, row.ranked_by) for row in rows))
     settings = list(dict.fromkeys(row.setting for row in rows))
     longest = max(map(len, settings))
     width = 12 + 0.08 * min(longest, _NAME_WIDTH)
@@ -58,8 +60,9 @@ def draw_comparison(rows: Sequence[Row], kind: str = "png") -> bytes:
     figure = Figure(figsize=(width, min(height, _MOST_INCHES)), layout="constrained")
     time = CPU_SECONDS if all(row.band(CPU_SECONDS).at for row in rows) else SECONDS
     panels = figure.subplots(len(opponents), 3, squeeze=False)
-    for opponent, (finals, by_steps, by_time) in zip(opponents, panels, strict=True):
-        shown = [row for row in rows if row.against == opponent]
+    for (opponent, ranked_by), (finals, by_steps, by_time) in zip(opponents, panels, strict=True):
+        shown = [row for row in rows if (row.against, row.ranked_by) == (opponent, ranked_by)]
+        measure = ranked_by.replace("_", " ")
         colours = [f"C{settings.index(row.setting)}" for row in shown]
         for place, (row, colour) in enumerate(zip(shown, colours, strict=True)):
             _draw_final_score(finals, row, place, colour)
@@ -67,10 +70,10 @@ def draw_comparison(rows: Sequence[Row], kind: str = "png") -> bytes:
             _draw_curves(by_time, row, time, colour)
         finals.set_yticks(range(len(shown)), [_plain(row.setting) for row in shown])
         finals.set(title=f"Kept policies: {_plain(opponent)}", ylim=(len(shown) - 0.5, -0.5))
-        finals.set_xlabel("score (a tick for each seed)")
+        finals.set_xlabel(f"{measure} (a tick for each seed)")
         by_time.sharey(by_steps)
         for axes, axis in ((by_steps, STEPS), (by_time, time)):
-            axes.set(title="During training", xlabel=_AXIS_NAMES[axis], ylabel="score")
+            axes.set(title="During training", xlabel=_AXIS_NAMES[axis], ylabel=measure)
         by_steps.xaxis.set_major_formatter(EngFormatter(sep=""))
         for axes in (finals, by_steps, by_time):
             axes.grid(alpha=0.3)

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from ludotheque.evaluation.ratings import Standings
+from ludotheque.evaluation.report import RankedBy, describe_interval, return_digits
+from ludotheque.evaluation.standings import Standings, estimates_of
+from ludotheque.evaluation.statistics import UNBOUNDED, Interval
 from ludotheque.support.tables import ResultTable
 from ludotheque.support.text import format_csv
-from ludotheque_training.compare.intervals import UNBOUNDED, Band, Interval, band, mean_interval
+from ludotheque_training.compare.intervals import SCORES, Band, band, group_intervals, mean_interval
 from ludotheque_training.compare.runs import CPU_SECONDS, SECONDS, STEPS, FinishedRun
 
 
@@ -21,19 +24,25 @@ class Row:
     runs: list[FinishedRun]
 
     @property
+    def ranked_by(self) -> RankedBy:
+        """Whether its figures are scores or, in a game with payoffs, mean returns."""
+        return self.runs[0].ranked_by
+
+    @property
     def scores(self) -> list[float]:
-        """Each run's final score."""
+        """Each run's final score, or its mean return."""
         return [run.scores[self.against] for run in self.runs]
 
     @property
     def mean(self) -> float:
-        """The mean of the final scores."""
+        """The mean of those."""
         return fmean(self.scores)
 
     @property
     def interval(self) -> Interval | None:
         """The 95% interval of that mean; None for one seed."""
-        return mean_interval(self.scores)
+        bounds = SCORES if self.ranked_by == "score" else UNBOUNDED
+        return mean_interval(self.scores, bounds, [it.intervals[self.against] for it in self.runs])
 
     @property
     def steps(self) -> float:
@@ -47,20 +56,24 @@ class Row:
 
     def band(self, axis: str) -> Band:
         """The mean learning curve along an `axis`: steps, seconds or cpu_seconds."""
-        return band([run.curves[self.against][axis] for run in self.runs])
+        curves = [run.curves[self.against][axis] for run in self.runs]
+        if self.ranked_by == "mean_return":
+            return band(curves, UNBOUNDED)
+        return band(curves, SCORES, min(run.curve_games for run in self.runs))
 
 
 def rows_of(groups: Mapping[str, Sequence[FinishedRun]]) -> list[Row]:
-    """A row for each setting of `groups` and each opponent that its runs met."""
-    return [
-        Row(setting, against, [run for run in runs if against in run.scores])
-        for setting, runs in groups.items()
-        for against in dict.fromkeys(label for run in runs for label in run.scores)
-    ]
+    """A row for each setting of `groups` and each opponent that its runs met.
 
-
-def _span(interval: Interval | None, digits: int) -> str:
-    return " to ".join(f"{end:.{digits}f}" for end in interval or ())
+    Runs of an earlier release know only their scores, and are not averaged with mean returns.
+    """
+    rows: dict[tuple[str, str, RankedBy], Row] = {}
+    for setting, runs in groups.items():
+        for run in runs:
+            for against in run.scores:
+                row = rows.setdefault((setting, against, run.ranked_by), Row(setting, against, []))
+                row.runs.append(run)
+    return list(rows.values())
 
 
 @dataclass(frozen=True)
@@ -71,16 +84,32 @@ class Comparison:
     warnings: list[str] = field(default_factory=list, kw_only=True)
     standings: Standings | None = field(default=None, kw_only=True)
 
+    @cached_property
+    def _ratings(self) -> dict[str, tuple[float, Interval | None]]:
+        """For each setting, its mean in the tournament, with the interval."""
+        if not self.standings:
+            return {}
+        names, estimates = estimates_of(self.standings)
+        members: dict[str, set[int]] = {}
+        for row in self.rows:
+            members.setdefault(row.setting, set()).update(names.index(it.name) for it in row.runs)
+        groups = list(map(sorted, members.values()))
+        means = [float(estimates.values[group].mean()) for group in groups]
+        ratings = zip(means, group_intervals(estimates, groups), strict=True)
+        return dict(zip(members, ratings, strict=True))
+
     def rating(self, row: Row) -> tuple[float, Interval | None]:
-        """The mean rating of a `row`'s runs in the tournament, and its interval across seeds."""
-        rated = {each.name: each.rating for each in self.standings.agents} if self.standings else {}
-        ratings = [rated[run.name] for run in row.runs]
-        return fmean(ratings), mean_interval(ratings, UNBOUNDED)
+        """The mean rating of a `row`'s runs in the tournament, and its 95% interval.
+
+        In a game with payoffs, the rating is the mean return against the other entrants.
+        """
+        return self._ratings[row.setting]
 
     def _entry(self, row: Row) -> dict[str, Any]:
         entry = {
             "setting": row.setting,
             "against": row.against,
+            "ranked_by": row.ranked_by,
             "mean": row.mean,
             "interval": row.interval,
             "scores": {run.name: run.scores[row.against] for run in row.runs},
@@ -97,13 +126,19 @@ class Comparison:
         content = {"results": list(map(self._entry, self.rows)), "warnings": self.warnings}
         return content | ({"tournament": self.standings.to_dict()} if self.standings else {})
 
+    def _labels(self, row: Row) -> list[object]:
+        """Where scores and mean returns share a column, each row says which it holds."""
+        is_mixed = len({each.ranked_by for each in self.rows}) > 1
+        against = f"{row.against} ({row.ranked_by})" if is_mixed else row.against
+        return [row.setting, against, len(row.runs)]
+
     def to_csv(self) -> str:
         """The scores, and the ratings if there are any, with every digit."""
         header = ["setting", "against", "seeds", "mean", "low", "high"]
-        header += ["rating", "rating_low", "rating_high"] * bool(self.standings)
+        header += ["rating", "rating_low", "rating_high"] if self.standings else []
         lines = []
         for row in self.rows:
-            line = [row.setting, row.against, len(row.runs), row.mean, *(row.interval or ("", ""))]
+            line = [*self._labels(row), row.mean, *(row.interval or ("", ""))]
             if self.standings:
                 rating, interval = self.rating(row)
                 line += [rating, *(interval or ("", ""))]
@@ -112,15 +147,21 @@ class Comparison:
 
     def table(self) -> ResultTable:
         """The table for people, which `to_markdown` and `to_latex` also write."""
-        header = ["setting", "against", "seeds", "mean", "95% interval", "steps", "seconds"]
-        header += ["rating", "95% interval"] * bool(self.standings)
+        has_payoffs = {row.ranked_by for row in self.rows} == {"mean_return"}
+        digits = return_digits(row.interval for row in self.rows) if has_payoffs else 3
+        mean = "mean return" if has_payoffs else "mean"
+        header = ["setting", "against", "seeds", mean, "95% interval", "steps", "seconds"]
+        is_elo = self.standings is None or self.standings.ranked_by == "score"
+        rated, rating_digits = ("rating", 0) if is_elo else ("tournament return", digits)
+        header += [rated, "95% interval"] if self.standings else []
         lines = []
         for row in self.rows:
-            line = [row.setting, row.against, len(row.runs), f"{row.mean:.3f}"]
-            line += [_span(row.interval, 3), f"{row.steps:,.0f}", f"{row.seconds:,.0f}"]
+            line = self._labels(row)
+            line += [f"{row.mean:z.{digits}f}", describe_interval(row.interval, digits)]
+            line += [f"{row.steps:,.0f}", f"{row.seconds:,.0f}"]
             if self.standings:
                 rating, interval = self.rating(row)
-                line += [f"{rating:.0f}", _span(interval, 0)]
+                line += [f"{rating:z.{rating_digits}f}", describe_interval(interval, rating_digits)]
             lines.append(line)
         return ResultTable(header, lines, left=2)
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ludotheque.evaluation.report import RankedBy
+from ludotheque.evaluation.statistics import Interval
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.text import printable
 from ludotheque.support.yaml_files import read_yaml
@@ -21,6 +23,7 @@ from ludotheque_training.run.summary import EVALUATION
 SUMMARY, METRICS = "summary.json", "metrics.csv"
 STEPS, SECONDS, CPU_SECONDS = "steps", "seconds", "cpu_seconds"
 _FORMAT = 1
+_RETURN = "return/"
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, csv.Error)
 
 
@@ -30,8 +33,12 @@ def _finite(text: Any) -> float:
     return number
 
 
+def _interval(low: Any, high: Any) -> Interval:
+    return float(low), float(high)
+
+
 def _curve(metrics: Sequence[Mapping[str, str]], axis: str, column: str) -> Curve:
-    """Empty unless the `axis` is known at every evaluation."""
+    """The curve is empty unless the `axis` is known at every evaluation."""
     rows = [row for row in metrics if row.get(column)]
     if not all(row.get(axis) for row in rows):
         return []
@@ -40,8 +47,11 @@ def _curve(metrics: Sequence[Mapping[str, str]], axis: str, column: str) -> Curv
 
 @dataclass(frozen=True)
 class FinishedRun:
-    """`scores` are the kept policy's against each opponent, and `curves[opponent][axis]` the
-    evaluations during training."""
+    """A run's results against each opponent.
+
+    `scores` are the kept policy's, with their `intervals`, and `curves[opponent][axis]` are the
+    evaluations during training. With payoffs they are mean returns, as `ranked_by` says.
+    """
 
     name: str
     folder: Path
@@ -49,6 +59,10 @@ class FinishedRun:
     seconds: float
     scores: dict[str, float]
     curves: dict[str, dict[str, Curve]]
+    ranked_by: RankedBy
+    intervals: dict[str, Interval]
+    curve_games: int  # in each evaluation of a curve
+    is_outdated: bool  # whether training went on after the summary was written
 
     @classmethod
     def read(cls, folder: Path, name: str) -> "FinishedRun":
@@ -60,15 +74,31 @@ class FinishedRun:
                     f"{folder / SUMMARY} has format {shorten(found)}; this version reads {_FORMAT}"
                 )
             metrics = list(csv.DictReader((folder / METRICS).read_text("utf-8-sig").splitlines()))
-            scores = {label: _finite(each["score"]) for label, each in summary["results"].items()}
+            figure: RankedBy = "score"
+            interval, prefix = "interval", EVALUATION
+            if summary.get("has_payoffs"):
+                figure, interval, prefix = "mean_return", "return_interval", _RETURN
+            results, steps = summary["results"].items(), int(summary[STEPS])
+            scores = {label: _finite(each[figure]) for label, each in results}
             curves = {
                 label: {
-                    axis: _curve(metrics, axis, EVALUATION + printable(label))
+                    axis: _curve(metrics, axis, prefix + printable(label))
                     for axis in (STEPS, SECONDS, CPU_SECONDS)
                 }
                 for label in scores
             }
-            return cls(name, folder, int(summary[STEPS]), _finite(summary[SECONDS]), scores, curves)
+            return cls(
+                name,
+                folder,
+                steps,
+                _finite(summary[SECONDS]),
+                scores,
+                curves,
+                figure,
+                {label: _interval(*each[interval]) for label, each in results},
+                stored_settings(folder)["evaluation.games"],
+                is_outdated=any(_finite(row[STEPS]) > steps for row in metrics),
+            )
         except InputError:
             raise
         except _DAMAGE as error:

@@ -1,0 +1,119 @@
+"""What a tournament found, as data, as JSON, as CSV and as a table."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ludotheque.core.record import Record
+from ludotheque.evaluation.fitting import Estimates
+from ludotheque.evaluation.report import (
+    RankedBy,
+    describe_interval,
+    describe_searches,
+    plain_fields,
+    return_digits,
+)
+from ludotheque.evaluation.settings import Settings, describe_game
+from ludotheque.evaluation.statistics import Interval
+from ludotheque.support.tables import ResultTable
+from ludotheque.support.text import format_csv
+
+
+@dataclass(frozen=True)
+class Rating:
+    """An agent's `rating` on Elo's scale, with its 95% `interval`, and its other results.
+
+    An end of the interval is infinite if only clean sweeps bear on it.
+    """
+
+    name: str
+    rating: float
+    interval: Interval
+    scores: list[float | None]  # alone against each agent of the standings, in their order
+    truncated: int  # of the games that it played in
+    policy_sha256: str | None
+    mean_return: float  # over all its opponents
+    return_interval: Interval
+    returns: list[float | None]  # its mean return against each agent, in the order of `scores`
+    search: str | None  # the search that it ran, such as "200:gumbel"
+
+
+@dataclass(frozen=True)
+class Standings:
+    """The answer of `tournament`. `records` are the games that `keep` asked for, upsets first."""
+
+    game: str  # its name
+    options: dict[str, Any]  # those that are not the default
+    seed: int  # which repeats the games
+    games_per_pairing: int  # as `games` asked
+    ranked_by: RankedBy  # "score" ranks by the ratings, and "mean_return" by the mean returns
+    agents: list[Rating]  # best first
+    partial: bool  # whether an error or an interruption left some pairings unplayed
+    warnings: list[str]  # why the figures may mislead
+    games: int  # in all
+    truncated: int  # games that a length cap ended
+    anchor: str | None  # the agent whose rating is zero
+    version: str  # of the package
+    settings: Settings  # all else that decides the result
+    _estimates: Estimates = field(repr=False, compare=False)
+    _estimated: list[str] = field(repr=False, compare=False)
+    records: list[Record] = field(default_factory=list, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints: everything but the records."""
+        return plain_fields(self)
+
+    def to_csv(self) -> str:
+        """What `--csv` prints: a row for each agent, with its score against each other.
+
+        With payoffs, the mean returns follow in further columns.
+        """
+        names = [agent.name for agent in self.agents]
+        header = ["agent", "rating", "low", "high", *names]
+        rows = [[agent.name, agent.rating, *agent.interval, *agent.scores] for agent in self.agents]
+        if self.ranked_by == "mean_return":
+            header += ["mean_return", "return_low", "return_high"]
+            header += [f"return against {name}" for name in names]
+            for row, agent in zip(rows, self.agents, strict=True):
+                row += [agent.mean_return, *agent.return_interval, *agent.returns]
+        return format_csv([header, *rows])
+
+    def _cells(self, agent: Rating) -> list[str]:
+        if self.ranked_by == "score":
+            digits, against = 3, agent.scores
+            interval = (
+                "anchor" if agent.name == self.anchor else describe_interval(agent.interval, 0)
+            )
+            cells = [f"{agent.rating:z.0f}", interval]
+        else:
+            digits, against = return_digits(it.return_interval for it in self.agents), agent.returns
+            interval = describe_interval(agent.return_interval, digits)
+            cells = [f"{agent.mean_return:z.{digits}f}", interval]
+        return cells + ["" if each is None else f"{each:z.{digits}f}" for each in against]
+
+    def table(self) -> ResultTable:
+        """What `print` shows, which can also be had as HTML, Markdown or LaTeX."""
+        rows = [[str(at), it.name, *self._cells(it)] for at, it in enumerate(self.agents, 1)]
+        figure = "rating" if self.ranked_by == "score" else "mean return"
+        header = ["", "agent", figure, "95% interval", *(f"vs {row[0]}" for row in rows)]
+        title = (
+            f"{describe_game(self.game, self.options)}: {self.games_per_pairing:,} games for each "
+            f"pairing{' (partial)' if self.partial else ''}, seed {self.seed}"
+        )
+        notes = [
+            f"{self.games:,} games, {self.truncated:,} truncated, "
+            + self.settings.describe_openings(),
+            *describe_searches((agent.name, agent.search) for agent in self.agents),
+            *(f"warning: {warning}" for warning in self.warnings),
+        ]
+        return ResultTable(header, rows, 2, [title], notes)
+
+    def __str__(self) -> str:
+        return str(self.table())
+
+    def _repr_html_(self) -> str:
+        return self.table().to_html()
+
+
+def estimates_of(standings: Standings) -> tuple[list[str], Estimates]:
+    """The agents' names, and in that order the figures that rank them, with their covariance."""
+    return standings._estimated, standings._estimates
