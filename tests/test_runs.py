@@ -7,19 +7,24 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import ludotheque
 from ludotheque import InputError
 from ludotheque.networks.policy import Policy
 from ludotheque_training import load_config, train
 from ludotheque_training.run import trainer
-from ludotheque_training.run.config import config_text, read_config
+from ludotheque_training.run.config import read_config
+from ludotheque_training.run.evaluator import Evaluator
 from ludotheque_training.run.learner import Learner, Update
 from ludotheque_training.run.selection import elo_lead
-from ludotheque_training.run.trials import Trials
+from ludotheque_training.run.stored_config import config_text
 from tests.small_runs import contents, metrics, small
 
 ROOT = Path(__file__).parent.parent
@@ -88,7 +93,7 @@ def scripted(matchsticks, monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(trainer.time, "perf_counter", lambda: clock[0])
 
-    def run(folder, knowledge, resume=False, **changes):
+    def run(folder, knowledge, resume=False, callback=None, **changes):
         class Scripted(Learner):
             def begin(self, steps, seed):
                 self.updates = steps // 100
@@ -110,7 +115,7 @@ def scripted(matchsticks, monkeypatch):
         count = len(knowledge)
         settings = {"game": "matchsticks", "total_steps": 100 * count, "evaluation.times": count}
         config = small(**settings | {"evaluation.games": 400} | changes)
-        return train(config, folder, resume, progress=False)
+        return train(config, folder, resume, progress=False, callback=callback)
 
     return run
 
@@ -129,14 +134,34 @@ def test_the_best_policy_is_kept_and_not_the_last(scripted, matchsticks, tmp_pat
 
 
 @pytest.mark.slow
-def test_policies_that_the_trials_cannot_tell_apart_are_rated_by_playing_each_other(
+def test_the_last_policy_is_kept_if_the_config_asks(scripted, matchsticks, tmp_path):
+    summary = scripted(tmp_path, [0, 10, 3], **{"evaluation.keep": "last"})
+    assert "The last policy, from step 300" in str(summary)
+    assert (tmp_path / "policy.safetensors").read_bytes() == knowing(matchsticks, 3).to_bytes()
+
+
+@pytest.mark.slow
+def test_an_evaluation_may_sample_the_policy(scripted, tmp_path):
+    """Three sticks can go in two ways from either seat, against a player who always takes one."""
+    matchup = {"agent": "tests.support:first_legal", "options": {"position": "0:3"}}
+    changes = {"evaluation.against": [matchup], "evaluation.final_games": 400}
+    greedy, sampling = (
+        scripted(tmp_path / str(sample), [10], **changes, **{"evaluation.sample": sample})
+        for sample in (False, True)
+    )
+    assert [each.distinct_games for each in greedy.reports.values()] == [2]
+    assert [each.distinct_games for each in sampling.reports.values()] == [4]
+
+
+@pytest.mark.slow
+def test_policies_that_the_opponents_cannot_tell_apart_are_rated_by_playing_each_other(
     scripted, tmp_path
 ):
-    trial = {"options": {"position": "0:1"}}  # whoever begins wins
+    matchup = {"options": {"position": "0:1"}}  # whoever begins wins
     summary = scripted(
         tmp_path,
         [0, 3, 10, 0],
-        **{"evaluation.against": [trial], "evaluation.rating.opening_moves": 2},
+        **{"evaluation.against": [matchup], "evaluation.rating.opening_moves": 2},
     )
     assert column(tmp_path, "eval/random position=0:1") == [0.5] * 4
     first, second, third, fourth = column(tmp_path, "rating/elo")
@@ -170,12 +195,16 @@ def test_a_clock_alone_lifts_the_limit_on_steps(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_trial_may_search_with_the_policy(scripted, tmp_path):
+def test_an_evaluation_may_search_with_the_policy(scripted, tmp_path):
     against = ["random", {"agent": "random", "search": 200}, "heuristic@20"]
     summary = scripted(tmp_path, [0], **{"evaluation.against": against, "evaluation.games": 4})
     assert list(summary.reports) == ["random", "random search=200", "heuristic@20"]
     alone, searching, _ = (report.agents[0].score for report in summary.reports.values())
     assert searching > alone
+    results = json.loads((tmp_path / "summary.json").read_text())["results"].values()
+    searches = [(each["search"], each["opponent_search"]) for each in results]
+    assert searches == [(None, None), ("200:gumbel", None), (None, "20:gumbel")]
+    assert "against random search=200: the policy searched with 200:gumbel" in str(summary)
 
 
 @pytest.mark.slow
@@ -196,6 +225,8 @@ def test_a_run_starts_from_an_earlier_one_with_the_same_layers(tmp_path):
     brief |= {"init": str(tmp_path / "first"), "ppo.learning_rate": 0, "seed": 1}
     train(small("mouse_race_2", **brief), tmp_path / "second", progress=False)
     assert Policy.load(tmp_path / "second").to_bytes() == Policy.load(tmp_path / "first").to_bytes()
+    bare = written(tmp_path, "{game: mouse_race, options: {players: 2}}")
+    assert load_config(bare, {"init": brief["init"]}).network == small("mouse_race_2").network
     for name, changes, message in [
         ("mouse_race_2", {"network.value": 8}, r"value: \[16\].* but this run has .*value: \[8\]"),
         ("quickstart", {}, "init: .* was made for mouse_race"),
@@ -244,14 +275,14 @@ def test_every_setting_is_tried_before_anything_is_written(tmp_path, changes, me
 def test_a_stop_is_heard_in_an_evaluation_which_is_made_on_resuming(
     scripted, tmp_path, monkeypatch
 ):
-    reports, finished = Trials.reports, []
+    reports, finished = Evaluator.reports, []
 
     def stopped(*arguments):
         signal.raise_signal(signal.SIGTERM)
         finished.append(reports(*arguments))
 
     with monkeypatch.context() as patch:
-        patch.setattr(Trials, "reports", stopped)
+        patch.setattr(Evaluator, "reports", stopped)
         with pytest.raises(KeyboardInterrupt, match="Saved at step 100"):
             scripted(tmp_path, [0, 10])
     assert not finished
@@ -265,7 +296,8 @@ def test_a_stop_is_heard_in_an_evaluation_which_is_made_on_resuming(
 def test_games_with_no_limit_on_turns_are_cut_off_and_reported(tmp_path):
     changes = {"game": "chinese_checkers", "options": {"max_turns": "none"}, "total_steps": 512}
     changes |= {"evaluation.games": 2, "evaluation.final_games": 2}
-    summary = train(small(**changes), tmp_path, progress=False)
+    with pytest.warns(UserWarning, match="learn nothing"):
+        summary = train(small(**changes), tmp_path, progress=False)
     assert (
         json.loads((tmp_path / "summary.json").read_text())["results"]["random"]["truncated"] == 2
     )
@@ -288,6 +320,89 @@ def test_metrics_that_are_open_elsewhere_do_not_end_a_run(scripted, tmp_path, mo
     assert len(metrics(tmp_path)) == 1
     scripted(tmp_path, [0, 3, 10], resume=True)
     assert len(metrics(tmp_path)) == 3
+
+
+@pytest.mark.slow
+def test_a_run_that_is_lengthened_and_stopped_has_no_summary(scripted, tmp_path):
+    def interrupt(update):
+        raise KeyboardInterrupt
+
+    scripted(tmp_path, [0])
+    with pytest.raises(KeyboardInterrupt, match="Saved at step 200"):
+        scripted(tmp_path, [0, 3, 10], resume=True, callback=interrupt, **{"evaluation.times": 1})
+    assert not (tmp_path / "summary.json").exists()
+    scripted(tmp_path, [0, 3, 10], resume=True, **{"evaluation.times": 1})
+    assert json.loads((tmp_path / "summary.json").read_text())["steps"] == 300
+
+
+@pytest.mark.slow
+def test_compiling_counts_neither_towards_the_minutes_nor_in_the_log(
+    scripted, tmp_path, monkeypatch
+):
+    """Each update takes a quarter of a minute, and what Numba does under its lock takes an hour."""
+    clock, compiling = time.perf_counter, [0.0]
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + compiling[0])
+
+    def update_that_compiles(steps, row):
+        with global_compiler_lock, global_compiler_lock:
+            compiling[0] += 3600
+        return steps, row
+
+    monkeypatch.setattr(sys.modules[__name__], "Update", update_that_compiles)
+    assert scripted(tmp_path, [0] * 10, max_minutes=0.9).steps == 400
+    assert column(tmp_path, "seconds") == pytest.approx([15, 30, 45, 60])
+
+
+@pytest.mark.slow
+def test_a_callback_hears_each_update_and_can_end_the_run(scripted, matchsticks, tmp_path):
+    heard = []
+
+    def callback(update):
+        heard.append((update, update.policy()))
+        return update.steps == 300 or "a text, which stops nothing"
+
+    changes = {"evaluation.times": 2}
+    summary = scripted(tmp_path, [0, 3, 10, 0], callback=callback, **changes)
+    updates, agents = zip(*heard, strict=True)
+    assert [each.steps for each in updates] == [100, 200, 300]
+    assert [each.metrics["progress"] for each in updates] == [0, 0.25, 0.5]
+    assert ["eval/random" in each.metrics for each in updates] == [False, True, False]
+    assert [each.act(matchsticks.parse("0:7")) for each in agents] == [0, 0, 2]
+    assert ludotheque.evaluate(matchsticks, [agents[2], agents[0]], 2).agents[0].wins
+    with pytest.raises(InputError, match="inside the callback"):
+        updates[0].policy()
+    assert (summary.steps, summary.best_steps, summary.stopped_early) == (300, 300, True)
+    assert not scripted(tmp_path, [0, 3, 10, 0], resume=True, **changes).stopped_early
+
+
+@pytest.mark.slow
+def test_a_callback_that_raises_loses_no_step(scripted, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        scripted(tmp_path, [0] * 3, callback=lambda it: 1 / 0, **{"evaluation.times": 1})
+    assert column(tmp_path, "steps") == [100]
+
+
+@pytest.mark.slow
+def test_tensorboard_reads_the_metrics_of_a_resumed_run(scripted, tmp_path):
+    scripted(tmp_path, [0, 3])
+    scripted(tmp_path, [0, 3, 10, 0], resume=True, **{"evaluation.times": 2})
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [each.step for each in events.Scalars("progress")] == [100, 200, 300, 400]
+    scores = [each.value for each in events.Scalars("eval/random")]
+    assert scores == pytest.approx(column(tmp_path, "eval/random"))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a device that is always full")
+def test_a_disk_too_full_for_tensorboard_names_the_file(scripted, tmp_path):
+    def fill_the_disk(update):
+        (events,) = tmp_path.glob("tensorboard/*")
+        events.unlink()
+        events.symlink_to("/dev/full")
+
+    with pytest.raises(OSError, match=r"No space left on device: .*tensorboard.events"):
+        scripted(tmp_path, [0, 3], callback=fill_the_disk)
+    assert column(tmp_path, "steps") == [100]
 
 
 def test_idle_threads_are_told_to_sleep_before_torch_is_imported():

@@ -311,16 +311,22 @@ def test_every_policy_file_of_a_config_travels_with_its_run(finished):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "device", "reserved"),
+    ("nodes", "device", "has_cuda", "reserved"),
     [
-        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "auto", (4, 1)),
-        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "cuda", (4, 1)),
-        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "cpu", (8, 0)),
-        ([{"CPU": 6}], "auto", (6, 0)),
-        ([{"CPU": 6}], "cuda", None),
+        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "auto", True, (4, 1)),
+        ([{"CPU": 8, "GPU": 1}], "auto", False, (8, 0)),  # as on Apple silicon
+        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "cuda", True, (4, 1)),
+        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "cpu", True, (8, 0)),
+        ([{"CPU": 6}], "auto", False, (6, 0)),
+        ([{"CPU": 6}], "cuda", False, None),
     ],
 )
-def test_a_run_reserves_what_some_node_has(here, monkeypatch, nodes, device, reserved):
+def test_a_run_reserves_what_some_node_has(here, monkeypatch, nodes, device, has_cuda, reserved):
+    def on_a_worker(jobs):
+        monkeypatch.setattr("torch.cuda.is_available", lambda: has_cuda and jobs[0].gpus == 1)
+        return [job.function(job.argument) for job in jobs]
+
+    monkeypatch.setattr(cluster, "values_of", on_a_worker)
     alive = [{"Alive": True, "Resources": each} for each in nodes]
     lost = {"Alive": False, "Resources": {"CPU": 99, "GPU": 9}}
     monkeypatch.setattr(cluster.ray, "nodes", lambda: [*alive, lost])
@@ -328,8 +334,8 @@ def test_a_run_reserves_what_some_node_has(here, monkeypatch, nodes, device, res
     (run,) = plan_runs(Path("tiny.yaml"), {"device": device}, {"threads": "8"})
     if reserved is None:
         with pytest.raises(InputError, match="needs a GPU, and Ray has none"):
-            cluster._submit(launch._job(run))
+            cluster._submit(*launch._jobs([run]))
     else:
-        cluster._submit(launch._job(run))
+        cluster._submit(*launch._jobs([run]))
         asked = remote.call_args.kwargs
         assert (asked["num_cpus"], asked["num_gpus"]) == reserved

@@ -7,13 +7,15 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 from unittest import mock
 
 import ludotheque
 from ludotheque.support.errors import GaveUpError, InputError, shorten
 from ludotheque.support.text import printable
+from ludotheque_training.compile_time import add_remote_compile_time, measuring_compile_time
 
 # Ray reads these as it is imported, and its processes inherit them.
 os.environ.update(
@@ -58,13 +60,13 @@ class Failure:
 
 @contextmanager
 def without_api_server() -> Iterator[None]:
-    """Even with the dashboard and the usage reports off, that server probes cloud metadata."""
+    """Keep Ray from starting the server that probes cloud metadata even with its reports off."""
     with mock.patch.object(Node, "start_api_server"):
         yield
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would try for minutes."""
+    """Fail quickly if nothing answers at `address`. Ray itself would try for minutes."""
     host, _, port = address.rpartition(":")
     if not (host and "/" not in host and port.isdecimal() and 0 < int(port) < 65_536):
         raise InputError(f"--address must be the HOST:PORT of a Ray head, not {shorten(address)}")
@@ -100,7 +102,7 @@ def connected(address: str | None, cpus: int | None) -> Iterator[None]:
 
 
 def _attempt(function: Callable[[Any], Any], argument: Any, version: str) -> Any:
-    """On a worker."""
+    """Run a job on a worker, and turn whatever goes wrong into a `Failure`."""
     if version != ludotheque.__version__:
         return Failure(f"a worker has Ludothèque {ludotheque.__version__}, not {version}")
     try:
@@ -156,14 +158,22 @@ def run_jobs(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
             yield index, outcome
 
 
+def _with_compile_time(function: Callable[[Any], Any], argument: Any) -> tuple[Any, float]:
+    with measuring_compile_time() as compiling:
+        value = function(argument)
+    return value, compiling.seconds
+
+
 def values_of(jobs: Sequence[Job]) -> list[Any]:
     """The value of each of `jobs`, in order. The first failure is raised."""
-    values = {}
-    for index, outcome in run_jobs(jobs):
+    values, compile_seconds = {}, {}
+    timed = [replace(job, function=partial(_with_compile_time, job.function)) for job in jobs]
+    for index, outcome in run_jobs(timed):
         if isinstance(outcome, Failure):
             kind = InputError if outcome.is_bad_input else GaveUpError
             raise kind(f"{jobs[index].name}: {outcome.reason}")
-        values[index] = outcome
+        values[index], compile_seconds[index] = outcome
+    add_remote_compile_time(max(compile_seconds.values(), default=0.0))
     return [values[index] for index in range(len(jobs))]
 
 

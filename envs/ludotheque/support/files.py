@@ -4,8 +4,9 @@ import codecs
 import contextlib
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from ludotheque.support.errors import InputError, shorten
 
@@ -19,7 +20,7 @@ _BYTE_ORDER_MARKS = (
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
-    """All of a file, or InputError if it cannot be read or is larger than `max_bytes`."""
+    """Read a whole file. Raise InputError if it cannot be read or is larger than `max_bytes`."""
     try:
         with path.open("rb") as file:
             # A pipe has no size, and a sized file must not make us reserve the whole limit.
@@ -41,7 +42,7 @@ def _checked_encoding(name: str) -> str:
 
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
-    """The text, and the encoding if it had to be guessed."""
+    """Give the text, and also the encoding if it had to be guessed."""
     for mark, marked in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
             return data.decode(marked), None
@@ -88,17 +89,32 @@ def read_text(
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
-def write_atomically(path: Path, data: bytes | memoryview | str) -> None:
-    """Replace a file whole, or raise OSError and leave it as it was."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+@contextlib.contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Make an OSError from the block name `path`. That of a full disk names no file by itself."""
     try:
-        with partial.open("wb") as file:
-            file.write(data.encode() if isinstance(data, str) else data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` if the block ends well, and is removed if not."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with naming_file(path):
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def write_atomically(path: Path, data: bytes | memoryview | str) -> None:
+    """Replace a file whole, or raise OSError and leave it as it was."""
+    with replacing(path) as file:
+        file.write(data.encode() if isinstance(data, str) else data)

@@ -27,7 +27,7 @@ from ludotheque_training.ppo.policies import QuickPolicy
 
 
 def _as_model_sees(model: MaskablePPO, game: Game[Any], observations: Any) -> Any:
-    """A batch, flat or as planes, of the type that the model's environment gave."""
+    """Give `observations` the shape and the type that the model's environment gave them."""
     space: Any = model.observation_space
     rows = np.reshape(observations, (-1, game.observation_size))
     return np.asarray(rows if len(space.shape) == 1 else game.planes(rows), space.dtype)
@@ -82,7 +82,7 @@ class _ModelAgent(PolicyAgent):
 
 
 def _is_perceptron(model: MaskablePPO) -> bool:
-    """Exact types, since a subclass may change anything. Such a model can search compiled."""
+    """Whether a compiled search can run it. No subclass counts, as it may change anything."""
     policy, space = model.policy, model.observation_space
     return (
         type(policy) in (MaskableActorCriticPolicy, QuickPolicy)

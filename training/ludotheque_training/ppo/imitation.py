@@ -18,7 +18,7 @@ class TeachablePPO(QuickPPO):
     lessons: list[Ints] | None = None  # shared with the league, which fills it
 
     def train(self) -> None:
-        """PPO's update; or, if the teacher has marked this rollout, imitation."""
+        """Imitate if the teacher has labelled this rollout, and otherwise make PPO's update."""
         if self.lessons:
             self.rollout_buffer.actions[:, :, 0] = np.array(self.lessons)
             self.lessons.clear()

@@ -1,4 +1,4 @@
-"""The games that the learner trains in, with opponents and starts drawn by lot for each episode."""
+"""The games that PPO trains in. Each episode draws its start and its opponent at random."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import SELF, Config, Opponent
 
 _MEMORY = 2000  # games over which the score against an opponent is averaged
-_EASIEST = 0.1  # keeps an opponent that always loses in the draw
+_EASIEST = 0.1  # so that an opponent that always loses is still drawn sometimes
 
 
 class League(SeatedGames):
@@ -46,7 +46,8 @@ class League(SeatedGames):
             [NOBODY if each.learner_seat is None else each.learner_seat for each in self._entries]
         )
         self._slots = np.zeros(self.count, np.int64)
-        self.scores = np.full(len(agents), 1 / game.players)  # the learner's, lately
+        self.scores = np.full(len(agents), 1 / game.players)  # the learner's, in recent games
+        self._extreme_returns = np.empty(0)
         self.set_progress(0.0)
         self._teacher = agent_of(config, config.imitation.agent, game)
         self.lessons: list[Ints] = []  # the teacher's actions for each step, while it teaches
@@ -71,7 +72,10 @@ class League(SeatedGames):
             self.scores[slot] = 1 / self.game.players
 
     def opponent_chances(self) -> NDArray[np.float64]:
-        """By weight, and more for those against whom the learner scores less."""
+        """The chance of each slot: its weight, raised if the learner scores badly against it.
+
+        This is prioritised fictitious self-play.
+        """
         weights = np.array([value_at(entry.weight, self.progress) for entry in self._entries])
         for entry in self._config.opponents:
             slots = np.array([other is entry for other in self._entries])
@@ -107,14 +111,29 @@ class League(SeatedGames):
             ask(self._teacher, self.table, self.table.rows, self.lessons[-1])
         outcome = super().step(actions)
         ended = np.flatnonzero(outcome.terminated | outcome.truncated)
-        winners = arrays.progress(self.game, self.table.states)[2][ended]
-        draw = 0.0 if self.game.solo else 1 / self.game.players
-        points = np.where(winners == NOBODY, draw, winners == self.seats[ended])
+        points = self._points(ended)
         games = np.bincount(self._slots[ended], minlength=len(self.scores))
         totals = np.bincount(self._slots[ended], points, len(self.scores))
         self.scores = (self.scores * _MEMORY + totals) / (_MEMORY + games)
         others = (self.table.earned.sum(axis=1) - outcome.rewards) / max(self.game.players - 1, 1)
         return outcome._replace(rewards=outcome.rewards - self._config.rivalry * others)
+
+    def _points(self, ended: Ints) -> NDArray[np.float64]:
+        """The learner's result in each of these `ended` games, from 0 to 1."""
+        if not self.game.type.has_payoffs:
+            winners = arrays.progress(self.game, self.table.states)[2][ended]
+            draw = 0.0 if self.game.solo else 1 / self.game.players
+            return np.where(winners == NOBODY, draw, winners == self.seats[ended])
+        # A game need not declare bounds, so returns are scaled between the extremes so far.
+        returns = arrays.utilities(self.game, self.table.states)[ended, self.seats[ended]]
+        seen = np.append(self._extreme_returns, returns)
+        if not len(seen):
+            return returns
+        lowest, highest = self._extreme_returns = np.array([seen.min(), seen.max()])
+        if lowest == highest:
+            return np.full(len(returns), 0.5)
+        points: NDArray[np.float64] = (returns - lowest) / (highest - lowest)
+        return points
 
 
 def _normalised(weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -13,12 +13,12 @@ import torch
 
 from ludotheque.networks.base import NotFiniteError, TrainedPolicy
 from ludotheque.support.errors import InputError
+from ludotheque_training.ppo.dry_run import try_league
 from ludotheque_training.ppo.league import League
 from ludotheque_training.ppo.network import build_model, set_schedules
 from ludotheque_training.ppo.perceptrons import export_policy, import_policy
 from ludotheque_training.ppo.policies import LegalPolicy, ModuleActorCritic
-from ludotheque_training.ppo.rehearsal import rehearse_league
-from ludotheque_training.run.folder import PROGRESS_ENTRY
+from ludotheque_training.run.folder import PROGRESS_ENTRY, RunFolder
 from ludotheque_training.run.learner import Learner, Stretch, Update
 from ludotheque_training.run.modules import export_module, import_module_weights
 from ludotheque_training.run.players import stored_policy
@@ -40,7 +40,7 @@ class PPOLearner(Learner):
         if address is not None:
             raise InputError("--address is for algorithm: alphazero; PPO trains on one machine")
         super().__init__(config, folder)
-        rehearse_league(config)
+        try_league(config, RunFolder(folder).checkpoint.exists())
         self._league = League(config)
         self._env = SeatVecEnv(self._league)
         self._model = build_model(config, self._env)
@@ -85,7 +85,7 @@ class PPOLearner(Learner):
             self._take_snapshot()
 
     def update(self, progress: float) -> Update:
-        """One rollout, and its epochs of minibatches."""
+        """Collect one rollout, and learn from it for some epochs of minibatches."""
         model = self._model
         self._league.set_progress(progress)
         set_schedules(model, self.config.ppo, progress)

@@ -10,7 +10,6 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
 from ludotheque.core.game import Game
-from ludotheque.support.errors import InputError
 from ludotheque_training.ppo.imitation import TeachablePPO
 from ludotheque_training.ppo.policies import LegalPolicy, ModuleActorCritic, QuickPolicy
 from ludotheque_training.ppo.rollouts import CompactBuffer
@@ -22,19 +21,18 @@ from ludotheque_training.run.settings import PPO, Config
 __all__ = ["QuickPolicy", "build_model", "set_schedules"]  # checkpoints of format 1 name the first
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
-_MAX_ROLLOUT_BYTES = 8 << 30
 
 
 def _uses_bfloat16(config: Config, device: torch.device) -> bool:
     if config.precision != "auto":
         return config.precision == "bfloat16"
-    is_users_own = ":" in (config.network.module or "")  # not every module can bear it
+    is_users_own = ":" in (config.network.module or "")  # not every module works in bfloat16
     supported = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     return device.type == "cpu" and not is_users_own and bool(supported())
 
 
 def _policy_of(config: Config, game: Game[Any]) -> tuple[type[LegalPolicy], dict[str, Any]]:
-    """With all that `MaskablePPO.load` needs to make it again."""
+    """The policy's class, and all the arguments that `MaskablePPO.load` needs to make it again."""
     network = config.network
     if network.module:
         recipe = {"game": config.game, "options": config.options}
@@ -60,12 +58,6 @@ def set_schedules(model: TeachablePPO, ppo: PPO, progress: float) -> None:
 def build_model(config: Config, env: VecEnv) -> TeachablePPO:
     """A new model for `config`, that trains in `env`."""
     game = game_of(config)
-    rollout_bytes = config.rollout_size * (game.observation_size + 4 * game.num_actions)
-    if rollout_bytes > _MAX_ROLLOUT_BYTES:
-        raise InputError(
-            f"a rollout of num_envs × ppo.n_steps would take {rollout_bytes >> 20:,} MB, "
-            f"and the limit is {_MAX_ROLLOUT_BYTES >> 20:,}"
-        )
     device = check_device(config.device)
     policy, settings = _policy_of(config, game)
     optimiser = {"eps": 1e-5, "fused": device.type in ("cpu", "cuda")}

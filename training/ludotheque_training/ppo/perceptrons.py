@@ -1,4 +1,4 @@
-"""Between a MaskablePPO model's perceptrons and a policy that plays without torch."""
+"""Copying weights between a MaskablePPO model and a policy that plays without torch."""
 
 from typing import Any
 

@@ -42,14 +42,14 @@ class LegalPolicy(MaskableActorCriticPolicy):
     uses_bfloat16 = False
 
     def _scores(self, observations: Tensor, rows: Ints, actions: Ints) -> tuple[Tensor, Tensor]:
-        """In training: the logits, right at least for these pairs, and a column of values."""
+        """Give the logits, which need be right only for these pairs, and a column of values."""
         raise NotImplementedError
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16)
 
     def _outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
-        """The values; and for each row, its legal actions padded with -1 and their log chances."""
+        """Give the values, each row's legal actions padded with -1, and their log probabilities."""
         rows, actions = self._legal_pairs(observations, masks)
         logits, values = self._scores(observations, rows, actions)
         legal = torch.as_tensor(_padded(rows, actions, len(logits)), device=self.device)
@@ -57,7 +57,7 @@ class LegalPolicy(MaskableActorCriticPolicy):
         return values, legal, logits.log_softmax(dim=1)
 
     def _legal_pairs(self, observations: Tensor, masks: Any) -> tuple[Ints, Ints]:
-        """In NumPy, which finds the ones in a mask many times faster than torch."""
+        """List the rows and actions that are legal. NumPy does it many times faster than torch."""
         if masks is None:
             masks = np.ones((len(observations), self.action_dist.action_dim))  # type: ignore[attr-defined]
         return legal_pairs(masks.cpu() if isinstance(masks, Tensor) else masks)

@@ -11,20 +11,20 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 
 
 class CompactBuffer(MaskableRolloutBuffer):
-    """A byte for each entry of a mask, where SB3 takes four."""
+    """It stores a byte for each entry of a mask, where SB3 takes four."""
 
     def reset(self) -> None:
         super().reset()
         self.action_masks = np.ones(self.action_masks.shape, np.bool_)
 
     def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
-        """Minibatches, but no last one of a single step: its advantage cannot be normalised."""
+        """Drop a last minibatch of a single step, since its advantage cannot be normalised."""
         whole, left_over = divmod(self.buffer_size * self.n_envs, batch_size or 1)
         yield from islice(super().get(batch_size), whole if whole and left_over == 1 else None)
 
 
 class QuickPPO(MaskablePPO):
-    """MaskablePPO, with the same results."""
+    """It gives the same results as MaskablePPO, with less bookkeeping."""
 
     def _update_info_buffer(
         self, infos: list[dict[str, Any]], dones: NDArray[Any] | None = None

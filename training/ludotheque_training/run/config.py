@@ -1,34 +1,40 @@
-"""Reading, checking and writing training configs."""
+"""Reading and checking training configs."""
 
 import copy
-import json
 import os
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from ludotheque.agents.perfect import PerfectAgent, solver_for
 from ludotheque.core.game import Game
 from ludotheque.games import game_class, importable_name, make_game
 from ludotheque.support.errors import InputError, import_extra, shorten, unknown
-from ludotheque.support.options import whole_number
+from ludotheque.support.options import plain_name, whole_number
 from ludotheque.support.shipped import shipped_configs
 from ludotheque.support.yaml_files import parse_yaml, read_yaml
-from ludotheque_training.alphazero.recipes import defaults_for
-from ludotheque_training.run.players import agent_of
-from ludotheque_training.run.settings import FORMAT, MACHINE_KEYS, SELF, Config, merged
+from ludotheque_training.run.config_errors import blaming, explain
+from ludotheque_training.run.players import agent_of, layers_of_initial_policy
+from ludotheque_training.run.recipes import default_recipe, read_recipe
+from ludotheque_training.run.sections import merged
+from ludotheque_training.run.settings import (
+    FORMAT,
+    SELF,
+    Config,
+    keys_of_other_teachers,
+    unused_keys,
+)
 
 FILE_NAME = "config.yaml"  # in a run folder
-_SPACES = {"\u00a0": r"\u00a0", "\u202f": r"\u202f"}  # unless escaped, they are read as plain ones
+_MAX_ROLLOUT_STEPS = 4_194_304
+_MAX_ROLLOUT_BYTES = 8 << 30
 
 
 def find_config(name: str | os.PathLike[str]) -> Path:
-    """A file, the config of a run folder, or a shipped config by its name."""
+    """Find the config that `name` stands for: a file, a run folder or a shipped config."""
     path = Path(name).expanduser()
     if os.path.isfile(path / FILE_NAME):
         return path / FILE_NAME
@@ -49,39 +55,82 @@ def load_config(
     names are imported. `trust` also lets the policy files and `.zip` models that it names run code.
     """
     source = find_config(path)
-    config = read_config(source, overrides)
+    content = _read_content(source, overrides)
     with blaming(str(source)):
-        game = _game_beside(config, source.parent)
-    if config.algorithm == "alphazero":
-        config = read_config(source, overrides, defaults_for(game, config))
-    config._trusts_files = trust
-    with blaming(str(source)):
+        given = _validated(content, trust=trust)
+        game = _game_beside(given, source.parent)
+        config = _validated(content, _defaults(given, game), trust)
+        _report_unused_keys(given, config, source)
         return _resolved(config, game)
 
 
-def read_config(
-    path: str | os.PathLike[str],
-    overrides: Mapping[str, Any] | None = None,
-    defaults: dict[str, Any] | None = None,
-) -> Config:
-    """As `load_config`, with more `defaults`. It opens and imports nothing that the file names."""
+def read_config(path: str | os.PathLike[str]) -> Config:
+    """The config at `path` as it is written, without the defaults of any recipe.
+
+    It opens and imports nothing that the file names.
+    """
     source = find_config(path)
+    content = _read_content(source, None)
+    with blaming(str(source)):
+        return _validated(content)
+
+
+def _read_content(source: Path, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
     content = read_yaml(source)
     for key, value in (overrides or {}).items():
-        _override(content, key, _typed(key, value) if isinstance(value, str) else value)
-    with blaming(str(source)):
-        if str(version := content.pop("format", FORMAT)) != str(FORMAT):
-            raise InputError(
-                f"it has config format {shorten(version)}; this version reads {FORMAT}"
-            )
-        try:
-            return Config.model_validate(merged(defaults or {}, content))
-        except ValidationError as error:
-            raise InputError("\n".join(map(_explain, error.errors()))) from None
+        is_typed = isinstance(value, str)
+        _override(content, key, parse_yaml(value, f"the value of {key}") if is_typed else value)
+    if str(version := content.pop("format", FORMAT)) != str(FORMAT):
+        raise InputError(
+            f"{source}: it has config format {shorten(version)}; this version reads {FORMAT}"
+        )
+    return content
 
 
-def _typed(key: str, text: str) -> Any:
-    return parse_yaml(text, f"the value of {key}")
+def _validated(
+    content: dict[str, Any], defaults: dict[str, Any] | None = None, trust: bool = False
+) -> Config:
+    try:
+        config = Config.model_validate(merged(defaults or {}, content))
+    except ValidationError as error:
+        algorithm = "alphazero" if plain_name(content.get("algorithm")) == "alphazero" else "ppo"
+        raise InputError("\n".join(explain(each, algorithm) for each in error.errors())) from None
+    config._trusts_files = trust
+    return config
+
+
+def _defaults(given: Config, game: Game[Any]) -> dict[str, Any]:
+    """The keys that the recipe and the policy of `init` supply, where the user gives none."""
+    layers = layers_of_initial_policy(given, game)
+    if not given.uses("recipe"):
+        return layers
+    has_module = bool(given.network.module or layers.get("network", {}).get("module"))
+    recipe = read_recipe(given.recipe or default_recipe(game.type, has_module))
+    if given.max_minutes is not None:
+        recipe.pop("total_steps", None)
+    defaults: dict[str, Any] = merged(recipe, layers)
+    return defaults
+
+
+def _report_unused_keys(given: Config, config: Config, source: Path) -> None:
+    """Refuse the keys that the user has `given` and that have no effect on `config`.
+
+    Those of the other teacher only get a warning, since released run folders spell them all out.
+    """
+    written = given.model_fields_set | {
+        f"{section}.{key}"
+        for section in ("network", "alphazero")
+        for key in getattr(given, section).model_fields_set
+    }
+    unused = {key: reason for key, reason in unused_keys(config).items() if key in written}
+    if refused := [key for key in unused if key not in keys_of_other_teachers(config)]:
+        raise InputError(
+            "\n".join(f"{key}: it has no effect {unused[key]}; remove it" for key in refused)
+        )
+    if unused:
+        keys, verb = ", ".join(unused), "has" if len(unused) == 1 else "have"
+        reason = next(iter(unused.values()))
+        warnings.warn(f"{source}: {keys} {verb} no effect {reason}", stacklevel=3)
 
 
 def _override(content: Any, key: str, value: Any) -> None:
@@ -91,7 +140,7 @@ def _override(content: Any, key: str, value: Any) -> None:
         inner = content[place] if isinstance(content, list) else content.get(place)
         if isinstance(content, list) and isinstance(inner, str):
             inner = {"agent": inner}
-        # A copy, since YAML aliases may share it with another key.
+        # It is copied, since a YAML alias may share it with another key.
         content[place] = {} if inner is None else copy.copy(inner)
         content = content[place]
     content[_place_in(content, last, key)] = value
@@ -103,41 +152,6 @@ def _place_in(content: Any, part: str, key: str) -> Any:
     if isinstance(content, list) and part in map(str, range(len(content))):
         return int(part)
     raise InputError(f"cannot set {key}: there is no {part!r} in {shorten(content, 60)}")
-
-
-def _keys_at(location: Sequence[int | str]) -> list[str]:
-    section: Any = Config
-    for part in location:
-        section = (
-            get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
-        )
-    assert issubclass(section, BaseModel)
-    return list(section.model_fields)
-
-
-def _explain(error: Mapping[str, Any]) -> str:
-    location, given = error["loc"], error["input"]
-    key = ".".join(map(str, location))
-    if error["type"] == "extra_forbidden":
-        within = "".join(f"{part}." for part in location[:-1])
-        return str(unknown("key", key, [within + name for name in _keys_at(location[:-1])]))
-    if error["type"] == "missing":
-        return f"the key {key} is missing"
-    message = error["msg"].removeprefix("Value error, ")
-    if error["type"] == "model_type":
-        message = "it must hold `key: value` lines"
-    if isinstance(given, str) and re.fullmatch(r"[-+]?\d+(,\d+)+(e-?\d+)?", given):
-        message = "a comma in a number is ambiguous; write 0.001 or 1_000"
-    return f"{key}: {message} (it is {shorten(given, 60)})" if key else message
-
-
-@contextmanager
-def blaming(where: str) -> Iterator[None]:
-    """An InputError from the block begins with `where`."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def game_of(config: Config, changes: Mapping[str, Any] | None = None) -> Game[Any]:
@@ -165,15 +179,16 @@ def _resolved(config: Config, game: Game[Any]) -> Config:
                 whole_number("learner_seat", opponent.learner_seat, 0, game.players - 1)
             if opponent.agent != SELF:
                 _check_agent(config, opponent.agent, game)
-    for index, trial in enumerate(config.evaluation.against):
+    for index, matchup in enumerate(config.evaluation.against):
         with blaming(f"evaluation.against.{index}"):
-            variant = game_of(config, trial.options)
+            variant = game_of(config, matchup.options)
             if not _same_shape(variant, game):
                 raise InputError("these options change the shape of observations or actions")
-            _check_agent(config, trial.agent, variant)
+            _check_agent(config, matchup.agent, variant)
     if config.uses("imitation"):
         with blaming("imitation"):
             _check_agent(config, config.imitation.agent, game)
+    _check_length(config, game)
     _check_extras(config, game)
     return config
 
@@ -181,6 +196,26 @@ def _resolved(config: Config, game: Game[Any]) -> Config:
 def _check_agent(config: Config, spec: str, game: Game[Any]) -> None:
     if isinstance(agent := agent_of(config, spec, game), PerfectAgent):
         agent.check_start()
+
+
+def _check_length(config: Config, game: Game[Any]) -> None:
+    if config.total_steps is None and config.max_minutes is None:
+        raise InputError("the run would never end: give total_steps or max_minutes")
+    if config.algorithm == "alphazero":  # it packs its observations, and has a byte for an action
+        keys, fewest = "alphazero.games × alphazero.horizon", 1
+        step_bytes = game.observation_size // 8 + game.num_actions
+    else:
+        keys, fewest = "num_envs × ppo.n_steps", 2
+        step_bytes = game.observation_size + 4 * game.num_actions
+    if not fewest <= config.rollout_size <= _MAX_ROLLOUT_STEPS:
+        raise InputError(
+            f"{keys} is {config.rollout_size:,}; it must be from {fewest} to {_MAX_ROLLOUT_STEPS:,}"
+        )
+    if (size := config.rollout_size * step_bytes) > _MAX_ROLLOUT_BYTES:
+        raise InputError(
+            f"a rollout of {keys} would take {size >> 20:,} MB, "
+            f"and the limit is {_MAX_ROLLOUT_BYTES >> 20:,}"
+        )
 
 
 def _check_extras(config: Config, game: Game[Any]) -> None:
@@ -213,55 +248,9 @@ def _same_shape(game: Game[Any], other: Game[Any]) -> bool:
 
 
 def _files_beside(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """A YAML file that an option names is looked for beside the config first."""
+    """Look for a YAML file that an option names in the config's own `folder` first."""
     found = dict(options)
     for name, value in options.items():
         if str(value).endswith((".yaml", ".yml")) and os.path.isfile(folder / str(value)):
             found[name] = folder / value
     return found
-
-
-def check_same(config: Config, folder: Path, may_differ: Collection[str], advice: str) -> None:
-    """Refuse a run in `folder` that had another `config`, and give `advice`.
-
-    Keys about the machine and those in `may_differ` do not count. A key that the run lacks has its
-    default. Nothing that the run's own config names is imported.
-    """
-    stored = read_config(folder)
-    if stored.game == config.game:
-        stored.options = game_of(stored).options
-    theirs, ours = (each.model_dump(mode="json") for each in (stored, config))
-    for key in (*MACHINE_KEYS, *may_differ):
-        theirs[key] = ours[key] = None
-    for key, old, new in _differences(theirs, ours):
-        raise InputError(
-            f"{folder} was trained with {key}: {shorten(old)}, not {shorten(new)}; {advice}"
-        )
-
-
-def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for name in new | old:
-            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
-    elif old != new:
-        yield key, old, new
-
-
-class _Dumper(yaml.SafeDumper):
-    """Quotes any text that our reader would take for something else, such as `1e-3`."""
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        is_misread = re.match(r"[-+.0-9]", text) or set(text) & set(_SPACES)
-        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if is_misread else None)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
-
-
-def config_text(config: Config) -> str:
-    """YAML that reads back as `config`."""
-    plain = json.loads(config.model_dump_json())
-    text = yaml.dump(
-        plain, None, _Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
-    )
-    return text.translate(str.maketrans(_SPACES))

@@ -1,8 +1,8 @@
 """The files of a run.
 
-The checkpoint is the one truth: the learner's entries, the run's progress and the best policy. It
-is replaced atomically, and the best policy and the metrics are then copied out of it. So a run that
-is killed at any moment resumes from a consistent state.
+The checkpoint holds everything: the learner's entries, the run's progress and the best policy.
+It is replaced atomically, and the best policy and the metrics are then copied out of it. So a run
+that is killed at any moment resumes from a consistent state.
 """
 
 import io
@@ -12,7 +12,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from importlib.metadata import version
 from pathlib import Path
@@ -24,9 +24,10 @@ from ludotheque.networks import files
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
 from ludotheque.support.text import format_csv, printable
-from ludotheque_training.run.config import FILE_NAME, check_same, config_text
+from ludotheque_training.run.config import FILE_NAME
 from ludotheque_training.run.learner import Learner
 from ludotheque_training.run.settings import Config
+from ludotheque_training.run.stored_config import check_same, config_text
 from ludotheque_training.run.summary import EVALUATION
 
 FORMAT = 1
@@ -43,7 +44,8 @@ _DAMAGE = (
     TypeError,
     RuntimeError,
 )
-_RESULTS = (files.FILE_NAME, "metrics.csv", "summary.json")  # none is written before a checkpoint
+_SUMMARY, _PICTURE = "summary.json", "learning_curve.png"
+_RESULTS = (files.FILE_NAME, "metrics.csv", _SUMMARY)  # none is written before a checkpoint
 
 
 @dataclass
@@ -54,7 +56,7 @@ class Progress:
     seconds: float = 0.0
     cpu_seconds: float | None = 0.0
     best_steps: int = 0
-    best_score: float = -1.0
+    best_score: float = -1.0  # the merit of the kept policy, once there is one
     best_rating: float | None = 0.0
     is_evaluation_due: bool = False
     metrics: list[dict[str, float]] = field(default_factory=list)
@@ -132,7 +134,7 @@ class RunFolder:
 
     @contextmanager
     def claimed(self, config: Config, resume: bool) -> Iterator[None]:
-        """Make the folder ours for the block, if `check` still passes."""
+        """Lock the folder for the block, if `check` still passes."""
         self.path.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / ".lock")
         try:
@@ -155,7 +157,7 @@ class RunFolder:
         self._publish("versions.json", _json(content))
 
     def _publish(self, name: str, data: bytes | str) -> None:
-        """For a file that can be made again from the checkpoint."""
+        """Write a file that can be made again from the checkpoint, unless it is locked."""
         if write_unless_open(self.path / name, data):
             self._locked.discard(name)
         elif name not in self._locked:
@@ -163,12 +165,18 @@ class RunFolder:
             remedy = "nothing is lost, and the next checkpoint or --resume brings it up to date"
             say_not_updated(self.path / name, remedy)
 
+    def reopen(self) -> None:
+        """Remove what marks the run as finished, since it is about to go on."""
+        (self.path / _SUMMARY).unlink(missing_ok=True)
+        with suppress(PermissionError):  # it may be open in a viewer, and it marks nothing
+            (self.path / _PICTURE).unlink(missing_ok=True)
+
     def conclude(self, progress: Progress, picture: bytes, summary: Mapping[str, Any]) -> None:
         """Write the `picture` of the curves, and last the `summary`, which marks a finished run."""
         if self._locked:
             self.copy_out(progress)
-        self._publish("learning_curve.png", picture)
-        self._publish("summary.json", _json(summary))
+        self._publish(_PICTURE, picture)
+        self._publish(_SUMMARY, _json(summary))
 
     def save(self, learner: Learner, progress: Progress) -> None:
         """Checkpoint the `learner` and the run's `progress`."""

@@ -24,7 +24,7 @@ class Update(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """The share of the run that was done `before` an update, and `after` it."""
+    """The shares of the run that were done `before` an update, and `after` it."""
 
     before: Fraction
     after: Fraction
@@ -35,14 +35,14 @@ class Stretch(NamedTuple):
 
 
 class Learner(ABC):
-    """An algorithm.
+    """A learning algorithm, as the loop sees it.
 
     The loop builds it, calls `restore` or `start_from` or neither, then `begin`, then `update`
     until the run is over, and always `close`. `policy` and `save` come between updates.
     """
 
     steps_multiple = 1  # `total_steps` is rounded up to a multiple of this
-    precision = "float32"  # that of training, for the run's record
+    precision = "float32"  # of the arithmetic in training; the summary states it
     curves: Mapping[str, str] = {}  # metrics for the run's picture, with their titles
 
     def __init__(self, config: Config, folder: Path, address: str | None = None) -> None:

@@ -10,7 +10,9 @@ from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.files import FILE_NAME, read_policy_file
 from ludotheque.networks.loading import load_policy
+from ludotheque.networks.policy import Policy
 from ludotheque.support.errors import InputError
+from ludotheque.support.files import write_atomically
 from ludotheque_training.run.settings import Config
 
 
@@ -35,11 +37,46 @@ def initial_policy(config: Config, game: Game[Any]) -> TrainedPolicy:
     return policy
 
 
+def layers_of_initial_policy(given: Config, game: Game[Any]) -> dict[str, Any]:
+    """The config keys that describe the network of `init`, as defaults for the `given` config."""
+    if not given.init:
+        return {}
+    try:
+        policy = initial_policy(given, game)
+    except InputError:  # a new run reports this as it starts, and a resumed run needs no `init`
+        return {}
+    if isinstance(policy, Policy):
+        return {} if given.network.module else _perceptron_layers(policy, given.algorithm)
+    module, written = getattr(policy, "module", None), given.network.model_fields_set
+    if module and (not written or (written == {"module"} and module == given.network.module)):
+        return {"network": {"module": module, "arguments": vars(policy)["arguments"]}}
+    return {}
+
+
+def _perceptron_layers(policy: Policy, algorithm: str) -> dict[str, Any]:
+    """Give no keys if the other learner made `policy`, since this one will refuse it."""
+    trunk, actor, critic, local = (
+        [len(bias) for _, bias in layers]
+        for layers in (
+            policy.trunk,
+            policy.actor[:-1],
+            policy.critic[:-1],
+            policy.local.layers[:-1] if policy.local else [],
+        )
+    )
+    if algorithm == "alphazero" and trunk:
+        return {"alphazero": {"trunk": trunk, "policy_head": actor, "value_head": critic}}
+    if algorithm == "ppo" and not trunk:
+        widths = {"policy": actor, "value": critic, "local": local}
+        return {"network": {**widths, "activation": policy.activation}}
+    return {}
+
+
 def stored_policy(config: Config, source: Path | bytes) -> TrainedPolicy:
     """A policy that the run of `config` stored, from its file or from that file's content."""
     if isinstance(source, Path):
         return load_policy(source, _trusts(config, source))
-    with tempfile.TemporaryDirectory() as folder:  # safetensors gives only a file's metadata
+    with tempfile.TemporaryDirectory() as folder:  # safetensors reads metadata only from a file
         path = Path(folder, FILE_NAME)
-        path.write_bytes(source)
+        write_atomically(path, source)
         return stored_policy(config, path)

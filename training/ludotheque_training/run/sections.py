@@ -64,6 +64,15 @@ def value_at(schedule: float | list[float], progress: float) -> float:
     return float(np.interp(progress, np.linspace(0, 1, len(points)), points))
 
 
+def merged(defaults: Any, given: Any) -> Any:
+    """Lay `given` over `defaults`, key by key. An empty heading keeps its defaults."""
+    if not (isinstance(defaults, dict) and isinstance(given, dict | None)):
+        return given
+    return defaults | {
+        key: merged(defaults.get(key), value) for key, value in (given or {}).items()
+    }
+
+
 class Section(BaseModel):
     """A mapping in a config, which refuses unknown keys."""
 

@@ -1,59 +1,80 @@
-"""Keeping the best policy, not the last: a run can collapse late."""
+"""Choosing the policy that a run keeps. The last need not be the best, since a run can collapse."""
 
 import math
 from statistics import fmean
+from typing import NamedTuple
 
-from ludotheque.evaluation.report import Report
 from ludotheque.networks.base import TrainedPolicy
+from ludotheque_training.run.evaluator import Evaluator
 from ludotheque_training.run.folder import Progress
-from ludotheque_training.run.summary import EVALUATION, RATING
-from ludotheque_training.run.trials import Trials
+from ludotheque_training.run.summary import EVALUATION, RATING, RETURN, RETURN_LEAD
 
 
-def _score(report: Report) -> float:
-    score = report.agents[0].score
-    assert score is not None
-    return score
+class Measurement(NamedTuple):
+    """A policy's `metrics`, the `merit` that ranks it, and the `margin` that luck can explain."""
+
+    metrics: dict[str, float]
+    merit: float
+    margin: float
+
+
+def measure(evaluator: Evaluator, policy: TrainedPolicy) -> Measurement:
+    """Evaluate `policy`. Its merit is its mean score, or its mean return if there are payoffs."""
+    reports = evaluator.reports(policy, "selection")
+    results = {label: report.agents[0] for label, report in reports.items()}
+    scores = {label: result.score for label, result in results.items()}
+    scores |= evaluator.exact_scores(policy)
+    row = {EVALUATION + label: score for label, score in (scores | evaluator.exam(policy)).items()}
+    if not evaluator.game.type.has_payoffs:
+        games = sum(report.games for report in reports.values())
+        return Measurement(row, fmean(scores.values()), 1 / math.sqrt(games))
+    returns = {RETURN + label: result.mean_return for label, result in results.items()}
+    widths = [high - low for low, high in (each.return_interval for each in results.values())]
+    margin = math.hypot(*widths) / len(widths) / 2  # half the interval of the returns' mean
+    return Measurement(row | returns, fmean(returns.values()), margin)
 
 
 def elo_lead(score: float, games: int, players: int) -> float:
-    """For this `score` in so many distinct `games` of so many `players`, over each of the others.
+    """The lead in Elo over each other player, for this `score` in so many independent `games`.
 
-    One more game, shared equally, keeps a clean sweep finite.
+    One more game, which the `players` share equally, keeps a clean sweep finite.
     """
     share = (score * games + 1 / players) / (games + 1)
     return 400 * math.log10((players - 1) * share / (1 - share))
 
 
-def _lead(duel: Report) -> float:
-    return elo_lead(_score(duel), duel.distinct_games, len(duel.agents))
+def _lead(evaluator: Evaluator, policy: TrainedPolicy, rival: TrainedPolicy, purpose: str) -> float:
+    """Play the two against each other. The lead is in Elo, or with payoffs the mean return."""
+    report = evaluator.head_to_head(policy, rival, purpose)
+    if evaluator.game.type.has_payoffs:
+        return report.agents[0].mean_return
+    return elo_lead(report.agents[0].score, report.independent_games, len(report.agents))
 
 
-def judge(
-    trials: Trials, policy: TrainedPolicy, best: TrainedPolicy | None, progress: Progress
+def select(
+    evaluator: Evaluator, policy: TrainedPolicy, kept: TrainedPolicy | None, progress: Progress
 ) -> tuple[bool, dict[str, float]]:
-    """Whether `policy` replaces `best`, and its metrics. If it does, `progress` is told.
+    """Say whether `policy` replaces the `kept` one, and give its metrics. Update `progress` if so.
 
-    The mean score in the `trials` decides. Where that is within chance of the best's, as when both
-    always win, a match between the two does.
+    The merit decides. Where the two merits are within the margin, as when both policies always
+    win, a match between the two decides.
     """
-    reports = trials.reports(policy, "selection")
-    scores = {label: _score(report) for label, report in reports.items()}
-    scores |= trials.exact_scores(policy)
-    row = {EVALUATION + label: score for label, score in (scores | trials.exam(policy)).items()}
-    mean = fmean(scores.values())
-    is_better = mean >= progress.best_score
-    if trials.has_rating and progress.best_rating is not None:
+    row, merit, margin = measure(evaluator, policy)
+    by_merit = evaluator.settings.keep == "best"
+    is_better = kept is None or not by_merit or merit >= progress.best_score
+    if evaluator.has_rating and progress.best_rating is not None:
         lead = 0.0
-        if best:
-            lead = _lead(trials.duel(policy, best, f"duel {progress.steps}"))
-            chance = 1 / math.sqrt(sum(report.games for report in reports.values()))
-            if abs(mean - progress.best_score) <= chance:
+        if kept:
+            lead = _lead(evaluator, policy, kept, f"duel {progress.steps}")
+            if by_merit and abs(merit - progress.best_score) <= margin:
                 is_better = lead >= 0
-                if is_better:  # luck that picked it would push the rating up for ever
-                    lead = _lead(trials.duel(policy, best, f"rating {progress.steps}"))
-        row[RATING] = progress.best_rating + lead
+                if is_better:  # the luck that picked it would push the rating up for ever
+                    lead = _lead(evaluator, policy, kept, f"rating {progress.steps}")
+        if evaluator.game.type.has_payoffs:
+            row[RETURN_LEAD] = lead
+        else:
+            row[RATING] = progress.best_rating + lead
     if is_better:
-        progress.best_score, progress.best_steps = mean, progress.steps
+        progress.best_score, progress.best_steps = merit, progress.steps
         progress.best_rating = row.get(RATING, progress.best_rating)
     return is_better, row

@@ -1,6 +1,6 @@
 """The keys of a training config, with their types, limits and defaults."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -11,7 +11,7 @@ from pydantic import (
 )
 
 from ludotheque.support.options import plain_name
-from ludotheque_training.alphazero import settings as alphazero_settings
+from ludotheque_training.run.alphazero_settings import KEYS_BY_TEACHER, AlphaZero, PerceptronKeys
 from ludotheque_training.run.sections import (
     Amount,
     Budget,
@@ -28,23 +28,27 @@ from ludotheque_training.run.sections import (
 
 FORMAT = 1
 SELF = "self"  # the opponent that stands for the learner's past snapshots
-MAX_ROLLOUT = 4_194_304
 MACHINE_KEYS = ("device", "threads", "precision")  # they say where a run trains, not what it is
 _PERCEPTRON_KEYS = tuple(
     f"network.{key}" for key in ("policy", "value", "local", "activation", "symmetric")
 )
-_TRUNK_KEYS = tuple(
-    f"alphazero.{key}" for key in ("trunk", "value_head", "policy_head", "sparsity")
-)
 # Any key that is not listed here serves every algorithm.
-_OWN_KEYS = {
+_KEYS_BY_ALGORITHM = {
     "ppo": (
         *("num_envs", "skip_forced", "precision", "ppo", "opponents", "prefer_hard", "rivalry"),
         *("self_play", "imitation", *_PERCEPTRON_KEYS),
     ),
-    "alphazero": ("alphazero",),
+    "alphazero": ("alphazero", "recipe"),
 }
-_SHARED_DEFAULTS = {"alphazero": alphazero_settings.SHARED_DEFAULTS}
+
+
+def keys_of_other_algorithms(algorithm: str) -> list[str]:
+    """The dotted keys that this `algorithm` does not read."""
+    return [key for name, keys in _KEYS_BY_ALGORITHM.items() if name != algorithm for key in keys]
+
+
+def _under_alphazero(section: type[Section]) -> list[str]:
+    return [f"alphazero.{key}" for key in section.model_fields]
 
 
 class Network(Section):
@@ -105,8 +109,8 @@ class Start(Section):
     opening_moves: Annotated[Natural, Field(le=1000)] = 0
 
 
-class Trial(Section):
-    """A match that evaluates the policy."""
+class Matchup(Section):
+    """An opponent that the policy is evaluated against, and how that match is played."""
 
     agent: str = "random"
     options: Options = {}
@@ -123,7 +127,7 @@ class Rating(Section):
 
 
 class Exam(Section):
-    """The exam on solved positions, as a curve."""
+    """The exam on solved positions, which is taken at each evaluation."""
 
     positions: Annotated[Natural, Field(le=1_000_000)] = 0
     search: Budget | None = None
@@ -135,12 +139,14 @@ class Exam(Section):
 
 
 class Evaluation(Section):
-    """How policies are measured, and the best is picked."""
+    """How policies are measured, and which one is kept."""
 
-    against: Annotated[list[Trial], BeforeValidator(as_list), Field(min_length=1)] = [Trial()]
+    against: Annotated[list[Matchup], BeforeValidator(as_list), Field(min_length=1)] = [Matchup()]
     times: Annotated[Count, Field(le=1000)] = 10
     games: Annotated[Count, Field(le=1_000_000)] = 400
     final_games: Annotated[Count, Field(le=1_000_000)] = 1000
+    sample: bool = False
+    keep: Annotated[Literal["best", "last"], BeforeValidator(plain_name)] = "best"
     exact: bool = False
     rating: Rating = Rating()
     exam: Exam = Exam()
@@ -153,6 +159,8 @@ class Config(Section):
     algorithm: Annotated[Literal["ppo", "alphazero"], BeforeValidator(plain_name)] = "ppo"
     game: str
     options: Options = {}
+    # A stored config spells out every key, so it does not say which recipe they came from.
+    recipe: str | None = Field(None, exclude=True)
     seed: Natural = 0
     total_steps: Count | None = 1_000_000
     max_minutes: Annotated[Amount, Field(gt=0)] | None = None
@@ -164,17 +172,17 @@ class Config(Section):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     network: Network = Network()
     ppo: PPO = PPO()
-    alphazero: alphazero_settings.AlphaZero = alphazero_settings.AlphaZero()
+    alphazero: AlphaZero = AlphaZero()
     opponents: Annotated[list[Opponent], BeforeValidator(as_list), Field(min_length=1)] = [
         Opponent(agent="random")
     ]
-    prefer_hard: Annotated[Amount, Field(le=10)] = 1.0
+    prefer_hard: Annotated[Amount, Field(le=10)] = 1.0  # prioritised fictitious self-play
     rivalry: Fraction = 0.0
     self_play: SelfPlay = SelfPlay()
     imitation: Imitation = Imitation()
     starts: Annotated[list[Start], Field(min_length=1)] = [Start()]
     evaluation: Evaluation = Evaluation()
-    _trusts_files: bool = False  # the user's word, so never a key of the file
+    _trusts_files: bool = False  # only the user can say so, so it is not a key of the file
 
     @property
     def trusts_files(self) -> bool:
@@ -183,70 +191,47 @@ class Config(Section):
 
     @property
     def rollout_size(self) -> int:
-        """The steps between two of PPO's updates."""
+        """The number of steps between two updates."""
+        if self.algorithm == "alphazero":
+            return self.alphazero.games * self.alphazero.horizon
         return self.num_envs * self.ppo.n_steps
 
     def uses(self, key: str) -> bool:
         """Whether this dotted `key` has any effect on the run."""
-        return key not in self._ignored_keys()
-
-    def _ignored_keys(self) -> dict[str, str]:
-        """Each with the reason."""
-        if self.network.module:
-            ignored = dict.fromkeys(_PERCEPTRON_KEYS + _TRUNK_KEYS, "with a network.module")
-        else:
-            ignored = {"network.arguments": "without a network.module"}
-        for algorithm, keys in _OWN_KEYS.items():
-            if algorithm != self.algorithm:
-                ignored |= dict.fromkeys(keys, f"with algorithm: {self.algorithm}")
-        return ignored
+        return key not in unused_keys(self)
 
     @model_validator(mode="before")
     @classmethod
-    def _add_algorithms_defaults(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        if given.get("max_minutes") is not None:
-            given = {"total_steps": None, **given}
-        elif given.get("total_steps") is not None:
-            given = {"max_minutes": None, **given}
-        return merged(_SHARED_DEFAULTS.get(str(plain_name(given.get("algorithm"))), {}), given)
-
-    @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        given = self.model_fields_set | {
-            f"{section}.{key}"
-            for section in ("network", "alphazero")
-            for key in getattr(self, section).model_fields_set
-        }
-        if refused := [
-            f"{key}: it has no effect {reason}; remove it"
-            for key, reason in self._ignored_keys().items()
-            if key in given
-        ]:
-            raise ValueError("\n".join(refused))
-        if self.total_steps is None and self.max_minutes is None:
-            raise ValueError("the run would never end: give total_steps or max_minutes")
-        if not 2 <= self.rollout_size <= MAX_ROLLOUT:
-            raise ValueError(
-                f"num_envs × ppo.n_steps is {self.rollout_size:,}; "
-                f"it must be from 2 to {MAX_ROLLOUT:,}"
-            )
-        return self
+    def _lift_the_default_steps(cls, given: Any) -> Any:
+        """A run that is given only `max_minutes` has no limit on its steps."""
+        if isinstance(given, dict) and given.get("max_minutes") is not None:
+            return {"total_steps": None, **given}
+        return given
 
     @model_serializer(mode="wrap")
-    def _without_ignored_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
         content: dict[str, Any] = serialise(self)
-        for key in self._ignored_keys():
+        for key in unused_keys(self):
             section, _, name = key.rpartition(".")
             (content.get(section, {}) if section else content).pop(name, None)
         return content
 
 
-def merged(defaults: Any, given: Any) -> Any:
-    """`given` over `defaults`, key by key. A heading with nothing under it keeps its defaults."""
-    if not (isinstance(defaults, dict) and isinstance(given, dict | None)):
-        return given
-    return defaults | {
-        key: merged(defaults.get(key), value) for key, value in (given or {}).items()
-    }
+def unused_keys(config: Config) -> dict[str, str]:
+    """The dotted keys that have no effect on the run of `config`, each with the reason."""
+    unused = dict.fromkeys(
+        keys_of_other_teachers(config), f"with alphazero.teacher: {config.alphazero.teacher}"
+    )
+    if config.network.module:
+        replaced = [*_PERCEPTRON_KEYS, *_under_alphazero(PerceptronKeys)]
+        unused |= dict.fromkeys(replaced, "with a network.module")
+    else:
+        unused["network.arguments"] = "without a network.module"
+    others = keys_of_other_algorithms(config.algorithm)
+    return unused | dict.fromkeys(others, f"with algorithm: {config.algorithm}")
+
+
+def keys_of_other_teachers(config: Config) -> list[str]:
+    """The dotted keys that AlphaZero's teacher in `config` does not read."""
+    others = [keys for name, keys in KEYS_BY_TEACHER.items() if name != config.alphazero.teacher]
+    return [key for section in others for key in _under_alphazero(section)]

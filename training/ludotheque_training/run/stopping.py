@@ -13,7 +13,7 @@ _SIGNALS = [
 
 
 class StoppedAtOnce(KeyboardInterrupt):
-    """It may have come in the middle of anything, so nothing must be saved."""
+    """A second Ctrl-C. It may have come in the middle of anything, so nothing must be saved."""
 
 
 @contextmanager

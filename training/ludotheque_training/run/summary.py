@@ -1,25 +1,27 @@
-"""What a run ends with: a few lines of text and a picture of its learning curves."""
+"""What a run ends with, as text and as the content of `summary.json`."""
 
-import io
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
-
-from ludotheque.evaluation.report import Report
+from ludotheque.evaluation.report import Report, describe_interval, return_digits
 from ludotheque.support.text import format_table, printable
 
-EVALUATION = "eval/"  # begins the names of the evaluations' metrics
+# The names of the metrics that evaluations give. An opponent's label follows the first two.
+EVALUATION = "eval/"
+RETURN = "return/"
 RATING = "rating/elo"
+RETURN_LEAD = "rating/return"
+
+_FACTS = (
+    *("steps", "seconds", "cpu_seconds", "best_steps", "device", "precision"),
+    *("has_payoffs", "keep", "stopped_early"),
+)
 
 
 @dataclass(frozen=True)
 class Summary:
-    """The best policy's results, on other seeds than those that picked it."""
+    """The kept policy's results, on other seeds than those that picked it."""
 
     folder: Path
     steps: int
@@ -30,48 +32,27 @@ class Summary:
     cpu_seconds: float | None = None
     device: str = "cpu"
     precision: str = "float32"
+    has_payoffs: bool = False
+    keep: str = "best"
+    stopped_early: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `summary.json`."""
-        results = {
-            label: {
-                "games": report.games,
-                "distinct_games": report.distinct_games,
-                "score": report.agents[0].score,
-                "interval": report.agents[0].interval,
-                "truncated": report.truncated,
-                "warnings": report.warnings,
-            }
-            for label, report in self.reports.items()
-        }
-        names = ("steps", "seconds", "cpu_seconds", "best_steps", "device", "precision")
-        facts = {name: getattr(self, name) for name in names}
+        results = {label: _result_of(report) for label, report in self.reports.items()}
+        facts = {name: getattr(self, name) for name in _FACTS}
         return {**facts, "results": results, "exact": self.exact}
 
     def __str__(self) -> str:
-        rows = []
-        for label, report in self.reports.items():
-            result = report.agents[0]
-            counts = [report.games, report.distinct_games, result.wins, result.draws, result.losses]
-            rows.append(
-                [label, *counts, f"{result.score:.3f}", "{:.3f} to {:.3f}".format(*result.interval)]
-            )
-        header = [
-            "against",
-            "games",
-            "distinct",
-            "wins",
-            "draws",
-            "losses",
-            "score",
-            "95% interval",
-        ]
+        rows = [self._row(label, report) for label, report in self.reports.items()]
+        ending = ", until the callback stopped it" if self.stopped_early else ""
         lines = [
             f"Trained for {self.steps:,} steps in {self.seconds:.0f} s "
-            f"({self.device}, {self.precision}). "
-            f"The best policy, from step {self.best_steps:,}, is in {printable(self.folder)}.",
+            f"({self.device}, {self.precision}){ending}. "
+            f"The {self.keep.replace('_', ' ')} policy, from step {self.best_steps:,}, "
+            f"is in {printable(self.folder)}.",
             "",
-            format_table(header, rows),
+            format_table([name for name, _ in rows[0]], [[it for _, it in row] for row in rows]),
+            *(line for each in self.reports.items() for line in _searches_in(*each)),
             *(f"{name}: {'yes' if value else 'no'}" for name, value in self.exact.items()),
             *(
                 printable(f"warning, against {label}: {warning}")
@@ -81,41 +62,46 @@ class Summary:
         ]
         return "\n".join(lines)
 
+    def _row(self, label: str, report: Report) -> list[tuple[str, object]]:
+        """Each column's heading, with its cell."""
+        result = report.agents[0]
+        returns = _estimate("mean return", result.mean_return, result.return_interval)
+        return [
+            ("against", label),
+            ("games", report.games),
+            ("distinct", report.distinct_games),
+            *(returns if self.has_payoffs else []),
+            ("wins", result.wins),
+            ("draws", result.draws),
+            ("losses", result.losses),
+            *_estimate("score", result.score, result.interval),
+        ]
 
-def draw_curves(
-    title: str, metrics: list[dict[str, float]], best_steps: int, curves: Mapping[str, str]
-) -> bytes:
-    """A PNG of the evaluations and the rating in `metrics`, and of the learner's own `curves`.
 
-    `curves` gives a heading for each metric's name. A line marks `best_steps`.
-    """
-    names = dict.fromkeys(name for row in metrics for name in row)
-    headings = {RATING: "Elo above the first evaluated policy", **curves}
-    headings = {name: heading for name, heading in headings.items() if name in names}
-    columns = min(1 + len(headings), 2 if len(headings) == 3 else 3)
-    rows = math.ceil((1 + len(headings)) / columns)
-    figure = Figure(figsize=(4.6 * columns, 3.6 * rows), layout="constrained")
-    scores = figure.add_subplot(rows, columns, 1)
+def _estimate(name: str, mean: float, interval: tuple[float, float]) -> list[tuple[str, str]]:
+    digits = return_digits([interval])
+    return [(name, f"{mean:z.{digits}f}"), ("95% interval", describe_interval(interval, digits))]
 
-    def curve(name: str) -> tuple[list[float], list[float]]:
-        kept = [row for row in metrics if name in row]
-        return [row["steps"] for row in kept], [row[name] for row in kept]
 
-    for name in names:
-        if name.startswith(EVALUATION):
-            label = name.removeprefix(EVALUATION).replace("$", r"\$")
-            scores.plot(*curve(name), marker="o", markersize=3, label=f" {label}")
-    scores.set(title="Evaluation", ylabel="score", ylim=(-0.02, 1.02))
-    for place, (name, heading) in enumerate(headings.items(), 2):
-        axes = figure.add_subplot(rows, columns, place, sharex=scores, title=heading)
-        axes.plot(*curve(name), linewidth=1, marker="o" if name == RATING else "", markersize=3)
-    for axes in figure.axes:
-        axes.axvline(best_steps, color="grey", linestyle=":", label=" kept policy")
-        axes.set_xlabel("steps")
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.grid(alpha=0.3)
-    scores.legend()
-    figure.suptitle(title)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=100)
-    return picture.getvalue()
+def _result_of(report: Report) -> dict[str, Any]:
+    policy, *opponents = report.agents
+    return {
+        "games": report.games,
+        "distinct_games": report.distinct_games,
+        "score": policy.score,
+        "interval": policy.interval,
+        "mean_return": policy.mean_return,
+        "return_interval": policy.return_interval,
+        "search": policy.search,
+        "opponent_search": opponents[0].search if opponents else None,
+        "truncated": report.truncated,
+        "warnings": report.warnings,
+    }
+
+
+def _searches_in(label: str, report: Report) -> list[str]:
+    return [
+        printable(f"against {label}: the {side} searched with {agent.search}")
+        for side, agent in zip(("policy", "opponent"), report.agents, strict=False)
+        if agent.search
+    ]

@@ -9,23 +9,29 @@ from contextlib import closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
 
-from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from ludotheque.agents.policy import PolicyAgent
 from ludotheque.core.chance import hashed_seed
+from ludotheque.core.vetting import vet_rules
 from ludotheque.networks.base import NotFiniteError, TrainedPolicy
-from ludotheque.support.errors import InputError
+from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.interrupts import check_interrupt
-from ludotheque_training.run.config import blaming
+from ludotheque_training.compile_time import measuring_compile_time
+from ludotheque_training.run.callbacks import Callback, TrainingUpdate, asks_to_stop
+from ludotheque_training.run.config import game_of
+from ludotheque_training.run.config_errors import blaming
+from ludotheque_training.run.curves import draw_curves
+from ludotheque_training.run.evaluator import Evaluator
+from ludotheque_training.run.event_log import EventLog
 from ludotheque_training.run.folder import Progress, RunFolder
 from ludotheque_training.run.learner import Learner, Stretch, make_learner
 from ludotheque_training.run.machine import check_device, using_threads
 from ludotheque_training.run.players import initial_policy, stored_policy
-from ludotheque_training.run.selection import judge
+from ludotheque_training.run.selection import measure, select
 from ludotheque_training.run.settings import Config
 from ludotheque_training.run.stopping import StoppedAtOnce, stop_requests
-from ludotheque_training.run.summary import Summary, draw_curves
-from ludotheque_training.run.trials import Trials
+from ludotheque_training.run.summary import EVALUATION, RETURN, Summary
 
 CHECKPOINT_SECONDS = 30.0
 
@@ -37,20 +43,27 @@ def train(
     progress: bool = True,
     *,
     address: str | None = None,
+    callback: Callback | None = None,
 ) -> Summary:
     """Train as `config` says into the folder `out`, or `resume` the run that is there.
 
     `progress` shows a bar. `address` is the HOST:PORT of a Ray head, for AlphaZero's self-play.
-    Ctrl-C and SIGTERM checkpoint, then raise KeyboardInterrupt.
+    Ctrl-C and SIGTERM write a checkpoint, and then raise KeyboardInterrupt.
+
+    `callback` is called after each update, with an object that has `steps`, `metrics` and
+    `policy()`. If it returns True, the policy is evaluated and the run ends there as usual.
     """
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function of one update, not {shorten(callback)}")
     folder = RunFolder(Path(out).expanduser())
     folder.check(config, resume)
+    vet_rules(game_of(config))
     with (
         using_threads(config.threads),
         closing(make_learner(config, folder.path, address)) as learner,
     ):
-        trainer = _Trainer(config, folder, learner)
-        trainer.rehearse()
+        trainer = _Trainer(config, folder, learner, callback)
+        trainer.dry_run()
         with folder.claimed(config, resume):
             trainer.begin()
             with trainer.explaining_stops():
@@ -59,37 +72,50 @@ def train(
 
 
 class _Trainer:
-    def __init__(self, config: Config, folder: RunFolder, learner: Learner) -> None:
+    def __init__(
+        self, config: Config, folder: RunFolder, learner: Learner, callback: Callback | None
+    ) -> None:
         self._config, self._folder, self._learner = config, folder, learner
-        self._trials, self._progress = Trials(config), Progress()
-        self._best: TrainedPolicy | None = None
+        self._callback = callback
+        self._evaluator, self._progress = Evaluator(config), Progress()
+        self._game = self._evaluator.game
+        self._kept: TrainedPolicy | None = None
         self._machine = {"device": str(check_device(config.device)), "precision": learner.precision}
         multiple = learner.steps_multiple
         self._total = config.total_steps and math.ceil(config.total_steps / multiple) * multiple
         self._saved_at = time.monotonic()
 
-    def rehearse(self) -> None:
-        """All that can fail before anything is written."""
+    def dry_run(self) -> None:
+        """Try all that can fail, before anything is written."""
         if self._config.init and not self._folder.checkpoint.exists():
             with blaming("init"):
-                policy = initial_policy(self._config, self._trials.game)
+                policy = initial_policy(self._config, self._game)
             self._learner.start_from(policy)
-        self._trials.rehearse(self._learner.policy())
+        self._evaluator.dry_run(self._learner.policy())
 
     def begin(self) -> None:
         config, folder = self._config, self._folder
         if folder.checkpoint.exists():
-            self._progress = folder.restore(self._learner)
-            if folder.best_policy:
-                with blaming(f"the best policy in {folder.checkpoint}"):
-                    self._best = stored_policy(config, folder.best_policy)
-            folder.copy_out(self._progress)
+            self._restore()
+        if self._done() < 1:
+            folder.reopen()
         folder.describe(config, self._machine)
         steps = self._progress.steps
+        self._log = EventLog(folder.path / "tensorboard", steps + 1)
         self._learner.begin(steps, hashed_seed(f"{config.seed} {steps}"))
 
+    def _restore(self) -> None:
+        folder = self._folder
+        self._progress = folder.restore(self._learner)
+        if folder.best_policy:
+            with blaming(f"the best policy in {folder.checkpoint}"):
+                self._kept = stored_policy(self._config, folder.best_policy)
+            if self._game.type.has_payoffs:  # version 0.1 stored its score, and not its return
+                self._progress.best_score = measure(self._evaluator, self._kept).merit
+        folder.copy_out(self._progress)
+
     def _done(self) -> Fraction:
-        """The share of the run, by steps or by the clock, whichever is further on."""
+        """The share of the run that is done, by steps or by the clock, whichever is further on."""
         progress, minutes = self._progress, self._config.max_minutes
         by_steps = Fraction(progress.steps, self._total) if self._total else Fraction()
         by_clock = Fraction(min(progress.seconds / 60 / minutes, 1)) if minutes else Fraction()
@@ -97,11 +123,8 @@ class _Trainer:
 
     def learn(self, show_progress: bool) -> None:
         progress, done = self._progress, self._done()
-        # A resumed run may already be past its end, with its last steps never evaluated.
-        progress.is_evaluation_due |= done == 1 and not progress.was_just_evaluated
-        board = SummaryWriter(str(self._folder.path / "tensorboard"), purge_step=progress.steps + 1)
         bar = tqdm(
-            desc=f"{self._trials.game.name} ({', '.join(self._machine.values())})",
+            desc=f"{self._game.name} ({', '.join(self._machine.values())})",
             total=self._total,
             initial=progress.steps,
             unit=" steps",
@@ -109,22 +132,38 @@ class _Trainer:
             disable=not show_progress,
             mininterval=0.5,
         )
-        with board, bar:
-            while done < 1 or progress.is_evaluation_due:
+        with bar:
+            if progress.is_evaluation_due:  # the run was stopped in the middle of one
+                self._evaluate(bar)
+            while done < 1:
                 check_interrupt()
-                if is_evaluated := progress.is_evaluation_due:
-                    row = self._evaluate()
-                    shown = {name.partition("/")[2]: value for name, value in row.items()}
-                    bar.set_postfix(shown, refresh=False)
-                else:
-                    done, row = self._update(done)
-                    bar.total = round(progress.steps / done)  # a forecast, if the clock leads
-                    bar.update(progress.steps - bar.n)
-                for name, value in row.items():
-                    board.add_scalar(name, value, progress.steps)
-                if is_evaluated or time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
-                    board.flush()
+                done = self._update(done)
+                bar.total = round(progress.steps / done)  # a forecast, if the clock leads
+                bar.update(progress.steps - bar.n)
+                if progress.is_evaluation_due:
+                    self._evaluate(bar)
+                elif time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
                     self._save()
+                if self._is_stopped_by_callback():
+                    break
+            # A callback may have ended the run, or a resumed run may have been past its end.
+            if not progress.was_just_evaluated:
+                self._evaluate(bar)
+
+    def _is_stopped_by_callback(self) -> bool:
+        if self._callback is None:
+            return False
+
+        def copy_policy() -> PolicyAgent:
+            sample = self._config.evaluation.sample
+            return PolicyAgent(self._game, "policy", self._learner.policy(), sample)
+
+        update = TrainingUpdate(self._progress.steps, dict(self._progress.metrics[-1]), copy_policy)
+        try:
+            return asks_to_stop(self._callback, update)
+        except Exception:
+            self._save()
+            raise
 
     @contextmanager
     def explaining_stops(self) -> Iterator[None]:
@@ -148,54 +187,67 @@ class _Trainer:
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
+        """Add the block's time to the run's, without what went into compiling."""
         wall, cpu = time.perf_counter(), time.process_time()
-        yield
-        self._progress.seconds += time.perf_counter() - wall
+        with measuring_compile_time() as compiling:
+            yield
+        self._progress.seconds += time.perf_counter() - wall - compiling.seconds
         if self._progress.cpu_seconds is not None:
-            self._progress.cpu_seconds += time.process_time() - cpu
+            self._progress.cpu_seconds += time.process_time() - cpu - compiling.cpu_seconds
 
     def _save(self) -> None:
+        self._log.flush()
         self._folder.save(self._learner, self._progress)
         self._saved_at = time.monotonic()
 
-    def _update(self, done: Fraction) -> tuple[Fraction, dict[str, float]]:
+    def _update(self, done: Fraction) -> Fraction:
         progress = self._progress
         with self._timed():
             steps, metrics = self._learner.update(float(done))
         progress.steps += steps
         row = {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
         progress.metrics.append(progress.counters() | row)
+        self._log.add(progress.steps, row)
         stretch = Stretch(done, self._done())
         self._learner.after_update(stretch)
         progress.is_evaluation_due = stretch.passes_mark(self._config.evaluation.times)
-        return stretch.after, row
+        return stretch.after
 
-    def _evaluate(self) -> dict[str, float]:
+    def _evaluate(self, bar: tqdm) -> None:
+        check_interrupt()
         progress = self._progress
         with self._timed():
             policy = self._learner.policy()
             stored = policy.to_bytes()  # which refuses weights that are not finite
-            is_best, row = judge(self._trials, policy, self._best, progress)
-        if is_best:
-            self._best, self._folder.best_policy = policy, stored
+            is_kept, row = select(self._evaluator, policy, self._kept, progress)
+        if is_kept:
+            self._kept, self._folder.best_policy = policy, stored
         progress.metrics[-1] |= progress.counters() | row
         progress.is_evaluation_due = False
-        return row
+        self._log.add(progress.steps, row)
+        self._save()
+        hidden = EVALUATION if self._game.type.has_payoffs else RETURN
+        shown = {name.split("/")[-1]: row[name] for name in row if not name.startswith(hidden)}
+        bar.set_postfix(shown, refresh=False)
 
     def conclude(self) -> Summary:
-        progress, folder, trials = self._progress, self._folder, self._trials
-        assert self._best
+        progress, folder, evaluator = self._progress, self._folder, self._evaluator
+        assert self._kept
         summary = Summary(
             folder.path,
             progress.steps,
             progress.seconds,
             progress.best_steps,
-            trials.reports(self._best, "final"),
-            trials.exact_scores(self._best),
+            evaluator.reports(self._kept, "final"),
+            evaluator.exact_scores(self._kept),
             progress.cpu_seconds,
-            **self._machine,
+            self._machine["device"],
+            self._machine["precision"],
+            has_payoffs=self._game.type.has_payoffs,
+            keep=self._config.evaluation.keep,
+            stopped_early=self._done() < 1,
         )
-        title = f"{trials.game.name}, seed {self._config.seed}"
+        title = f"{self._game.name}, seed {self._config.seed}"
         picture = draw_curves(title, progress.metrics, progress.best_steps, self._learner.curves)
         folder.conclude(progress, picture, summary.to_dict())
         return summary

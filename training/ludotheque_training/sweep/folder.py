@@ -10,7 +10,8 @@ import filelock
 
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
-from ludotheque_training.run.config import FILE_NAME, check_same
+from ludotheque_training.run.config import FILE_NAME
+from ludotheque_training.run.stored_config import check_same
 from ludotheque_training.sweep.plan import Run
 
 FORMAT = 1
@@ -19,7 +20,7 @@ RECORD = "sweep.json"
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Make the folder ours, unless it holds anything but a sweep."""
+    """Lock the folder for the block, unless it holds anything but a sweep."""
     if folder.exists() and not (folder / RECORD).is_file():
         if not folder.is_dir():
             raise InputError(f"{folder} is a file, not a sweep's folder")

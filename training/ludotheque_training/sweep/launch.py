@@ -27,16 +27,32 @@ def _say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def _job(run: Run) -> cluster.Job:
-    """With no GPU of its own, a run on `auto` would share the first with all the others."""
-    device = run.config.device
-    takes_gpu = device.startswith("cuda") or (device == "auto" and cluster.has_gpus())
-    return cluster.Job(run.name, _train_remotely, run, run.config.threads, int(takes_gpu))
+def _torch_sees_cuda(_: None) -> bool:
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _can_train_on_gpus() -> bool:
+    """Ask a worker that has a GPU. Ray also counts those that `auto` would not use, as Apple's."""
+    probe = cluster.Job("the check of a GPU", _torch_sees_cuda, None, gpus=1)
+    return cluster.has_gpus() and cluster.values_of([probe])[0]
+
+
+def _jobs(runs: Sequence[Run]) -> list[cluster.Job]:
+    """A run on `auto` reserves a GPU if it can, or all the runs would share the first one."""
+    auto_is_cuda = any(run.config.device == "auto" for run in runs) and _can_train_on_gpus()
+    jobs = []
+    for run in runs:
+        device = run.config.device
+        gpus = 1 if device.startswith("cuda") or (device == "auto" and auto_is_cuda) else 0
+        jobs.append(cluster.Job(run.name, _train_remotely, run, run.config.threads, gpus))
+    return jobs
 
 
 def _train_all(runs: Sequence[Run], folder: Path) -> dict[str, str]:
-    """Why each run failed that did. One failure does not stop the others."""
-    jobs = [_job(run) for run in runs]
+    """Train the `runs`, and say why any of them failed. One failure does not stop the others."""
+    jobs = _jobs(runs)
     failures = {}
     for count, (index, outcome) in enumerate(cluster.run_jobs(jobs), 1):
         run, news = runs[index], "finished"

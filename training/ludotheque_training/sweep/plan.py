@@ -13,9 +13,11 @@ from ludotheque.networks.files import MAX_FILE_BYTES, read_policy_file
 from ludotheque.networks.policy import Policy
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.files import read_bytes
-from ludotheque_training.run.config import blaming, config_text, game_of, load_config
+from ludotheque_training.run.config import game_of, load_config
+from ludotheque_training.run.config_errors import blaming
 from ludotheque_training.run.players import initial_policy
-from ludotheque_training.run.settings import SELF, Config, Imitation, Opponent, Trial
+from ludotheque_training.run.settings import SELF, Config, Imitation, Matchup, Opponent
+from ludotheque_training.run.stored_config import config_text
 
 MAX_RUNS = 10_000
 AGENTS_FOLDER = "agents"
@@ -32,7 +34,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        """A folder's name, whatever the order of the grid."""
+        """The name of its folder, which does not depend on the order of the grid's keys."""
         exact = ",".join(f"{key}={value}" for key, value in sorted(self.values.items()))
         safe = re.sub(r"[^A-Za-z0-9_.,=+-]+", "_", exact)[:_LONGEST_NAME]
         return safe if safe == exact else f"{safe}-{_digest(exact.encode())}"
@@ -48,7 +50,7 @@ def _digest(data: bytes) -> str:
 
 
 def split_values(key: str, text: str) -> list[str]:
-    """At the commas outside brackets, so that a value may be a list."""
+    """Split `text` at the commas outside brackets, so that a value of `key` may be a list."""
     values, depth = [""], 0
     for char in text:
         depth += (char in "[{(") - (char in "]})")
@@ -79,7 +81,7 @@ def _packed(spec: str, files: dict[str, bytes]) -> str:
 
 def _pack_agents(config: Config) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
-    entries: list[Imitation | Opponent | Trial] = [config.imitation]
+    entries: list[Imitation | Matchup | Opponent] = [config.imitation]
     entries += [*config.opponents, *config.evaluation.against]
     for entry in entries:
         entry.agent = _packed(entry.agent, files)
@@ -116,6 +118,8 @@ def plan_runs(
         config = load_config(source, {**fixed, **values}, trust=trust)
         _check_device(config.device)
         run = Run(values, config, _pack_agents(config))
-        if (twin := runs.setdefault(config_text(config), run)) is not run:
+        # A grid over both teachers may vary a key that only one of them reads.
+        identity = config_text(config) + config.alphazero.model_dump_json()
+        if (twin := runs.setdefault(identity, run)) is not run:
             raise InputError(f"the grid has the same run twice: {twin.name} and {run.name}")
     return list(runs.values())

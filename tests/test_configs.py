@@ -1,0 +1,139 @@
+"""Recipes, the keys of each teacher, and what a config is told about its mistakes."""
+
+import json
+
+import pytest
+import torch
+
+import ludotheque
+from ludotheque import InputError
+from ludotheque.networks.module import ModulePolicy, make_module
+from ludotheque_training import load_config
+from ludotheque_training.ppo.dry_run import try_league
+from ludotheque_training.run.stored_config import config_text
+from ludotheque_training.sweep.plan import plan_runs
+
+
+@pytest.fixture
+def configured(tmp_path):
+    def load(content, **changes):
+        (tmp_path / "given.yaml").write_text(json.dumps(content), "utf-8")
+        return load_config(tmp_path / "given.yaml", changes)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("keys", "recipe"),
+    [
+        ({"game": "dames"}, "standard"),
+        ({"game": "mouse_race"}, "chance"),
+        ({"game": "chinese_checkers"}, "long_duel"),
+        ({"game": "chinese_checkers", "options": {"players": 3}}, "long"),
+        ({"game": "chinese_checkers", "network": {"module": "residual"}}, "standard"),
+    ],
+)
+def test_the_type_of_the_game_chooses_the_recipe(configured, keys, recipe):
+    assert configured({"algorithm": "alphazero", **keys}).recipe == recipe
+
+
+def test_a_config_chooses_a_recipe_and_its_own_keys_win(configured):
+    content = {"algorithm": "alphazero", "game": "dames", "recipe": "Long Duel"}
+    config = configured(content, **{"alphazero.horizon": 8})
+    own = config.alphazero
+    assert (own.horizon, own.td_lambda, own.depth, config.total_steps) == (8, 0.92, 1, 4_500_000)
+    assert configured(content, max_minutes=1).total_steps is None
+    with pytest.raises(InputError, match=r"unknown recipe 'chanse' \(did you mean 'chance'"):
+        configured(content, recipe="chanse")
+    with pytest.raises(InputError, match="recipe: it has no effect with algorithm: ppo"):
+        configured(content, algorithm="ppo")
+
+
+@pytest.mark.parametrize(
+    ("teacher", "unread", "read"),
+    [("gumbel", "margin", "prior_weight"), ("alphabeta", "prior_weight", "margin")],
+)
+def test_a_key_of_the_other_teacher_is_reported_and_not_stored(configured, teacher, unread, read):
+    content = {"algorithm": "alphazero", "game": "chinese_checkers"}
+    content["alphazero"] = {"teacher": teacher, read: 0.5}
+    configured(content)  # the recipe's own keys give no warning
+    message = rf"given\.yaml: alphazero\.{unread} has no effect with alphazero\.teacher: {teacher}"
+    with pytest.warns(UserWarning, match=message):
+        text = config_text(configured(content, **{f"alphazero.{unread}": 0.5}))
+    assert (f"{read}: 0.5" in text, unread in text) == (True, False)
+
+
+def test_a_grid_may_cross_the_teachers_with_a_key_of_one():
+    grid = {"alphazero.teacher": "gumbel,alphabeta", "alphazero.depth": "1,2"}
+    with pytest.warns(UserWarning, match="no effect"):
+        assert len(plan_runs("quickstart_alphazero", grid, {})) == 4
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "key", "meant"),
+    [
+        ("ppo", "n_steps", "'ppo.n_steps'"),
+        ("ppo", "gamma", "'ppo.gamma'"),
+        ("ppo", "ppo.n_timesteps", "'total_steps'"),
+        ("ppo", "ppo.n_envs", "'num_envs'"),
+        ("ppo", "ppo.seed", "'seed'"),
+        ("ppo", "learning_rate", "'ppo.learning_rate'"),
+        ("ppo", "network.net_arch", "'network.policy' or 'network.value'"),
+        ("alphazero", "learning_rate", "'alphazero.learning_rate'"),
+        ("alphazero", "alphazero.gamma", "'alphazero.discount'"),
+    ],
+)
+def test_a_misplaced_key_or_one_of_rl_zoo_is_sent_to_ours(configured, algorithm, key, meant):
+    with pytest.raises(InputError) as refusal:
+        configured({"game": "dames", "algorithm": algorithm}, **{key: 1})
+    assert str(refusal.value).endswith(f"unknown key '{key}' (did you mean {meant}?)")
+
+
+def test_a_key_of_rl_zoo_that_we_lack_gets_no_wrong_suggestion(configured):
+    with pytest.raises(InputError, match=r"'ppo\.clip_range_vf': .* no counterpart"):
+        configured({"game": "dames", "ppo": {"clip_range_vf": 0.1}})
+
+
+def test_the_steps_between_two_updates_have_limits(configured, monkeypatch):
+    keys = {"games": 65_536, "horizon": 1024}
+    with pytest.raises(InputError, match="horizon is 67,108,864; it must be from 1 to 4,194,304"):
+        configured({"game": "dames", "algorithm": "alphazero", "alphazero": keys})
+    monkeypatch.setattr("ludotheque_training.run.config._MAX_ROLLOUT_BYTES", 1 << 30)
+    with pytest.raises(InputError, match="n_steps would take 3,540 MB, and the limit is 1,024"):
+        configured({"game": "dames", "num_envs": 65_536, "ppo": {"n_steps": 64}})
+
+
+def test_init_gives_its_layers_where_the_config_gives_none(configured):
+    """The shipped configs say what layers the shipped networks have."""
+    content = {"game": "dames", "algorithm": "alphazero", "init": "master"}
+    taken, made_by = configured(content).alphazero, load_config("master_dames").alphazero
+    assert (taken.trunk, taken.policy_head) == (made_by.trunk, made_by.policy_head) == ([512], [96])
+    assert configured(content, **{"alphazero.trunk": 8}).alphazero.trunk == [8]
+    taken = configured({"game": "mouse_race", "init": "baseline"}).network
+    assert taken.local
+    assert taken == load_config("mouse_race").network
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
+def test_init_gives_its_module_but_imports_no_users_code_unasked(configured, tmp_path, algorithm):
+    game, path = ludotheque.game("dames"), tmp_path / "policy.safetensors"
+    content = {"game": "dames", "algorithm": algorithm, "init": str(path)}
+    for name, arguments, taken in [
+        ("residual", {"channels": 4}, ("residual", {"channels": 4})),
+        ("tests.own_networks:Net", {}, (None, {})),
+    ]:
+        with torch.random.fork_rng():
+            weights = make_module(name, arguments, game).state_dict()
+        ModulePolicy.of(game, name, arguments, weights, False).save(path)
+        network = configured(content).network
+        assert (network.module, network.arguments) == taken
+
+
+@pytest.mark.slow
+def test_ppo_says_before_it_starts_that_it_will_see_no_reward(configured):
+    content = {"game": "chinese_checkers"}
+    with pytest.warns(UserWarning, match="learn nothing.*reward=progress.*win_rule=filled"):
+        try_league(configured(content))
+    try_league(configured(content, **{"options.reward": "progress"}))
+    try_league(configured(content, **{"imitation.share": 0.5}))
+    try_league(configured({"game": "solitaire", "starts": [{}, {"options": {"pegs": 3}}]}))

@@ -1,0 +1,80 @@
+"""The keys under `alphazero:` in a config. A recipe replaces some of these defaults."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from ludotheque.search.alphabeta import MOST_DEPTH
+from ludotheque.support.options import plain_name
+from ludotheque_training.run.sections import (
+    Amount,
+    Count,
+    Fraction,
+    Natural,
+    Schedule,
+    Section,
+    Widths,
+    as_list,
+)
+
+_Budgets = Annotated[
+    list[Annotated[Count, Field(le=100_000)]], BeforeValidator(as_list), Field(min_length=1)
+]
+
+
+class GumbelKeys(Section):
+    """The keys that only `teacher: gumbel` reads."""
+
+    prior_weight: Fraction = 1.0
+
+
+class AlphaBetaKeys(Section):
+    """The keys that only `teacher: alphabeta` reads."""
+
+    depth: Annotated[Count, Field(le=MOST_DEPTH)] = MOST_DEPTH
+    breadth: Annotated[Amount, Field(le=100)] = 3.5
+    margin: Fraction = 0.08
+    endings: bool = False
+
+
+class PerceptronKeys(Section):
+    """The keys of the default network, which a `network.module` replaces."""
+
+    trunk: Annotated[Widths, Field(min_length=1)] = [384]
+    value_head: Widths = [32]
+    policy_head: Widths = [64]
+    sparsity: Amount = 0.1
+
+
+class SelfPlayKeys(Section):
+    """The keys of self-play, under either teacher."""
+
+    teacher: Annotated[Literal["gumbel", "alphabeta"], BeforeValidator(plain_name)] = "gumbel"
+    nodes: _Budgets = [32]
+    exploration: Fraction = 0.02
+    heuristic_games: Natural = 2000
+    patience: Annotated[Natural, Field(le=1_000_000)] = 12
+    games: Annotated[Count, Field(le=65_536)] = 256
+    horizon: Annotated[Count, Field(le=1024)] = 16
+
+
+class FittingKeys(Section):
+    """The keys that say how the network is fitted to the searches."""
+
+    discount: Fraction = 0.98
+    td_lambda: Fraction = 0.8
+    buffer: Annotated[Count, Field(le=100_000_000)] = 200_000
+    reuse: Annotated[Amount, Field(gt=0, le=100)] = 5.0
+    batch_size: Annotated[Count, Field(le=65_536)] = 512
+    learning_rate: Schedule = [7e-3, 2.5e-3, 0.0]
+    weight_decay: Fraction = 0.1
+    conviction: Fraction = 0.0
+    value_weight: Amount = 4.0
+
+
+# Pydantic lists the keys of the last base first.
+class AlphaZero(PerceptronKeys, FittingKeys, AlphaBetaKeys, GumbelKeys, SelfPlayKeys):
+    """All the keys under `alphazero:`."""
+
+
+KEYS_BY_TEACHER: dict[str, type[Section]] = {"gumbel": GumbelKeys, "alphabeta": AlphaBetaKeys}

@@ -1,0 +1,61 @@
+"""The config that a run folder keeps: writing it, and comparing another with it."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ludotheque.support.errors import InputError, shorten
+from ludotheque_training.run.config import game_of, read_config
+from ludotheque_training.run.settings import MACHINE_KEYS, Config
+
+_SPACES = {"\u00a0": r"\u00a0", "\u202f": r"\u202f"}  # unless escaped, they are read as plain ones
+
+
+def check_same(config: Config, folder: Path, may_differ: Collection[str], advice: str) -> None:
+    """Refuse a run in `folder` that had another `config`, and give `advice`.
+
+    Keys about the machine and those in `may_differ` do not count. A key that the run lacks has its
+    default. Nothing that the run's own config names is imported.
+    """
+    stored = read_config(folder)
+    if stored.game == config.game:
+        stored.options = game_of(stored).options
+    theirs, ours = (each.model_dump(mode="json") for each in (stored, config))
+    for key in (*MACHINE_KEYS, *may_differ):
+        theirs[key] = ours[key] = None
+    for key, old, new in _differences(theirs, ours):
+        raise InputError(
+            f"{folder} was trained with {key}: {shorten(old)}, not {shorten(new)}; {advice}"
+        )
+
+
+def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in new | old:
+            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif old != new:
+        yield key, old, new
+
+
+class _Dumper(yaml.SafeDumper):
+    """It quotes any text that our reader would take for something else, such as `1e-3`."""
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        is_misread = re.match(r"[-+.0-9]", text) or set(text) & set(_SPACES)
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if is_misread else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def config_text(config: Config) -> str:
+    """The YAML text that reads back as `config`."""
+    plain = json.loads(config.model_dump_json())
+    text = yaml.dump(
+        plain, None, _Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+    return text.translate(str.maketrans(_SPACES))
