@@ -16,10 +16,11 @@ from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.core.arrays import forfeits
 from ludotheque.core.chance import dice_for
 from ludotheque.core.state import State
-from ludotheque.games import make_game
+from ludotheque.games import game_class, make_game
 from ludotheque.support.errors import InputError, unknown
+from ludotheque.support.options import one_of
 
-Observation = dict[str, NDArray[Any]]
+MASK_PLACES = ("observation", "info")
 
 
 class BoardGameEnv(AECEnv):  # type: ignore[misc]
@@ -27,6 +28,9 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
 
     `render_mode` is "ansi", "human" or "rgb_array", and `illegal_action` is "forfeit" or "raise".
     Observations have this `dtype`; with `planes` they are boards, as `game.planes` gives.
+
+    An observation is a dictionary that also holds the action mask. With `mask="info"` it is a plain
+    array, and the mask is in `info["action_mask"]`.
     """
 
     def __init__(
@@ -37,10 +41,14 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         *,
         dtype: DTypeLike = "int8",
         planes: bool = False,
+        mask: str | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
+        if mask is not None and "mask" in game_class(game).known_options():
+            options["mask"], mask = mask, None  # a game's own option keeps its meaning
         self.game = make_game(game, **options)
+        self._has_mask_in_info = mask is not None and one_of("mask", mask, MASK_PLACES) == "info"
         self._form = ObservationFormat(self.game, dtype, planes)
         self._forfeits = forfeits(illegal_action)
         self._renderer = Renderer(render_mode)
@@ -51,20 +59,20 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces = {agent: action_space(self.game) for agent in self.possible_agents}
-        self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=self._form.space(),
-                action_mask=binary_space(self.game.num_actions),
-            )
-            for agent in self.possible_agents
-        }
+        self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
         self.state_space = self._form.space(self.game.players)
         self.agents: list[str] = []
         self._state: State | None = None
         self._steps = 0
 
-    def observation_space(self, agent: str) -> spaces.Dict:
-        """The space of an `agent`'s observation and mask."""
+    def _observation_space(self) -> spaces.Space[Any]:
+        if self._has_mask_in_info:
+            return self._form.space()
+        mask = binary_space(self.game.num_actions)
+        return spaces.Dict(observation=self._form.space(), action_mask=mask)
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """The space of an `agent`'s observations."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
@@ -92,6 +100,8 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self.agent_selection = self.agents[self._state.current_player]
+        if self._has_mask_in_info:
+            self._put_masks_in_infos(self._state)
         if self.render_mode == "human":
             self.render()
 
@@ -115,8 +125,17 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
             self.truncations = dict.fromkeys(self.agents, state.is_truncated)
             if state.is_forfeited:
                 self.infos[agent] = {"forfeit": True}
+        if self._has_mask_in_info:
+            self._put_masks_in_infos(state)
         if self.render_mode == "human":
             self.render()
+
+    def _put_masks_in_infos(self, state: State) -> None:
+        """The infos are new dictionaries, since the caller may have kept the old ones."""
+        self.infos = {
+            agent: {**self.infos[agent], "action_mask": state.action_mask(seat)}
+            for agent, seat in self._seats.items()
+        }
 
     def _retire(self, agent: str, action: Any) -> None:
         if action is not None:
@@ -129,12 +148,14 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         if self.agents:
             self.agent_selection = self.agents[0]
 
-    def observe(self, agent: str) -> Observation:
-        """What an `agent` sees, and its mask, which is all zeros unless it is to act."""
+    def observe(self, agent: str) -> Any:
+        """What an `agent` sees. Its mask is all zeros unless it is to act."""
         state, seat = self._live(), self._seats.get(agent)
         if seat is None:
             raise unknown("agent", agent, self.possible_agents)
         observation = self._form(state.observe(seat))
+        if self._has_mask_in_info:
+            return observation
         return {"observation": observation, "action_mask": state.action_mask(seat)}
 
     def last(self, observe: bool = True) -> Any:

@@ -46,9 +46,9 @@ def seated_games(game: str, count: int, **settings: Any) -> SeatedGames:
 
 
 def own_seed(env: Any, seed: int | None) -> int:
-    """For a first reset that gives none: the `seed` that Gymnasium drew for `env` and reports.
+    """The seed for a first reset that gives none, which is the `seed` that Gymnasium reports.
 
-    That is -1 where the user put in a generator, which then draws ours.
+    Gymnasium reports -1 if the user gave `env` a generator, which then draws the seed.
     """
     return int(env.np_random.integers(2**63)) if seed is None or seed < 0 else seed
 
