@@ -17,6 +17,7 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
+import platformdirs
 
 from ludotheque.jit.snapshot import file_digest
 from ludotheque.support.files import write_atomically
@@ -27,11 +28,11 @@ _SHAPE_ALL_CODE = ("fields.py", "lanes.py", "python_lists.py")  # they define ty
 
 
 def cache_folder() -> Path:
-    """Where machine code and solved tables are kept."""
-    if numba.config.CACHE_DIR:
-        return Path(numba.config.CACHE_DIR) / "ludotheque"
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(user_cache) / "ludotheque"
+    """The folder in which machine code and solved tables are kept."""
+    # platformdirs does not read XDG_CACHE_HOME on every system.
+    if chosen := numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME"):
+        return Path(chosen, "ludotheque")
+    return platformdirs.user_cache_path("ludotheque", appauthor=False)
 
 
 class KernelCache:
