@@ -111,6 +111,38 @@ def test_unfinished_games_are_openings_as_they_stand(tmp_path):
     assert {" ".join(it.moves[: it.opening]) for it in standings.records} == set(lines)
 
 
+BALLOTS = ["9-13 21-17 5-9", "11-15 22-18 15x22"]
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".pdn"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "9-13 21-17 5-9\n11-15 22-18 15x22\n",
+        "1. 9-13 21-17 2. 5-9\r\n\r\n1.11-15 1...22-18 2.15-22 *",
+        "# a deck\n001 09-13 21-17 05-09  # hard\n2\t11-15, 22-18, 15x22 (Single Corner)",
+        "1) 9-13;21-17;5-9 // hard\n(2) 11-15 {Old Faithful} 22-18 15x22#easy",
+    ],
+)
+def test_a_file_may_have_a_line_of_moves_for_each_opening(tmp_path, text, suffix):
+    (path := tmp_path / f"deck{suffix}").write_text(text, "utf-8-sig")
+    report = ludotheque.evaluate(AMERICAN, ["heuristic", "random"], 4, openings=path, keep=4)
+    assert report.settings.openings_count == 2
+    assert sorted(" ".join(it.moves[: it.opening]) for it in report.records) == sorted(BALLOTS * 2)
+
+
+def test_lines_of_moves_work_in_a_list_and_in_any_notation(matchsticks):
+    records = played(AMERICAN, 4, openings=BALLOTS, opening_moves=2)
+    assert {it.moves[: it.opening] for it in records} == {("9-13", "21-17"), ("11-15", "22-18")}
+    (record,) = played(matchsticks, 1, openings=["1. take 3 take 1 2. take 2"])
+    assert record.moves[: record.opening] == ("take 3", "take 1", "take 2")
+
+
+def test_a_comment_may_follow_a_position(tmp_path):
+    (path := tmp_path / "book").write_text(f"{ENDINGS[0]}  # a king\n{ENDINGS[1]} {{level}}")
+    assert {after_opening(it).text() for it in played("dames", 4, openings=path)} == {*ENDINGS[:2]}
+
+
 @pytest.mark.parametrize("suffix", [".txt", ".pdn"])
 def test_finished_games_give_their_first_moves(tmp_path, suffix):
     path = (tmp_path / "games").with_suffix(suffix)
@@ -146,7 +178,11 @@ def test_a_short_book_is_not_mistaken_for_a_long_match():
         ("# nothing\n", "holds no opening"),
         (f"{ENDINGS[0]}\nB:W99:B1\n", "line 2: bad dames position"),
         (f"{ENDINGS[0]}\nB:W21:B\n", "line 2: cannot start from"),
-        ("B:W99:B1\n", "Nor is it a file of positions"),
+        ("B:W99:B1\n", "line 1: bad dames position"),
+        ("11-15 23-19\n11-15 11-15\n", "line 2: bad dames position"),
+        ("11-15 11-15\n", "Nor is it moves from the start: move '11-15' is illegal"),
+        ("11-15 23-19 7 8-11\n", "move '7' is illegal"),
+        ("1.\n", "holds no move"),
         ('[Event "x"]\n11-15 11-15 *\n', "11-15"),
     ],
 )
@@ -162,6 +198,7 @@ def test_other_bad_openings_are_refused():
         ("dames", 4, "random, balanced, a file or a list"),
         ("dames", [4], "opening 1: a position must be text"),
         ("dames", played("cat_and_mouse", 1), "a game of cat_and_mouse"),
+        ("mouse_race", ["stay"], "those would depend on chance"),
         ("mouse_race", "balanced", "no opening to balance"),
     ]:
         with pytest.raises(InputError, match=cause):

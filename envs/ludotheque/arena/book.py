@@ -1,20 +1,25 @@
-"""Openings that the user gives: positions or games, in a file or a list."""
+"""Openings that the user gives: positions, lines of moves or games, in a file or a list."""
 
 import hashlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ludotheque.arena.move_lines import read_move_line
 from ludotheque.core.game import Game
 from ludotheque.core.record import UNFINISHED, Record, play_move
 from ludotheque.records import text_format
-from ludotheque.records.files import MAX_BYTES, read_records
+from ludotheque.records.files import MAX_BYTES, holds_records, read_records
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.files import read_text
 
 Openings = str | os.PathLike[str] | Sequence[str | Record]
+Entry = str | Record  # a position, or a game
+_COMMENT = re.compile(r"\s*(?:#|//).*|\s+\{[^}]*\}$")
 _START_SAMPLES = 32  # enough to notice a start that is drawn at random
 
 
@@ -49,53 +54,81 @@ class Book:
 
 def read_book(game: Game[Any], given: Openings, moves: int | None) -> Book:
     """The openings of a file or list `given`. Of its games, the first `moves` are taken."""
+    starts = {game.initial_state(seed).text() for seed in range(_START_SAMPLES)}
+    entries: dict[str, Entry]
     if isinstance(given, str | os.PathLike):
-        source, entries = os.fspath(given), _read_file(game, Path(os.path.expanduser(given)))
+        source = os.fspath(given)
+        entries = _read_file(game, Path(os.path.expanduser(given)), starts)
     elif isinstance(given, Sequence):
-        source, entries = "a list", {f"opening {n}": each for n, each in enumerate(given, 1)}
+        source, entries = "a list", {}
+        for number, each in enumerate(given, 1):
+            with _blaming(source, place := f"opening {number}"):
+                entries[place] = (
+                    each if isinstance(each, Record) else _read_line(game, each, starts)
+                )
     else:
         raise InputError(f"openings must be random, balanced, a file or a list: {shorten(given)}")
     if not entries:
         raise InputError(f"{source} holds no opening")
-    usual_starts = {game.initial_state(seed).text() for seed in range(_START_SAMPLES)}
     openings = []
     for place, entry in entries.items():
-        try:
+        with _blaming(source, place):
             if isinstance(entry, Record):
-                openings.append(_from_record(game, entry, moves, usual_starts))
+                openings.append(_from_record(game, entry, moves, starts))
             else:
                 openings.append(Opening(_starting_at(game, entry), ()))
-        except InputError as error:
-            raise InputError(f"{source}, {place}: {error}") from None
     has_games = any(isinstance(each, Record) for each in entries.values())
     return Book(source, openings, not has_games, moves if has_games else None)
 
 
-def _read_file(game: Game[Any], path: Path) -> dict[str, str | Record]:
+@contextmanager
+def _blaming(source: object, place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}, {place}: {error}") from None
+
+
+def _read_line(game: Game[Any], line: str, starts: set[str]) -> Entry:
+    """A position, or moves from the start, with or without a comment after it."""
+    bare = _COMMENT.sub("", line) if isinstance(line, str) else line
+    for text in (line, bare):  # a game's own notation may use "#"
+        try:
+            return game.parse(text).text()
+        except InputError as error:
+            as_position = error
+    if not isinstance(line, str):
+        raise as_position
+    if game.type.has_chance_or_secrets or len(starts) > 1:
+        raise InputError(f"{as_position}\nNor can it be moves, since those would depend on chance")
+    try:
+        moves = read_move_line(game.initial_state(0), bare)
+    except InputError as error:
+        raise InputError(f"{as_position}\nNor is it moves from the start: {error}") from None
+    return Record(game, 0, (), tuple(moves), UNFINISHED)
+
+
+def _read_file(game: Game[Any], path: Path, starts: set[str]) -> dict[str, Entry]:
     if not os.path.lexists(path):
         raise InputError(f"openings must be random, balanced or a file, and there is no {path}")
-    text = read_text(path, MAX_BYTES)
-    lines: dict[str, str | Record] = {
-        f"line {number}": line
-        for number, line in enumerate(map(str.strip, text.split("\n")), 1)
-        if line and not line.startswith("#")
-    }
-    if not lines:
-        return lines
+    text, entries = read_text(path, MAX_BYTES), dict[str, Entry]()
     try:
-        game.parse(str(next(iter(lines.values()))))
-        return lines
+        for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+            if line and not line.startswith("#"):
+                with _blaming(path, place := f"line {number}"):
+                    entries[place] = _read_line(game, line, starts)
+        return entries
     except InputError as error:
-        as_position = error
+        as_lines = error
+    if not holds_records(path, text):
+        raise as_lines
     # Our own records carry their options. Other formats are read under the rules of the match.
-    is_ours = text_format.recognises(text)
-    options = {} if is_ours else game.changed_options()
+    options = {} if text_format.recognises(text) else game.changed_options()
     options.pop("position", None)
     try:
         records = read_records(path, **options)
     except InputError as error:
-        also = "" if is_ours else f"\nNor is it a file of positions, one on a line: {as_position}"
-        raise InputError(f"{error}{also}") from None
+        raise (as_lines if entries else error) from None
     return {f"game {number}": record for number, record in enumerate(records, 1)}
 
 

@@ -51,20 +51,28 @@ def _as_path(name: PathName) -> Path:
     return Path(os.path.expanduser(name))
 
 
-def _entries(path: Path, text: str, options: Mapping[str, Any]) -> list[Record | Fault]:
-    if not text.strip():
-        raise InputError(f"{path} is empty")
+def _format_of(path: Path, text: str) -> Format | None:
     others = _formats(GAMES.values())
     candidates: list[Format] = [text_format, *others.values()]
     recognised = (each for each in candidates if each.recognises(text))
-    chosen = next(recognised, others.get(path.suffix.lower()))
+    return next(recognised, others.get(path.suffix.lower()))
+
+
+def holds_records(path: Path, text: str) -> bool:
+    """Whether the `text` or the suffix of the file at `path` is that of a file of games."""
+    return _format_of(path, text) is not None
+
+
+def _entries(path: Path, text: str, options: Mapping[str, Any]) -> list[Record | Fault]:
+    if not text.strip():
+        raise InputError(f"{path} is empty")
+    chosen = _format_of(path, text)
     entries = list(islice(chosen.read(text, options), MAX_GAMES + 1)) if chosen else []
     if len(entries) > MAX_GAMES:
         raise InputError(f"{path} holds more than the limit of {MAX_GAMES:,} games")
     if not entries:
-        raise InputError(
-            f"{path} holds no game: it is neither a record nor a {'/'.join(others)} file"
-        )
+        suffixes = "/".join(_formats(GAMES.values()))
+        raise InputError(f"{path} holds no game: it is neither a record nor a {suffixes} file")
     return entries
 
 
