@@ -224,4 +224,5 @@ class _Evaluation:
             _block_scores=results.block_means([results.scores(index) for index in agents]),
             _block_returns=results.block_means(list(results.returns.T)),
             records=[each.game.record(match) for each in results.worst],
+            record_numbers=[each.number for each in results.worst],
         )

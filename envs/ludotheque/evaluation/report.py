@@ -97,6 +97,7 @@ class Report:
     """The answer of `evaluate`.
 
     `records` are the games that `keep` asked for, from the first agent's lowest return upwards.
+    `record_numbers` gives the place of each in the match, counted from 1.
     """
 
     game: str  # its name
@@ -119,6 +120,7 @@ class Report:
     _block_scores: FloatTable = field(repr=False, compare=False)
     _block_returns: FloatTable = field(repr=False, compare=False)
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
+    record_numbers: list[int] = field(default_factory=list, repr=False, compare=False)
 
     @cached_property
     def blocks(self) -> list[list[float]]:

@@ -28,6 +28,7 @@ class KeptGame(NamedTuple):
     """A game that may become a record, with the return of the match's first agent."""
 
     first_return: float
+    number: int  # its place among the match's games, from 1
     identity: tuple[int, int]  # its fingerprint, and the first agent's seat
     game: RawGame
 
@@ -188,7 +189,8 @@ class Collector:
                 break
             identity = int(played.fingerprints[row]), int(seats[row])
             if identity not in games:
-                games[identity] = KeptGame(float(returns[row]), identity, RawGame.at(played, row))
+                number, game = self.games + row + 1, RawGame.at(played, row)
+                games[identity] = KeptGame(float(returns[row]), number, identity, game)
         return sorted(games.values(), key=lambda each: sign * each.first_return)[: self._keep]
 
     def results(self) -> Results:

@@ -19,7 +19,7 @@ from ludotheque.support.options import number
 ERROR_RATE = 0.05  # of accepting either hypothesis when the other is true
 BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
 _ELO = number(0, -2000, 2000, "")
-_BISECTIONS = 50
+_BISECTIONS = 40
 
 Hypotheses = tuple[float, float]
 
@@ -69,9 +69,9 @@ def _log_likelihood(scores: Vector, counts: Vector, mean: float) -> float:
     the one that maximises the sum of the logarithms, which is concave, so bisection finds it.
     """
     low, high, gaps = -1 / (1 - mean), 1 / mean, scores - mean
-    slope = 0.0
+    slope, terms = 0.0, list(zip(counts.tolist(), gaps.tolist(), strict=True))
     for _ in range(_BISECTIONS):
-        is_rising = counts @ (gaps / (1 + slope * gaps)) > 0
+        is_rising = sum(count * gap / (1 + slope * gap) for count, gap in terms) > 0
         low, high = (slope, high) if is_rising else (low, slope)
         slope = (low + high) / 2
     return -float(counts @ np.log1p(slope * gaps))

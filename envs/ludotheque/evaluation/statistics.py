@@ -19,7 +19,7 @@ _LARGE_SAMPLE = 200  # degrees of freedom, from which one term of a series gives
 
 
 @cache
-def student_95(freedom: float) -> float:
+def student_95(freedom: int) -> float:
     """The 97.5% point of Student's t with so many degrees of `freedom`, which is at least 1."""
     if freedom >= _LARGE_SAMPLE:
         return Z_95 + (Z_95**3 + Z_95) / (4 * freedom)

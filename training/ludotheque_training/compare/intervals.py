@@ -40,12 +40,13 @@ def group_intervals(estimates: Estimates, groups: Sequence[list[int]]) -> list[I
 
     The scatter of a group shows the variance of training, and the noise that is each seed's own.
     It does not show the noise that its seeds have in common, such as the anchor's, so that is
-    added. The degrees of freedom are Welch and Satterthwaite's.
+    added. Each variance brings its own Student's t, in Cochran and Cox's weighted mean.
     """
     weights = np.array([np.isin(range(len(estimates.values)), it) / len(it) for it in groups])
     means, of_games = weights @ estimates.values, estimates.intervals(weights)
     several = [group for group in groups if len(group) > 1]
     freedoms = np.array([len(group) - 1 for group in several])
+    students = np.array([student_95(len(group) - 1) for group in several])
     scatters = np.array([estimates.values[group].var(ddof=1) for group in several])
     covariances = [estimates.covariance[np.ix_(group, group)] for group in several]
     own_noises = np.array([np.trace(it) - it.sum() / len(it) for it in covariances]) / freedoms
@@ -54,11 +55,12 @@ def group_intervals(estimates: Estimates, groups: Sequence[list[int]]) -> list[I
         contrast = weights[row] - estimates.zero
         loads = np.array([contrast[group] @ contrast[group] for group in several])
         common = max((margin_of_games / Z_95) ** 2 - loads @ own_noises, 0.0)
-        variance, spread = loads @ scatters + common, ((loads * scatters) ** 2 / freedoms).sum()
-        if math.isinf(variance) or not spread:
+        variances = loads * scatters
+        variance = variances.sum() + common
+        if not 0 < variance < math.inf:
             return margin_of_games
-        student = student_95(round(variance**2 / spread, 1))
-        return max(student * math.sqrt(variance), margin_of_games)
+        critical = (variances @ students + common * Z_95) / variance
+        return max(float(critical) * math.sqrt(variance), margin_of_games)
 
     return [
         (mean - margin(row, mean - low), mean + margin(row, high - mean))

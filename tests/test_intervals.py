@@ -1,0 +1,98 @@
+"""Intervals cover what they say. `scripts/interval_coverage.py` runs these cases at length."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+
+import ludotheque
+from ludotheque.evaluation.fitting import Pairing, fit_ratings
+from ludotheque.evaluation.results import count_independent
+from ludotheque.evaluation.statistics import return_interval, student_95
+from scripts.coverage_cases import AMERICAN_LADDER, CASES, coverage, rate
+from tests.support import first_legal
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.figure}, {case.name}")
+def test_an_interval_covers_the_truth(case):
+    """There are few trials here, so the limits of 93% and 98% get two standard errors of room."""
+    trials = 1000 if case.figure in ("score", "mean return") else 100
+    shares = coverage(case, trials)
+    error = math.sqrt(0.95 * 0.05 / trials)
+    assert shares.mean() >= 0.93 - 2 * error
+    assert case.wider or trials < 1000 or shares.mean() <= 0.98
+
+
+def test_padding_does_not_pull_a_ladder_together():
+    rng = np.random.default_rng(0)
+    fits = [rate(rng, AMERICAN_LADDER, 2000, anchor=2).values for _ in range(40)]
+    assert np.median(fits, axis=0) == pytest.approx(np.add(AMERICAN_LADDER, 196), abs=25)
+
+
+def test_a_ratings_interval_is_that_of_the_likelihood_ratio():
+    """For 30 wins in 100 independent games, that interval is 0.216 to 0.394."""
+    scores = (np.arange(100) < 30).astype(float)
+    ends = fit_ratings(2, [Pairing(0, 1, scores, 1)], anchor=1).intervals(np.eye(2))[0]
+    assert 1 / (1 + 10 ** (-ends / 400)) == pytest.approx([0.216, 0.394], abs=0.002)
+
+
+def test_after_a_clean_sweep_a_rating_has_one_bound(command):
+    arguments = (
+        "tournament",
+        "dames",
+        "random",
+        "alphabeta:2",
+        "--games",
+        20,
+        "--anchor",
+        "random",
+    )
+    assert "at least" in command(*arguments)[1]
+    printed = json.loads(command(*arguments, "--json")[1], parse_constant=pytest.fail)
+    low, high = printed["agents"][0]["interval"]
+    assert (50 < low < 300, high) == (True, math.inf)
+
+
+def test_the_interval_of_symmetric_returns_is_students():
+    returns = np.tile([1.0, 2.0, 3.0, 4.0, 5.0], 4)
+    margin = 2.093 * returns.std(ddof=1) / math.sqrt(20)
+    assert return_interval(returns) == pytest.approx((3 - margin, 3 + margin), abs=1e-3)
+    assert round(student_95(1000), 3) == 1.962
+
+
+def test_returns_that_never_vary_leave_room_for_a_rare_one():
+    assert return_interval(np.zeros(300), 1, (-1, 10)) == pytest.approx((-0.01, 0.1), rel=0.01)
+    assert return_interval(np.zeros(300)) == (-math.inf, math.inf)
+    assert return_interval(np.array([1.0, 2.0]), 2, (-3, 3)) == (-3, 3)
+
+
+def test_only_openings_with_nothing_random_count_once():
+    openings, seats = np.repeat([0, 1], 6), np.tile([0, 1], 6)
+    fingerprints = np.array([7, 8, 7, 8, 7, 8, 3, 4, 3, 4, 3, 5])
+    assert count_independent(openings, seats, fingerprints) == 2 + 6
+
+
+def test_an_opening_that_a_book_lists_twice_is_still_a_replay():
+    report = ludotheque.evaluate("dames", [first_legal], 40, openings=["11-15", "1. 11-15", "9-13"])
+    assert report.independent_games == 4
+
+
+@pytest.mark.slow
+def test_equal_agents_in_a_real_solo_tournament_are_covered():
+    game = ludotheque.game("solitaire", pegs=8)
+
+    def random_agent(seed):
+        rng = np.random.default_rng(seed)
+        return lambda seen, masks: (rng.random(masks.shape) * masks).argmax(axis=1)
+
+    covered = [
+        low <= 0 <= high
+        for seed in range(40)
+        for agents in [[random_agent([seed, number]) for number in range(8)]]
+        for low, high in (
+            it.interval for it in ludotheque.tournament(game, agents, 100, seed).agents
+        )
+    ]
+    assert 0.91 <= np.mean(covered) <= 0.99
