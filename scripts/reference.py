@@ -25,7 +25,7 @@ _INTERNAL = {
     "Agent": "write_actions",
     "Game": "allocate view start_template",
     "State": "started step refusal fields",
-    "Batch": "copy_states",
+    "Batch": "copy_states new_generators",
     "options": "plain_name as_integer resolve",
 }
 

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.agents.searching import make_search, searcher
+from ludotheque.agents.searching import searcher
 from ludotheque.core import rules
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.jit.compiler import States
 from ludotheque.search.alphabeta import AlphaBetaSearch
+from ludotheque.search.spec import make_search
+from ludotheque.search.stack import DepthSettings
 from tests.support import random_states
 from tests.test_compiled_network import random_policy
 
@@ -35,8 +37,8 @@ def minimax(state, depth, is_root=False):
     return max(values)
 
 
-def searched(state, **settings):
-    search = AlphaBetaSearch(state.game, heuristic_share=1.0, **settings)
+def searched(state, uses_table, **settings):
+    search = AlphaBetaSearch(state.game, DepthSettings(1.0, **settings), uses_table=uses_table)
     found = search.run(state.data, np.arange(1), generators(0, 1, CHOICES), 10**7)
     return found.values[0, state.current_player], found.nodes[0]
 
@@ -93,15 +95,13 @@ def best_for_one_seat(state, policy, seat, depth):
 def test_with_three_players_it_chooses_for_one_and_predicts_the_others(depth):
     game = ludotheque.game("chinese_checkers", pegs=3, players=3, max_turns=12)
     policy = dataclasses.replace(random_policy(game, [32], [], []), lowest_value=-0.5)
-    search = dataclasses.replace(
-        make_search(game, policy, None), most_depth=depth, is_selective=False
-    )
+    search = make_search(game, policy, None).with_settings(most_depth=depth, is_selective=False)
     for state in sampled(game, 12):
         seat = state.current_player
         found = search.run(state.data, np.arange(1), generators(0, 1, CHOICES), 10**7)
         expected = best_for_one_seat(state, policy, seat, depth)
         assert found.values[0, seat] == pytest.approx(expected, abs=0.005), state
-    with pytest.raises(ludotheque.InputError, match="needs :alphabeta"):
+    with pytest.raises(ludotheque.InputError, match="needs :forecast"):
         searcher(game, "one seat", policy, "10:gumbel")
 
 
@@ -109,10 +109,9 @@ def test_with_three_players_it_chooses_for_one_and_predicts_the_others(depth):
 def test_pruning_saves_work_and_proves_nothing_false():
     """The priors are random, so they often prune the only good move."""
     game = ludotheque.game("cat_and_mouse")
-    whole = dataclasses.replace(
-        make_search(game, random_policy(game, [32], [], []), None), most_depth=4, breadth=0.0
-    )
-    narrow, proofs, saved = dataclasses.replace(whole, breadth=0.01), 0, 0
+    whole = make_search(game, random_policy(game, [32], [], []), None)
+    whole = whole.with_settings(most_depth=4, breadth=0.0)
+    narrow, proofs, saved = whole.with_settings(breadth=0.01), 0, 0
     for state in sampled(game, 60):
         arguments = state.data, np.arange(1), generators(0, 1, CHOICES), 10**7
         found = narrow.run(*arguments)

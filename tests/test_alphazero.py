@@ -17,7 +17,7 @@ from ludotheque_training.alphazero.fitting import Fitter
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import Examples, ReplayBuffer
 from ludotheque_training.alphazero.selfplay import lambda_returns
-from ludotheque_training.alphazero.settings import AlphaZero
+from ludotheque_training.run.alphazero_settings import AlphaZero
 from ludotheque_training.run.learner import make_learner
 from tests.small_runs import positions
 from tests.test_sweep import PATIENCE, node, started, variables  # noqa: F401
@@ -47,7 +47,7 @@ def test_returns_mix_the_searches_values_with_what_followed():
     values = np.array([[0.2, 0.4, 0.1, -0.6, 0.8]], np.float32)[..., None]
     steps = SimpleNamespace(
         ended=np.array([[0, 2, 0, 0, 0]]),
-        results=np.array([[0, 1, 0, 0, 0]], np.float32)[..., None],
+        rewards=np.array([[0, 1, 0, 0, 0]], np.float32)[..., None],
         strayed=np.array([[False, False, False, True, False]]),
         moves=np.array([[1, 1, 0, 2, 1]]),
     )
@@ -61,7 +61,7 @@ def test_returns_mix_the_searches_values_with_what_followed():
 def test_with_secrets_a_players_return_skips_the_others_searches():
     values = np.array([[[0.2, 9], [9, 0.5], [0.6, 9]]], np.float32)
     nothing = np.zeros((1, 3), int)
-    steps = SimpleNamespace(ended=nothing, results=0 * values, strayed=nothing > 0, moves=nothing)
+    steps = SimpleNamespace(ended=nothing, rewards=0 * values, strayed=nothing > 0, moves=nothing)
     before, after = lambda_returns(values, values != 9, steps, 1.0, 0.5)
     assert (before[0, 0, 0], after[0, 0, 0], before[0, 1, 1]) == pytest.approx((0.4, 0.6, 0.5))
 
@@ -96,7 +96,7 @@ def test_the_compiled_gradient_is_autograds(name, options, widths):
     assert exported[0] == pytest.approx(logits.detach().numpy(), abs=1e-5)
     chances, loss = (2 * values).sigmoid().detach().numpy().ravel(), -1 / (batch.game.players - 1)
     assert exported[1].ravel() == pytest.approx(chances + (1 - chances) * loss, abs=1e-5)
-    assert network.stretched(np.float32([loss, 1])) == pytest.approx([-1, 1])
+    assert network.as_targets(np.float32([loss, 1])) == pytest.approx([-1, 1])
 
 
 def test_the_buffer_keeps_the_latest_and_turns_them_whole():

@@ -43,7 +43,8 @@ def random_policy(game, trunk, actor, critic, value_count=1, seed=0):
 
     *_, shared = widths = [game.observation_size, *trunk]
     heads = layers(shared, *actor, game.num_actions), layers(shared, *critic, value_count)
-    return Policy(game.name, game.changed_options(), 0, "relu", *heads, None, layers(*widths))
+    shape = "relu", *heads, None, layers(*widths), -1.0 if trunk else None
+    return Policy(game.name, game.changed_options(), 0, *shape)
 
 
 def some_states(count=200):
@@ -65,7 +66,7 @@ def assert_agrees(game, policy, states):
     logits, values = policy.outputs(*arrays.observe(game, states, np.arange(len(states))))
     found = compiled_answers(game, policy, states)
     assert found[0] == pytest.approx(logits, abs=0.005 * float(np.abs(logits).max()))
-    assert found[1] == pytest.approx(values.clip(-1, 1).reshape(len(states), -1), abs=0.02)
+    assert found[1] == pytest.approx(values.reshape(len(states), -1), abs=0.02)
     assert np.abs(found[1].ravel() - values.clip(-1, 1).ravel()).mean() < 0.004
 
 

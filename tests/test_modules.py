@@ -17,6 +17,7 @@ from ludotheque import InputError
 from ludotheque.networks.loading import load_policy
 from ludotheque.networks.module import ModulePolicy, make_module
 from ludotheque.networks.residual import Residual
+from ludotheque.networks.values import ValueMeaning
 from ludotheque_training import load_config, make_vec_env, train
 from tests.own_networks import Normalised
 from tests.small_runs import positions, small
@@ -38,7 +39,7 @@ def runs(tmp_path_factory):
 
 def untrained(game, module, **arguments):
     weights = make_module(module, arguments, game).state_dict()
-    return ModulePolicy.of(game, module, arguments, weights, values_every_turn=False)
+    return ModulePolicy.of(game, module, arguments, weights, ValueMeaning.learnt(game, None))
 
 
 @pytest.mark.slow
@@ -213,5 +214,5 @@ def test_alphazero_trains_resumes_and_starts_from_a_module(matchsticks, tmp_path
     changes = {"init": str(tmp_path / "a"), "alphazero.learning_rate": 0}
     train(load_config(source, changes), tmp_path / "b", progress=False)
     first, second = (load_policy(tmp_path / run, trust=True) for run in "ab")
-    assert first.values_every_turn
+    assert first.declared_values.is_from_search
     assert torch.equal(first.network.head.weight, second.network.head.weight)

@@ -1,13 +1,12 @@
 """Gumbel tree search, compiled and batched."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 
 import ludotheque
 from ludotheque import InputError
 from ludotheque.agents.searching import searcher
+from ludotheque.search import batched
 from ludotheque.search.batched import BatchedSearch
 from tests.support import random_states
 from tests.test_compiled_network import random_policy
@@ -74,9 +73,9 @@ def test_the_compiled_search_is_the_batched_one(name, options):
     policy = random_policy(game, [32], [], [])
     agent, other = (searcher(game, name, policy, "24:gumbel") for name in ("compiled", "batched"))
     # With secrets, only the heuristic can make the choices of a batched rollout.
-    share, gaps = float(game.has_dice), []
-    agent.search = dataclasses.replace(agent.search, preference_share=share)
-    other.search = BatchedSearch(game, preference_share=share, network=policy.outputs)
+    share, gaps = float(game.type.has_secrets), []
+    agent.search = agent.search.with_settings(preference_share=share)
+    other.search = BatchedSearch(game, agent.search.settings, network=policy.outputs)
     for state in choices(game, 20):
         found = agent.analyse(state)
         assert found.nodes == 24
@@ -166,3 +165,30 @@ def test_illegal_logits_may_be_anything_but_the_states_may_not():
             ludotheque.search(states, uniform)
     with pytest.raises(InputError, match="from 1 to 1,000,000"):
         ludotheque.search([state], uniform, 10**6 + 1)
+
+
+def test_calls_without_a_seed_vary_and_a_seeded_batch_repeats_them():
+    def openings():
+        batch = ludotheque.batch("dames", 8)
+        batch.reset(seed=1)
+        return [tuple(ludotheque.search(batch, uniform, 2).actions) for _ in range(5)]
+
+    assert openings() == openings()
+    assert len(set(openings())) == 5
+    states = [ludotheque.game("dames").initial_state(0)] * 40
+    assert len({tuple(ludotheque.search(states, uniform, 2).actions) for _ in range(3)}) == 3
+
+
+def test_more_games_than_fit_at_once_keep_one_shape_and_their_results(monkeypatch):
+    game, shapes = ludotheque.game("dames"), set()
+    states = choices(game, 7)
+
+    def watched(observations, masks):
+        shapes.add(masks.shape)
+        return uniform(observations, masks)
+
+    whole = ludotheque.search(states, uniform, 8, seed=0)
+    monkeypatch.setattr(batched, "_MOST_NODES_AT_ONCE", 5 * 8)
+    parts = ludotheque.search(states, watched, 8, seed=0)
+    assert shapes == {(4, game.num_actions)}
+    assert all((one == other).all() for one, other in zip(whole, parts, strict=True))

@@ -21,6 +21,7 @@ from ludotheque.core.chance import CHOICES, generators, hashed_seed
 from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.core.state import State, checked_action
+from ludotheque.core.vetting import vet_rules
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.support.errors import GaveUpError, InputError, shorten
@@ -62,6 +63,7 @@ class Agent(arrays.OwnsArrays):
             raise InputError(f"expected a game from ludotheque.game(), not {shorten(game)}")
         if not any(map(self._overrides, ("act", "act_batch", "choose"))):
             raise InputError(f"{type(self).__name__} must define act(state) or act_batch(states)")
+        vet_rules(game)
         self.game = game
         self.name: str = name or getattr(self, "name", type(self).__name__)
         self._slots_outside_matches: dict[int, dict[object, Any]] = {}

@@ -7,8 +7,9 @@ from ludotheque.agents.base import Agent
 from ludotheque.agents.baselines import nearest_policy
 from ludotheque.agents.perfect import PerfectAgent
 from ludotheque.agents.policy import PolicyAgent
-from ludotheque.agents.searching import Budget, searcher
+from ludotheque.agents.searching import searcher
 from ludotheque.core.game import Game
+from ludotheque.search.spec import SearchSpec
 from ludotheque.support.errors import InputError
 
 FOLDER = Path(__file__).parent.parent / "masters"
@@ -26,6 +27,6 @@ def master(game: Game[Any], sample: bool) -> Agent:
 def master_searcher(alone: Agent, name: str, budget: str) -> Agent:
     """The master that plays `alone`, with a search. Perfect play has no use for one."""
     if alone.policy is None:
-        Budget.read(budget)
+        SearchSpec.parse(budget)
         return PerfectAgent(alone.game, name)
-    return searcher(alone.game, name, alone.policy, budget, endings=True)
+    return searcher(alone.game, name, alone.policy, budget, tablebase=True)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import BuiltInAgent
 from ludotheque.agents.lines import line_of
@@ -15,17 +13,15 @@ from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.networks.base import Tensor, TrainedPolicy
+from ludotheque.search.leaves import Returns, within_bounds
 
 
 def _evaluate(states: States) -> float:
     return rules.evaluate(states[0], states[0].player)
 
 
-def has_shaped_critic(game: Game[Any], policy: TrainedPolicy) -> bool:
-    """Whether `policy` learnt `game` with shaping. Its critic then predicts the progress that is
-    still to be made, which is highest when losing, and says nothing of the result.
-    """
-    return type(game)(**policy.options).has_shaping
+def _bounded(states: States, value: float, returns: Returns) -> float:
+    return within_bounds(value, states[0], states[0].player, returns)
 
 
 class PolicyAgent(BuiltInAgent):
@@ -59,11 +55,13 @@ class PolicyAgent(BuiltInAgent):
 
         weights = chances(state)
         action = int(weights.argmax())
-        if has_shaped_critic(self.game, self.policy):
+        if self.policy.value_meaning(self.game).predicts_return:
+            value = self.game.kernels[_bounded](
+                state.data, float(self.values(state.observe())), Returns.of(self.game)
+            )
+        else:
             world = state.resample_hidden(state.current_player, 0)
             value = self.game.kernels[_evaluate](world.data)
-        else:
-            value = float(np.clip(self.values(state.observe()), -1, 1))
         line = line_of(state, [action], lambda position: int(chances(position).argmax()))
         return Analysis(action, value, weights, line, 1, state.clone())
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 import ludotheque
-from ludotheque.agents.searching import make_search
 from ludotheque.bench.ours import Workload
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.networks.policy import Layers, Policy
 from ludotheque.search.base import Search
+from ludotheque.search.spec import make_search
 
 SIMULATIONS, WIDTHS = 32, (128, 64)
 _GAMES = 256  # at once; the fastest for mctx on a processor
@@ -41,7 +41,7 @@ def _set_up(name: str) -> tuple[ludotheque.Batch, Policy]:
         games.step(games.random_actions())
     game = games.game
     trunk, actor, critic = _random_policy(game.observation_size, game.num_actions)
-    return games, Policy(game.name, {}, game.version, "relu", actor, critic, None, trunk)
+    return games, Policy(game.name, {}, game.version, "relu", actor, critic, None, trunk, -1.0)
 
 
 def _searching(search: Search, states: Any, nodes: int) -> Workload:
@@ -63,7 +63,7 @@ def batched(name: str) -> Workload:
 
     def run() -> int:
         with pools.limit(limits=1, user_api="blas"):
-            ludotheque.search(games, policy.outputs, SIMULATIONS)
+            ludotheque.search(games, policy.outputs, SIMULATIONS, seed=0)
         return _GAMES * SIMULATIONS
 
     return Workload(run)

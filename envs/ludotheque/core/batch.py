@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.core import arrays, flow, rules
-from ludotheque.core.chance import CHOICES, DICE, check_seed, generators
+from ludotheque.core.chance import CHOICES, DICE, check_seed, generators, split_each
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Bytes, ByteTable, Float32Table, Ints, States, unsigned_range
 from ludotheque.jit.fields import FORFEITED, PLAYING, TRUNCATED
-from ludotheque.jit.workers import MAX_THREADS, Workers
+from ludotheque.jit.workers import Workers
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
+from ludotheque.support.threads import MAX_THREADS
 
 _BLOCK = 32  # games, whose states then stay in the first-level cache
 
@@ -193,6 +194,13 @@ class Batch(arrays.OwnsArrays):
         with self._lock:
             self._require_reset()
             return self._states.copy()
+
+    def new_generators(self) -> Ints:
+        """A new generator for each game, split from those of `random_actions`."""
+        with self._lock:
+            self._require_reset()
+            assert self._rngs is not None
+            return split_each(self._rngs)
 
     def set_state(self, index: int, state: State) -> None:
         """Replace the game at this `index`, dice included, with a copy of `state`."""

@@ -63,6 +63,14 @@ def split(rngs: Ints, index: int) -> int:
     return scramble(rngs[index])
 
 
+def split_each(rngs: Ints) -> Ints:
+    """For Python: a new generator from each of these."""
+    generators = rngs.view(np.uint64)
+    generators += _GOLDEN
+    mixed: Ints = _mix(generators).view(np.int64)  # type: ignore[no-untyped-call]
+    return mixed
+
+
 def fractions(rngs: Ints, rows: Ints) -> Floats:
     """For Python: a number strictly between 0 and 1 from each of these generators."""
     generators = rngs.view(np.uint64)

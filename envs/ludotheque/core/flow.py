@@ -52,6 +52,15 @@ def count_legal(state: Fields) -> int:
 
 
 @rule
+def has_legal(state: Fields) -> bool:
+    """Whether any action is legal in `state`."""
+    bits = 0
+    for word in range(len(state.legal)):
+        bits |= state.legal[word]
+    return bits != 0
+
+
+@rule
 def next_legal(state: Fields, after: int) -> int:
     """The lowest legal action above `after`, or NO_ACTION. Start from NO_ACTION."""
     first = after + 1

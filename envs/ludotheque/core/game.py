@@ -89,6 +89,8 @@ class Game(ABC, Generic[F]):
     """The entries of an observation."""
     clock_entries: Sequence[int] = ()
     """The observation entries that only count towards a draw or a cap."""
+    unused_actions: Sequence[int] = ()
+    """The actions that these options never make legal. A policy learns nothing about them."""
 
     def __init__(self, **options: Any) -> None:
         check_class(type(self))

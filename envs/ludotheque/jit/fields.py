@@ -1,6 +1,7 @@
 """The flat block of memory that holds one game, described by a class of annotations."""
 
 import ctypes
+import hashlib
 from collections.abc import Callable, MutableSequence
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
@@ -98,15 +99,27 @@ def structure(fields: type) -> Any:
     return type(fields.__name__, (ctypes.Structure,), {"_fields_": members, "__slots__": ()})
 
 
-def layout(fields: type[Fields]) -> np.dtype[np.void]:
+@_once_for_each_class
+def layout(fields: type) -> np.dtype[np.void]:
     """Each field's name, kind and place."""
     described: np.dtype[np.void] = np.dtype(structure(fields))
     return described
 
 
-def state_type(fields: type[Fields], owner: str) -> StateType:
+def state_type(fields: type, owner: str) -> StateType:
     """The type of these fields under the rules that `owner` names."""
     return StateType(owner, from_dtype(layout(fields)))
+
+
+def array_type(record: type) -> Any:
+    """The type of a kernel's array of these records. Their annotations name their fields."""
+    digest = hashlib.sha256(str(layout(record)).encode()).hexdigest()
+    return types.Array(state_type(record, f"{record.__name__}_{digest[:16]}"), 1, "C")
+
+
+def new_records(record: type, count: int) -> Any:
+    """An array of the type `array_type(record)`, whose fields are not yet set."""
+    return np.empty(count, layout(record))
 
 
 def allocate(fields: type[Fields], count: int) -> NDArray[np.void]:

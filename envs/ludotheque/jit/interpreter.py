@@ -70,6 +70,8 @@ def interpreted(
         if isinstance(kind, types.BaseNamedTuple):
             return type(value)(*map(converted, value, kind))
         if isinstance(getattr(kind, "dtype", None), StateType):
+            if value.dtype.names:  # records of a search, not states
+                return value.view(np.recarray)
             return (record * len(value)).from_buffer(value.view(np.uint8).data)
         if isinstance(kind, types.Array):
             return value.view(str(kind.dtype))

@@ -21,9 +21,9 @@ Sums = NewType("Sums", object)  # BLOCK integers of 32 bits
 Block = NewType("Block", object)  # BLOCK floats of 32 bits
 
 BLOCK = 32
-SHORT_BLOCK = 128
+INT16_BLOCK = 128
 _CACHE_LINE = 64
-_SHORT, _INT, _WORD, _SINGLE = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
+_INT16, _INT, _WORD, _FLOAT32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 _ANY_ORDER = ("reassoc", "contract", "nsz")
 
 
@@ -36,7 +36,7 @@ class _VectorType(types.Type):  # type: ignore[misc]
 _SUMS, _BLOCK = _VectorType("Sums", False), _VectorType("Block", True)
 register_model(_VectorType)(
     lambda manager, kind: PrimitiveModel(
-        manager, kind, ir.VectorType(_SINGLE if kind.is_float else _INT, BLOCK)
+        manager, kind, ir.VectorType(_FLOAT32 if kind.is_float else _INT, BLOCK)
     )
 )
 
@@ -108,18 +108,18 @@ def flags_at(builder: Any, flags: Any, at: Any) -> Any:
 
 
 @_instruction(types.void)
-def add_shorts(builder: Any, sums: Any, at: Any, rows: Any, row_at: Any, sign: Any) -> None:
-    """Add `sign` times SHORT_BLOCK entries of `rows` to `sums`, modulo 2**16."""
-    row = _load(builder, rows, row_at, _SHORT, SHORT_BLOCK)
-    signed = builder.mul(row, _spread(builder, builder.trunc(sign, _SHORT), SHORT_BLOCK))
-    total = builder.add(_load(builder, sums, at, _SHORT, SHORT_BLOCK), signed)
+def add_int16s(builder: Any, sums: Any, at: Any, rows: Any, row_at: Any, sign: Any) -> None:
+    """Add `sign` times INT16_BLOCK entries of `rows` to `sums`, modulo 2**16."""
+    row = _load(builder, rows, row_at, _INT16, INT16_BLOCK)
+    signed = builder.mul(row, _spread(builder, builder.trunc(sign, _INT16), INT16_BLOCK))
+    total = builder.add(_load(builder, sums, at, _INT16, INT16_BLOCK), signed)
     _store(builder, total, sums, at)
 
 
 @_instruction(types.int64)
-def rectify_shorts(builder: Any, sums: Any, at: Any, out_at: Any) -> Any:
-    """Copy SHORT_BLOCK entries through a ReLU. A bit is set for each pair that is not zero."""
-    values = _load(builder, sums, at, _SHORT, SHORT_BLOCK)
+def rectify_int16s(builder: Any, sums: Any, at: Any, out_at: Any) -> Any:
+    """Copy INT16_BLOCK entries through a ReLU. A bit is set for each pair that is not zero."""
+    values = _load(builder, sums, at, _INT16, INT16_BLOCK)
     zero = values.type(None)
     rectified = builder.select(builder.icmp_signed(">", values, zero), values, zero)
     _store(builder, rectified, sums, out_at)
@@ -137,8 +137,8 @@ def add_pair(builder: Any, sums: Any, units: Any, at: Any, weights: Any, weights
     """Add two neighbouring units, each times its own of BLOCK interleaved pairs of weights."""
     pair = builder.load(builder.bitcast(builder.gep(units, [at]), _INT.as_pointer()), align=1)
     wide = ir.VectorType(_INT, 2 * BLOCK)
-    inputs = builder.bitcast(_spread(builder, pair, BLOCK), ir.VectorType(_SHORT, 2 * BLOCK))
-    row = _load(builder, weights, weights_at, _SHORT, 2 * BLOCK)
+    inputs = builder.bitcast(_spread(builder, pair, BLOCK), ir.VectorType(_INT16, 2 * BLOCK))
+    row = _load(builder, weights, weights_at, _INT16, 2 * BLOCK)
     products = builder.mul(builder.sext(inputs, wide), builder.sext(row, wide))
     even, odd = (_picked(builder, products, range(first, 2 * BLOCK, 2)) for first in (0, 1))
     return builder.add(sums, builder.add(even, odd))
@@ -147,19 +147,19 @@ def add_pair(builder: Any, sums: Any, units: Any, at: Any, weights: Any, weights
 @_instruction(_BLOCK)
 def as_block(builder: Any, sums: Any) -> Any:
     """The same sums as floats."""
-    return builder.sitofp(sums, ir.VectorType(_SINGLE, BLOCK))
+    return builder.sitofp(sums, ir.VectorType(_FLOAT32, BLOCK))
 
 
 @_instruction(_BLOCK)
-def load_block(builder: Any, singles: Any, at: Any) -> Any:
+def load_block(builder: Any, float32s: Any, at: Any) -> Any:
     """BLOCK floats from memory."""
-    return _load(builder, singles, at, _SINGLE, BLOCK)
+    return _load(builder, float32s, at, _FLOAT32, BLOCK)
 
 
 @_instruction(_BLOCK)
-def filled_block(builder: Any, singles: Any, at: Any) -> Any:
+def filled_block(builder: Any, float32s: Any, at: Any) -> Any:
     """One float from memory, in every lane."""
-    return _spread(builder, builder.load(builder.gep(singles, [at])), BLOCK)
+    return _spread(builder, builder.load(builder.gep(float32s, [at])), BLOCK)
 
 
 @_instruction(_BLOCK)
@@ -169,24 +169,24 @@ def multiply_add(builder: Any, first: Any, second: Any, addend: Any) -> Any:
 
 
 @_instruction(types.void)
-def store_block(builder: Any, block: Any, singles: Any, at: Any) -> None:
+def store_block(builder: Any, block: Any, float32s: Any, at: Any) -> None:
     """Write a block as it is."""
-    _store(builder, block, singles, at)
+    _store(builder, block, float32s, at)
 
 
 @_instruction(types.void)
-def store_rectified(builder: Any, block: Any, singles: Any, at: Any) -> None:
+def store_rectified(builder: Any, block: Any, float32s: Any, at: Any) -> None:
     """Write a block through a ReLU."""
     zero = block.type(None)
     is_positive = builder.fcmp_ordered(">", block, zero)
-    _store(builder, builder.select(is_positive, block, zero), singles, at)
+    _store(builder, builder.select(is_positive, block, zero), float32s, at)
 
 
 @_instruction(types.float32)
 def dot(builder: Any, first: Any, second: Any) -> Any:
     """The sum of the products of two blocks."""
-    kind = ir.FunctionType(_SINGLE, [_SINGLE, first.type])
+    kind = ir.FunctionType(_FLOAT32, [_FLOAT32, first.type])
     name = f"llvm.vector.reduce.fadd.v{BLOCK}f32"
     total = cgutils.get_or_insert_function(builder.module, kind, name)
     products = builder.fmul(first, second, flags=_ANY_ORDER)
-    return builder.call(total, [_SINGLE(0), products], fastmath=_ANY_ORDER)
+    return builder.call(total, [_FLOAT32(0), products], fastmath=_ANY_ORDER)

@@ -2,7 +2,7 @@
 
 Waking a sleeping thread takes as long as stepping a thousand games. So a worker first spins for a
 moment, without the GIL, and sleeps only if no job comes. Numba's own thread pools are not used,
-because some of them do not survive a fork.
+because some of them do not survive a fork. Work that takes longer uses `support.threads`.
 """
 
 import os
@@ -20,7 +20,6 @@ from numba.extending import intrinsic
 from ludotheque.jit.compiler import GAMELESS, Ints
 from ludotheque.jit.interpreter import IS_INTERPRETED
 
-MAX_THREADS = 256
 _POSTED, _DONE = 0, 16  # job numbers, on different cache lines
 _SPINS = 1_000_000  # about a third of a millisecond
 _HEAD_START = 3_000  # spins: time for the poster to let go of the GIL, or the worker would sleep

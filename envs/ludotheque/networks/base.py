@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.core.game import Game
+from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
 
@@ -24,6 +25,7 @@ class TrainedPolicy(ABC):
     game: str
     options: dict[str, Any]
     env_version: int
+    declared_values: ValueMeaning | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -31,13 +33,20 @@ class TrainedPolicy(ABC):
         """How many observation entries it takes, and how many actions it scores."""
 
     @property
-    def values_every_turn(self) -> bool:
-        """Whether its value was also trained on other players' turns, as PPO's is not."""
-        return False
+    def value_count(self) -> int:
+        """1 if it values the observer's seat alone, and otherwise the number of players."""
+        return 1
 
-    def values_own_moves(self, game: Game[Any]) -> bool:
-        """Whether alpha-beta taught it a `game` for three or more, from one seat at a time."""
-        return False
+    def value_meaning(self, game: Game[Any]) -> ValueMeaning:
+        """What its values mean. `game` is of the class that it was trained on."""
+        if self.declared_values:
+            return self.declared_values
+        trained_on = type(game)(**self.options)
+        return ValueMeaning.before_format_3(trained_on, self._undeclared_teacher(trained_on))
+
+    def _undeclared_teacher(self, game: Game[Any]) -> str | None:
+        """The search that must have taught a network of this shape in formats 1 and 2, if any."""
+        return None
 
     @cached_property
     def sha256(self) -> str:

@@ -1,4 +1,4 @@
-"""A perceptron that compiled code calls. `packing` lays a policy out for it.
+"""An efficiently updatable neural network (NNUE). `packing` lays a perceptron out as one.
 
 Observations are zeros and ones, so the first layer is a sum of rows. Each player's sums are kept
 from one call to the next, and only the rows that changed are added or taken away. They are 16-bit
@@ -13,10 +13,10 @@ from ludotheque.jit.compiler import Bytes, Float32s, Ints, IntTable, rule, unsig
 from ludotheque.jit.fields import MAX_PLAYERS, Fields
 from ludotheque.jit.vectors import (
     BLOCK,
-    SHORT_BLOCK,
+    INT16_BLOCK,
     Int16s,
+    add_int16s,
     add_pair,
-    add_shorts,
     as_block,
     dot,
     filled_block,
@@ -24,13 +24,13 @@ from ludotheque.jit.vectors import (
     load_block,
     multiply_add,
     no_sums,
-    rectify_shorts,
+    rectify_int16s,
     store_rectified,
 )
 
 # A row of `layers`. Widths are padded to whole blocks.
 KIND, INPUT_AT, INPUTS, OUTPUT_AT, OUTPUTS, WEIGHTS_AT, BIASES_AT = range(7)
-FROM_SHORTS, AS_SINGLES, FROM_SINGLES = range(3)  # kinds of hidden layer
+FROM_INT16, AS_FLOAT32, FROM_FLOAT32 = range(3)  # kinds of hidden layer
 VALUE_HEAD, POLICY_HEAD, FIRST_HIDDEN = range(3)  # rows
 RECTIFIED = MAX_PLAYERS  # the row of `sums` that the later layers read
 
@@ -38,8 +38,8 @@ RECTIFIED = MAX_PLAYERS  # the row of `sums` that the later layers read
 class Network(NamedTuple):
     """Weights, then scratch space, which no two threads may share. A `width` of 0 is no network."""
 
-    shorts: Int16s
-    singles: Float32s
+    int16s: Int16s
+    float32s: Float32s
     layers: IntTable
     width: int  # of the first layer
     first_policy_layer: int  # those before it lead to the value
@@ -67,41 +67,41 @@ def _look(network: Network, state: Fields, player: int) -> None:
             row, sign = (64 * word + bit) * width, 2 * (now >> bit & 1) - 1
             at = 0
             while at < width:
-                add_shorts(sums, own + at, network.shorts, row + at, sign)
-                at += SHORT_BLOCK
+                add_int16s(sums, own + at, network.int16s, row + at, sign)
+                at += INT16_BLOCK
             changed = without_lowest(changed)
     for block in unsigned_range(0, len(network.active)):
-        at = block * SHORT_BLOCK
-        network.active[block] = rectify_shorts(sums, own + at, RECTIFIED * width + at)
+        at = block * INT16_BLOCK
+        network.active[block] = rectify_int16s(sums, own + at, RECTIFIED * width + at)
 
 
 @rule
-def _from_shorts(network: Network, layer: Ints) -> None:
+def _from_int16s(network: Network, layer: Ints) -> None:
     first, weights, biases = layer[INPUT_AT], layer[WEIGHTS_AT], layer[BIASES_AT]
     for out in range(layer[OUTPUTS] >> 5):
         total = no_sums()
         for block in unsigned_range(first >> 7, (first + layer[INPUTS]) >> 7):
-            units = RECTIFIED * network.width + block * SHORT_BLOCK
+            units = RECTIFIED * network.width + block * INT16_BLOCK
             pairs = network.active[block]
             while pairs:
                 unit = 2 * lowest_bit(pairs)
                 row = weights + unit * BLOCK
-                total = add_pair(total, network.sums, units + unit, network.shorts, row)
+                total = add_pair(total, network.sums, units + unit, network.int16s, row)
                 pairs = without_lowest(pairs)
-            weights += SHORT_BLOCK * BLOCK
+            weights += INT16_BLOCK * BLOCK
         at = biases + out * BLOCK
-        scales = load_block(network.singles, at + layer[OUTPUTS])
-        outputs = multiply_add(as_block(total), scales, load_block(network.singles, at))
+        scales = load_block(network.float32s, at + layer[OUTPUTS])
+        outputs = multiply_add(as_block(total), scales, load_block(network.float32s, at))
         store_rectified(outputs, network.units, layer[OUTPUT_AT] + out * BLOCK)
 
 
 @rule
-def _from_singles(network: Network, layer: Ints) -> None:
+def _from_float32s(network: Network, layer: Ints) -> None:
     weights = layer[WEIGHTS_AT]
     for out in range(layer[OUTPUTS] >> 5):
-        total = load_block(network.singles, layer[BIASES_AT] + out * BLOCK)
+        total = load_block(network.float32s, layer[BIASES_AT] + out * BLOCK)
         for unit in range(layer[INPUT_AT], layer[INPUT_AT] + layer[INPUTS]):
-            row = load_block(network.singles, weights)
+            row = load_block(network.float32s, weights)
             total = multiply_add(filled_block(network.units, unit), row, total)
             weights += BLOCK
         store_rectified(total, network.units, layer[OUTPUT_AT] + out * BLOCK)
@@ -111,10 +111,10 @@ def _from_singles(network: Network, layer: Ints) -> None:
 def _run_layers(network: Network, first: int, last: int) -> None:
     for index in unsigned_range(first, last):
         layer = network.layers[index]
-        if layer[KIND] == FROM_SHORTS:
-            _from_shorts(network, layer)
-        elif layer[KIND] == FROM_SINGLES:
-            _from_singles(network, layer)
+        if layer[KIND] == FROM_INT16:
+            _from_int16s(network, layer)
+        elif layer[KIND] == FROM_FLOAT32:
+            _from_float32s(network, layer)
         else:
             sums = network.sums[RECTIFIED * network.width + layer[INPUT_AT] :]
             units = network.units[layer[OUTPUT_AT] :]
@@ -125,12 +125,12 @@ def _run_layers(network: Network, first: int, last: int) -> None:
 @rule
 def _output(network: Network, head: int, index: int) -> float:
     layer = network.layers[head]
-    total = float(network.singles[layer[BIASES_AT] + index])
+    total = float(network.float32s[layer[BIASES_AT] + index])
     weights = layer[WEIGHTS_AT] + index * layer[INPUTS]
     at = 0
     while at < layer[INPUTS]:
         units = load_block(network.units, layer[INPUT_AT] + at)
-        total += dot(units, load_block(network.singles, weights + at))
+        total += dot(units, load_block(network.float32s, weights + at))
         at += BLOCK
     return total
 
@@ -159,10 +159,10 @@ def value_count(network: Network) -> int:
 
 @rule
 def value(network: Network, seats_on: int) -> float:
-    """For the player that many seats after the observer, from -1 to 1."""
+    """The value for the player who sits that many seats after the observer."""
     raw = _output(network, VALUE_HEAD, seats_on)
     if not network.is_squashed:
-        return min(max(raw, -1.0), 1.0)
+        return raw
     return 0.5 * (_tanh(raw) * (1 - network.lowest_value) + (1 + network.lowest_value))
 
 

@@ -10,9 +10,10 @@ import safetensors
 import safetensors.numpy
 
 from ludotheque.networks.base import NotFiniteError, TrainedPolicy
+from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError
 
-FORMATS = (1, 2)  # a file takes the lowest that can hold it
+FORMATS = (1, 2, 3)  # the last declares what its values mean
 FILE_NAME = "policy.safetensors"  # in a run folder
 MAX_FILE_BYTES = 1 << 30
 _HEADER_KEY = "ludotheque"
@@ -35,6 +36,15 @@ class PolicyFile(NamedTuple):
     def trained_on(self) -> tuple[str, dict[str, Any], int]:
         """The game's name, options and version."""
         return self.entry("game", str), self.entry("options", dict), self.entry("env_version", int)
+
+    def declared_values(self) -> ValueMeaning | None:
+        """What its values mean; None in the formats that did not say."""
+        if self.header["format"] < 3:
+            return None
+        facts = [self.entry("values", dict).get(name) for name in ValueMeaning._fields]
+        if not all(isinstance(fact, bool) for fact in facts):
+            raise InputError(f"{self.path} is damaged: its header has no valid 'values'")
+        return ValueMeaning._make(facts)
 
 
 def read_policy_file(path: Path) -> PolicyFile:
@@ -69,18 +79,25 @@ def _read_header(path: Path, metadata: dict[str, str]) -> dict[str, Any]:
     except (KeyError, TypeError, ValueError, RecursionError):
         raise InputError(f"{path} is a safetensors file, but not a Ludothèque policy") from None
     if version not in FORMATS:
-        raise InputError(f"{path} has policy format {version!r}; this version reads 1 and 2")
+        raise InputError(f"{path} has policy format {version!r}; this version reads 1 to 3")
     return header
 
 
 def policy_bytes(
-    policy: TrainedPolicy, version: int, header: Mapping[str, Any], tensors: dict[str, Any]
+    policy: TrainedPolicy, header: Mapping[str, Any], tensors: dict[str, Any]
 ) -> bytes:
-    """A file of format `version` for `policy`, with more `header` entries and its `tensors`."""
+    """A file for `policy`, with more `header` entries and its `tensors`.
+
+    A policy that was read from an older format, and so declares no values, is written as it was.
+    """
     for name, tensor in tensors.items():
         if not np.isfinite(tensor).all():
             raise NotFiniteError(f"the network's {name} holds values that are not finite")
     trained_on = {"game": policy.game, "options": policy.options, "env_version": policy.env_version}
+    if policy.declared_values:
+        version, header = 3, {**header, "values": policy.declared_values._asdict()}
+    else:
+        version = 2 if "trunk.0.weight" in tensors else 1
     # One key, since safetensors writes several in no fixed order.
     text = json.dumps({"format": version, **trained_on, **header})
     return safetensors.numpy.save(tensors, {_HEADER_KEY: text})

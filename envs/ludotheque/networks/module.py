@@ -1,5 +1,6 @@
 """Any torch module as a policy. It needs torch."""
 
+import copy
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ludotheque.games import registered_class
 from ludotheque.networks.base import Tensor, TrainedPolicy
 from ludotheque.networks.files import PolicyFile, policy_bytes
 from ludotheque.networks.residual import Residual
+from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.importing import import_callable
 
@@ -37,6 +39,8 @@ def make_module(name: str, arguments: Mapping[str, Any], game: Game[Any]) -> nn.
     except TypeError as error:
         raise InputError(f"{name} must be callable as Class(game, **arguments): {error}") from None
     module: nn.Module = kind(game, **arguments)
+    for parameter in module.parameters():  # on mps, torch 2.8 misreads weights that are strided
+        parameter.data = parameter.data.contiguous()
     _try_out(name, module, game)
     return module
 
@@ -80,7 +84,6 @@ class ModulePolicy(TrainedPolicy):
     arguments: dict[str, Any]
     network: nn.Module
     sizes: tuple[int, int]
-    learnt_every_turn: bool = False
 
     @classmethod
     def of(
@@ -89,7 +92,7 @@ class ModulePolicy(TrainedPolicy):
         module: str,
         arguments: Mapping[str, Any],
         weights: Mapping[str, torch.Tensor],
-        values_every_turn: bool,
+        meaning: ValueMeaning,
     ) -> Self:
         """A new `module` for `game`, made with `arguments`, that holds a copy of `weights`."""
         with torch.random.fork_rng(devices=[]):  # making it must not disturb a seeded run
@@ -101,20 +104,24 @@ class ModulePolicy(TrainedPolicy):
             raise InputError(f"its weights do not fit {module} as it is now: {reason}") from None
         trained_on = game.name, game.changed_options(), game.version
         sizes = game.observation_size, game.num_actions
-        return cls(*trained_on, module, dict(arguments), network.eval(), sizes, values_every_turn)
+        return cls(
+            *trained_on, module, dict(arguments), network.eval(), sizes, declared_values=meaning
+        )
 
     @classmethod
     def from_file(cls, file: PolicyFile) -> Self:
         """The network in a `file` that has been read. It imports the module that the file names."""
         name, options, version = file.trained_on()
         module, arguments = file.entry("module", str), file.entry("arguments", dict)
-        every_turn = file.entry("values_every_turn", bool)
+        declared = file.declared_values()
+        teacher = None if declared or not file.entry("values_every_turn", bool) else "gumbel"
         if not all(np.isfinite(tensor).all() for tensor in file.tensors.values()):
             raise InputError(f"{file.path} is damaged: it holds values that are not finite")
         weights = {key: torch.tensor(tensor) for key, tensor in file.tensors.items()}
         try:
             game = registered_class(name, version)(**options)
-            return cls.of(game, module, arguments, weights, every_turn)
+            meaning = declared or ValueMeaning.before_format_3(game, teacher)
+            return cls.of(game, module, arguments, weights, meaning)
         except InputError as error:
             raise InputError(f"{file.path}: {error}") from error
 
@@ -122,9 +129,9 @@ class ModulePolicy(TrainedPolicy):
     def shape(self) -> tuple[int, int]:
         return self.sizes
 
-    @property
-    def values_every_turn(self) -> bool:
-        return self.learnt_every_turn
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker that it is sent to may have no GPU.
+        return vars(self) | {"network": copy.deepcopy(self.network).cpu()}
 
     def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
         given = np.asarray(observations)
@@ -147,10 +154,6 @@ class ModulePolicy(TrainedPolicy):
         return self.outputs(observations, None)[1]
 
     def to_bytes(self, dtype: DTypeLike = np.float32) -> bytes:
-        header = {
-            "module": self.module,
-            "arguments": self.arguments,
-            "values_every_turn": self.values_every_turn,
-        }
+        header = {"module": self.module, "arguments": self.arguments}
         tensors = {key: _stored(value, dtype) for key, value in self.network.state_dict().items()}
-        return policy_bytes(self, 2, header, tensors)
+        return policy_bytes(self, header, tensors)

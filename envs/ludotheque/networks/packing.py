@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.jit.fields import MAX_PLAYERS
-from ludotheque.jit.vectors import BLOCK, SHORT_BLOCK, aligned
+from ludotheque.jit.vectors import BLOCK, INT16_BLOCK, aligned
 from ludotheque.networks import compiled
 from ludotheque.networks.base import NotFiniteError, Tensor, TrainedPolicy
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.policy import Layers, Policy
 
-_MOST_SHORT, _MOST_SUM = 2**15 - 1, 2**31 - 1
+_MOST_INT16, _MOST_SUM = 2**15 - 1, 2**31 - 1
 _LARGEST_OUTPUT = 1e30  # below the overflow of a float32
 
 
@@ -42,8 +42,8 @@ class _Source(NamedTuple):
 class _Packer:
     def __init__(self) -> None:
         self.rows: list[NDArray[Any]] = []  # of the first layer, side by side; the biases last
-        self.shorts: list[NDArray[Any]] = []
-        self.singles: list[NDArray[Any]] = []
+        self.int16s: list[NDArray[Any]] = []
+        self.float32s: list[NDArray[Any]] = []
         self.hidden: list[list[int]] = []
         self.units = 0
 
@@ -51,9 +51,9 @@ class _Packer:
         """Each unit is scaled so that no observation at all can overflow it."""
         exact = np.column_stack([weight, bias]).astype(np.float64)
         reach = np.maximum(exact.clip(min=0).sum(axis=1), -exact.clip(max=0).sum(axis=1))
-        steps = np.maximum(reach, 1e-30) / (_MOST_SHORT - min(exact.shape[1], _MOST_SHORT) / 2)
+        steps = np.maximum(reach, 1e-30) / (_MOST_INT16 - min(exact.shape[1], _MOST_INT16) / 2)
         at = sum(rows.shape[1] for rows in self.rows)
-        self.rows.append(_padded(np.rint(exact / steps[:, None]).T, 1, SHORT_BLOCK))
+        self.rows.append(_padded(np.rint(exact / steps[:, None]).T, 1, INT16_BLOCK))
         return _Source(at, reach, steps)
 
     def _keep(self, store: list[NDArray[Any]], values: NDArray[Any]) -> int:
@@ -78,17 +78,17 @@ class _Packer:
             if source.steps is None:
                 table = _padded(weight, BLOCK, 1)
                 blocks = table.reshape(-1, BLOCK, table.shape[1]).transpose(0, 2, 1)
-                kind, weights_at = compiled.FROM_SINGLES, self._keep(self.singles, blocks)
+                kind, weights_at = compiled.FROM_FLOAT32, self._keep(self.float32s, blocks)
             else:
                 exact = np.abs(scaled := weight * source.steps)
-                room = _MOST_SUM / _MOST_SHORT - exact.shape[1] / 2
-                steps = np.maximum(exact.sum(axis=1) / room, exact.max(axis=1) / _MOST_SHORT)
+                room = _MOST_SUM / _MOST_INT16 - exact.shape[1] / 2
+                steps = np.maximum(exact.sum(axis=1) / room, exact.max(axis=1) / _MOST_INT16)
                 whole = np.rint(scaled / np.maximum(steps, 1e-300)[:, None])
-                table = _padded(whole, BLOCK, SHORT_BLOCK)
+                table = _padded(whole, BLOCK, INT16_BLOCK)
                 pairs = table.reshape(-1, BLOCK, table.shape[1] // 2, 2).transpose(0, 2, 1, 3)
-                kind, weights_at = compiled.FROM_SHORTS, self._keep(self.shorts, pairs)
+                kind, weights_at = compiled.FROM_INT16, self._keep(self.int16s, pairs)
                 biases = np.concatenate([biases, _padded(steps, BLOCK)])
-            places = weights_at, self._keep(self.singles, biases)
+            places = weights_at, self._keep(self.float32s, biases)
             source = _Source(self._add(kind, source, table.shape[1], len(table), *places), bounds)
         return source
 
@@ -98,9 +98,9 @@ class _Packer:
         table = _padded(weight if source.steps is None else weight * source.steps, 1, BLOCK)
         inputs, at = table.shape[1], source.at
         if source.steps is not None:
-            at = self._add(compiled.AS_SINGLES, source, inputs, inputs, 0, 0)
-        places = self._keep(self.singles, table), self._keep(self.singles, bias)
-        return [compiled.FROM_SINGLES, at, inputs, 0, len(bias), *places]
+            at = self._add(compiled.AS_FLOAT32, source, inputs, inputs, 0, 0)
+        places = self._keep(self.float32s, table), self._keep(self.float32s, bias)
+        return [compiled.FROM_FLOAT32, at, inputs, 0, len(bias), *places]
 
 
 def pack(policy: TrainedPolicy) -> Network:
@@ -117,33 +117,33 @@ def pack(policy: TrainedPolicy) -> Network:
     policy_head = packer.head(for_policy, actor)
     layers = np.array([value_head, policy_head, *packer.hidden], np.int64)
     rows = np.hstack(packer.rows)
-    layers[layers[:, compiled.KIND] == compiled.FROM_SHORTS, compiled.WEIGHTS_AT] += rows[:-1].size
+    layers[layers[:, compiled.KIND] == compiled.FROM_INT16, compiled.WEIGHTS_AT] += rows[:-1].size
     words, width = -(-policy.shape[0] // 64), rows.shape[1]
     return Network(
-        aligned(np.concatenate([rows[:-1].ravel(), *packer.shorts]), np.int16),
-        aligned(np.concatenate(packer.singles), np.float32),
+        aligned(np.concatenate([rows[:-1].ravel(), *packer.int16s]), np.int16),
+        aligned(np.concatenate(packer.float32s), np.float32),
         layers,
         width,
         first_policy_layer,
-        bool(policy.trunk),
-        float(policy.lowest_value),
+        policy.lowest_value is not None,
+        float(policy.lowest_value or 0),
         np.zeros(policy.shape[0], np.int8),
         np.zeros((MAX_PLAYERS, words), np.int64),
         np.tile(rows[-1], MAX_PLAYERS + 1).astype(np.int16),
-        np.zeros(width // SHORT_BLOCK, np.int64),
+        np.zeros(width // INT16_BLOCK, np.int64),
         np.zeros(packer.units, np.float32),
     )
 
 
 def no_network() -> Network:
     """For a search that has only the game's own heuristic."""
-    shorts, singles, table = (
+    int16s, float32s, table = (
         np.zeros(0, np.int16),
         np.zeros(0, np.float32),
         np.zeros((0, 0), np.int64),
     )
-    scratch = np.zeros(0, np.int8), table, shorts, np.zeros(0, np.int64), singles
-    return Network(shorts, singles, table, 0, 0, False, -1.0, *scratch)
+    scratch = np.zeros(0, np.int8), table, int16s, np.zeros(0, np.int64), float32s
+    return Network(int16s, float32s, table, 0, 0, False, -1.0, *scratch)
 
 
 def with_own_scratch(network: Network) -> Network:

@@ -35,8 +35,8 @@ class LocalNetwork(NamedTuple):
 class Policy(TrainedPolicy):
     """Two multilayer perceptrons, which may share their first layers as a `trunk`.
 
-    With a trunk, the critic's outputs pass through tanh, stretched to run from `lowest_value` to 1.
-    There is one for the observer, or one for each seat, counted from the observer.
+    The critic has one output for the observer, or one for each seat, counted from the observer.
+    With a `lowest_value`, they pass through a tanh that is stretched to run from there to 1.
     """
 
     activation: str
@@ -44,19 +44,21 @@ class Policy(TrainedPolicy):
     critic: Layers
     local: LocalNetwork | None = None  # its scores are added to the actor's
     trunk: Layers = field(default_factory=list)
-    lowest_value: float = -1.0
+    lowest_value: float | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return (self.trunk or self.actor)[0][0].shape[1], len(self.actor[-1][1])
 
     @property
-    def values_every_turn(self) -> bool:
-        return bool(self.trunk)
+    def value_count(self) -> int:
+        return len(self.critic[-1][1])
 
-    def values_own_moves(self, game: Game[Any]) -> bool:
-        has_one_value = bool(self.trunk) and len(self.critic[-1][1]) == 1
-        return has_one_value and game.players > 2 and not game.type.has_chance_or_secrets
+    def _undeclared_teacher(self, game: Game[Any]) -> str | None:
+        if not self.trunk:
+            return None
+        lacks_seats = self.value_count < game.players and not game.type.has_chance_or_secrets
+        return "alphabeta" if lacks_seats else "gumbel"
 
     def _hidden(self, layers: Layers, values: Tensor) -> Tensor:
         for weight, bias in layers:
@@ -93,7 +95,7 @@ class Policy(TrainedPolicy):
 
     def _critic(self, shared: Tensor) -> Tensor:
         values = self._forward(self.critic, shared)
-        if not self.trunk:
+        if self.lowest_value is None:
             return values
         lowest = np.float32(self.lowest_value)
         return np.tanh(values) * ((1 - lowest) / 2) + (1 + lowest) / 2
@@ -124,9 +126,9 @@ class Policy(TrainedPolicy):
             tensors["local.windows"] = self.local.windows.astype(np.int32)
             tensors["local.places"] = np.ascontiguousarray(self.local.places, dtype)
         header: dict[str, Any] = {"activation": self.activation}
-        if self.lowest_value != -1:
+        if self.lowest_value is not None:
             header["lowest_value"] = self.lowest_value
-        return policy_bytes(self, 2 if self.trunk else 1, header, tensors)
+        return policy_bytes(self, header, tensors)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -141,16 +143,26 @@ class Policy(TrainedPolicy):
         if activation not in ACTIVATIONS:
             raise InputError(f"{path} uses the unknown activation {activation!r}")
         actor, critic = (_read_layers(path, tensors, network) for network in ("actor", "critic"))
-        parts = {name.partition(".")[0] for name in tensors}
-        trunk = _read_layers(path, tensors, "trunk") if "trunk" in parts else []
+        networks = {name.partition(".")[0] for name in tensors}
+        trunk = _read_layers(path, tensors, "trunk") if "trunk" in networks else []
         inputs = len(trunk[-1][1]) if trunk else actor[0][0].shape[1]
-        if {actor[0][0].shape[1], critic[0][0].shape[1]} != {inputs} or {"trunk", "local"} <= parts:
+        if {actor[0][0].shape[1], critic[0][0].shape[1]} != {inputs} or {
+            "trunk",
+            "local",
+        } <= networks:
             raise InputError(f"{path} is damaged: its networks do not fit together")
-        local = _read_local(path, tensors, actor) if "local" in parts else None
-        lowest = file.entry("lowest_value", float) if "lowest_value" in file.header else -1.0
-        if not -1 <= lowest <= 0:
+        local = _read_local(path, tensors, actor) if "local" in networks else None
+        declared = file.declared_values()
+        lowest = -1.0 if trunk and not declared else None  # in format 2, a trunk implied the tanh
+        if (
+            "lowest_value" in file.header
+            and not -1 <= (lowest := file.entry("lowest_value", float)) <= 0
+        ):
             raise InputError(f"{path} is damaged: its lowest_value is not between -1 and 0")
-        return cls(*trained_on, activation, actor, critic, local, trunk, lowest).read_from(path)
+        policy = cls(
+            *trained_on, activation, actor, critic, local, trunk, lowest, declared_values=declared
+        )
+        return policy.read_from(path)
 
 
 def _read_layers(path: Path, tensors: dict[str, Any], network: str) -> Layers:

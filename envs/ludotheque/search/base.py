@@ -3,7 +3,8 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _SLICE_SECONDS = 0.02
 
 
 class SearchOutput(NamedTuple):
-    """A row for each position that was searched."""
+    """The result of a search, with a row for each position. Values are rewards still to come."""
 
     actions: Ints
     weights: Float32Table  # [row, action]: the improved policy
@@ -40,18 +41,24 @@ class SearchOutput(NamedTuple):
 
 
 class Search(ABC):
-    """It keeps nothing between calls, so threads may share it and a seed repeats it."""
+    """A search keeps nothing between calls, so threads may share it and a seed repeats it."""
 
+    name: ClassVar[str]  # as it follows the colon of AGENT@N
+    most_nodes: ClassVar[int]
     game: Game[Any]
-    most_nodes: int
+    settings: Any  # a NamedTuple
+
+    def with_settings(self, **changes: Any) -> Self:
+        """The same search, with some of its `settings` changed."""
+        return replace(self, settings=self.settings._replace(**changes))  # type: ignore[type-var]
 
     @abstractmethod
     def run(self, states: States, rows: Ints, rngs: Ints, nodes: int) -> SearchOutput:
-        """Search `nodes` positions from each of `states[rows]`, with lots from `rngs[row]`."""
+        """Search `nodes` positions from each of `states[rows]`, with the generator `rngs[row]`."""
 
     @abstractmethod
     def run_for(self, states: States, rows: Ints, rngs: Ints, seconds: float) -> SearchOutput:
-        """As `run`, for one row, by the clock."""
+        """Search one row as `run` does, for so many `seconds`."""
 
 
 def in_slices(advance: Callable[[int], bool], seconds: float = np.inf) -> bool:

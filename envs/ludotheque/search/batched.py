@@ -1,5 +1,6 @@
 """Gumbel tree search over many games at once, with one call of a Python network a simulation."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from ludotheque.core import arrays, flow, rules
 from ludotheque.core.batch import Batch, check_state
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.core.state import State
+from ludotheque.core.vetting import vet_rules
 from ludotheque.jit.compiler import ByteTable, Float32Table, FloatTable, Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.networks.base import NotFiniteError
@@ -21,13 +23,14 @@ from ludotheque.networks.packing import no_network
 from ludotheque.search import simulation
 from ludotheque.search.base import SearchOutput
 from ludotheque.search.gumbel import MOST_SIMULATIONS, TreeSearch
-from ludotheque.search.tree import DONE, LEAF, Forest, report
+from ludotheque.search.selection import report
+from ludotheque.search.tree import Forest, TreeSettings
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.interrupts import check_interrupt
 from ludotheque.support.options import number, whole_number
 
 BatchedNetwork = Callable[[Any, Any], tuple[Any, Any]]
-_MOST_NODES_AT_ONCE = 1 << 20  # more games than fit are searched in several batches
+_MOST_NODES_AT_ONCE = 1 << 21  # more games than fit are searched in several batches
 _ALL_FINITE = -1
 
 
@@ -47,21 +50,22 @@ def _simulate(
     values: FloatTable,
     seen: ByteTable,
     masks: ByteTable,
-    found: SearchOutput,
-    no_chooser: Network,
+    output: SearchOutput,
+    no_rollout_network: Network,
 ) -> int:
-    """Take the network's answers, then go down to the next leaves. Gives a row that is not finite.
+    """Take the network's answers, then go down to the next leaves.
 
-    A leaf that is over leaves its row as it was, so that the network always sees real positions.
+    It gives the first row whose answer is not finite. A leaf that is over leaves its row as it
+    was, so that the network always sees real positions.
     """
-    for tree in range(len(logits)):
-        leaf = forest.progress[tree, LEAF]
+    for tree in range(len(forest.trees)):
+        leaf = forest.trees[tree].leaf
         state = forest.states[leaf]
         if state.status == PLAYING:
             player, total = simulation.observer(forest, tree, state), 0.0
-            simulation.seat_values(values[tree], values.shape[1], player, forest.values[leaf])
-            for seat in range(state.players):
-                total += forest.values[leaf, seat]
+            simulation.set_leaf_values(forest, leaf, values[tree], values.shape[1], player)
+            for seats_on in range(values.shape[1]):
+                total += values[tree, seats_on]
             action = flow.next_legal(state, flow.NO_ACTION)
             while action != flow.NO_ACTION and player == state.player:
                 forest.logits[action] = logits[tree, action]
@@ -70,10 +74,10 @@ def _simulate(
             if not np.isfinite(total):
                 return tree
         simulation.back_up(forest, tree)
-        if forest.progress[tree, DONE] == forest.simulations:
-            report(forest, tree, found, tree)
-        elif simulation.descend(forest, tree, no_chooser):
-            state = forest.states[forest.progress[tree, LEAF]]
+        if forest.trees[tree].simulations == forest.simulations:
+            report(forest, tree, output, tree)
+        elif simulation.descend(forest, tree, no_rollout_network):
+            state = forest.states[forest.trees[tree].leaf]
             player = simulation.observer(forest, tree, state)
             rules.observe(state, player, seen[tree])
             if player == state.player:
@@ -94,7 +98,7 @@ def _as_array(what: str, given: Any, dtype: Any, *shapes: tuple[int, ...]) -> ND
 
 @dataclass(frozen=True)
 class BatchedSearch(TreeSearch):
-    """`network(observations, masks)` gives logits and values."""
+    """Its `network(observations, masks)` gives logits and values, and is called from Python."""
 
     network: BatchedNetwork = field(kw_only=True)
 
@@ -104,38 +108,45 @@ class BatchedSearch(TreeSearch):
             raise InputError(f"the network must return (logits, values), not {shorten(answer, 60)}")
         shapes = (count,), (count, 1), (count, self.game.players)
         values = _as_array("values", answer[1], np.float64, *shapes).reshape(count, -1)
+        kind = self.game.type
+        is_enough = kind.is_zero_sum or kind.has_secrets or self.settings.heuristic_share == 1
+        if values.shape[1] < kind.players and not is_enough:
+            raise InputError(
+                f"the payoffs of {self.game.name} do not add up to zero, so the network must "
+                f"give a value for each player, in shape {shapes[-1]}"
+            )
         return _as_array("logits", answer[0], np.float32, masks.shape), values
 
     def _grow(
         self, states: States, rows: Ints, rngs: Ints, simulations: int, seconds: float
     ) -> SearchOutput | None:
         game, deadline = self.game, time.perf_counter() + seconds
-        found, at_once = (
-            SearchOutput.blank(game, len(rows)),
-            max(_MOST_NODES_AT_ONCE // simulations, 1),
-        )
-        no_chooser = no_network()
+        output, no_rollout_network = SearchOutput.blank(game, len(rows)), no_network()
+        parts = math.ceil(len(rows) / max(_MOST_NODES_AT_ONCE // simulations, 1))
+        at_once = math.ceil(len(rows) / parts)
+        # A shorter last part keeps some rows of the one before, so the network sees one shape.
+        seen = np.empty((at_once, game.observation_size), np.int8)
+        masks = np.empty((at_once, game.num_actions), np.bool_)
         for first in range(0, len(rows), at_once):
-            part = SearchOutput._make(column[first : first + at_once] for column in found)
-            count = len(part.actions)
-            forest = self._forest(count, simulations)
-            seen = np.empty((count, game.observation_size), np.int8)
-            masks = np.empty((count, game.num_actions), np.bool_)
-            game.kernels[_begin](states, rows[first : first + count], rngs, forest, seen, masks)
+            part = SearchOutput._make(column[first : first + at_once] for column in output)
+            forest = Forest.reserve(game, len(part.actions), simulations, 0, self.settings)
+            game.kernels[_begin](states, rows[first : first + at_once], rngs, forest, seen, masks)
             for _ in range(simulations + 1):
                 check_interrupt()
                 if time.perf_counter() > deadline:
                     return None
-                answers = self._ask(seen, masks)
-                tree = game.kernels[_simulate](forest, *answers, seen, masks, part, no_chooser)
+                forest, answers = forest.with_room_for_a_leaf_each(), self._ask(seen, masks)
+                tree = game.kernels[_simulate](
+                    forest, *answers, seen, masks, part, no_rollout_network
+                )
                 if tree != _ALL_FINITE:
-                    leaf = forest.progress[tree, LEAF]
-                    position = State(game, forest.states[leaf : leaf + 1]).text()
+                    leaf: Any = forest.trees[tree]
+                    position = arrays.state_at(game, forest.states, leaf["leaf"]).text()
                     raise NotFiniteError(
                         f"the network gave NaN or an infinity, as a value or a legal action's "
                         f"logit, in {position}"
                     )
-        return found
+        return output
 
 
 class SearchResult(NamedTuple):
@@ -165,7 +176,7 @@ def search(
     states: Sequence[State] | Batch,
     network: BatchedNetwork,
     simulations: int = 32,
-    seed: int | None = 0,
+    seed: int | None = None,
     *,
     gumbel_scale: float = 1.0,
 ) -> SearchResult:
@@ -176,8 +187,12 @@ def search(
     `simulations`, with NumPy arrays of `int8` and `bool`. It returns logits `(n, actions)` and the
     observer's values `(n,)`, as arrays or tensors; or values `(n, players)`, counted from the
     observer. A `torch.nn.Module` is given only the observations, as `float32`.
-    Row `i` draws its lots from `seed + i`. With a `gumbel_scale` of 0 the action is the best found,
-    and not a sample.
+    A value is the reward still to come, in the game's own units. The network's values are cut to
+    what the game can pay.
+
+    With a `seed`, row `i` takes its random numbers from `seed + i`. Without one, each call takes
+    new ones: from the batch, so that its own seed repeats them, or afresh for a list. With a
+    `gumbel_scale` of 0 the action is the best found, and not a sample.
     """
     if isinstance(states, Batch):
         game, data = states.game, states.copy_states()
@@ -188,6 +203,7 @@ def search(
         data = np.concatenate([state.data for state in states])
     else:
         raise InputError(f"states must be a Batch or a list of states, not {shorten(states, 60)}")
+    vet_rules(game)
     if not callable(network):
         raise InputError(f"network must be a function, not {shorten(network, 60)}")
     if "torch" in sys.modules and isinstance(network, sys.modules["torch"].nn.Module):
@@ -195,8 +211,11 @@ def search(
     scale = number(1, 0, 100, "").check("gumbel_scale", gumbel_scale)
     simulations = whole_number("simulations", simulations, 1, MOST_SIMULATIONS)
     rows = np.arange(len(data), dtype=np.int64)
-    found = BatchedSearch(game, scale, discount=1.0, least_spread=1e-8, network=network).run(
-        data, rows, generators(seed, len(data), CHOICES), simulations
-    )
+    if seed is None and isinstance(states, Batch):
+        rngs = states.new_generators()
+    else:
+        rngs = generators(seed, len(data), CHOICES)
+    settings = TreeSettings(gumbel_scale=float(scale), discount=1.0, least_spread=1e-8)
+    found = BatchedSearch(game, settings, network=network).run(data, rows, rngs, simulations)
     movers = arrays.progress(game, data)[1]
     return SearchResult(found.actions, found.weights, found.values[rows, movers])

@@ -1,35 +1,40 @@
 """One simulation of a tree search: down to a leaf, and back up with its value.
 
-The evaluation in between is the caller's, so that it can be compiled or batched.
+The caller evaluates the leaf in between, so that the network can be compiled or batched.
 
-With dice, each simulation plays in a world resampled from what the searcher knows, and an action
-leads to one node for each outcome that can be told apart. With secrets, the tree is its root alone:
-to search another player's choice would be to let them know what the searcher does. A short rollout
-follows each first action instead, and its end is valued through the searcher's own eyes.
+With chance, each simulation plays in a world that is sampled from what the searcher knows, and an
+action leads to one node for each outcome that can be told apart.
+
+With secrets, the search does not grow a tree, because searching another player's choice would let
+them know what the searcher knows. It compares the legal actions by short rollouts instead, whose
+ends are valued from the searcher's own observation.
 """
 
 import math
 
 from ludotheque.core import flow, rules
-from ludotheque.core.chance import draw_from, scramble, split
-from ludotheque.jit.compiler import Bytes, Floats, Ints, large_rule, rule
-from ludotheque.jit.compiler import unsigned_range as span
+from ludotheque.core.chance import draw, draw_from, scramble, split
+from ludotheque.core.outcome import truncate, utility
+from ludotheque.jit.compiler import Bytes, Floats, Ints, large_rule, rule, unsigned_range
+from ludotheque.jit.exponential import quick_exp
 from ludotheque.jit.fields import PLAYING, Fields
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
-from ludotheque.search import tree as column
-from ludotheque.search.leaves import leaf_value
-from ludotheque.search.tree import NONE, Forest, quick_exp, select_at_root, select_inside
+from ludotheque.search.leaves import is_lost_puzzle, leaf_value, within_bounds
+from ludotheque.search.selection import select_at_root, select_inside
+from ludotheque.search.tree import NONE, Forest
 
 _LONGEST_FORCED_RUN = 64  # both sides can be left with one move for ever
-_LOTS = 1 << 30
-_LEAST_LIKED = 6.0  # how far below the best the heuristic may put a logit
+_UNIFORM_STEPS = 1 << 30
+_LEAST_PREFERRED = 6.0  # how far below the best the heuristic may put a logit
 
 
 @large_rule
 def apply_action(state: Fields, action: int) -> None:
-    """`rules.apply`, compiled once for all its callers."""
+    """`rules.apply`, compiled once for all its callers. It ends a game that cannot go on."""
     rules.apply(state, action)
+    if state.status == PLAYING and not flow.has_legal(state):  # only faulty rules do this
+        truncate(state)
 
 
 @large_rule
@@ -47,45 +52,41 @@ def enter_world(state: Fields, searcher: int, world: int) -> None:
 @rule
 def begin(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -> None:
     """Start a tree afresh. Its root is the leaf, which awaits its evaluation."""
-    progress = forest.progress[tree]
-    edges = len(forest.edges) // len(forest.progress)
-    root = progress[column.ROOT] = progress[column.LEAF] = tree * (forest.simulations + 1)
-    progress[column.NEXT_NODE] = root + 1
-    progress[column.NEXT_EDGE], progress[column.EDGE_LIMIT] = tree * edges, (tree + 1) * edges
-    progress[column.DONE] = progress[column.LEFT_IN_ROUND] = progress[column.ROUNDS_LEFT] = 0
-    progress[column.LEVEL] = -1
+    progress = forest.trees[tree]
+    root = progress.root = progress.leaf = tree * (forest.simulations + 1)
+    progress.next_node, progress.level = root + 1, -1
+    progress.simulations = progress.left_in_round = progress.rounds_left = 0
     flow.copy_state(forest.states[root], state)
-    if forest.has_dice:
-        progress[column.WORLDS] = split(rngs, row)
-        enter_world(forest.states[root], state.player, ~progress[column.WORLDS])
-    forest.nodes[root, column.MOVER], forest.nodes[root, column.PARENT] = state.player, NONE
+    if forest.samples_worlds:
+        progress.first_world = split(rngs, row)
+        enter_world(forest.states[root], state.player, ~progress.first_world)
+    forest.nodes[root].mover, forest.nodes[root].parent = state.player, NONE
     for rank in range(flow.count_legal(state)):
-        uniform = (draw_from(rngs, row, _LOTS) + 0.5) / _LOTS
-        forest.gumbels[tree, rank] = -forest.gumbel_scale * math.log(-math.log(uniform))
+        uniform = (draw_from(rngs, row, _UNIFORM_STEPS) + 0.5) / _UNIFORM_STEPS
+        forest.gumbels[tree, rank] = -forest.settings.gumbel_scale * math.log(-math.log(uniform))
         for seat in range(state.players):
             forest.root_totals[tree, rank * state.players + seat] = 0.0
 
 
 @rule
 def observer(forest: Forest, tree: int, state: Fields) -> int:
-    """Through whose eyes a leaf is evaluated."""
-    searcher = forest.nodes[forest.progress[tree, column.ROOT], column.MOVER]
-    return int(searcher) if forest.has_secrets else state.player
+    """The seat whose observation of a leaf the network is given."""
+    return forest.nodes[forest.trees[tree].root].mover if forest.has_secrets else state.player
 
 
 @rule
-def can_grow(forest: Forest, tree: int, leaf: int) -> bool:
+def can_expand(forest: Forest, tree: int, leaf: int) -> bool:
     """Whether a leaf gets edges, and so needs logits."""
-    room = forest.progress[tree, column.EDGE_LIMIT] - forest.progress[tree, column.NEXT_EDGE]
-    is_open = not forest.has_secrets or leaf == forest.progress[tree, column.ROOT]
-    return bool(is_open and forest.states[leaf].status == PLAYING and room >= len(forest.logits))
+    has_room = len(forest.edges) - forest.edges_used[0] >= len(forest.logits)
+    is_open = not forest.has_secrets or leaf == forest.trees[tree].root
+    return bool(is_open and forest.states[leaf].status == PLAYING and has_room)
 
 
 @large_rule
 def _outcome_key(state: Fields, observation: Bytes) -> int:
     rules.observe(state, state.player, observation)
     key = state.player
-    for entry in span(0, len(observation)):
+    for entry in unsigned_range(0, len(observation)):
         if observation[entry]:
             key = scramble(key ^ entry << 8)
     for word in range(len(state.legal)):
@@ -95,7 +96,7 @@ def _outcome_key(state: Fields, observation: Bytes) -> int:
 
 @large_rule
 def _roll_out(state: Fields, searcher: int, network: Network, follows_heuristic: bool) -> None:
-    """Until the searcher has acted again. Each player chooses from what they see themselves."""
+    """Play until the searcher has acted again. Each player chooses from what they see."""
     for _ in range(_LONGEST_FORCED_RUN):
         if state.status != PLAYING:
             break
@@ -106,10 +107,10 @@ def _roll_out(state: Fields, searcher: int, network: Network, follows_heuristic:
                 compiled.show(network, state, mover)
                 compiled.prepare_logits(network)
             while action != flow.NO_ACTION:
-                liking = (
+                score = (
                     _prefer(state, action) if follows_heuristic else compiled.logit(network, action)
                 )
-                best, choice = max(best, liking), action if liking > best else choice
+                best, choice = max(best, score), action if score > best else choice
                 action = flow.next_legal(state, action)
         apply_action(state, choice)
         if mover == searcher:
@@ -117,112 +118,156 @@ def _roll_out(state: Fields, searcher: int, network: Network, follows_heuristic:
 
 
 @rule
-def descend(forest: Forest, tree: int, network: Network) -> bool:
-    """Go down to a leaf. False if its game is over, so that it needs no evaluation.
-
-    The `network` makes the choices of a rollout; with none, the game's heuristic does.
-    """
-    progress, nodes, edges = forest.progress[tree], forest.nodes, forest.edges
-    node, leaf = progress[column.ROOT], progress[column.NEXT_NODE]
-    state, edge, key = forest.states[leaf], select_at_root(forest, tree), 0
-    progress[column.DONE] += 1
-    if forest.has_dice:
-        # The k-th visits of all first actions share a world, so luck cancels between them.
-        flow.copy_state(state, forest.states[node])
-        world = progress[column.WORLDS] + int(forest.statistics[edge, column.VISITS])
-        enter_world(state, state.player, world)
+def _descend_in_a_world(forest: Forest, tree: int, edge: int) -> tuple[int, int]:
+    """Play from the root's `edge` in a sampled world. Give the last node and edge of the path."""
+    progress = forest.trees[tree]
+    node, leaf = progress.root, progress.next_node
+    state = forest.states[leaf]
+    flow.copy_state(state, forest.states[node])
+    # The k-th visits of all first actions share a world, so luck cancels between them.
+    enter_world(state, state.player, progress.first_world + int(forest.edges[edge].visits))
     while True:
-        child = edges[edge, column.CHILD]
-        if forest.has_dice:
-            apply_action(state, edges[edge, column.ACTION])
-            if can_grow(forest, tree, leaf):
-                key = _outcome_key(state, forest.observation)
-                while child != NONE and nodes[child, column.KEY] != key:
-                    child = nodes[child, column.SIBLING]
-            else:
-                child = NONE
+        apply_action(state, forest.edges[edge].action)
+        if not can_expand(forest, tree, leaf):
+            return node, edge
+        key = forest.nodes[leaf].outcome_key = _outcome_key(state, forest.observation)
+        child = forest.edges[edge].child
+        while child != NONE and forest.nodes[child].outcome_key != key:
+            child = forest.nodes[child].sibling
         if child == NONE:
-            break
+            return node, edge
         node, edge = child, select_inside(forest, child)
+
+
+@rule
+def _descend_without_chance(forest: Forest, tree: int, edge: int) -> tuple[int, int]:
+    """Follow stored nodes from the root's `edge`, then play one action and any forced ones."""
+    node, state = forest.trees[tree].root, forest.states[forest.trees[tree].next_node]
+    while forest.edges[edge].child != NONE:
+        node = forest.edges[edge].child
+        edge = select_inside(forest, node)
+    flow.copy_state(state, forest.states[node])
+    action = forest.edges[edge].action
+    for _ in range(_LONGEST_FORCED_RUN):
+        apply_action(state, action)
+        if flow.count_legal(state) != 1:
+            break
+        action = flow.next_legal(state, flow.NO_ACTION)
+    return node, edge
+
+
+@rule
+def descend(forest: Forest, tree: int, network: Network) -> bool:
+    """Go down to a leaf. Give False if its game is over, so that it needs no evaluation.
+
+    The `network` makes the choices of a rollout. With none, the game's heuristic does.
+    """
+    progress, first = forest.trees[tree], select_at_root(forest, tree)
+    progress.simulations += 1
+    progress.leaf = progress.next_node
+    state, leaf = forest.states[progress.leaf], forest.nodes[progress.leaf]
+    if forest.samples_worlds:
+        leaf.parent, leaf.parent_edge = _descend_in_a_world(forest, tree, first)
+    else:
+        leaf.parent, leaf.parent_edge = _descend_without_chance(forest, tree, first)
     if forest.has_secrets:
-        follows_heuristic = not network.width or forest.preference_share > 0.5
-        _roll_out(state, nodes[node, column.MOVER], network, follows_heuristic)
-    if not forest.has_dice:
-        flow.copy_state(state, forest.states[node])
-        action = edges[edge, column.ACTION]
-        for _ in range(_LONGEST_FORCED_RUN):
-            apply_action(state, action)
-            if flow.count_legal(state) != 1:
-                break
-            action = flow.next_legal(state, flow.NO_ACTION)
-    nodes[leaf, column.MOVER], nodes[leaf, column.KEY] = state.player, key
-    nodes[leaf, column.PARENT], nodes[leaf, column.PARENT_EDGE] = node, edge
-    progress[column.LEAF] = leaf
+        follows_heuristic = not network.width or forest.settings.preference_share > 0.5
+        _roll_out(state, forest.nodes[progress.root].mover, network, follows_heuristic)
+    leaf.mover = state.player
     return bool(state.status == PLAYING)
 
 
 @rule
-def _grow(forest: Forest, tree: int, leaf: int) -> None:
-    progress, state, table = forest.progress[tree], forest.states[leaf], forest.statistics
-    first = last = progress[column.NEXT_EDGE]
-    share, highest, best_liked = forest.preference_share, -math.inf, -math.inf
+def _expand(forest: Forest, tree: int, leaf: int) -> None:
+    """Give the `leaf` an edge for each legal action, and link it into the tree."""
+    node, state = forest.nodes[leaf], forest.states[leaf]
+    first = last = forest.edges_used[0]
+    share, highest, most_preferred = forest.settings.preference_share, -math.inf, -math.inf
     action = flow.next_legal(state, flow.NO_ACTION)
     while action != flow.NO_ACTION:
-        forest.edges[last, column.ACTION], forest.edges[last, column.CHILD] = action, NONE
-        logit = forest.prior_weight * forest.logits[action] if share < 1 else 0.0
-        table[last, column.LOGIT] = logit
+        edge = forest.edges[last]
+        edge.action, edge.child = action, NONE
+        edge.logit = forest.settings.prior_weight * forest.logits[action] if share < 1 else 0.0
         if share:
-            liking = table[last, column.PRIOR] = _prefer(state, action)
-            best_liked = max(best_liked, liking)
-        highest, last = max(highest, logit), last + 1
+            edge.prior = _prefer(state, action)
+            most_preferred = max(most_preferred, edge.prior)
+        highest, last = max(highest, edge.logit), last + 1
         action = flow.next_legal(state, action)
-    if share:
-        for edge in span(first, last):
-            liking = max(table[edge, column.PRIOR] - best_liked, -_LEAST_LIKED)
-            table[edge, column.LOGIT] = (1 - share) * (
-                table[edge, column.LOGIT] - highest
-            ) + share * liking
-        highest = 0.0
-    for edge in span(first, last):
-        table[edge, column.LOGIT] -= highest
-        table[edge, column.PRIOR] = quick_exp(table[edge, column.LOGIT])  # only ratios are used
-        table[edge, column.VISITS] = table[edge, column.TOTAL] = 0.0
-    forest.nodes[leaf, column.FIRST_EDGE], forest.nodes[leaf, column.LAST_EDGE] = first, last
-    progress[column.NEXT_EDGE] = last
-    if leaf != progress[column.ROOT]:
-        edge = forest.nodes[leaf, column.PARENT_EDGE]
-        forest.nodes[leaf, column.SIBLING] = forest.edges[edge, column.CHILD]
-        forest.edges[edge, column.CHILD] = leaf
-        progress[column.NEXT_NODE] += 1
+    for index in unsigned_range(first, last):
+        edge = forest.edges[index]
+        edge.logit -= highest
+        if share:
+            preference = max(edge.prior - most_preferred, -_LEAST_PREFERRED)
+            edge.logit = (1 - share) * edge.logit + share * preference
+        edge.prior, edge.visits, edge.total = quick_exp(edge.logit), 0.0, 0.0
+    node.first_edge, node.last_edge, forest.edges_used[0] = first, last, last
+    if leaf != forest.trees[tree].root:
+        parent_edge = forest.edges[node.parent_edge]
+        node.sibling, parent_edge.child = parent_edge.child, leaf
+        forest.trees[tree].next_node += 1
 
 
 @rule
-def seat_values(values: Floats, count: int, player: int, out: Floats) -> None:
-    """From `count` values, counted from `player`, to one for each seat. They sum to zero."""
-    players = len(out)
+def set_leaf_values(forest: Forest, leaf: int, values: Floats, count: int, player: int) -> None:
+    """Take a network's `count` `values`, counted from the seat `player`.
+
+    If it values that seat alone, the others share the opposite.
+    """
+    state, players = forest.states[leaf], forest.values.shape[1]
     for seats_on in range(players):
         seat = player + seats_on - players * (player + seats_on >= players)
-        out[seat] = values[seats_on] if seats_on < count else -values[0] / (players - 1)
+        if seats_on < count:
+            forest.values[leaf, seat] = within_bounds(values[seats_on], state, seat, forest.returns)
+        else:
+            forest.values[leaf, seat] = -forest.values[leaf, player] / (players - 1)
+
+
+@large_rule
+def _play_at_random(state: Fields, actions: int, dice: int) -> None:
+    state.dice = dice
+    for _ in range(actions):
+        if state.status != PLAYING:
+            break
+        apply_action(state, flow.nth_legal(state, draw(state, flow.count_legal(state))))
+
+
+@rule
+def _complete_leaf_values(forest: Forest, tree: int) -> None:
+    """Blend in the game's own evaluation, and add what has been paid since the root."""
+    progress, has_payoffs = forest.trees[tree], forest.returns.has_payoffs
+    state, values = forest.states[progress.leaf], forest.values[progress.leaf]
+    share, evaluated = forest.settings.heuristic_share if state.status == PLAYING else 1.0, state
+    if share and forest.settings.playout_actions:
+        evaluated = forest.playout[0]
+        flow.copy_state(evaluated, state)
+        # Without chance the dice are those of the real game, which must not matter.
+        dice = state.dice if forest.samples_worlds else 0
+        _play_at_random(
+            evaluated, forest.settings.playout_actions, scramble(dice + progress.simulations)
+        )
+    for seat in range(len(values) if share or has_payoffs else 0):
+        value = share * leaf_value(evaluated, seat, has_payoffs) if share else 0.0
+        if share < 1:
+            value += (1 - share) * (values[seat] + utility(state, seat, has_payoffs))
+        values[seat] = value - utility(forest.states[progress.root], seat, has_payoffs)
 
 
 @rule
 def back_up(forest: Forest, tree: int) -> None:
     """Finish a simulation. For a live leaf, the caller has set its values and `forest.logits`."""
-    node = forest.progress[tree, column.LEAF]
-    state, values, players = forest.states[node], forest.values[node], forest.values.shape[1]
-    share = forest.heuristic_share if state.status == PLAYING else 1.0
-    for seat in range(players if share else 0):
-        rest = (1 - share) * values[seat] if share < 1 else 0.0
-        values[seat] = share * leaf_value(state, seat, False) + rest
-    if can_grow(forest, tree, node):
-        _grow(forest, tree, node)
-    factor, root = 1.0, forest.progress[tree, column.ROOT]
-    while node != root:
-        edge, node = forest.nodes[node, column.PARENT_EDGE], forest.nodes[node, column.PARENT]
-        factor *= forest.discount
-        forest.statistics[edge, column.VISITS] += 1
-        forest.statistics[edge, column.TOTAL] += factor * values[forest.nodes[node, column.MOVER]]
-        if node == root:
-            at = (edge - forest.nodes[root, column.FIRST_EDGE]) * players
+    root, at = forest.trees[tree].root, forest.trees[tree].leaf
+    values, players = forest.values[at], forest.values.shape[1]
+    _complete_leaf_values(forest, tree)
+    is_only_a_grade = is_lost_puzzle(forest.states[at], forest.returns.has_payoffs)
+    if can_expand(forest, tree, at):
+        _expand(forest, tree, at)
+    factor = 1.0
+    while at != root:
+        edge, at = forest.nodes[at].parent_edge, forest.nodes[at].parent
+        factor *= forest.settings.discount
+        forest.edges[edge].visits += 1
+        forest.edges[edge].total += factor * values[forest.nodes[at].mover]
+        if at == root and not is_only_a_grade:
+            place = (edge - forest.nodes[root].first_edge) * players
             for seat in range(players):
-                forest.root_totals[tree, at + seat] += factor * values[seat]
+                forest.root_totals[tree, place + seat] += values[seat]

@@ -1,97 +1,154 @@
-"""The memory of an alpha-beta search: its stack, since no rule recurses, and what it has learnt."""
+"""The memory and the settings of a depth-first search. No rule recurses, so it has a stack."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
+from ludotheque.jit.fields import array_type, new_records
 from ludotheque.search.base import LINE_LENGTH
+from ludotheque.search.leaves import Returns
 
 MOST_PLIES = 128  # actions from the root
-UNIT = 1 << 20  # the score of a value of 1
+MOST_DEPTH = 100  # whole moves
+
+# Scores are integers, and speak for the player to act at their node.
+UNIT = 1 << 20  # the highest score of a position that is not a proven win
 WIN = 2 * UNIT  # less the whole moves that it takes
 SURE = WIN - 4096  # any score beyond it is a proven result
 INFINITE = WIN + 1
 
-# The columns of `frames`. Of the LISTED actions, COUNT are to be tried.
-ALPHA, BETA, FIRST_ALPHA, DEPTH, BEST, BEST_ACTION, COUNT, TRIED, ACTION, STAGE = range(10)
-POSITION, KEY, MOVES, LINE_END, KILLER, IS_GUIDED, HAD_CHOICE, LISTED, TOP_RANKING = range(10, 19)
-# Of `status`. PLY is -1 between two iterations.
-ROW, PLY, NODES, ITERATION, SCORE, SALT, LOT, IS_BEGUN = range(8)
-UPPER, LOWER, EXACT = 1, 2, 3  # what a stored score is
+# How many times the game's `return_scale` still fits in a score.
+_ROOM_FOR_PAYOFFS, _ROOM_WITHOUT_BOUNDS = 2, 256
 _LEAST_SLOPE = 0.02
 _MOST_ENTRIES = 1 << 22  # 64 MB
 
 
-class Stack(NamedTuple):
-    """Scratch space for one search at a time, then its settings."""
+class Frame:
+    """A node on the path from the root."""
 
-    line: States
-    frames: IntTable  # [ply]
+    alpha: int
+    beta: int
+    first_alpha: int  # before any child raised it
+    depth: int  # whole moves that are still to be searched; 0 in quiescence
+    moves: int  # whole moves from the root
+    had_choice: int  # the move that led here was not forced, so it costs depth
+    position: int  # the position's hash, to find repetitions
+    key: int  # of the transposition table: the hash, with the draw clock if that matters
+    listed: int  # actions in this ply's row of `Stack.actions`
+    to_try: int  # how many of those were not pruned
+    tried: int
+    action: int  # the one that is being searched
+    stage: int  # how closely it is being searched
+    best_score: int
+    best_action: int
+    line_length: int  # of this ply's principal variation
+    killer: int  # the action that last caused a cutoff at this ply
+    is_guided: int  # the actions are ranked by the network's prior
+    top_ranking: int
+
+
+class Cursor:
+    """How far a search of several roots has come, so that it can go on after a pause."""
+
+    row: int  # the index of the root
+    is_begun: int
+    ply: int  # of the open node; -1 between two iterations
+    nodes: int
+    iteration: int  # the depth of the root
+    score: int  # the best of the root so far
+    salt: int  # hides the table's entries of earlier roots
+    tie_breaker: int
+
+
+class DepthSettings(NamedTuple):
+    """How a depth-first search looks ahead."""
+
+    heuristic_share: float = 0.0
+    """How much of each value comes from the game's `evaluate` and not from the network."""
+    margin: float = 0.0
+    """The weights are a softmax over the actions within this share of the game's `return_scale`
+    of the best value. With 0, the best action has all the weight."""
+    breadth: float = 0.0
+    """Actions that are more logits than this behind the network's best are pruned. 0 keeps all."""
+    most_depth: int = MOST_DEPTH
+    """The most whole moves to look ahead."""
+    is_selective: bool = True
+    """Without it nothing is reduced or cut short, and the value is that of plain minimax."""
+
+
+Frames = Annotated[Sequence[Frame], array_type(Frame)]
+Cursors = Annotated[Sequence[Cursor], array_type(Cursor)]
+
+
+class Stack(NamedTuple):
+    """Scratch space for one search at a time, and what it is run with."""
+
+    cursor: Cursors  # a single one
+    line: States  # [ply]
+    frames: Frames  # [ply]
     actions: IntTable  # [ply]: each with its ranking in the high bits
     variations: IntTable  # [ply]
     root_scores: Ints  # by action
-    history: IntTable  # [player, action]
+    history: IntTable  # [player, action]: the history heuristic
     table: IntTable  # the transposition table: a key, and what is known
-    status: Ints
-    endings: Bytes  # the solver's table
-
+    tablebase: Bytes  # the solver's endgame tablebase
     most_nodes: int
-    most_depth: int
-    is_selective: bool
-    heuristic_share: float
-    margin: float
-    lowest_value: float  # of a loss
-    breadth: float
+    settings: DepthSettings
+    returns: Returns
+    score_unit: float  # the score of a return of 1
 
     @classmethod
-    def reserve(cls, game: Game[Any], table_nodes: int, endings: Bytes, *settings: Any) -> Self:
-        """With a table that suits `table_nodes` positions; none for 0."""
+    def reserve(
+        cls,
+        game: Game[Any],
+        most_nodes: int,
+        table_nodes: int,
+        tablebase: Bytes,
+        settings: DepthSettings,
+    ) -> Self:
+        """Room for a search, with a table that suits `table_nodes` positions, or none for 0."""
         entries = min(1 << (2 * table_nodes).bit_length(), _MOST_ENTRIES) if table_nodes else 0
+        returns = Returns.of(game)
+        room = (
+            _ROOM_FOR_PAYOFFS
+            if np.isfinite(returns.highest - returns.lowest)
+            else _ROOM_WITHOUT_BOUNDS
+        )
         return cls(
-            game.allocate(MOST_PLIES + 1),
-            np.zeros((MOST_PLIES + 1, TOP_RANKING + 1), np.int64),
-            np.empty((MOST_PLIES + 1, game.num_actions), np.int64),
-            np.empty((MOST_PLIES + 1, LINE_LENGTH), np.int64),
-            np.empty(game.num_actions, np.int64),
-            np.empty((2, game.num_actions), np.int64),
-            np.zeros((entries, 2), np.int64),
-            np.zeros(IS_BEGUN + 1, np.int64),
-            endings,
-            *settings,
+            cursor=np.zeros_like(new_records(Cursor, 1)),
+            line=game.allocate(MOST_PLIES + 1),
+            frames=np.zeros_like(new_records(Frame, MOST_PLIES + 1)),
+            actions=np.empty((MOST_PLIES + 1, game.num_actions), np.int64),
+            variations=np.empty((MOST_PLIES + 1, LINE_LENGTH), np.int64),
+            root_scores=np.empty(game.num_actions, np.int64),
+            history=np.empty((2, game.num_actions), np.int64),
+            table=np.zeros((entries, 2), np.int64),
+            tablebase=tablebase,
+            most_nodes=most_nodes,
+            settings=settings,
+            returns=returns,
+            score_unit=UNIT / (room * returns.scale) if returns.has_payoffs else float(UNIT),
         )
 
 
 @rule
+def as_score(stack: Stack, value: float) -> int:
+    """A return as a score, which no faulty evaluation can make pass for a proof."""
+    score = value * stack.score_unit
+    return int(min(score, UNIT)) if score > -UNIT else -UNIT
+
+
+@rule
 def margin_below(stack: Stack, score: int) -> int:
-    """It narrows as values do near a win or a loss, so that a winner still tells moves apart."""
-    value, lowest = score / UNIT, stack.lowest_value
-    slope = 2 * (1 - value) * (value - lowest) / (1 - lowest)
-    return int(UNIT * stack.margin * max(slope, _LEAST_SLOPE))
+    """How far below the best `score` an action of the root still gets some weight.
 
-
-@rule
-def _slot(stack: Stack, key: int) -> Any:
-    return np.uint64(key & (len(stack.table) - 1))
-
-
-@rule
-def remember(stack: Stack, frame: Ints) -> None:
-    """Store a finished node. Proven results count their moves from it, not from the root."""
-    score = frame[BEST]
-    kind = LOWER if score >= frame[BETA] else UPPER if score <= frame[FIRST_ALPHA] else EXACT
-    score += frame[MOVES] * ((score > SURE) - (score < -SURE))
-    slot = _slot(stack, frame[KEY])
-    stack.table[slot, 0] = frame[KEY] ^ stack.status[SALT]
-    stack.table[slot, 1] = score << 32 | (frame[BEST_ACTION] + 1) << 10 | frame[DEPTH] << 2 | kind
-
-
-@rule
-def recall(stack: Stack, key: int, moves: int) -> tuple[int, int, int, int]:
-    """The kind (0 if unknown), depth, action and score. The salt hides earlier searches."""
-    slot = _slot(stack, key)
-    entry = stack.table[slot, 1] if stack.table[slot, 0] == key ^ stack.status[SALT] else 0
-    score = entry >> 32
-    score -= moves * ((score > SURE) - (score < -SURE))
-    return entry & 3, entry >> 2 & 0xFF, (entry >> 10 & 0x3FFFFF) - 1, score
+    It narrows near a win or a loss, as values do, so that a winner still tells moves apart.
+    """
+    returns, slope = stack.returns, 1.0
+    if not returns.has_payoffs:
+        value = score / UNIT
+        slope = 2 * (1 - value) * (value - returns.lowest) / (1 - returns.lowest)
+    return int(stack.score_unit * returns.scale * stack.settings.margin * max(slope, _LEAST_SLOPE))

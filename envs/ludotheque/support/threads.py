@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ludotheque.support.interrupts import check_interrupt, stopped_by
 from ludotheque.support.options import whole_number
 
-MAX_THREADS = 1024
+MAX_THREADS = 256
 _SLICE_SECONDS = 0.005  # a slice of rows grows until it takes this long
 _WAKE_SECONDS = 0.1  # on Windows, only a timed wait hears Ctrl-C
 
@@ -61,6 +61,9 @@ class Threads:
 
     def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
         """`function` of each of the `items`, in order, with few results held at a time."""
+        if self.count == 1:
+            yield from map(function, items)
+            return
         pending: deque[Future[Value]] = deque()
         for item in items:
             pending.append(self._submit(function, item))

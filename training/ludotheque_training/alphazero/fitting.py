@@ -15,7 +15,7 @@ from ludotheque.networks.base import NotFiniteError
 from ludotheque_training.alphazero.gradient import add_gradient
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import Examples
-from ludotheque_training.alphazero.settings import AlphaZero
+from ludotheque_training.run.alphazero_settings import AlphaZero
 
 _WEIGHTS, _OPTIMISER = "network.safetensors", "optimiser.safetensors"
 _ILLEGAL_LOGIT = -1e4
@@ -53,7 +53,12 @@ class Fitter:
     """A `network` on its `device`, with AdamW. On a processor it may use so many `threads`."""
 
     def __init__(
-        self, network: nn.Module, device: torch.device, settings: AlphaZero, threads: int
+        self,
+        network: nn.Module,
+        device: torch.device,
+        settings: AlphaZero,
+        threads: int,
+        return_scale: float = 1.0,
     ) -> None:
         self.network, self._device, self._settings = network.to(device), device, settings
         self._optimiser = torch.optim.AdamW(
@@ -62,6 +67,7 @@ class Fitter:
             weight_decay=settings.weight_decay,
             fused=device.type in ("cpu", "cuda"),
         )
+        self._return_scale = return_scale
         self._sparsity = settings.sparsity / settings.trunk[0]
         self._workspaces = []
         if isinstance(network, Perceptron) and device.type == "cpu":
@@ -69,12 +75,16 @@ class Fitter:
             self._workers = Workers(threads, _SHARDS)
 
     def by_autograd(self, batch: Examples) -> tuple[float, float]:
-        """Set the network's gradient for this `batch`. Gives the policy's loss and the value's."""
+        """Set the network's gradient for this `batch`. It gives the two losses."""
         observations, weights, targets = (torch.from_numpy(each).to(self._device) for each in batch)
         self.network.train()
         logits, values, *first_layer = self.network(observations.float())
         loss, policy_loss = _policy_loss(logits, weights, self._settings.conviction)
-        for_values, value_loss = _value_loss(values, targets, isinstance(self.network, Perceptron))
+        if isinstance(self.network, Perceptron):
+            for_values, value_loss = _value_loss(values, targets, self.network.is_squashed)
+        else:  # a module's values are in the game's own units
+            scale = self._return_scale
+            for_values, value_loss = _value_loss(values / scale, targets / scale, False)
         loss += self._settings.value_weight * for_values
         for units in first_layer:
             loss += self._sparsity * units.sum(dim=1).mean()
@@ -103,9 +113,9 @@ class Fitter:
         return total.losses[0] / len(batch.values), total.losses[1] / len(batch.values)
 
     def step(self, batch: Examples, learning_rate: float) -> tuple[float, float]:
-        """One step of the optimiser. Gives the two losses before it."""
+        """One step of the optimiser. It gives the two losses before it."""
         if isinstance(self.network, Perceptron):
-            batch = batch._replace(values=self.network.stretched(batch.values))
+            batch = batch._replace(values=self.network.as_targets(batch.values))
         found = self.by_kernel(batch) if self._workspaces else self.by_autograd(batch)
         if not math.isfinite(sum(found)):
             raise NotFiniteError("the loss is not finite")

@@ -12,6 +12,7 @@ import numpy as np
 from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import Bytes, Float32s, Float32Table, Floats, Ints, IntTable, rule
 from ludotheque.jit.compiler import unsigned_range as span
+from ludotheque.jit.exponential import quick_exp
 from ludotheque.jit.vectors import (
     BLOCK,
     dot,
@@ -22,7 +23,6 @@ from ludotheque.jit.vectors import (
     store_block,
     store_rectified,
 )  # fmt: skip
-from ludotheque.search.tree import quick_exp
 
 # A row of `layers`. The first stands for the observation, and the last two are the outputs.
 SOURCE, AT, WIDTH, WEIGHTS_AT, BIASES_AT = range(5)
@@ -43,6 +43,7 @@ class Workspace(NamedTuple):
     shares: Floats  # the policy's, then the target's
     constants: Float32s
     losses: Floats  # the policy's and the value's, summed
+    is_squashed: bool  # the values pass through a tanh
 
 
 @rule
@@ -127,7 +128,7 @@ def _output(work: Workspace, layer: Ints, index: int) -> float:
 
 
 @rule
-def _blame(work: Workspace, layer: Ints, index: int, error: float) -> None:
+def _pass_back(work: Workspace, layer: Ints, index: int, error: float) -> None:
     """Pass back the loss's derivative for one output."""
     at, width = work.layers[layer[SOURCE], AT], work.layers[layer[SOURCE], WIDTH]
     row = layer[WEIGHTS_AT] + index * width
@@ -162,7 +163,7 @@ def _policy_loss(
         action = work.active[at + rank]
         error = work.shares[rank] / total - wanted[rank] / wanted_total
         if abs(error) > 1e-7:  # smaller ones would breed subnormal floats, which are slow
-            _blame(work, layer, action, scale * error)
+            _pass_back(work, layer, action, scale * error)
 
 
 def add_gradient(
@@ -176,7 +177,10 @@ def add_gradient(
     sparsity: float,
     conviction: float,
 ) -> None:
-    """Of these rows of a batch. `observations` and `targets` are flat, with 64 bytes to spare."""
+    """Add the gradient of these rows of a batch.
+
+    `observations` and `targets` are flat, with 64 bytes to spare.
+    """
     layers, scale = work.layers, 1 / len(values)
     entries, hidden, head = layers[0, WIDTH], len(layers) + VALUE_LAYER, layers[VALUE_LAYER]
     for row in range(first, last):
@@ -184,10 +188,10 @@ def add_gradient(
         for index in range(1, hidden):
             _forward(work, index)
         for seat in range(head[WIDTH]):
-            value = math.tanh(_output(work, head, seat))
-            miss = value - values[row, seat]
+            value = _output(work, head, seat)
+            miss = (math.tanh(value) if work.is_squashed else value) - values[row, seat]
             work.losses[1] += miss * miss / head[WIDTH]
-            _blame(work, head, seat, scale * 2 * value_weight * miss / head[WIDTH])
+            _pass_back(work, head, seat, scale * 2 * value_weight * miss / head[WIDTH])
         _policy_loss(work, targets, row * layers[POLICY_LAYER, WIDTH], scale, conviction)
         for index in range(hidden - 1, 0, -1):
             penalty = np.float32(scale * sparsity * (index == 1))

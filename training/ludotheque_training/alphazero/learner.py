@@ -4,19 +4,18 @@ import math
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from ludotheque.agents.searching import make_search
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.search.alphabeta import AlphaBetaSearch
+from ludotheque.networks.values import ValueMeaning
 from ludotheque.search.gumbel import TreeSearch
+from ludotheque.search.spec import make_search
 from ludotheque.support.errors import InputError
-from ludotheque_training.alphazero.dealing import Games, Starts
 from ludotheque_training.alphazero.fitting import Fitter
+from ludotheque_training.alphazero.games import Games, Starts
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import ReplayBuffer, joined
 from ludotheque_training.alphazero.selfplay import Round
@@ -40,8 +39,15 @@ class AlphaZeroLearner(Learner):
     def __init__(self, config: Config, folder: Path, address: str | None = None) -> None:
         super().__init__(config, folder, address)
         game, settings = self._game, self._settings = game_of(config), config.alphazero
-        if game.has_shaping:
+        if game.type.has_shaping:
             raise InputError("options.reward: alphazero learns from results alone; use sparse")
+        self._is_one_sided = ValueMeaning.learnt(game, settings.teacher).is_one_sided
+        is_enough = game.solo or game.type.is_zero_sum or self._is_one_sided
+        if config.network.module and not is_enough:
+            raise InputError(
+                f"network.module: a module gives one value, and the payoffs of {game.name} do not "
+                "add up to zero, so they need one for each player; use the default network"
+            )
         torch.manual_seed(config.seed)
         self._network = (
             build_module(config, game) if config.network.module else Perceptron(game, settings)
@@ -49,7 +55,8 @@ class AlphaZeroLearner(Learner):
         self._value_count = (
             self._network.value_count if isinstance(self._network, Perceptron) else 1
         )
-        self._fitter = Fitter(self._network, check_device(config.device), settings, config.threads)
+        device, scale = check_device(config.device), game.type.return_scale
+        self._fitter = Fitter(self._network, device, settings, config.threads, scale)
         self._buffer = ReplayBuffer(game, settings.buffer, self._value_count)
         self._templates = np.concatenate(
             [game_of(config, each.options).template for each in config.starts]
@@ -84,28 +91,25 @@ class AlphaZeroLearner(Learner):
         settings, starts = self._settings, self.config.starts
         search = make_search(self._game, self.policy(), settings.teacher, settings.endings)
         share = max(1 - (self._finished + 1) / (self._heuristic_games + 1), 0) ** 2
-        if isinstance(search, AlphaBetaSearch):
-            search = replace(
-                search,
-                heuristic_share=share,
-                margin=settings.margin,
-                most_depth=settings.depth,
-                breadth=settings.breadth,
-            )
-        else:
-            assert isinstance(search, TreeSearch)
-            search = replace(
-                search,
+        if isinstance(search, TreeSearch):
+            search = search.with_settings(
                 heuristic_share=share,
                 preference_share=share,
                 gumbel_scale=1.0,
                 prior_weight=settings.prior_weight,
             )
+        else:
+            search = search.with_settings(
+                heuristic_share=share,
+                margin=settings.margin,
+                most_depth=settings.depth,
+                breadth=settings.breadth,
+            )
         nodes = round(value_at([*map(float, settings.nodes)], progress))
         running = np.cumsum([value_at(each.weight, progress) + 1e-12 for each in starts])
         opening_moves = np.array([each.opening_moves for each in starts], np.int64)
         curriculum = Starts(self._templates, running / running[-1], opening_moves)
-        return Round(search, nodes, self._value_count, settings, curriculum)
+        return Round(search, nodes, self._value_count, self._is_one_sided, settings, curriculum)
 
     def update(self, progress: float) -> Update:
         settings, began = self._settings, time.perf_counter()

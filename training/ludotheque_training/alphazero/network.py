@@ -12,6 +12,7 @@ from ludotheque.jit.compiler import Float32Table
 from ludotheque.jit.vectors import BLOCK, aligned
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.policy import Policy
+from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError
 from ludotheque_training.alphazero.gradient import (
     AT,
@@ -23,7 +24,7 @@ from ludotheque_training.alphazero.gradient import (
     WIDTH,
     Workspace,
 )  # fmt: skip
-from ludotheque_training.alphazero.settings import AlphaZero
+from ludotheque_training.run.alphazero_settings import AlphaZero
 
 
 def _padded(size: int) -> int:
@@ -39,9 +40,11 @@ class Perceptron(nn.Module):
     def __init__(self, game: Game[Any], settings: AlphaZero) -> None:
         super().__init__()
         self._game = game
-        # With two players one value is the other's opposite; a one-sided search knows no other.
-        is_one_sided = game.type.has_secrets or settings.teacher == "alphabeta"
-        self.value_count = 1 if game.players <= 2 or is_one_sided else game.players
+        self._meaning = ValueMeaning.learnt(game, settings.teacher)
+        is_opposite = game.players == 2 and game.type.is_zero_sum
+        self.value_count = 1 if is_opposite or self._meaning.is_one_sided else game.players
+        # Wins and losses are learnt through a tanh. Payoffs may have no bounds, so they are not.
+        self.is_squashed = not game.type.has_payoffs
         self._lowest_value = -1.0 if game.solo else game.type.min_return
         self._rows, self._widths, self._size = (
             [[0, 0, game.observation_size, 0, 0]],
@@ -82,15 +85,19 @@ class Perceptron(nn.Module):
         return weight[:width, : self._widths[row[SOURCE]]], self.weights[row[BIASES_AT] :][:width]
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits, values before their tanh, and the first layer's units, for `observations`."""
+        """The logits, the unscaled values and the first layer's units, for `observations`."""
         units = [observations]
         for index, row in enumerate(self._rows[1:], 1):
-            sums = nn.functional.linear(units[row[SOURCE]], *self._layer(index))
+            weight, bias = self._layer(index)
+            # On mps, torch 2.8 misreads weights that are strided.
+            sums = nn.functional.linear(units[row[SOURCE]], weight.contiguous(), bias)
             units.append(sums if index >= len(self._rows) + VALUE_LAYER else sums.relu())
         return units[POLICY_LAYER], units[VALUE_LAYER], units[1]
 
-    def stretched(self, values: Float32Table) -> Float32Table:
-        """These `values` as its tanh should give them: a loss is -1 however many play."""
+    def as_targets(self, values: Float32Table) -> Float32Table:
+        """These `values` on the scale of its head, where a loss is -1 however many play."""
+        if not self.is_squashed:
+            return values / self._game.type.return_scale
         lowest = self._lowest_value
         return ((2 * values - (1 + lowest)) / (1 - lowest)).clip(-1, 1)
 
@@ -108,6 +115,7 @@ class Perceptron(nn.Module):
             np.zeros(2 * self._game.num_actions),
             np.array([1, 0, 0], np.float32),
             np.zeros(2),
+            self.is_squashed,
         )
 
     def export(self) -> Policy:
@@ -121,7 +129,12 @@ class Perceptron(nn.Module):
             for part in self._parts
         )
         trained_on = game.name, game.changed_options(), game.version
-        return Policy(*trained_on, "relu", actor, critic, None, trunk, self._lowest_value)
+        for array in critic[-1]:
+            array *= game.type.return_scale
+        lowest = self._lowest_value if self.is_squashed else None
+        return Policy(
+            *trained_on, "relu", actor, critic, None, trunk, lowest, declared_values=self._meaning
+        )
 
     def take_weights(self, policy: TrainedPolicy) -> None:
         """Become `policy`, which must have the same widths."""
@@ -140,3 +153,5 @@ class Perceptron(nn.Module):
             for index, arrays in zip(chain(*self._parts), chain(*given), strict=True):
                 for view, array in zip(self._layer(index), arrays, strict=True):
                     view.copy_(torch.from_numpy(array))
+            for view in self._layer(self._parts[-1][-1]):
+                view /= self._game.type.return_scale

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.core import arrays
-from ludotheque.core.chance import fractions
+from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Float32Table, Ints
-from ludotheque.search.alphabeta import AlphaBetaSearch
 from ludotheque.search.base import Search
-from ludotheque_training.alphazero.dealing import Games, Starts, advance
+from ludotheque.search.deepening import DeepeningSearch
+from ludotheque_training.alphazero.games import Games, Starts, advance
 from ludotheque_training.alphazero.replay import Examples
-from ludotheque_training.alphazero.settings import AlphaZero
+from ludotheque_training.run.alphazero_settings import AlphaZero
 
-_FORCED_SHARE = 8  # with dice, a forced action is still valued, by this much smaller a search
+_FORCED_SHARE = 8  # with chance, a forced action is valued too, by this much smaller a search
 
 
 class Played(NamedTuple):
@@ -32,13 +32,13 @@ class _Step(NamedTuple):
     """One action in each game. Stacked, each has the game first and the time second."""
 
     observations: NDArray[np.uint8]  # packed
-    afterwards: NDArray[np.uint8]  # with secrets: what the mover saw next
+    afterwards: NDArray[np.uint8]  # for one-sided values: what the mover saw next
     weights: NDArray[np.uint8]
     movers: Ints
     values: Float32Table  # by seat
     has_choice: NDArray[np.bool_]
     strayed: NDArray[np.bool_]  # the action was random, so what followed says nothing of the values
-    results: Float32Table
+    rewards: Float32Table  # by seat; NaN if the game was given up
     ended: Ints
     moves: Ints
 
@@ -46,15 +46,16 @@ class _Step(NamedTuple):
 def lambda_returns(
     values: Float32Table, known: NDArray[np.bool_], steps: _Step, discount: float, td_lambda: float
 ) -> tuple[Float32Table, Float32Table]:
-    """[game, time, seat]: the return before each action, and after it. NaN where there is none yet.
+    """The λ-return before each action and after it, as [game, time, seat].
 
-    `values` count where they are `known`. The `discount` is for one whole move.
+    It is NaN where there is none yet. The searches' `values` count where they are `known`, and the
+    `discount` is for one whole move.
     """
     before, after = np.empty_like(values), np.empty_like(values)
     following = np.full_like(values[:, 0], np.nan)
     for time in reversed(range(values.shape[1])):
-        following = np.where(steps.ended[:, time, None] > 0, steps.results[:, time], following)
-        after[:, time] = following
+        after[:, time] = np.where(steps.ended[:, time, None] > 0, 0, following)
+        following = steps.rewards[:, time] + after[:, time]
         is_cut = np.isnan(following) | steps.strayed[:, time, None]
         mixed = np.where(
             is_cut, values[:, time], (1 - td_lambda) * values[:, time] + td_lambda * following
@@ -64,12 +65,6 @@ def lambda_returns(
     return before, after
 
 
-def _drawn(weights: NDArray[Any], lots: NDArray[np.float64]) -> Ints:
-    running = weights.cumsum(axis=1, dtype=np.float32)
-    drawn: Ints = (running > (lots * running[:, -1] * (1 - 1e-6))[:, None]).argmax(axis=1)
-    return drawn
-
-
 @dataclass(frozen=True)
 class Round:
     """All that a thread or a worker needs to play its share of the games."""
@@ -77,6 +72,7 @@ class Round:
     search: Search
     nodes: int
     value_count: int
+    is_one_sided: bool  # as in `ValueMeaning`
     settings: AlphaZero
     starts: Starts
 
@@ -84,16 +80,6 @@ class Round:
     def game(self) -> Game[Any]:
         """The game that is played."""
         return self.search.game
-
-    @property
-    def is_alphabeta(self) -> bool:
-        """Then an action is drawn from the weights. Gumbel search's own is a sample already."""
-        return isinstance(self.search, AlphaBetaSearch)
-
-    @property
-    def is_one_sided(self) -> bool:
-        """Whether a search knows the value for the searcher alone, and sees only as they do."""
-        return self.game.type.has_secrets or (self.is_alphabeta and self.game.players > 2)
 
     def play(self, games: Games) -> Played:
         """Play `horizon` actions in copies of these `games`."""
@@ -105,7 +91,7 @@ class Round:
 
     def _advance(self, games: Games, actions: Ints) -> tuple[Float32Table, Ints, Ints]:
         game = self.game
-        results = np.zeros((len(actions), game.players), np.float32)
+        rewards = np.zeros((len(actions), game.players), np.float32)
         ended, moves = np.zeros((2, len(actions)), np.int64)
         game.kernels[advance](
             games,
@@ -113,11 +99,12 @@ class Round:
             actions,
             not game.type.has_chance_or_secrets,
             self.settings.patience,
-            results,
+            game.type.has_payoffs,
+            rewards,
             ended,
             moves,
         )
-        return results, ended, moves
+        return rewards, ended, moves
 
     def _step(self, games: Games) -> _Step:
         game, (states, rngs, *_) = self.game, games
@@ -129,18 +116,16 @@ class Round:
         values = np.empty((len(rows), game.players), np.float32)
         for chosen, nodes in ((has_choice, self.nodes), (~has_choice, self.nodes // _FORCED_SHARE)):
             if chosen.any():
-                found = self.search.run(states, rows[chosen], rngs, max(nodes, 1))
-                actions[chosen], weights[chosen], values[chosen] = found[:3]
+                output = self.search.run(states, rows[chosen], rngs, max(nodes, 1))
+                actions[chosen], weights[chosen], values[chosen] = output[:3]
 
-        lots, strayed = (
-            fractions(rngs, rows),
-            fractions(rngs, rows) < self.settings.exploration,
-        )
-        if self.is_alphabeta:
+        uniforms = fractions(rngs, rows)
+        strayed = fractions(rngs, rows) < self.settings.exploration
+        if isinstance(self.search, DeepeningSearch):  # Gumbel search's action is a sample already
             unsure = np.flatnonzero(weights[rows, actions] < 1)
-            actions[unsure] = _drawn(weights[unsure], lots[unsure])
+            actions[unsure] = weighted_choice(weights[unsure], uniforms[unsure])
         strayed &= has_choice
-        actions[strayed] = _drawn(masks[strayed], lots[strayed])
+        actions[strayed] = weighted_choice(masks[strayed], uniforms[strayed])
         outcome = self._advance(games, actions)
         later = arrays.observe(game, states, rows, movers)[0] if self.is_one_sided else masks[:, :0]
         before, after = (np.packbits(each, axis=1) for each in (observations, later))
@@ -159,7 +144,7 @@ class Round:
         if not self.is_one_sided:
             columns = steps.observations, steps.weights, before
             return Examples._make(column.reshape(-1, column.shape[-1]) for column in columns)
-        # A search values what follows its action through the searcher's eyes: teach that too.
+        # A search values what follows its action from the searcher's view, so teach that too.
         is_leaf = (steps.ended == 0) & (steps.moves > 0) & ~np.isnan(after[..., 0])
         kept = np.hstack([steps.has_choice, is_leaf])
         return Examples(

@@ -1,16 +1,13 @@
 """Where self-play runs: on this machine's threads, or on a Ray cluster."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
 from itertools import pairwise
 from typing import Protocol
 
 from ludotheque.support.errors import import_extra
-from ludotheque.support.interrupts import stopped_by
-from ludotheque_training.alphazero.dealing import Games
+from ludotheque.support.threads import Threads
+from ludotheque_training.alphazero.games import Games
 from ludotheque_training.alphazero.selfplay import Played, Round
 
 
@@ -28,20 +25,9 @@ def _shares(games: Games, count: int) -> list[Games]:
 
 @contextmanager
 def on_threads(threads: int) -> Iterator[Spread]:
-    """So many `threads`, the caller's among them. The searches let go of the GIL."""
-    abandoned = threading.Event()
-
-    def spread(work: Round, games: Games) -> list[Played]:
-        own, *others = _shares(games, threads)
-        with stopped_by(abandoned):
-            waiting = [pool.submit(copy_context().run, work.play, share) for share in others]
-        return [work.play(own), *(each.result() for each in waiting)]
-
-    with ThreadPoolExecutor(threads, "ludotheque-self-play") as pool:
-        try:
-            yield spread
-        finally:
-            abandoned.set()
+    """A share for each of so many `threads`. The searches let go of the GIL."""
+    with Threads(threads) as pool:
+        yield lambda work, games: list(pool.map(work.play, _shares(games, threads)))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from torch import nn
 from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.policy import Layers, LocalNetwork, Policy
+from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError
 from ludotheque_training.ppo.policies import linear_layers
 
@@ -28,7 +29,11 @@ def export_policy(model: MaskablePPO, game: Game[Any]) -> Policy:
     if scorer := getattr(model.policy, "local", None):
         places = scorer.places.numpy(force=True).copy()
         local = LocalNetwork(scorer.windows, places, _copied(scorer.layers))
-    return Policy(game.name, game.changed_options(), game.version, activation, actor, critic, local)
+    trained_on, meaning = (
+        (game.name, game.changed_options(), game.version),
+        ValueMeaning.learnt(game, None),
+    )
+    return Policy(*trained_on, activation, actor, critic, local, declared_values=meaning)
 
 
 def _outline(policy: TrainedPolicy) -> str:

@@ -7,6 +7,7 @@ from torch import nn
 from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.module import ModulePolicy, make_module
+from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError
 from ludotheque_training.run.settings import Config
 
@@ -21,7 +22,9 @@ def export_module(module: nn.Module, config: Config, game: Game[Any]) -> ModuleP
     """A copy of a `module` that `build_module` made of `config` and `game`, on the same device."""
     assert config.network.module
     name, arguments = config.network.module, config.network.arguments
-    policy = ModulePolicy.of(game, name, arguments, module.state_dict(), config.algorithm != "ppo")
+    teacher = config.alphazero.teacher if config.algorithm == "alphazero" else None
+    meaning = ValueMeaning.learnt(game, teacher)
+    policy = ModulePolicy.of(game, name, arguments, module.state_dict(), meaning)
     policy.network.to(next(module.parameters()).device)
     return policy
 

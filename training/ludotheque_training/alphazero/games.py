@@ -7,14 +7,14 @@ import numpy as np
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, draw_from, generators
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Float32Table, Floats, Ints, States, rule
+from ludotheque.core.outcome import utility
+from ludotheque.jit.compiler import Float32s, Float32Table, Floats, Ints, States, rule
 from ludotheque.jit.fields import PLAYING, Fields
-from ludotheque.search.leaves import leaf_value
 from ludotheque.search.simulation import apply_action
 
 _LONGEST_GAME = 3000  # choices; a game with no cap of its own is given up then
 _MOST_UNCHOSEN = 2000  # actions in a row that the learner does not choose
-_LOTS = 1 << 30
+_UNIFORM_STEPS = 1 << 30
 
 
 class Starts(NamedTuple):
@@ -26,7 +26,7 @@ class Starts(NamedTuple):
 
 
 class Games(NamedTuple):
-    """Games in progress. Each has its own lots, so it plays the same on any thread or machine."""
+    """Games in progress. Each has its own generator, so it plays the same wherever it runs."""
 
     states: States
     rngs: Ints
@@ -51,12 +51,22 @@ def _is_given_up(games: Games, row: int, patience: int) -> bool:
 
 @rule
 def _start(state: Fields, starts: Starts, rngs: Ints, row: int) -> int:
-    """Gives how many random moves are to follow."""
-    lot, index = draw_from(rngs, row, _LOTS) / _LOTS, 0
-    while index + 1 < len(starts.templates) and lot >= starts.running_chances[index]:
+    """Draw a start from the curriculum. Give how many random moves are to follow it."""
+    uniform, index = draw_from(rngs, row, _UNIFORM_STEPS) / _UNIFORM_STEPS, 0
+    while index + 1 < len(starts.templates) and uniform >= starts.running_chances[index]:
         index += 1
     flow.start(state, starts.templates[index])
     return int(starts.opening_moves[index])
+
+
+@rule
+def _play(state: Fields, action: int, has_payoffs: bool, rewards: Float32s, counts: bool) -> None:
+    """Play an action and, if it `counts`, add what it pays each seat to `rewards`."""
+    for seat in range(state.players if counts else 0):
+        rewards[seat] -= utility(state, seat, has_payoffs)
+    apply_action(state, action)
+    for seat in range(state.players if counts else 0):
+        rewards[seat] += utility(state, seat, has_payoffs)
 
 
 def advance(
@@ -65,15 +75,15 @@ def advance(
     actions: Ints,
     skips_forced: bool,
     patience: int,
-    results: Float32Table,
+    has_payoffs: bool,
+    rewards: Float32Table,
     ended: Ints,
     moves: Ints,
 ) -> None:
     """Play an action in each game, or none for NO_ACTION, and go on to the next choice.
 
-    Where a game ends, `ended` gets its length and `results` its worth for each seat, or NaN if
-    it was given up. `moves` counts
-    the whole moves that the game went on for.
+    `rewards` gets what each seat was paid meanwhile, or NaN if the game was given up, and `moves`
+    how many whole moves were made. Where a game ends, `ended` gets its length.
     """
     for row in range(len(actions)):
         state, action = games.states[row], actions[row]
@@ -82,7 +92,7 @@ def advance(
         while True:
             if action != flow.NO_ACTION:
                 clock = rules.moves_left(state)
-                apply_action(state, action)
+                _play(state, action, has_payoffs, rewards[row], is_same_game)
                 if rules.moves_left(state) > clock:
                     games.stalls[row] = 0
                 games.stalls[row] += games.stalls[row] >= 0 and rules.moves_left(state) < clock
@@ -92,10 +102,8 @@ def advance(
             if state.status != PLAYING or _is_given_up(games, row, patience):
                 if is_same_game:
                     ended[row] = games.lengths[row]
-                    for seat in range(state.players):
-                        results[row, seat] = (
-                            np.nan if state.status == PLAYING else leaf_value(state, seat, False)
-                        )
+                    for seat in range(state.players if state.status == PLAYING else 0):
+                        rewards[row, seat] = np.nan
                 is_same_game, games.lengths[row], games.stalls[row] = False, 0, -1
                 opening = _start(state, starts, games.rngs, row)
             is_forced = skips_forced and flow.count_legal(state) == 1

@@ -1,0 +1,188 @@
+"""Iterative deepening within a budget, which alpha-beta and the forecasting search share."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ludotheque.core import flow
+from ludotheque.core.chance import scramble, split
+from ludotheque.core.game import Game
+from ludotheque.core.outcome import utility
+from ludotheque.jit.compiler import Ints, States, rule
+from ludotheque.jit.fields import Fields
+from ludotheque.networks.compiled import Network
+from ludotheque.networks.packing import no_network, with_own_scratch
+from ludotheque.search import negamax, ordering, transpositions
+from ludotheque.search.base import LINE_LENGTH, Search, SearchOutput, in_slices
+from ludotheque.search.stack import (
+    INFINITE,
+    MOST_PLIES,
+    SURE,
+    WIN,
+    DepthSettings,
+    Stack,
+    margin_below,
+)
+from ludotheque.solving.solver import Solver
+
+MOST_NODES = 10_000_000_000
+_NODES_A_SECOND = 2_000_000  # roughly, to size the table of a search by the clock
+_MARGIN_IN_TEMPERATURES = 3.0
+
+
+@rule
+def _begin(stack: Stack, state: Fields, tie_breaker: int) -> None:
+    flow.copy_state(stack.line[0], state)
+    cursor = stack.cursor[0]
+    cursor.salt, cursor.tie_breaker = scramble(cursor.row + 1), tie_breaker
+    cursor.nodes = cursor.iteration = 0
+    cursor.ply, cursor.is_begun = -1, True
+    for action in range(len(stack.root_scores)):
+        stack.root_scores[action] = -INFINITE
+        stack.history[0, action] = stack.history[1, action] = 0
+    for ply in range(MOST_PLIES):
+        stack.frames[ply].killer = flow.NO_ACTION
+
+
+@rule
+def _begin_iteration(stack: Stack, output: SearchOutput) -> int:
+    """Set the root for one more move of depth. Give the action to try first."""
+    cursor, root = stack.cursor[0], stack.frames[0]
+    first = output.actions[cursor.row] if cursor.iteration else flow.NO_ACTION
+    cursor.iteration += 1
+    root.alpha, root.beta, root.depth, root.moves = -INFINITE, INFINITE, cursor.iteration, 0
+    return first
+
+
+@rule
+def _keep_best(stack: Stack, output: SearchOutput) -> None:
+    """The best action so far stands even if the budget ends within this iteration."""
+    cursor, root = stack.cursor[0], stack.frames[0]
+    output.actions[cursor.row], cursor.score = root.action, root.best_score
+    for place in range(LINE_LENGTH):
+        is_known = place < root.line_length
+        output.lines[cursor.row, place] = stack.variations[0, place] if is_known else flow.NO_ACTION
+
+
+@rule
+def _report(stack: Stack, output: SearchOutput) -> None:
+    cursor, root, returns = stack.cursor[0], stack.line[0], stack.returns
+    row, score, players = cursor.row, cursor.score, output.values.shape[1]
+    value = score / stack.score_unit
+    if not returns.has_payoffs:  # proofs score beyond every value
+        value = min(max(value, returns.lowest), returns.highest)
+    for seat in range(players):
+        total = value if seat == root.player else -value / (players - 1)
+        output.values[row, seat] = total - utility(root, seat, returns.has_payoffs)
+    output.nodes[row] = cursor.nodes
+    stack.root_scores[output.actions[row]], total = score, 0.0
+    margin = margin_below(stack, score)
+    for action in range(len(stack.root_scores)):
+        behind = max(score - stack.root_scores[action], 0)
+        if action == output.actions[row] or (behind < margin and abs(score) < SURE):
+            weight = math.exp(-_MARGIN_IN_TEMPERATURES * behind / max(margin, 1))
+            output.weights[row, action] = weight
+            total += weight
+    for action in range(len(stack.root_scores)):
+        output.weights[row, action] /= total
+    cursor.row += 1
+    cursor.is_begun = False
+
+
+@rule
+def _is_settled(stack: Stack) -> bool:
+    """Whether a deeper iteration would be of no use."""
+    depth, settings = stack.cursor[0].iteration, stack.settings
+    is_proven = settings.is_selective and depth > 0 and WIN - abs(stack.cursor[0].score) <= depth
+    return is_proven or depth == settings.most_depth
+
+
+def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Callable[..., bool]:
+    """The kernel of a search that opens its nodes with the rule `open_node`.
+
+    `open_node(stack, network, ply, first)` gives the mover's score if the node needs no child, and
+    otherwise OPEN. `first` is the action to try first, if one is known.
+    """
+
+    def advance(
+        states: States,
+        rows: Ints,
+        rngs: Ints,
+        stack: Stack,
+        network: Network,
+        output: SearchOutput,
+        work: int,
+    ) -> bool:
+        """Search the rows in turn, for `work` steps. Give whether all are done."""
+        cursor = stack.cursor[0]
+        for _ in range(work):
+            if not cursor.is_begun:
+                if cursor.row == len(rows):
+                    break
+                _begin(stack, states[rows[cursor.row]], split(rngs, rows[cursor.row]))
+            ply, first = cursor.ply, flow.NO_ACTION
+            if _is_settled(stack) if ply < 0 else cursor.nodes >= stack.most_nodes:
+                _report(stack, output)
+                continue
+            if ply < 0 or negamax.has_child_to_try(stack, ply):
+                if ply < 0:
+                    first = _begin_iteration(stack, output)
+                else:
+                    negamax.enter_child(stack, ply)
+                score = open_node(stack, network, ply + 1, first)
+                if score == negamax.OPEN:
+                    if not cursor.nodes:  # in case the budget ends before any child does
+                        output.actions[cursor.row] = ordering.take_next(stack, 0)[0]
+                    cursor.ply += 1
+                    continue
+            else:
+                frame = stack.frames[ply]
+                if frame.depth and len(stack.table):
+                    transpositions.store(stack, frame)
+                score = frame.best_score
+                ply = cursor.ply = ply - 1
+            if ply >= 0 and negamax.take_score(stack, ply, score) and not ply:
+                _keep_best(stack, output)
+        return cursor.row == len(rows)
+
+    return advance
+
+
+@dataclass(frozen=True)
+class DeepeningSearch(Search):
+    """With no `network`, the heuristic share must be 1. A `solver` lends its endgame tablebase."""
+
+    kernel: ClassVar[Any]  # from `deepening_kernel`
+
+    game: Game[Any]
+    settings: DepthSettings = field(default_factory=DepthSettings)
+    network: Network = field(default_factory=no_network)
+    solver: Solver | None = None
+    uses_table: bool = True
+    most_nodes = MOST_NODES
+
+    def _search(
+        self, states: States, rows: Ints, rngs: Ints, nodes: int, seconds: float
+    ) -> SearchOutput:
+        expected = int(min(nodes, seconds * _NODES_A_SECOND + 1)) if self.uses_table else 0
+        tablebase = self.solver.search_table() if self.solver else np.zeros(0, np.int8)
+        stack = Stack.reserve(self.game, nodes, expected, tablebase, self.settings)
+        output, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[self.kernel]
+        network = with_own_scratch(self.network)
+
+        def go_on(work: int) -> bool:
+            return bool(advance(states, rows, rngs, stack, network, output, work))
+
+        if not in_slices(go_on, seconds):
+            stack = stack._replace(most_nodes=0)
+            in_slices(go_on)
+        return output
+
+    def run(self, states: States, rows: Ints, rngs: Ints, nodes: int) -> SearchOutput:
+        return self._search(states, rows, rngs, nodes, math.inf)
+
+    def run_for(self, states: States, rows: Ints, rngs: Ints, seconds: float) -> SearchOutput:
+        return self._search(states, rows, rngs, MOST_NODES, seconds)

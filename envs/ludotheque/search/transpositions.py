@@ -1,0 +1,36 @@
+"""The transposition table. An entry is a key, and one integer that packs what is known."""
+
+from typing import Any
+
+import numpy as np
+
+from ludotheque.jit.compiler import rule
+from ludotheque.search.stack import SURE, Frame, Stack
+
+UPPER, LOWER, EXACT = 1, 2, 3  # the kind of bound that a stored score is
+
+
+@rule
+def _slot(stack: Stack, key: int) -> Any:
+    return np.uint64(key & (len(stack.table) - 1))
+
+
+@rule
+def store(stack: Stack, frame: Frame) -> None:
+    """Store a finished node. A proven result counts its moves from there, not from the root."""
+    score = frame.best_score
+    bound = LOWER if score >= frame.beta else UPPER if score <= frame.first_alpha else EXACT
+    score += frame.moves * ((score > SURE) - (score < -SURE))
+    slot = _slot(stack, frame.key)
+    stack.table[slot, 0] = frame.key ^ stack.cursor[0].salt
+    stack.table[slot, 1] = score << 32 | (frame.best_action + 1) << 10 | frame.depth << 2 | bound
+
+
+@rule
+def probe(stack: Stack, frame: Frame) -> tuple[int, int, int, int]:
+    """What is stored for a node: the bound (0 if nothing is), the depth, the action, the score."""
+    slot = _slot(stack, frame.key)
+    entry = stack.table[slot, 1] if stack.table[slot, 0] == frame.key ^ stack.cursor[0].salt else 0
+    score = entry >> 32
+    score -= frame.moves * ((score > SURE) - (score < -SURE))
+    return entry & 3, entry >> 2 & 0xFF, (entry >> 10 & 0x3FFFFF) - 1, score
