@@ -94,15 +94,25 @@ def _describe(kind: Any) -> str:
 class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
     """One game's kernels: `kernels[function]` compiles, or loads, on first use."""
 
-    def __init__(self, fields: type[Fields], rules: Mapping[str, Callable[..., Any]]) -> None:
+    def __init__(
+        self,
+        fields: type[Fields],
+        rules: Mapping[str, Callable[..., Any]],
+        substitutes: Mapping[Any, Any] | None = None,
+    ) -> None:
         super().__init__()
-        self._fields, self._rules = fields, rules
+        self._fields, self._rules, self._substitutes = fields, rules, substitutes
         self._dispatchers: list[Any] = []  # they own the machine code
 
     @cached_property
     def _snapshots(self) -> dict[str, Snapshot]:
         """Taken once, so that all the kernels of a game have the same rules."""
-        return dict(zip(self._rules, take_snapshots(*self._rules.values()), strict=True))
+        taken = take_snapshots(*self._rules.values(), substitutes=self._substitutes)
+        return dict(zip(self._rules, taken, strict=True))
+
+    def with_substitutes(self, substitutes: Mapping[Any, Any]) -> "Kernels":
+        """The same game, compiled with some rules that it calls replaced by others."""
+        return Kernels(self._fields, self._rules, substitutes)
 
     @cached_property
     def _identity(self) -> bytes:

@@ -11,7 +11,7 @@ import hashlib
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -194,12 +194,18 @@ def _is_compiled_from_its_body(value: Any) -> bool:
     return is_open and isinstance(getattr(value, "py_func", None), FunctionType)
 
 
-def take_snapshots(*functions: Callable[..., Any]) -> list[Snapshot]:
-    """Freeze these functions, which may be plain, rules, or from `numba.njit`."""
+def take_snapshots(
+    *functions: Callable[..., Any], substitutes: Mapping[Any, Any] | None = None
+) -> list[Snapshot]:
+    """Freeze these functions, which may be plain, rules, or from `numba.njit`.
+
+    Where they call a rule that is a key of `substitutes`, the frozen ones call its value.
+    """
     taken: dict[Any, Snapshot | None] = {}
 
     def freeze(value: Any) -> Any:
         if _is_compiled_from_its_body(value):
+            value = (substitutes or {}).get(value, value)
             return take(value) or value  # None while it is being taken, if it recurses
         return value.copy(order="K") if isinstance(value, np.ndarray) else value
 
