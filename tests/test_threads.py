@@ -21,11 +21,11 @@ class Capricious(ludotheque.Agent):
 
     def __init__(self, game):
         super().__init__(game)
-        self.lots, self.threads = random.Random(0), set()
+        self.rng, self.threads = random.Random(0), set()
 
     def act(self, state):
         self.threads.add(threading.get_ident())
-        return self.lots.choice(state.legal_actions())
+        return self.rng.choice(state.legal_actions())
 
 
 class Shared(ludotheque.Agent):
@@ -51,7 +51,7 @@ class Shared(ludotheque.Agent):
     ("name", "agents", "games"),
     [
         ("dames", ["alphabeta:3", "baseline"], 50),
-        ("dames", ["heuristic", "random"], 5000),  # three sittings
+        ("dames", ["heuristic", "random"], 5000),  # three batches
         ("mouse_race", ["mcts:20", "heuristic"], 21),
     ],
 )
@@ -128,7 +128,7 @@ def test_a_requested_stop_is_heard(threads):
         ludotheque.evaluate(DAMES, ["random"], 10_000_000, threads=threads)
 
 
-@pytest.mark.parametrize("threads", [0, "many", 1.5, 10**6])
+@pytest.mark.parametrize("threads", [0, "many", 1.5, 257])
 def test_a_bad_number_of_threads_is_refused(threads):
     with pytest.raises(InputError, match="threads must be a whole number from 1"):
         ludotheque.evaluate(DAMES, ["random"], threads=threads)

@@ -15,6 +15,7 @@ from ludotheque import InputError
 from ludotheque.agents.baselines import FOLDER
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.arena import table
+from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.evaluation.statistics import score_interval
 from tests.support import first_legal
 
@@ -57,6 +58,20 @@ def test_a_policy_under_other_rules_gets_a_warning_that_names_both():
             result = compare("dames", [first, second], 4)
             assert result.warnings == [warning]
             assert f"warning: {warning}" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("options", "trained", "playing"),
+    [
+        ({"huffing": False}, "huffing=true", "huffing=false"),
+        ({"rules": "czech", "huffing": True}, "rules=leaflet", "rules=czech"),
+        ({"draw_after": None}, "draw_after=80", "no draw_after"),
+    ],
+)
+def test_a_warning_says_what_an_option_of_none_means(options, trained, playing):
+    game = ludotheque.game("dames", **options)
+    warnings = agent_warnings(game, [ludotheque.agent("baseline", game)])
+    assert warnings == [f"baseline was trained with {trained}, but plays with {playing}"]
 
 
 def test_other_starts_and_shaping_are_not_other_rules():

@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from ludotheque.core.game import Game
+from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.policy import Policy
 from ludotheque.support.errors import InputError
 
 FOLDER = Path(__file__).parent.parent / "baselines"
+_NEVER = -1e4  # a logit; it is finite, since searches refuse networks whose outputs are not
 
 
 def baseline_for(game: Game[Any]) -> Policy:
@@ -17,8 +19,17 @@ def baseline_for(game: Game[Any]) -> Policy:
     raise InputError(f"no baseline is shipped for {game!r}; train one, or use 'heuristic'")
 
 
+def untrained_actions(game: Game[Any], policy: TrainedPolicy) -> set[int]:
+    """The actions that can be legal in `game`, but never were while `policy` was trained."""
+    return set(type(game)(**policy.options).unused_actions) - set(game.unused_actions)
+
+
 def nearest_policy(folder: Path, game: Game[Any]) -> Policy | None:
-    """Of the policies in `folder` that fit the game's shape, the one of the nearest options."""
+    """Of the policies in `folder` that fit the shape of `game`, the one that suits it best.
+
+    A network's outputs for actions that it never met are arbitrary, and so is its judgement of the
+    positions that they allow. So the fewest such actions count first, and then the nearest options.
+    """
     fitting = []
     for path in sorted(folder.glob(f"{game.name}*.safetensors")):
         policy = Policy.load(path)
@@ -28,8 +39,17 @@ def nearest_policy(folder: Path, game: Game[Any]) -> Policy | None:
             continue
         fitting.append(policy)
 
-    def differences(policy: Policy) -> int:
+    def distance(policy: Policy) -> tuple[int, int]:
         trained_on = type(game)(**policy.options).options
-        return sum(trained_on[name] != value for name, value in game.options.items())
+        differences = sum(trained_on[name] != value for name, value in game.options.items())
+        return len(untrained_actions(game, policy)), differences
 
-    return min(fitting, key=differences, default=None)
+    if nearest := min(fitting, key=distance, default=None):
+        _rule_out(nearest, sorted(untrained_actions(game, nearest)))
+    return nearest
+
+
+def _rule_out(policy: Policy, actions: list[int]) -> None:
+    """Make a freshly loaded `policy`, and any search that it guides, avoid these `actions`."""
+    weights, biases = policy.actor[-1]
+    weights[actions], biases[actions] = 0.0, _NEVER

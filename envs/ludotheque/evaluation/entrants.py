@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ludotheque.agents import AgentSpec, make_agent, stored_policy_path
@@ -94,17 +95,34 @@ def agent_warnings(
     for agent, name in zip(agents, names or [each.name for each in agents], strict=True):
         if isinstance(agent, HeuristicAgent) and not game.has_heuristic:
             warnings.append(f"{game.name} has no heuristic, so {name} plays at random")
-        if not isinstance(agent.policy, TrainedPolicy):
-            continue
-        own = {key: option.default for key, option in game.known_options().items()}
-        own |= agent.policy.options
-        differing = [
-            key for key, value in game.options.items() if _is_rule(game, key) and own[key] != value
-        ]
-        if differing:
-            trained, playing = (
-                ", ".join(f"{key}={options[key]}" for key in differing)
-                for options in (own, game.options)
-            )
-            warnings.append(f"{name} was trained with {trained}, but plays with {playing}")
+        if isinstance(agent.policy, TrainedPolicy):
+            warnings += _other_rules(game, agent.policy, name)
     return list(dict.fromkeys(warnings))
+
+
+def _other_rules(game: Game[Any], policy: TrainedPolicy, name: str) -> list[str]:
+    trained = {key: option.default for key, option in game.known_options().items()} | policy.options
+    changes = [
+        (_in_words(game, trained, key), _in_words(game, game.options, key))
+        for key, value in game.options.items()
+        if _is_rule(game, key) and trained[key] != value
+    ]
+    if not (changes := [(then, now) for then, now in changes if then != now]):
+        return []
+    then, now = map(", ".join, zip(*changes, strict=True))
+    return [f"{name} was trained with {then}, but plays with {now}"]
+
+
+def _in_words(game: Game[Any], options: Mapping[str, Any], key: str) -> str:
+    """What one of these `options` means, for a message. None can mean several things."""
+    value, kind = options[key], type(game)
+    if value is None:
+        for flag in (True, False):  # a flag may be left to a preset, which then decides it
+            with suppress(InputError):
+                if kind(**{**options, key: flag}) == kind(**options):
+                    value = flag
+    if value is None:
+        return f"the standard {key}" if game.known_options()[key].default is None else f"no {key}"
+    if isinstance(value, Mapping):
+        return f"a custom {key}" if value == game.options[key] else f"another {key}"
+    return f"{key}={str(value).lower() if isinstance(value, bool) else value}"

@@ -10,6 +10,7 @@ from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
 from ludotheque.games.dames import drawing, heuristic, notation, tablebase
 from ludotheque.games.dames.rules import (
+    FIRST_HUFF,
     PLANES,
     RESIGN,
     Board,
@@ -84,6 +85,8 @@ class Dames(Game[Board]):
             self._preset = self._preset._replace(huffing=self.options["huffing"])
         if self._preset.huffing:  # random playouts would overlook nearly every capture
             self.guided_playouts, self.playout_actions = True, 6
+        huffs = [] if self._preset.huffing else range(FIRST_HUFF, RESIGN)
+        self.unused_actions = [*huffs] if self.options["allow_resign"] else [*huffs, RESIGN]
 
     def write_options(self, state: Board) -> None:
         for field, value in self._preset._asdict().items():
