@@ -1,5 +1,5 @@
 # Dames with the leaflet's rules and the residual network: ten minutes on two cores.
-# `heuristic` is neither an opponent nor a trial, so that it remains a fair test.
+# `heuristic` is met neither in training nor in evaluation, so that it remains a fair test.
 format: 1
 game: dames
 max_minutes: 10

@@ -8,10 +8,14 @@ import torch
 import ludotheque
 from ludotheque import InputError
 from ludotheque.networks.module import ModulePolicy, make_module
+from ludotheque.networks.values import ValueMeaning
 from ludotheque_training import load_config
 from ludotheque_training.ppo.dry_run import try_league
+from ludotheque_training.run.config import config_from, game_of
+from ludotheque_training.run.players import agent_of
 from ludotheque_training.run.stored_config import config_text
 from ludotheque_training.sweep.plan import plan_runs
+from tests.test_training_payoffs import Fines
 
 
 @pytest.fixture
@@ -28,7 +32,9 @@ def configured(tmp_path):
     [
         ({"game": "dames"}, "standard"),
         ({"game": "mouse_race"}, "chance"),
+        ({"game": "tests.test_training_payoffs:Fines"}, "payoffs"),
         ({"game": "chinese_checkers"}, "long_duel"),
+        ({"game": "chinese_checkers", "opponents": "heuristic"}, "standard"),
         ({"game": "chinese_checkers", "options": {"players": 3}}, "long"),
         ({"game": "chinese_checkers", "network": {"module": "residual"}}, "standard"),
     ],
@@ -61,6 +67,26 @@ def test_a_key_of_the_other_teacher_is_reported_and_not_stored(configured, teach
     with pytest.warns(UserWarning, match=message):
         text = config_text(configured(content, **{f"alphazero.{unread}": 0.5}))
     assert (f"{read}: 0.5" in text, unread in text) == (True, False)
+
+
+def test_alphazero_plays_itself_or_fixed_opponents(configured):
+    content = {"algorithm": "alphazero", "game": "dames"}
+    assert not configured(content).has_fixed_opponents
+    with pytest.raises(InputError, match="either itself or other agents"):
+        configured(content, opponents=["self", "random"])
+    with pytest.raises(InputError, match="teacher must be gumbel"):
+        configured(content, opponents="random", recipe="long")
+
+
+def test_a_config_can_be_made_from_objects_that_have_no_names():
+    class Local(Fines):
+        pass
+
+    game = Local(unit=3)
+    victim = ludotheque.agent("random", game)
+    config = config_from({"algorithm": "alphazero", "opponents": "it"}, game, {"it": victim})
+    assert (type(game_of(config)), game_of(config).options) == (Local, game.options)
+    assert agent_of(config, "it", game) is victim
 
 
 def test_a_grid_may_cross_the_teachers_with_a_key_of_one():
@@ -124,7 +150,7 @@ def test_init_gives_its_module_but_imports_no_users_code_unasked(configured, tmp
     ]:
         with torch.random.fork_rng():
             weights = make_module(name, arguments, game).state_dict()
-        ModulePolicy.of(game, name, arguments, weights, False).save(path)
+        ModulePolicy.of(game, name, arguments, weights, ValueMeaning.learnt(game, None)).save(path)
         network = configured(content).network
         assert (network.module, network.arguments) == taken
 

@@ -39,7 +39,7 @@ def test_a_key_that_the_algorithm_would_ignore_is_refused_and_never_written(tmp_
     source = written(tmp_path, "game: dames")
     with pytest.raises(InputError, match="alphazero: it has no effect with algorithm: ppo"):
         load_config(source, {"alphazero": {}})
-    for key, value in {"ppo.gamma": 0.9, "opponents": "self", "network.policy": 8}.items():
+    for key, value in {"ppo.gamma": 0.9, "rivalry": 0.5, "network.policy": 8}.items():
         with pytest.raises(InputError, match="it has no effect with algorithm: alphazero"):
             load_config(source, {"algorithm": "alphazero", key: value})
     changes = {"algorithm": "alphazero", "network.module": "residual", "alphazero.trunk": 8}

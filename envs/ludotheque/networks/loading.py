@@ -1,6 +1,7 @@
 """A policy of whichever kind a file holds."""
 
 from pathlib import Path
+from typing import Any, cast
 
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.files import read_policy_file
@@ -21,3 +22,17 @@ def load_policy(path: Path, trust: bool = False) -> TrainedPolicy:
     modules = import_extra("ludotheque.networks.module", "train")
     policy: TrainedPolicy = modules.ModulePolicy.from_file(file)
     return policy
+
+
+def is_foreign(path: Path) -> bool:
+    """Whether `path` names a MaskablePPO model or an ONNX file, and not a policy file of ours."""
+    return path.suffix.lower() in (".zip", ".onnx")
+
+
+def trained_on(path: Path) -> tuple[str, dict[str, Any], int] | None:
+    """The name, options and version of the game of the policy at `path`, if the file says."""
+    if path.suffix.lower() == ".onnx":
+        metadata = import_extra("ludotheque.networks.onnx.metadata", "onnx")
+        declared = metadata.read_metadata(metadata.read_model(path), path)
+        return cast(tuple[str, dict[str, Any], int] | None, declared.trained_on)
+    return None if is_foreign(path) else read_policy_file(path).trained_on()

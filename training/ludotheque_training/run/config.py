@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import PerfectAgent, solver_for
 from ludotheque.core.game import Game
-from ludotheque.games import game_class, importable_name, make_game
+from ludotheque.games import game_class, importable_name
 from ludotheque.support.errors import InputError, import_extra, shorten, unknown
 from ludotheque.support.options import plain_name, whole_number
 from ludotheque.support.shipped import shipped_configs
@@ -57,11 +58,32 @@ def load_config(
     source = find_config(path)
     content = _read_content(source, overrides)
     with blaming(str(source)):
-        given = _validated(content, trust=trust)
-        game = _game_beside(given, source.parent)
-        config = _validated(content, _defaults(given, game), trust)
-        _report_unused_keys(given, config, source)
-        return _resolved(config, game)
+        given = _validated(content)
+        given._trusts_files = trust
+        return _completed(content, given, _game_beside(given, source.parent), str(source))
+
+
+def config_from(
+    content: Mapping[str, Any], game: Game[Any], agents: Mapping[str, Agent] | None = None
+) -> Config:
+    """The checked config that has the keys of `content`, for a `game` that has been made.
+
+    The config may name the `agents` by their keys. Neither they nor the game's class need be
+    importable, so the config is for a learner, and not for a run folder.
+    """
+    keys = {**content, "game": game.name, "options": game.options}
+    given = _validated(keys)
+    given._game_class, given._agents = type(game), dict(agents or {})
+    return _completed(keys, given, game, "the config")
+
+
+def _completed(content: dict[str, Any], given: Config, game: Game[Any], source: str) -> Config:
+    """Add the defaults that depend on the `game` to the `given` config, and check the whole."""
+    config = _validated(merged(_defaults(given, game), content))
+    for name in Config.__private_attributes__:
+        setattr(config, name, getattr(given, name))
+    _report_unused_keys(given, config, source)
+    return _resolved(config, game)
 
 
 def read_config(path: str | os.PathLike[str]) -> Config:
@@ -87,16 +109,12 @@ def _read_content(source: Path, overrides: Mapping[str, Any] | None) -> dict[str
     return content
 
 
-def _validated(
-    content: dict[str, Any], defaults: dict[str, Any] | None = None, trust: bool = False
-) -> Config:
+def _validated(content: dict[str, Any]) -> Config:
     try:
-        config = Config.model_validate(merged(defaults or {}, content))
+        return Config.model_validate(content)
     except ValidationError as error:
         algorithm = "alphazero" if plain_name(content.get("algorithm")) == "alphazero" else "ppo"
         raise InputError("\n".join(explain(each, algorithm) for each in error.errors())) from None
-    config._trusts_files = trust
-    return config
 
 
 def _defaults(given: Config, game: Game[Any]) -> dict[str, Any]:
@@ -105,14 +123,15 @@ def _defaults(given: Config, game: Game[Any]) -> dict[str, Any]:
     if not given.uses("recipe"):
         return layers
     has_module = bool(given.network.module or layers.get("network", {}).get("module"))
-    recipe = read_recipe(given.recipe or default_recipe(game.type, has_module))
+    needs_gumbel = has_module or given.has_fixed_opponents
+    recipe = read_recipe(given.recipe or default_recipe(game.type, needs_gumbel))
     if given.max_minutes is not None:
         recipe.pop("total_steps", None)
     defaults: dict[str, Any] = merged(recipe, layers)
     return defaults
 
 
-def _report_unused_keys(given: Config, config: Config, source: Path) -> None:
+def _report_unused_keys(given: Config, config: Config, source: str) -> None:
     """Refuse the keys that the user has `given` and that have no effect on `config`.
 
     Those of the other teacher only get a warning, since released run folders spell them all out.
@@ -130,7 +149,7 @@ def _report_unused_keys(given: Config, config: Config, source: Path) -> None:
     if unused:
         keys, verb = ", ".join(unused), "has" if len(unused) == 1 else "have"
         reason = next(iter(unused.values()))
-        warnings.warn(f"{source}: {keys} {verb} no effect {reason}", stacklevel=3)
+        warnings.warn(f"{source}: {keys} {verb} no effect {reason}", stacklevel=4)
 
 
 def _override(content: Any, key: str, value: Any) -> None:
@@ -156,7 +175,8 @@ def _place_in(content: Any, part: str, key: str) -> Any:
 
 def game_of(config: Config, changes: Mapping[str, Any] | None = None) -> Game[Any]:
     """The game of `config`, with these `changes` to its options."""
-    return make_game(config.game, **{**config.options, **(changes or {})})
+    kind = config._game_class or game_class(config.game)
+    return kind(**{**config.options, **(changes or {})})
 
 
 def _game_beside(config: Config, folder: Path) -> Game[Any]:
@@ -167,13 +187,20 @@ def _game_beside(config: Config, folder: Path) -> Game[Any]:
 
 def _resolved(config: Config, game: Game[Any]) -> Config:
     """Check the starts and the agents, and spell out every option so that it stands alone."""
-    config.game, config.options = importable_name(game_class(config.game)), game.options
+    config.options = game.options
+    if not config._game_class:
+        config.game = importable_name(game_class(config.game))
     for index, start in enumerate(config.starts):
         with blaming(f"starts.{index}"):
             if not game_of(config, start.options).has_rules_of(game):
                 allowed = ", ".join(["position", *game.start_options])
                 raise InputError(f"only options that choose the start may differ: {allowed}")
-    for index, opponent in enumerate(config.opponents if config.uses("opponents") else []):
+    if config.algorithm == "alphazero" and config.has_fixed_opponents:
+        if any(opponent.agent == SELF for opponent in config.opponents):
+            raise InputError("opponents: alphazero plays either itself or other agents, not both")
+        if config.alphazero.teacher != "gumbel":
+            raise InputError("opponents: against other agents, alphazero.teacher must be gumbel")
+    for index, opponent in enumerate(config.opponents):
         with blaming(f"opponents.{index}"):
             if opponent.learner_seat is not None:
                 whole_number("learner_seat", opponent.learner_seat, 0, game.players - 1)

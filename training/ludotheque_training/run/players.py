@@ -9,7 +9,7 @@ from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.files import FILE_NAME, read_policy_file
-from ludotheque.networks.loading import load_policy
+from ludotheque.networks.loading import is_foreign, load_policy
 from ludotheque.networks.policy import Policy
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
@@ -18,13 +18,15 @@ from ludotheque_training.run.settings import Config
 
 def _trusts(config: Config, path: Path | None) -> bool:
     """A policy file may name the network that the config itself names, and no other code."""
-    if config.trusts_files or not (path and config.network.module) or path.suffix.lower() == ".zip":
+    if config.trusts_files or not (path and config.network.module) or is_foreign(path):
         return config.trusts_files
     return read_policy_file(path).header.get("module") == config.network.module
 
 
 def agent_of(config: Config, spec: str, game: Game[Any]) -> Agent:
     """The agent for `game` that `config` names as `spec`."""
+    if spec in config._agents:
+        return make_agent(config._agents[spec], game)
     return make_agent(spec, game, trust=_trusts(config, stored_policy_path(spec)))
 
 

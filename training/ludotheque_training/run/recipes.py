@@ -9,12 +9,13 @@ from ludotheque.support.yaml_files import read_yaml
 from ludotheque_training.run.sections import merged
 
 
-def default_recipe(kind: GameType, has_module: bool) -> str:
-    """The name of the recipe that suits this `kind` of game."""
+def default_recipe(kind: GameType, needs_gumbel: bool) -> str:
+    """The name of the recipe for this `kind` of game, and for a run that `needs_gumbel` or not."""
     if kind.has_chance_or_secrets:
         return "chance"
-    # The long recipes teach by alpha-beta, which needs an opponent and cannot run a torch module.
-    if kind.is_long and kind.players > 1 and not has_module:
+    if kind.has_payoffs:
+        return "payoffs"
+    if kind.is_long and kind.players > 1 and not needs_gumbel:  # these teach by alpha-beta
         return "long_duel" if kind.is_duel else "long"
     return "standard"
 

@@ -10,6 +10,8 @@ from pydantic import (
     model_validator,
 )
 
+from ludotheque.agents.base import Agent
+from ludotheque.core.game import Game
 from ludotheque.support.options import plain_name
 from ludotheque_training.run.alphazero_settings import KEYS_BY_TEACHER, AlphaZero, PerceptronKeys
 from ludotheque_training.run.sections import (
@@ -27,7 +29,7 @@ from ludotheque_training.run.sections import (
 )
 
 FORMAT = 1
-SELF = "self"  # the opponent that stands for the learner's past snapshots
+SELF = "self"  # the opponent that stands for self-play
 MACHINE_KEYS = ("device", "threads", "precision")  # they say where a run trains, not what it is
 _PERCEPTRON_KEYS = tuple(
     f"network.{key}" for key in ("policy", "value", "local", "activation", "symmetric")
@@ -35,7 +37,7 @@ _PERCEPTRON_KEYS = tuple(
 # Any key that is not listed here serves every algorithm.
 _KEYS_BY_ALGORITHM = {
     "ppo": (
-        *("num_envs", "skip_forced", "precision", "ppo", "opponents", "prefer_hard", "rivalry"),
+        *("num_envs", "skip_forced", "precision", "ppo", "prefer_hard", "rivalry"),
         *("self_play", "imitation", *_PERCEPTRON_KEYS),
     ),
     "alphazero": ("alphazero", "recipe"),
@@ -79,7 +81,7 @@ class PPO(Section):
 
 
 class Opponent(Section):
-    """An agent that PPO trains against."""
+    """An agent that the learner trains against."""
 
     agent: str
     weight: Schedule = [1.0]
@@ -183,6 +185,9 @@ class Config(Section):
     starts: Annotated[list[Start], Field(min_length=1)] = [Start()]
     evaluation: Evaluation = Evaluation()
     _trusts_files: bool = False  # only the user can say so, so it is not a key of the file
+    # These are set by `config_from`, for a caller that has objects and not names.
+    _game_class: type[Game[Any]] | None = None
+    _agents: dict[str, Agent] = {}
 
     @property
     def trusts_files(self) -> bool:
@@ -196,16 +201,24 @@ class Config(Section):
             return self.alphazero.games * self.alphazero.horizon
         return self.num_envs * self.ppo.n_steps
 
+    @property
+    def has_fixed_opponents(self) -> bool:
+        """Whether it trains against any agent but itself."""
+        return any(opponent.agent != SELF for opponent in self.opponents)
+
     def uses(self, key: str) -> bool:
         """Whether this dotted `key` has any effect on the run."""
         return key not in unused_keys(self)
 
     @model_validator(mode="before")
     @classmethod
-    def _lift_the_default_steps(cls, given: Any) -> Any:
-        """A run that is given only `max_minutes` has no limit on its steps."""
-        if isinstance(given, dict) and given.get("max_minutes") is not None:
-            return {"total_steps": None, **given}
+    def _add_dependent_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if given.get("max_minutes") is not None:
+            given = {"total_steps": None, **given}
+        if plain_name(given.get("algorithm")) == "alphazero":
+            given = {"opponents": [SELF], **given}
         return given
 
     @model_serializer(mode="wrap")
