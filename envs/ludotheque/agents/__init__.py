@@ -45,7 +45,14 @@ BUILT_IN = (
     *_SHIPPED,
     "AGENT@N",
 )
-_OTHERS = ("a run folder", "a policy file", "a MaskablePPO .zip", "module:callable", "module:Class")
+_OTHERS = (
+    "a run folder",
+    "a policy file",
+    "a MaskablePPO .zip",
+    "an .onnx file",
+    "module:callable",
+    "module:Class",
+)
 
 
 def make_agent(
@@ -56,7 +63,7 @@ def make_agent(
     sample: bool = False,
     trust: bool = False,
 ) -> Agent:
-    """An agent for `game`, whose lots come from `seed`.
+    """An agent for `game`, whose random numbers come from `seed`.
 
     `spec` is a name such as "heuristic@1000", a path, a subclass of `Agent`, or a function of
     observations and masks. `sample` makes a trained policy draw its actions, instead of playing
@@ -81,9 +88,9 @@ def make_agent(
 
 
 def split_budget(spec: str) -> tuple[str, str]:
-    """`baseline@200` as `baseline` and `@200`. An `@` that is part of a path is left alone."""
+    """Split `baseline@200` into `baseline` and `@200`. An `@` in a path is left alone."""
     base, at, budget = spec.rpartition("@")
-    if not (base and at) or re.search(r"[/\\]|\.(safetensors|zip)$", budget):
+    if not (base and at) or re.search(r"[/\\]|\.(safetensors|zip|onnx)$", budget):
         return spec, ""
     if not _is_built_in(base) and os.path.exists(os.path.expanduser(spec)):
         return spec, ""
@@ -101,7 +108,7 @@ def stored_policy_path(spec: AgentSpec) -> Path | None:
         # The release had no `master`, so a run folder of that name keeps its meaning.
         if _is_built_in(spec) and not (spec == "master" and Path(spec, FILE_NAME).is_file()):
             return None
-        looks_like_path = re.search(r"[/\\]|\.(safetensors|zip)$", spec)
+        looks_like_path = re.search(r"[/\\]|\.(safetensors|zip|onnx)$", spec)
         return Path(spec).expanduser() if looks_like_path or os.path.exists(spec) else None
     return Path(spec) if isinstance(spec, os.PathLike) else None
 
@@ -127,6 +134,9 @@ def _alone(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: b
     if path := stored_policy_path(spec):
         if path.suffix.lower() == ".zip":
             return _from_zip(path, game, sample, trust)
+        if path.suffix.lower() == ".onnx":
+            models = import_extra("ludotheque.networks.onnx.policy", "onnx")
+            return PolicyAgent(game, name, models.OnnxPolicy.load(path, game), sample)
         return PolicyAgent(game, name, load_policy(path, trust), sample)
     kind, colon, setting = (part.strip() for part in name.lower().partition(":"))
     if kind in _SEARCHES:
@@ -145,7 +155,7 @@ def _alone(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: b
 
 
 def _users_own(maker: Any, game: Game[Any], name: str | None = None) -> Agent:
-    """From a subclass of `Agent`, or from a function of observations and masks."""
+    """Make an agent from a subclass of `Agent`, or from a function of observations and masks."""
     if not (isinstance(maker, type) and issubclass(maker, Agent)):
         return FunctionAgent(game, name or getattr(maker, "__name__", type(maker).__name__), maker)
     agent: Agent = cast(Any, maker)(game)

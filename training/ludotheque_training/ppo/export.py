@@ -11,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import DTypeLike
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
@@ -23,7 +24,7 @@ from ludotheque.jit.compiler import Ints
 from ludotheque.networks.base import Tensor, TrainedPolicy
 from ludotheque.support.errors import InputError
 from ludotheque_training.ppo.perceptrons import export_policy
-from ludotheque_training.ppo.policies import QuickPolicy
+from ludotheque_training.ppo.policies import ModuleActorCritic, QuickPolicy
 
 
 def _as_model_sees(model: MaskablePPO, game: Game[Any], observations: Any) -> Any:
@@ -31,6 +32,22 @@ def _as_model_sees(model: MaskablePPO, game: Game[Any], observations: Any) -> An
     space: Any = model.observation_space
     rows = np.reshape(observations, (-1, game.observation_size))
     return np.asarray(rows if len(space.shape) == 1 else game.planes(rows), space.dtype)
+
+
+class _ModelNetwork(nn.Module):
+    """A `model` as one module, from flat observations of `game` to logits and values."""
+
+    def __init__(self, model: MaskablePPO, game: Game[Any]) -> None:
+        super().__init__()
+        self.policy, self._game = model.policy, game
+        self._has_planes = len(model.observation_space.shape or ()) > 1
+
+    def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        policy = self.policy
+        seen = self._game.planes(observations) if self._has_planes else observations
+        features = BasePolicy.extract_features(policy, seen, policy.pi_features_extractor)
+        logits = policy.action_net(policy.mlp_extractor.forward_actor(features))
+        return logits, policy.predict_values(seen)[:, 0]
 
 
 @dataclass(frozen=True)
@@ -41,6 +58,14 @@ class _ModelPolicy(TrainedPolicy):
     @property
     def shape(self) -> tuple[int, int]:
         return self.played.observation_size, self.played.num_actions
+
+    @property
+    def network(self) -> nn.Module:
+        """The module that `ludotheque export` writes."""
+        policy = self.model.policy
+        if isinstance(policy, ModuleActorCritic):
+            return policy.network
+        return _ModelNetwork(self.model, self.played)
 
     def _inputs(self, observations: Any) -> Any:
         if np.shape(observations)[-1:] != self.shape[:1]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ludotheque.agents import split_budget, stored_policy_path
 from ludotheque.networks.files import MAX_FILE_BYTES, read_policy_file
 from ludotheque.networks.policy import Policy
-from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.errors import InputError, import_extra, shorten
 from ludotheque.support.files import read_bytes
 from ludotheque_training.run.config import game_of, load_config
 from ludotheque_training.run.config_errors import blaming
@@ -70,6 +70,9 @@ def _packed(spec: str, files: dict[str, bytes]) -> str:
         return spec
     if path.suffix.lower() == ".zip":
         data, suffix = read_bytes(path, MAX_FILE_BYTES), ".zip"
+    elif path.suffix.lower() == ".onnx":  # its weights may lie in a second file
+        model = import_extra("ludotheque.networks.onnx.metadata", "onnx").read_model(path)
+        data, suffix = model.SerializeToString(), ".onnx"
     else:
         file, suffix = read_policy_file(path), ".safetensors"
         is_module = "module" in file.header
