@@ -101,8 +101,7 @@ def test_with_three_players_it_chooses_for_one_and_predicts_the_others(depth):
         found = search.run(state.data, np.arange(1), generators(0, 1, CHOICES), 10**7)
         expected = best_for_one_seat(state, policy, seat, depth)
         assert found.values[0, seat] == pytest.approx(expected, abs=0.005), state
-    with pytest.raises(ludotheque.InputError, match="needs :forecast"):
-        searcher(game, "one seat", policy, "10:gumbel")
+    assert searcher(game, "one seat", policy, "10:alphabeta").search_text == "10:forecast"
 
 
 @pytest.mark.slow

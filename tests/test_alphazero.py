@@ -12,6 +12,7 @@ import torch
 
 import ludotheque
 from ludotheque import InputError
+from ludotheque.networks.values import ValueMeaning
 from ludotheque_training import load_config, train
 from ludotheque_training.alphazero.fitting import Fitter
 from ludotheque_training.alphazero.network import Perceptron
@@ -78,7 +79,7 @@ def test_with_secrets_a_players_return_skips_the_others_searches():
 def test_the_compiled_gradient_is_autograds(name, options, widths):
     batch, observations, masks = positions(name, 50, **options)
     settings, rng = AlphaZero(**widths), np.random.default_rng(0)
-    network = Perceptron(batch.game, settings)
+    network = Perceptron(batch.game, settings, ValueMeaning.learnt(batch.game, "gumbel"))
     fitter = Fitter(network, torch.device("cpu"), settings, threads=2)
     shares = rng.random(masks.shape, np.float32) * masks
     weights = Examples.encode_weights(shares / shares.sum(axis=1, keepdims=True), masks)

@@ -14,9 +14,11 @@ from ludotheque.adapters import registration as _registration  # noqa: F401  # g
 from ludotheque.adapters.aec import BoardGameEnv as _BoardGameEnv
 from ludotheque.adapters.observations import make_batch as _make_batch
 from ludotheque.adapters.openspiel import openspiel
+from ludotheque.adapters.parallel import ParallelBoardGameEnv as _ParallelBoardGameEnv
 from ludotheque.agents import make_agent as agent
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent
+from ludotheque.attacks.exploit import exploit
 from ludotheque.core.batch import Batch, Step
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
@@ -52,8 +54,10 @@ __all__ = [
     "env",
     "evaluate",
     "exam",
+    "exploit",
     "game",
     "openspiel",
+    "parallel_env",
     "read_records",
     "register",
     "search",
@@ -69,12 +73,23 @@ def env(name: str, render_mode: str | None = None, **options: Any) -> Any:
     """A PettingZoo AEC environment; for a game of one player, a Gymnasium one.
 
     `name` is as for `game`, and `render_mode` is "ansi", "human" or "rgb_array". `options` are the
-    game's, and `illegal_action`, `dtype` and `planes`, as for `batch`.
+    game's, and `illegal_action`, `dtype` and `planes`, as for `batch`. With `mask="info"`, an
+    observation is a plain array and the action mask is in the info, as it always is in Gymnasium.
     """
     kind = _game_class(name)
     if kind.solo:
+        if options.get("mask") == "info" and "mask" not in kind.known_options():
+            del options["mask"]
         return _gymnasium.make(kind.env_id(), render_mode=render_mode, **options).unwrapped
     return _BoardGameEnv(name, render_mode, **options)
+
+
+def parallel_env(name: str, render_mode: str | None = None, **options: Any) -> Any:
+    """A PettingZoo Parallel environment. `name`, `render_mode` and `options` are as for `env`.
+
+    The players still take turns: a step plays only the action of `info["active_agent"]`.
+    """
+    return _ParallelBoardGameEnv(name, render_mode, **options)
 
 
 def batch(

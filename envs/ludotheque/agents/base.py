@@ -22,7 +22,7 @@ from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.core.state import State, checked_action
 from ludotheque.core.vetting import vet_rules
-from ludotheque.jit.compiler import Ints, States
+from ludotheque.jit.compiler import FloatTable, Ints, States
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.support.errors import GaveUpError, InputError, shorten
 from ludotheque.support.interrupts import check_interrupt
@@ -215,9 +215,23 @@ class BuiltInAgent(Agent, ABC):
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         """As `Agent.write_actions`."""
 
+    def action_chances(self, games: LiveGames, rows: Ints) -> FloatTable | None:
+        """The chance that it takes each action, as [index of a row, action]; None if unknown."""
+        return None
+
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
         """As `Agent.choose`."""
         self.write_actions(LiveGames(self.game, states, streams), rows, actions)
+
+
+def action_chances(agent: Agent, games: LiveGames, rows: Ints) -> FloatTable | None:
+    """`BuiltInAgent.action_chances` for any `agent`."""
+    return agent.action_chances(games, rows) if isinstance(agent, BuiltInAgent) else None
+
+
+def network_of(agent: Agent) -> TrainedPolicy | None:
+    """The `agent`'s trained policy. A user's agent may keep anything else under that name."""
+    return agent.policy if isinstance(agent.policy, TrainedPolicy) else None
 
 
 def search_text(agent: Agent) -> str | None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import BuiltInAgent
 from ludotheque.agents.lines import line_of
@@ -11,7 +13,7 @@ from ludotheque.core.batch import check_state
 from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
-from ludotheque.jit.compiler import Ints, States
+from ludotheque.jit.compiler import FloatTable, Ints, States
 from ludotheque.networks.base import Tensor, TrainedPolicy
 from ludotheque.search.leaves import Returns, within_bounds
 
@@ -72,3 +74,11 @@ class PolicyAgent(BuiltInAgent):
             actions[rows] = weighted_choice(chances, fractions(games.rngs, rows))
         else:
             actions[rows] = self.policy.logits(observations, masks).argmax(axis=1)
+
+    def action_chances(self, games: LiveGames, rows: Ints) -> FloatTable:
+        logits = self.policy.logits(*arrays.observe(self.game, games.states, rows))
+        if not self._sample:
+            return np.eye(logits.shape[1]).take(logits.argmax(axis=1), axis=0)
+        weights: FloatTable = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return weights

@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ludotheque.agents.asking import ask
 from ludotheque.agents.base import Agent, BuiltInAgent, blame, search_text
 from ludotheque.agents.live_games import LiveGames
-from ludotheque.core import arrays, flow
+from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import fractions
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Ints, States
+from ludotheque.jit.compiler import FloatTable, Ints, States
 from ludotheque.support.errors import InputError
 
 ActionFunction = Callable[[Any, Any], Any]
@@ -26,6 +28,20 @@ def _choose_preferred(states: States, rows: Ints, rngs: Ints, actions: Ints) -> 
         actions[row] = flow.preferred_action(states[row], rngs, row)
 
 
+def _write_preferences(states: States, rows: Ints, scores: FloatTable) -> None:
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        action = flow.next_legal(state, flow.NO_ACTION)
+        while action != flow.NO_ACTION:
+            scores[index, action] = rules.prefer(state, action)
+            action = flow.next_legal(state, action)
+
+
+def _evenly_among(flags: Any) -> FloatTable:
+    chances: FloatTable = flags / flags.sum(axis=1, keepdims=True)
+    return chances
+
+
 class RandomAgent(BuiltInAgent):
     """Draws uniformly among the legal actions."""
 
@@ -33,6 +49,9 @@ class RandomAgent(BuiltInAgent):
 
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         self.game.kernels[_choose_at_random](games.states, rows, games.rngs, actions)
+
+    def action_chances(self, games: LiveGames, rows: Ints) -> FloatTable:
+        return _evenly_among(arrays.observe(self.game, games.states, rows)[1])
 
 
 class HeuristicAgent(BuiltInAgent):
@@ -43,6 +62,11 @@ class HeuristicAgent(BuiltInAgent):
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         self.game.kernels[_choose_preferred](games.states, rows, games.rngs, actions)
 
+    def action_chances(self, games: LiveGames, rows: Ints) -> FloatTable:
+        scores = np.full((len(rows), self.game.num_actions), -np.inf)
+        self.game.kernels[_write_preferences](games.states, rows, scores)
+        return _evenly_among(scores >= scores.max(axis=1, keepdims=True) - flow.SAME_SCORE)
+
 
 class NoisyAgent(BuiltInAgent):
     """Plays as `agent` does, but at random for a share `noise` of its actions."""
@@ -52,6 +76,7 @@ class NoisyAgent(BuiltInAgent):
         self._agent, self._noise = agent, noise
         self._random = RandomAgent(agent.game, "random")
         self.concurrency, self.search_text = agent.concurrency, search_text(agent)
+        self.policy = agent.policy
 
     @property
     def reads_history(self) -> bool:
@@ -63,6 +88,11 @@ class NoisyAgent(BuiltInAgent):
         for agent, its_rows in ((self._random, rows[slips]), (self._agent, rows[~slips])):
             if len(its_rows):
                 ask(agent, games, its_rows, actions)
+
+
+def with_noise(agent: Agent, noise: float) -> Agent:
+    """The `agent`, which plays at random for a share `noise` of its actions."""
+    return NoisyAgent(agent, noise) if noise else agent
 
 
 class FunctionAgent(BuiltInAgent):

@@ -2,11 +2,14 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from ludotheque import __version__
+from ludotheque.cli.arguments import warn
 from ludotheque.support.errors import GaveUpError, InputError, MissingExtraError
 from ludotheque.support.text import printable
 
@@ -14,6 +17,7 @@ COMMANDS = (
     "train",
     "evaluate",
     "tournament",
+    "exploit",
     "sweep",
     "check",
     "play",
@@ -22,6 +26,8 @@ COMMANDS = (
     "compare",
     "solve",
     "exam",
+    "export",
+    "dataset",
     "list",
     "bench",
 )
@@ -52,9 +58,13 @@ def _fail(message: object, status: int) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of some name
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
-        return int(arguments.run(arguments) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: warn([str(message)])
+            return int(arguments.run(arguments) or 0)
     except (InputError, MissingExtraError) as error:
         return _fail(error, 2)
     except BrokenPipeError:  # the reader has left; keep Python from complaining as it exits

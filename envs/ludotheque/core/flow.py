@@ -11,7 +11,7 @@ from ludotheque.jit.fields import MAX_PLAYERS, Fields
 from ludotheque.jit.words import copy_state as copy_state
 
 NO_ACTION = -1
-_SAME_SCORE = 1e-9
+SAME_SCORE = 1e-9
 
 
 @large_rule
@@ -100,9 +100,9 @@ def preferred_action(state: Fields, rngs: Ints, index: int) -> int:
     best, ties = -math.inf, 0
     while action != NO_ACTION:
         score = rules.prefer(state, action)
-        if score > best + _SAME_SCORE:
+        if score > best + SAME_SCORE:
             best, choice, ties = score, action, 1
-        elif score >= best - _SAME_SCORE:
+        elif score >= best - SAME_SCORE:
             ties += 1
             choice = action if draw_from(rngs, index, ties) == 0 else choice
         action = next_legal(state, action)

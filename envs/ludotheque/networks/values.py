@@ -18,9 +18,12 @@ class ValueMeaning(NamedTuple):
     """A search taught it, so its prior is sharp enough to prune by."""
 
     @classmethod
-    def learnt(cls, game: Game[Any], teacher: str | None) -> Self:
-        """The meaning of values learnt in `game` from the search `teacher`, or for None by PPO."""
-        is_forecast = teacher == "alphabeta" and game.players > 2
+    def learnt(cls, game: Game[Any], teacher: str | None, has_opponents: bool = False) -> Self:
+        """The meaning of values learnt in `game` from the search `teacher`, or for None by PPO.
+
+        With `has_opponents`, the other seats were played by fixed agents.
+        """
+        is_forecast = has_opponents or (teacher == "alphabeta" and game.players > 2)
         return cls(
             predicts_return=not game.type.has_shaping,
             is_one_sided=teacher is not None and (game.type.has_secrets or is_forecast),

@@ -18,7 +18,6 @@ from ludotheque.core.vetting import vet_rules
 from ludotheque.jit.compiler import ByteTable, Float32Table, FloatTable, Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.networks.base import NotFiniteError
-from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import no_network
 from ludotheque.search import simulation
 from ludotheque.search.base import SearchOutput
@@ -51,7 +50,6 @@ def _simulate(
     seen: ByteTable,
     masks: ByteTable,
     output: SearchOutput,
-    no_rollout_network: Network,
 ) -> int:
     """Take the network's answers, then go down to the next leaves.
 
@@ -76,7 +74,7 @@ def _simulate(
         simulation.back_up(forest, tree)
         if forest.trees[tree].simulations == forest.simulations:
             report(forest, tree, output, tree)
-        elif simulation.descend(forest, tree, no_rollout_network):
+        elif simulation.descend(forest, tree, forest.opponent):
             state = forest.states[forest.trees[tree].leaf]
             player = simulation.observer(forest, tree, state)
             rules.observe(state, player, seen[tree])
@@ -109,7 +107,8 @@ class BatchedSearch(TreeSearch):
         shapes = (count,), (count, 1), (count, self.game.players)
         values = _as_array("values", answer[1], np.float64, *shapes).reshape(count, -1)
         kind = self.game.type
-        is_enough = kind.is_zero_sum or kind.has_secrets or self.settings.heuristic_share == 1
+        is_enough = kind.is_zero_sum or kind.has_secrets or self.settings.is_one_sided
+        is_enough = is_enough or self.settings.heuristic_share == 1
         if values.shape[1] < kind.players and not is_enough:
             raise InputError(
                 f"the payoffs of {self.game.name} do not add up to zero, so the network must "
@@ -121,7 +120,7 @@ class BatchedSearch(TreeSearch):
         self, states: States, rows: Ints, rngs: Ints, simulations: int, seconds: float
     ) -> SearchOutput | None:
         game, deadline = self.game, time.perf_counter() + seconds
-        output, no_rollout_network = SearchOutput.blank(game, len(rows)), no_network()
+        output = SearchOutput.blank(game, len(rows))
         parts = math.ceil(len(rows) / max(_MOST_NODES_AT_ONCE // simulations, 1))
         at_once = math.ceil(len(rows) / parts)
         # A shorter last part keeps some rows of the one before, so the network sees one shape.
@@ -129,16 +128,16 @@ class BatchedSearch(TreeSearch):
         masks = np.empty((at_once, game.num_actions), np.bool_)
         for first in range(0, len(rows), at_once):
             part = SearchOutput._make(column[first : first + at_once] for column in output)
-            forest = Forest.reserve(game, len(part.actions), simulations, 0, self.settings)
+            forest = Forest.reserve(
+                game, len(part.actions), simulations, 0, self.settings, no_network()
+            )
             game.kernels[_begin](states, rows[first : first + at_once], rngs, forest, seen, masks)
             for _ in range(simulations + 1):
                 check_interrupt()
                 if time.perf_counter() > deadline:
                     return None
                 forest, answers = forest.with_room_for_a_leaf_each(), self._ask(seen, masks)
-                tree = game.kernels[_simulate](
-                    forest, *answers, seen, masks, part, no_rollout_network
-                )
+                tree = game.kernels[_simulate](forest, *answers, seen, masks, part)
                 if tree != _ALL_FINITE:
                     leaf: Any = forest.trees[tree]
                     position = arrays.state_at(game, forest.states, leaf["leaf"]).text()

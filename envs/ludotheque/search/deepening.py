@@ -160,6 +160,7 @@ class DeepeningSearch(Search):
     game: Game[Any]
     settings: DepthSettings = field(default_factory=DepthSettings)
     network: Network = field(default_factory=no_network)
+    opponent: Network | None = None  # for a forecast; by default the same network
     solver: Solver | None = None
     uses_table: bool = True
     most_nodes = MOST_NODES
@@ -169,9 +170,10 @@ class DeepeningSearch(Search):
     ) -> SearchOutput:
         expected = int(min(nodes, seconds * _NODES_A_SECOND + 1)) if self.uses_table else 0
         tablebase = self.solver.search_table() if self.solver else np.zeros(0, np.int8)
-        stack = Stack.reserve(self.game, nodes, expected, tablebase, self.settings)
         output, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[self.kernel]
         network = with_own_scratch(self.network)
+        opponent = network if self.opponent is None else with_own_scratch(self.opponent)
+        stack = Stack.reserve(self.game, nodes, expected, tablebase, self.settings, opponent)
 
         def go_on(work: int) -> bool:
             return bool(advance(states, rows, rngs, stack, network, output, work))

@@ -1,6 +1,6 @@
-"""The forecasting search, for three or more players with no chance and no secrets.
+"""The forecasting search, for three or more players or a fixed opponent, and no chance or secrets.
 
-Only the searcher chooses. Each other player is forecast to take the action that the network thinks
+Only the searcher chooses. Each other player is forecast to take the action that a network thinks
 likeliest, which costs no depth. So a value of 1 is a forecast, and no proof. Every position is
 evaluated from the searcher's own observation, which takes a network with one-sided values.
 """
@@ -32,7 +32,7 @@ def _open_node(stack: Stack, network: Network, ply: int, first: int) -> int:
     may_stand, is_quiet = negamax.list_children(stack, ply)
     searcher = stack.line[0].player
     if stack.line[ply].player != searcher and not may_stand:
-        _keep_likeliest(stack, network, ply)
+        _keep_likeliest(stack, stack.opponent, ply)
         return negamax.OPEN
     return negamax.evaluate_and_rank(
         stack, network, ply, first, searcher, may_stand, is_quiet, may_be_futile=False

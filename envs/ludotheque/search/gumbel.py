@@ -127,14 +127,16 @@ class GumbelSearch(TreeSearch):
     """It runs wholly in compiled code. With no `network`, both of its shares must be 1."""
 
     network: Network = field(default_factory=no_network)
+    opponent: Network | None = None  # for a one-sided search; by default the same network
 
     def _grow(
         self, states: States, rows: Ints, rngs: Ints, simulations: int, seconds: float
     ) -> SearchOutput | None:
         output, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[_advance]
         edges = min((simulations + 1) * self.game.num_actions, _MOST_EDGES)
-        forest = Forest.reserve(self.game, 1, simulations, edges, self.settings)
         network = with_own_scratch(self.network)
+        opponent = network if self.opponent is None else with_own_scratch(self.opponent)
+        forest = Forest.reserve(self.game, 1, simulations, edges, self.settings, opponent)
         scratch = np.zeros(2, np.int64), np.zeros(MAX_PLAYERS)
         arguments = states, rows, rngs, forest, network, output, *scratch
         return output if in_slices(lambda work: advance(*arguments, work), seconds) else None

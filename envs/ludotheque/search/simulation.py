@@ -5,9 +5,10 @@ The caller evaluates the leaf in between, so that the network can be compiled or
 With chance, each simulation plays in a world that is sampled from what the searcher knows, and an
 action leads to one node for each outcome that can be told apart.
 
-With secrets, the search does not grow a tree, because searching another player's choice would let
-them know what the searcher knows. It compares the legal actions by short rollouts instead, whose
-ends are valued from the searcher's own observation.
+A one-sided search does not grow a tree. It compares the legal actions by short rollouts, whose ends
+are valued from the searcher's own observation. That suits a fixed opponent. It is also the search
+for a game with secrets, where searching another player's choice would let them know what the
+searcher knows.
 """
 
 import math
@@ -71,14 +72,14 @@ def begin(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -> Non
 @rule
 def observer(forest: Forest, tree: int, state: Fields) -> int:
     """The seat whose observation of a leaf the network is given."""
-    return forest.nodes[forest.trees[tree].root].mover if forest.has_secrets else state.player
+    return forest.nodes[forest.trees[tree].root].mover if forest.is_one_sided else state.player
 
 
 @rule
 def can_expand(forest: Forest, tree: int, leaf: int) -> bool:
     """Whether a leaf gets edges, and so needs logits."""
     has_room = len(forest.edges) - forest.edges_used[0] >= len(forest.logits)
-    is_open = not forest.has_secrets or leaf == forest.trees[tree].root
+    is_open = not forest.is_one_sided or leaf == forest.trees[tree].root
     return bool(is_open and forest.states[leaf].status == PLAYING and has_room)
 
 
@@ -95,26 +96,32 @@ def _outcome_key(state: Fields, observation: Bytes) -> int:
 
 
 @large_rule
-def _roll_out(state: Fields, searcher: int, network: Network, follows_heuristic: bool) -> None:
-    """Play until the searcher has acted again. Each player chooses from what they see."""
+def _likeliest_action(state: Fields, network: Network, follows_heuristic: bool) -> int:
+    """What the mover would choose from its own observation."""
+    choice = action = flow.next_legal(state, flow.NO_ACTION)
+    if flow.count_legal(state) == 1:
+        return choice
+    if not follows_heuristic:
+        compiled.show(network, state, state.player)
+        compiled.prepare_logits(network)
+    best = -math.inf
+    while action != flow.NO_ACTION:
+        score = _prefer(state, action) if follows_heuristic else compiled.logit(network, action)
+        best, choice = max(best, score), action if score > best else choice
+        action = flow.next_legal(state, action)
+    return choice
+
+
+@rule
+def _roll_out(forest: Forest, state: Fields, searcher: int, network: Network) -> None:
+    """Play on to the searcher's next turn. With secrets, play that one too."""
+    follows_heuristic = not network.width or forest.settings.preference_share > 0.5
     for _ in range(_LONGEST_FORCED_RUN):
-        if state.status != PLAYING:
+        if state.status != PLAYING or state.player == searcher:
             break
-        mover, best = state.player, -math.inf
-        choice = action = flow.next_legal(state, flow.NO_ACTION)
-        if flow.count_legal(state) > 1:
-            if not follows_heuristic:
-                compiled.show(network, state, mover)
-                compiled.prepare_logits(network)
-            while action != flow.NO_ACTION:
-                score = (
-                    _prefer(state, action) if follows_heuristic else compiled.logit(network, action)
-                )
-                best, choice = max(best, score), action if score > best else choice
-                action = flow.next_legal(state, action)
-        apply_action(state, choice)
-        if mover == searcher:
-            break
+        apply_action(state, _likeliest_action(state, forest.opponent, follows_heuristic))
+    if forest.has_secrets and state.status == PLAYING and state.player == searcher:
+        apply_action(state, _likeliest_action(state, network, follows_heuristic))
 
 
 @rule
@@ -160,7 +167,7 @@ def _descend_without_chance(forest: Forest, tree: int, edge: int) -> tuple[int, 
 def descend(forest: Forest, tree: int, network: Network) -> bool:
     """Go down to a leaf. Give False if its game is over, so that it needs no evaluation.
 
-    The `network` makes the choices of a rollout. With none, the game's heuristic does.
+    The `network` makes the searcher's choices in a rollout. With none, the heuristic makes all.
     """
     progress, first = forest.trees[tree], select_at_root(forest, tree)
     progress.simulations += 1
@@ -170,9 +177,8 @@ def descend(forest: Forest, tree: int, network: Network) -> bool:
         leaf.parent, leaf.parent_edge = _descend_in_a_world(forest, tree, first)
     else:
         leaf.parent, leaf.parent_edge = _descend_without_chance(forest, tree, first)
-    if forest.has_secrets:
-        follows_heuristic = not network.width or forest.settings.preference_share > 0.5
-        _roll_out(state, forest.nodes[progress.root].mover, network, follows_heuristic)
+    if forest.is_one_sided:
+        _roll_out(forest, state, forest.nodes[progress.root].mover, network)
     leaf.mover = state.player
     return bool(state.status == PLAYING)
 

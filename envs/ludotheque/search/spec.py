@@ -51,14 +51,13 @@ class SearchSpec:
 
     def resolved(self, game: Game[Any], policy: TrainedPolicy | None, has_tablebase: bool) -> Self:
         """The same budget, with the algorithm that will run. One that cannot run is refused."""
-        if policy and policy.value_meaning(game).is_one_sided and not game.type.has_secrets:
-            if self.algorithm == GUMBEL or not can_compile(policy):
-                raise InputError("this network values only its own seat, so it needs :forecast")
-            return replace(self, algorithm=FORECAST)
+        is_one_sided = policy is not None and policy.value_meaning(game).is_one_sided
+        if policy and is_one_sided and can_compile(policy) and not game.type.has_chance_or_secrets:
+            return replace(self, algorithm=GUMBEL if self.algorithm == GUMBEL else FORECAST)
         if self.algorithm == FORECAST:
             raise InputError(
-                "forecast needs a network that AlphaZero trained with teacher: alphabeta, "
-                "for three or more players; use :gumbel"
+                "forecast needs a game without chance, and a network that AlphaZero trained "
+                "against fixed opponents, or by alphabeta for three or more players; use :gumbel"
             )
         obstacle = _obstacle_to_alphabeta(game, policy)
         if obstacle and self.algorithm == ALPHABETA:
@@ -85,23 +84,34 @@ def _has_usable_values(game: Game[Any], policy: TrainedPolicy) -> bool:
 
 
 def make_search(
-    game: Game[Any], policy: TrainedPolicy | None, algorithm: str | None, tablebase: bool = False
+    game: Game[Any],
+    policy: TrainedPolicy | None,
+    algorithm: str | None,
+    tablebase: bool = False,
+    opponent: TrainedPolicy | None = None,
 ) -> Search:
     """The search of this `algorithm`, or for None the game's usual one, guided by `policy`.
 
     The game's own evaluation stands in for values that the search cannot use. With `tablebase`,
-    alpha-beta consults the solver's endgame tablebase, which is built on first use.
+    alpha-beta consults the solver's endgame tablebase, which is built on first use. With an
+    `opponent`, the search is one-sided, and takes the other seats to play as that network does.
     """
     algorithm = SearchSpec(0, algorithm=algorithm).resolved(game, policy, tablebase).algorithm
+    meaning = policy.value_meaning(game) if policy else None
     share = 0.0 if policy and _has_usable_values(game, policy) else 1.0
-    tree = usual_settings(game)._replace(heuristic_share=share, preference_share=float(not policy))
+    tree = usual_settings(game)._replace(
+        heuristic_share=share,
+        preference_share=float(not policy),
+        is_one_sided=bool(opponent or (meaning and meaning.is_one_sided)),
+    )
     if policy and not can_compile(policy):
         return BatchedSearch(game, tree, network=policy.outputs)
     network = pack(policy) if policy else no_network()
+    model = pack(opponent) if opponent and can_compile(opponent) else None
     if algorithm == GUMBEL:
-        return GumbelSearch(game, tree, network)
+        return GumbelSearch(game, tree, network, model)
     # Only a prior that a search taught can be trusted to prune.
-    breadth = _BREADTH if policy and policy.value_meaning(game).is_from_search else 0.0
+    breadth = _BREADTH if meaning and meaning.is_from_search else 0.0
     settings = DepthSettings(heuristic_share=share, breadth=breadth)
     kind = AlphaBetaSearch if algorithm == ALPHABETA else ForecastSearch
-    return kind(game, settings, network, game.solver() if tablebase else None)
+    return kind(game, settings, network, model, game.solver() if tablebase else None)

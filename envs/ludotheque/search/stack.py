@@ -8,6 +8,7 @@ import numpy as np
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
 from ludotheque.jit.fields import array_type, new_records
+from ludotheque.networks.compiled import Network
 from ludotheque.search.base import LINE_LENGTH
 from ludotheque.search.leaves import Returns
 
@@ -95,6 +96,7 @@ class Stack(NamedTuple):
     history: IntTable  # [player, action]: the history heuristic
     table: IntTable  # the transposition table: a key, and what is known
     tablebase: Bytes  # the solver's endgame tablebase
+    opponent: Network  # whose likeliest actions a forecast gives the other seats
     most_nodes: int
     settings: DepthSettings
     returns: Returns
@@ -108,6 +110,7 @@ class Stack(NamedTuple):
         table_nodes: int,
         tablebase: Bytes,
         settings: DepthSettings,
+        opponent: Network,
     ) -> Self:
         """Room for a search, with a table that suits `table_nodes` positions, or none for 0."""
         entries = min(1 << (2 * table_nodes).bit_length(), _MOST_ENTRIES) if table_nodes else 0
@@ -127,6 +130,7 @@ class Stack(NamedTuple):
             history=np.empty((2, game.num_actions), np.int64),
             table=np.zeros((entries, 2), np.int64),
             tablebase=tablebase,
+            opponent=opponent,
             most_nodes=most_nodes,
             settings=settings,
             returns=returns,

@@ -8,6 +8,7 @@ import numpy as np
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Floats, FloatTable, Ints, States
 from ludotheque.jit.fields import array_type, new_records
+from ludotheque.networks.compiled import Network
 from ludotheque.search.leaves import Returns
 
 NONE = -1  # in place of a node or an edge
@@ -66,6 +67,8 @@ class TreeSettings(NamedTuple):
     """How much of each logit comes from the game's `prefer` and not from the network."""
     prior_weight: float = 1.0
     """A factor of the network's logits. Below 1 it flattens the prior."""
+    is_one_sided: bool = False
+    """Whether only the searcher chooses, as it always does where there are secrets."""
     playout_actions: int = 0
     """Before the game's `evaluate` is asked about a leaf, so many random actions are played."""
     least_spread: float = 0.05
@@ -96,11 +99,19 @@ class Forest(NamedTuple):
     settings: TreeSettings
     returns: Returns
     samples_worlds: bool  # the game has chance or secrets
+    is_one_sided: bool  # the game has secrets, or the settings ask for it
     has_secrets: bool
+    opponent: Network  # plays the other seats in a one-sided search
 
     @classmethod
     def reserve(
-        cls, game: Game[Any], trees: int, simulations: int, edges: int, settings: TreeSettings
+        cls,
+        game: Game[Any],
+        trees: int,
+        simulations: int,
+        edges: int,
+        settings: TreeSettings,
+        opponent: Network,
     ) -> Self:
         """Room for so many `trees` of so many `simulations`, with so many `edges` in all."""
         nodes, actions = trees * (simulations + 1), game.num_actions
@@ -120,7 +131,9 @@ class Forest(NamedTuple):
             settings=settings,
             returns=Returns.of(game),
             samples_worlds=game.type.has_chance_or_secrets,
+            is_one_sided=game.type.has_secrets or settings.is_one_sided,
             has_secrets=game.type.has_secrets,
+            opponent=opponent,
         )
 
     def with_room_for_a_leaf_each(self) -> Self:

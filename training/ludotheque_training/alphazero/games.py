@@ -9,7 +9,7 @@ from ludotheque.core.chance import CHOICES, DICE, draw_from, generators
 from ludotheque.core.game import Game
 from ludotheque.core.outcome import utility
 from ludotheque.jit.compiler import Float32s, Float32Table, Floats, Ints, States, rule
-from ludotheque.jit.fields import PLAYING, Fields
+from ludotheque.jit.fields import NOBODY, PLAYING, Fields
 from ludotheque.search.simulation import apply_action
 
 _LONGEST_GAME = 3000  # choices; a game with no cap of its own is given up then
@@ -32,6 +32,8 @@ class Games(NamedTuple):
     rngs: Ints
     lengths: Ints  # choices so far; _LONGEST_GAME before the first start
     stalls: Ints  # actions since the draw clock was last reset; negative if it never was
+    opponents: Ints  # which fixed opponent each game has, or NOBODY
+    learner_seats: Ints  # in a game that has one
 
     @classmethod
     def unstarted(cls, game: Game[Any], count: int, seed: int) -> Self:
@@ -39,7 +41,8 @@ class Games(NamedTuple):
         states = game.allocate(count)
         arrays.seed_dice(states, generators(seed, count, DICE))
         lengths, stalls = (np.full(count, each, np.int64) for each in (_LONGEST_GAME, -1))
-        return cls(states, generators(seed, count, CHOICES), lengths, stalls)
+        opponents, seats = np.full((2, count), NOBODY, np.int64)
+        return cls(states, generators(seed, count, CHOICES), lengths, stalls, opponents, seats)
 
 
 @rule

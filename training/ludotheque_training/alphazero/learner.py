@@ -9,21 +9,31 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ludotheque.agents.base import network_of
+from ludotheque.agents.simple import with_noise
+from ludotheque.jit.fields import NOBODY
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.networks.values import ValueMeaning
+from ludotheque.search.base import Search
 from ludotheque.search.gumbel import TreeSearch
 from ludotheque.search.spec import make_search
 from ludotheque.support.errors import InputError
 from ludotheque_training.alphazero.fitting import Fitter
 from ludotheque_training.alphazero.games import Games, Starts
 from ludotheque_training.alphazero.network import Perceptron
+from ludotheque_training.alphazero.opponents import Opponents
 from ludotheque_training.alphazero.replay import ReplayBuffer, joined
 from ludotheque_training.alphazero.selfplay import Round
 from ludotheque_training.alphazero.spreading import on_cluster, on_threads
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.learner import Learner, Update
 from ludotheque_training.run.machine import check_device
-from ludotheque_training.run.modules import build_module, export_module, import_module_weights
+from ludotheque_training.run.modules import (
+    build_module,
+    export_module,
+    import_module_weights,
+    value_meaning,
+)
+from ludotheque_training.run.players import agent_of
 from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import Config
 
@@ -32,7 +42,7 @@ _WARM_UP_STEPS = 50  # of the optimiser, whose first estimates are rough
 
 
 class AlphaZeroLearner(Learner):
-    """A step is one searched action of self-play, by any seat."""
+    """A step is one action of a training game, by any seat."""
 
     curves = {"train/value_loss": "Value loss", "train/policy_loss": "Policy loss"}
 
@@ -41,7 +51,10 @@ class AlphaZeroLearner(Learner):
         game, settings = self._game, self._settings = game_of(config), config.alphazero
         if game.type.has_shaping:
             raise InputError("options.reward: alphazero learns from results alone; use sparse")
-        self._is_one_sided = ValueMeaning.learnt(game, settings.teacher).is_one_sided
+        fixed = config.opponents if config.has_fixed_opponents else []
+        self._opponents = [with_noise(agent_of(config, it.agent, game), it.noise) for it in fixed]
+        meaning = value_meaning(config, game)
+        self._is_one_sided = meaning.is_one_sided
         is_enough = game.solo or game.type.is_zero_sum or self._is_one_sided
         if config.network.module and not is_enough:
             raise InputError(
@@ -50,7 +63,9 @@ class AlphaZeroLearner(Learner):
             )
         torch.manual_seed(config.seed)
         self._network = (
-            build_module(config, game) if config.network.module else Perceptron(game, settings)
+            build_module(config, game)
+            if config.network.module
+            else Perceptron(game, settings, meaning)
         )
         self._value_count = (
             self._network.value_count if isinstance(self._network, Perceptron) else 1
@@ -83,33 +98,54 @@ class AlphaZeroLearner(Learner):
         torch.manual_seed(seed)
         self._games = Games.unstarted(self._game, self._settings.games, (1 << 62) + seed)
         # A module is asked about all the games at once, and torch shares that among its threads.
-        threads = 1 if self.config.network.module else self.config.threads
+        is_shared = all(agent.concurrency != "none" for agent in self._opponents)
+        threads = self.config.threads if is_shared and not self.config.network.module else 1
         place = on_cluster(self.address) if self.address else on_threads(threads)
         self._spread = self._resources.enter_context(place)
 
-    def _round(self, progress: float) -> Round:
-        settings, starts = self._settings, self.config.starts
-        search = make_search(self._game, self.policy(), settings.teacher, settings.endings)
+    def _teacher(self, policy: TrainedPolicy, opponent: TrainedPolicy | None) -> Search:
+        settings = self._settings
+        search = make_search(self._game, policy, settings.teacher, settings.endings, opponent)
         share = max(1 - (self._finished + 1) / (self._heuristic_games + 1), 0) ** 2
         if isinstance(search, TreeSearch):
-            search = search.with_settings(
+            return search.with_settings(
                 heuristic_share=share,
                 preference_share=share,
                 gumbel_scale=1.0,
                 prior_weight=settings.prior_weight,
             )
-        else:
-            search = search.with_settings(
-                heuristic_share=share,
-                margin=settings.margin,
-                most_depth=settings.depth,
-                breadth=settings.breadth,
-            )
+        return search.with_settings(
+            heuristic_share=share,
+            margin=settings.margin,
+            most_depth=settings.depth,
+            breadth=settings.breadth,
+        )
+
+    def _opponents_at(self, progress: float) -> Opponents | None:
+        if not self._opponents:
+            return None
+        entries = self.config.opponents
+        chances = np.array([value_at(each.weight, progress) + 1e-12 for each in entries])
+        seats = [NOBODY if each.learner_seat is None else each.learner_seat for each in entries]
+        return Opponents(self._opponents, chances, np.array(seats))
+
+    def _round(self, progress: float) -> Round:
+        settings, starts, policy = self._settings, self.config.starts, self.policy()
+        models = [network_of(agent) for agent in self._opponents] or [None]
+        searches = [self._teacher(policy, model) for model in models]
         nodes = round(value_at([*map(float, settings.nodes)], progress))
         running = np.cumsum([value_at(each.weight, progress) + 1e-12 for each in starts])
         opening_moves = np.array([each.opening_moves for each in starts], np.int64)
         curriculum = Starts(self._templates, running / running[-1], opening_moves)
-        return Round(search, nodes, self._value_count, self._is_one_sided, settings, curriculum)
+        return Round(
+            searches,
+            nodes,
+            self._value_count,
+            self._is_one_sided,
+            settings,
+            curriculum,
+            self._opponents_at(progress),
+        )
 
     def update(self, progress: float) -> Update:
         settings, began = self._settings, time.perf_counter()

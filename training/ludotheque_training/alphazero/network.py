@@ -32,15 +32,15 @@ def _padded(size: int) -> int:
 
 
 class Perceptron(nn.Module):
-    """For `game`, with the widths of `settings`. Its first answers are even, and all values 0.
+    """A network for `game`, with the widths of `settings`, whose values have this `meaning`.
 
-    All its weights are one flat parameter, padded with zeros as `gradient` needs them.
+    At first its policy is uniform and its values are 0. All its weights are one flat parameter,
+    padded with zeros as `gradient` needs them.
     """
 
-    def __init__(self, game: Game[Any], settings: AlphaZero) -> None:
+    def __init__(self, game: Game[Any], settings: AlphaZero, meaning: ValueMeaning) -> None:
         super().__init__()
-        self._game = game
-        self._meaning = ValueMeaning.learnt(game, settings.teacher)
+        self._game, self._meaning = game, meaning
         is_opposite = game.players == 2 and game.type.is_zero_sum
         self.value_count = 1 if is_opposite or self._meaning.is_one_sided else game.players
         # Wins and losses are learnt through a tanh. Payoffs may have no bounds, so they are not.

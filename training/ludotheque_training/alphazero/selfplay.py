@@ -1,19 +1,23 @@
 """A round of self-play: some games go on for a while, and the searches become examples."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays
 from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Float32Table, Ints
+from ludotheque.jit.fields import NOBODY
 from ludotheque.search.base import Search
 from ludotheque.search.deepening import DeepeningSearch
 from ludotheque_training.alphazero.games import Games, Starts, advance
+from ludotheque_training.alphazero.opponents import Opponents
 from ludotheque_training.alphazero.replay import Examples
 from ludotheque_training.run.alphazero_settings import AlphaZero
 
@@ -36,7 +40,8 @@ class _Step(NamedTuple):
     weights: NDArray[np.uint8]
     movers: Ints
     values: Float32Table  # by seat
-    has_choice: NDArray[np.bool_]
+    is_learners: NDArray[np.bool_]  # the mover was no fixed opponent
+    has_choice: NDArray[np.bool_]  # and had more than one legal action
     strayed: NDArray[np.bool_]  # the action was random, so what followed says nothing of the values
     rewards: Float32Table  # by seat; NaN if the game was given up
     ended: Ints
@@ -69,23 +74,25 @@ def lambda_returns(
 class Round:
     """All that a thread or a worker needs to play its share of the games."""
 
-    search: Search
+    searches: list[Search]  # one; or one for each opponent, in which it plays the other seats
     nodes: int
     value_count: int
     is_one_sided: bool  # as in `ValueMeaning`
     settings: AlphaZero
     starts: Starts
+    opponents: Opponents | None
 
     @property
     def game(self) -> Game[Any]:
         """The game that is played."""
-        return self.search.game
+        return self.searches[0].game
 
     def play(self, games: Games) -> Played:
         """Play `horizon` actions in copies of these `games`."""
         games = Games._make(column.copy() for column in games)
         self._advance(games, np.full(len(games.states), NO_ACTION, np.int64))
-        each = [self._step(games) for _ in range(self.settings.horizon)]
+        live = LiveGames(self.game, games.states, games.rngs)
+        each = [self._step(games, live) for _ in range(self.settings.horizon)]
         steps = _Step._make(np.stack(column, axis=1) for column in zip(*each, strict=True))
         return Played(self._examples(steps), games, steps.ended[steps.ended > 0])
 
@@ -104,24 +111,31 @@ class Round:
             ended,
             moves,
         )
+        games.opponents[ended > 0] = NOBODY
         return rewards, ended, moves
 
-    def _step(self, games: Games) -> _Step:
+    def _step(self, games: Games, live: LiveGames) -> _Step:
         game, (states, rngs, *_) = self.game, games
         rows = np.arange(len(states), dtype=np.int64)
         observations, masks = arrays.observe(game, states, rows)
         movers = arrays.progress(game, states)[1]
-        has_choice = np.count_nonzero(masks, axis=1) > 1
-        actions, weights = np.empty_like(rows), np.empty(masks.shape, np.float32)
-        values = np.empty((len(rows), game.players), np.float32)
-        for chosen, nodes in ((has_choice, self.nodes), (~has_choice, self.nodes // _FORCED_SHARE)):
-            if chosen.any():
-                output = self.search.run(states, rows[chosen], rngs, max(nodes, 1))
+        actions, weights = np.empty_like(rows), np.zeros(masks.shape, np.float32)
+        values = np.zeros((len(rows), game.players), np.float32)
+        is_learners = np.ones(len(rows), np.bool_)
+        if self.opponents:
+            self.opponents.seat(games)
+            is_learners = movers == games.learner_seats
+            self.opponents.write_actions(games, live, rows[~is_learners], actions)
+        has_choice = is_learners & (np.count_nonzero(masks, axis=1) > 1)
+        budgets = (has_choice, self.nodes), (is_learners & ~has_choice, self.nodes // _FORCED_SHARE)
+        for (index, search), (is_due, nodes) in product(enumerate(self.searches), budgets):
+            if len(chosen := rows[is_due & (np.maximum(games.opponents, 0) == index)]):
+                output = search.run(states, chosen, rngs, max(nodes, 1))
                 actions[chosen], weights[chosen], values[chosen] = output[:3]
 
         uniforms = fractions(rngs, rows)
         strayed = fractions(rngs, rows) < self.settings.exploration
-        if isinstance(self.search, DeepeningSearch):  # Gumbel search's action is a sample already
+        if isinstance(self.searches[0], DeepeningSearch):  # Gumbel's action is a sample already
             unsure = np.flatnonzero(weights[rows, actions] < 1)
             actions[unsure] = weighted_choice(weights[unsure], uniforms[unsure])
         strayed &= has_choice
@@ -130,12 +144,15 @@ class Round:
         later = arrays.observe(game, states, rows, movers)[0] if self.is_one_sided else masks[:, :0]
         before, after = (np.packbits(each, axis=1) for each in (observations, later))
         targets = Examples.encode_weights(weights, masks)
-        return _Step(before, after, targets, movers, values, has_choice, strayed, *outcome)
+        return _Step(
+            before, after, targets, movers, values, is_learners, has_choice, strayed, *outcome
+        )
 
     def _examples(self, steps: _Step) -> Examples:
         game, settings = self.game, self.settings
         seats = (steps.movers[..., None] + np.arange(self.value_count)) % game.players
         known = (steps.movers[..., None] == np.arange(game.players)) | (not self.is_one_sided)
+        known &= steps.is_learners[..., None]
         discount = settings.discount ** (1 / game.players)
         before, after = (
             np.take_along_axis(returns, seats, axis=2)
@@ -145,7 +162,8 @@ class Round:
             columns = steps.observations, steps.weights, before
             return Examples._make(column.reshape(-1, column.shape[-1]) for column in columns)
         # A search values what follows its action from the searcher's view, so teach that too.
-        is_leaf = (steps.ended == 0) & (steps.moves > 0) & ~np.isnan(after[..., 0])
+        is_leaf = steps.is_learners & (steps.ended == 0) & (steps.moves > 0)
+        is_leaf &= ~np.isnan(after[..., 0])
         kept = np.hstack([steps.has_choice, is_leaf])
         return Examples(
             np.hstack([steps.observations, steps.afterwards])[kept],

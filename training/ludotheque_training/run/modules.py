@@ -18,13 +18,20 @@ def build_module(config: Config, game: Game[Any]) -> nn.Module:
     return make_module(config.network.module, config.network.arguments, game)
 
 
+def value_meaning(config: Config, game: Game[Any]) -> ValueMeaning:
+    """What the values that `config` learns in `game` mean."""
+    if config.algorithm != "alphazero":
+        return ValueMeaning.learnt(game, None)
+    return ValueMeaning.learnt(game, config.alphazero.teacher, config.has_fixed_opponents)
+
+
 def export_module(module: nn.Module, config: Config, game: Game[Any]) -> ModulePolicy:
     """A copy of a `module` that `build_module` made of `config` and `game`, on the same device."""
     assert config.network.module
     name, arguments = config.network.module, config.network.arguments
-    teacher = config.alphazero.teacher if config.algorithm == "alphazero" else None
-    meaning = ValueMeaning.learnt(game, teacher)
-    policy = ModulePolicy.of(game, name, arguments, module.state_dict(), meaning)
+    policy = ModulePolicy.of(
+        game, name, arguments, module.state_dict(), value_meaning(config, game)
+    )
     policy.network.to(next(module.parameters()).device)
     return policy
 

@@ -1,0 +1,1 @@
+"""`exploit`: three ways to find out how an agent, the victim, can be beaten."""

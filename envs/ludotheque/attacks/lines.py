@@ -1,0 +1,136 @@
+"""Lines of play from some starts, in which the victim's own replies stand for rules."""
+
+from array import array
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.agents.asking import ask
+from ludotheque.agents.base import Agent
+from ludotheque.agents.live_games import History, LiveGames
+from ludotheque.arena.table import SAFETY_CAP
+from ludotheque.core import arrays
+from ludotheque.jit.compiler import Ints, States
+from ludotheque.jit.fields import PLAYING
+from ludotheque.solving.solver import after_each, fields_of, legal_pairs_of
+from ludotheque.support.interrupts import check_interrupt
+
+Flags = NDArray[np.bool_]
+_NO_STEP = -1
+
+
+class Lines(NamedTuple):
+    """A row for each line. It carries the victim's generator along, as a real game does."""
+
+    states: States
+    rngs: Ints
+    starts: Ints  # which start it comes from
+    steps: Ints  # its last step in `Explorer`'s log
+
+    def at(self, rows: Ints | Flags) -> "Lines":
+        """A copy of these `rows`."""
+        return Lines._make(column[rows] for column in self)
+
+    def then(self, other: "Lines") -> "Lines":
+        """These lines, and then the `other` ones."""
+        return Lines._make(map(np.concatenate, zip(self, other, strict=True)))
+
+
+class Explorer:
+    """Extends lines from these `rows` of `games`, in each of which the attacker is to move.
+
+    A query is a position with a choice that the `victim` is asked about. Each start may make so
+    many `queries`, and no position is asked twice.
+    """
+
+    def __init__(self, victim: Agent, games: LiveGames, rows: Ints, queries: int) -> None:
+        self.game, self._victim, self._budget = games.game, victim, queries
+        count = len(rows)
+        first_steps = np.full(count, _NO_STEP)
+        self.roots = Lines(games.states[rows], games.rngs[rows], np.arange(count), first_steps)
+        self.seats = arrays.progress(self.game, self.roots.states)[1]
+        self.spent = np.zeros(count, np.int64)
+        self._pasts = games.histories and [games.histories[row] for row in rows.tolist()]
+        self._answers: dict[tuple[int, int, bytes], tuple[int, int]] = {}
+        self._earlier_steps, self._step_actions = array("q"), array("q")
+
+    @property
+    def has_budget(self) -> Flags:
+        """For each start, whether it may make another query."""
+        return np.less(self.spent, self._budget)
+
+    def actions_of(self, step: int) -> list[int]:
+        """All the actions of the line that ends with this `step`."""
+        actions = []
+        while step != _NO_STEP:
+            actions.append(self._step_actions[step])
+            step = self._earlier_steps[step]
+        return actions[::-1]
+
+    def after(self, lines: Lines, actions: Ints) -> Lines:
+        """The `lines`, each with one of `actions` more."""
+        steps = len(self._step_actions) + np.arange(len(actions))
+        self._earlier_steps.extend(lines.steps.tolist())
+        self._step_actions.extend(actions.tolist())
+        return lines._replace(states=after_each(self.game, lines.states, actions), steps=steps)
+
+    def every_move(self, lines: Lines) -> Lines:
+        """The `lines` after each whole move that the attacker can make."""
+        done = lines.at(np.zeros(0, np.int64))
+        while len(lines.states):
+            rows, actions = legal_pairs_of(self.game, lines.states)
+            lines = self.after(lines.at(rows), actions)
+            goes_on = fields_of(self.game, lines.states)["mid_move"] != 0
+            done, lines = done.then(lines.at(~goes_on)), lines.at(goes_on)
+        return done
+
+    def awaits_victim(self, lines: Lines) -> Flags:
+        """For each of the `lines`, whether it goes on with another seat than the attacker's."""
+        status, movers, _ = arrays.progress(self.game, lines.states)
+        waits: Flags = (status == PLAYING) & (movers != self.seats[lines.starts])
+        return waits
+
+    def with_replies(self, lines: Lines) -> Lines:
+        """The `lines` played on to the attacker's next turn. Those out of budget are dropped."""
+        lines = lines.at(np.arange(len(lines.states)))
+        games = LiveGames(self.game, lines.states, lines.rngs, None)
+        is_kept = np.ones(len(lines.states), np.bool_)
+        for _ in range(SAFETY_CAP):
+            rows = np.flatnonzero(self.awaits_victim(lines) & is_kept)
+            if not len(rows):
+                break
+            actions = self._replies(lines, games, rows)
+            is_kept[rows[actions < 0]] = False
+            rows, actions = rows[actions >= 0], actions[actions >= 0]
+            moved = self.after(lines.at(rows), actions)
+            lines.states[rows], lines.steps[rows] = moved.states, moved.steps
+        return lines.at(is_kept & ~self.awaits_victim(lines))
+
+    def _replies(self, lines: Lines, games: LiveGames, rows: Ints) -> Ints:
+        """The victim's action in each of these `rows`, or -1 where the budget forbids asking."""
+        check_interrupt()
+        actions, asked = np.full(len(lines.states), -1), {}
+        has_choice = np.bincount(legal_pairs_of(self.game, lines.states[rows])[0]) > 1
+        for row, counts in zip(rows.tolist(), has_choice.tolist(), strict=True):
+            start = int(lines.starts[row])
+            key = start, int(lines.rngs[row]), lines.states[row].tobytes()
+            if key in self._answers:
+                actions[row], lines.rngs[row] = self._answers[key]
+            elif self.spent[start] + counts <= self._budget:
+                self.spent[start] += counts
+                asked[row] = key
+        if asked:
+            self.ask(lines, games, np.array(list(asked)), actions)
+        for row, key in asked.items():
+            self._answers[key] = int(actions[row]), int(lines.rngs[row])
+        return actions[rows]
+
+    def ask(self, lines: Lines, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        """Ask the victim about these `rows` of `games`, which hold the states of `lines`."""
+        if self._pasts and self._victim.reads_history:
+            games.histories = {}
+            for row in rows.tolist():
+                past, since = self._pasts[lines.starts[row]], self.actions_of(lines.steps[row])
+                games.histories[row] = History(self.game, past.first_record, past.actions + since)
+        ask(self._victim, games, rows, actions)

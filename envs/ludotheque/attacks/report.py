@@ -1,0 +1,132 @@
+"""What an attack found, as data, as JSON and as text."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ludotheque.attacks.leaks import Leak
+from ludotheque.core.record import Record
+from ludotheque.evaluation.report import describe_interval, plain_fields
+from ludotheque.evaluation.settings import describe_game
+from ludotheque.evaluation.statistics import Interval
+from ludotheque.support.tables import ResultTable
+
+EXACT, SEARCH, LEARN = METHODS = ("exact", "search", "learn")
+
+
+@dataclass(frozen=True)
+class SeatGain:
+    """A seat's expected return if the agent plays it, and if a best response does."""
+
+    value: float
+    best_value: float
+    gain: float
+
+
+@dataclass(frozen=True)
+class Exploitation:
+    """The answer of `exploit`. The fields of the other methods are None or empty."""
+
+    game: str  # its name
+    options: dict[str, Any]  # those that are not the default
+    agent: str  # the victim's name
+    search: str | None  # the search that the victim ran
+    policy_sha256: str | None  # of the file of its network, if it has one
+    sample: bool  # whether a policy drew its actions
+    seed: int  # which repeats the attack, unless it was learnt
+    version: str  # of the package
+    method: str  # "exact", "search" or "learn"
+    reason: str  # why that method was used
+    attacker: str  # what played against the victim
+    value: float  # the attacker's mean return, over the seats
+    interval: Interval  # its 95% interval; of no width where the value is exact
+    starts: int  # the games that the attacker played against the real victim
+    beaten: int  # of those, how many it won
+    drawn: int  # and how many nobody won
+    queries: int  # the positions that the victim was asked about, in all; for learn, its steps
+    warnings: list[str]  # why the figures may mislead
+    exploitability: float | None = None  # exact: `nash_conv` divided by the number of players
+    nash_conv: float | None = None  # exact: the sum of what the seats gain by a best response
+    seats: list[SeatGain] = field(default_factory=list)  # exact: each seat's gain
+    leaks: list[Leak] = field(default_factory=list)  # exact: where the agent gives most away
+    beaten_within: dict[int, int] = field(default_factory=dict)  # search: by queries a start
+    stalled: int | None = None  # search: the starts from which the game's clock can be run out
+    on_other_seeds: float | None = None  # search: how often a winning line still wins on another
+    is_partial: bool = False  # whether Ctrl-C cut the attack short
+    records: list[Record] = field(default_factory=list, repr=False, compare=False)
+    """Up to 1,000 distinct games that the agent lost, shortest first."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints: everything but the records."""
+        return plain_fields(self)
+
+    def table(self) -> ResultTable:
+        """What `print` shows, which can also be had as HTML, Markdown or LaTeX."""
+        search = f", whose search is {self.search}" if self.search not in (None, self.agent) else ""
+        title = [
+            f"{describe_game(self.game, self.options)}: exploiting {self.agent}{search}",
+            f"method {self.method}, since {self.reason}; seed {self.seed}",
+        ]
+        header: list[str]
+        rows: list[list[object]]
+        if self.method == EXACT:
+            header = ["seat", "agent's return", "best response's", "gain"]
+            rows = [
+                [f"player_{seat}", *(f"{x:z.6f}" for x in (it.value, it.best_value, it.gain))]
+                for seat, it in enumerate(self.seats)
+            ]
+            findings = self._exact_lines()
+        else:
+            header = ["attacker", "starts", "beaten", "drawn", "mean return", "95% interval"]
+            counts = [f"{count:,}" for count in (self.starts, self.beaten, self.drawn)]
+            rows = [
+                [self.attacker, *counts, f"{self.value:z.3f}", describe_interval(self.interval)]
+            ]
+            findings = self._search_lines() if self.method == SEARCH else []
+            findings.append("This is a lower bound: finding nothing proves nothing.")
+        paragraphs = [findings, self._loss_lines(), [f"warning: {it}" for it in self.warnings]]
+        notes = [line for lines in paragraphs if lines for line in ("", *lines)][1:]
+        return ResultTable(header, rows, 1, title, notes)
+
+    def _exact_lines(self) -> list[str]:
+        lines = [f"NashConv {self.nash_conv:.6f}, exploitability {self.exploitability:.6f}"]
+        if self.starts:
+            lines.append(f"A best response beat it in {self.beaten:,} of {self.starts:,} games.")
+        lines += ["", "It gives most away here:"] if self.leaks else []
+        for leak in self.leaks:
+            plays = ", ".join(f"{action} ({chance:.0%})" for action, chance in leak.plays.items())
+            lines.append(f"  {leak.cost:.4f}  player_{leak.seat}  {leak.situation}")
+            lines.append(f"          plays {plays}; {leak.better} is better")
+        return lines
+
+    def _search_lines(self) -> list[str]:
+        shares = (f"{n / self.starts:.0%} in {most:,}" for most, n in self.beaten_within.items())
+        lines = [
+            f"Starts beaten, by the queries spent on each: {', '.join(shares)}.",
+            f"A start took {self.queries / self.starts:,.0f} queries on average.",
+        ]
+        if self.on_other_seeds is not None and self.on_other_seeds < 1:
+            lines.append(
+                "The victim uses random numbers, and the attack knew them. On other seeds, "
+                f"the same lines win {self.on_other_seeds:.0%} of the time."
+            )
+        elif self.on_other_seeds:
+            lines.append("The same lines win on other seeds too.")
+        if self.stalled:
+            lines.append(f"Stalling runs the game's clock out from {self.stalled:,} of the starts.")
+        return lines
+
+    def _loss_lines(self) -> list[str]:
+        if not self.records:
+            return []
+        record = self.records[0]
+        seat, start = record.agents.index(self.attacker), record.game.initial_state(record.seed)
+        return [
+            f"A shortest loss, with the attacker as player_{seat}, from {start.text()}:",
+            f"  {', '.join(record.moves)}",
+        ]
+
+    def __str__(self) -> str:
+        return str(self.table())
+
+    def _repr_html_(self) -> str:
+        return self.table().to_html()
