@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ludotheque.arena.playing import blocks_between_looks
 from ludotheque.evaluation.fitting import Pairing, Ratings, fit_ratings
-from ludotheque.evaluation.ratings import mean_returns
 from ludotheque.evaluation.results import count_independent
+from ludotheque.evaluation.round_robin import mean_returns
 from ludotheque.evaluation.sprt import Hypotheses, sequential_test
 from ludotheque.evaluation.statistics import (
     UNBOUNDED,

@@ -4,9 +4,10 @@ import os
 from itertools import pairwise
 from typing import Any
 
-from docs_tables import markdown, replace_table, with_interval
+from docs_tables import markdown, replace_table
 
 import ludotheque
+from ludotheque.evaluation.report import describe_interval
 
 # Game, options, games for each pairing, and agents from weakest to strongest.
 LADDERS: list[tuple[str, dict[str, Any], int, list[str]]] = [
@@ -41,7 +42,7 @@ def main() -> None:
         for spec in agents:
             agent = rated[spec]
             score = agent.scores[against_random]
-            rating = with_interval(agent.rating, agent.interval, 0)
+            rating = f"{agent.rating:z.0f} ({describe_interval(agent.interval, 0)})"
             heading = [title, games] if spec == agents[0] else ["", ""]
             rows.append([*heading, f"`{spec}`", rating, "" if score is None else f"{score:.3f}"])
         faults += [

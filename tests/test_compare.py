@@ -1,6 +1,7 @@
 """`ludotheque compare`, on copies of a released run folder with known scores written into them."""
 
 import csv
+import io
 import json
 import shutil
 import subprocess
@@ -8,11 +9,14 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import yaml
 
+from ludotheque.cli import main
+from ludotheque.evaluation.fitting import Estimates
 from ludotheque.support.tables import ResultTable
-from ludotheque_training.compare.intervals import band, mean_interval, student_95
+from ludotheque_training.compare.intervals import band, group_intervals, mean_interval, student_95
 
 RELEASED = Path(__file__).parent / "data" / "run_format_1"
 HOSTILE = r"</script><b>\input{x} 50% $a$ & a_b|#~^"
@@ -90,6 +94,65 @@ def test_runs_are_grouped_by_config(compared):
     assert settings_of(compared("runs", "--ignore", "ppo")) == {"cat_and_mouse": 4}
 
 
+def edit_summary(folder, result, **facts):
+    summary = json.loads((folder / "summary.json").read_text())
+    summary["results"]["random"] |= result
+    (folder / "summary.json").write_text(json.dumps(summary | facts))
+
+
+def test_seeds_that_win_every_game_still_have_an_interval(compared):
+    for seed in range(4):
+        folder = make_run(str(seed), 1.0, seed=seed, curve=[(512, 2, 1.0)])
+        edit_summary(folder, {"interval": [0.9, 1.0]})
+    (row,) = compared("runs")["results"]
+    assert row["interval"] == pytest.approx([0.95, 1])  # four seeds halve the margin
+    assert row["curves"]["steps"]["intervals"][0][0] < 0.99
+
+
+def test_runs_with_payoffs_are_ranked_by_mean_return(compared, command):
+    for name, score, chips in (("a0", 0.9, -3.0), ("a1", 0.9, -2.0), ("b0", 0.1, 4.0)):
+        folder = make_run(name, score, seed=int(name[1]), rivalry=0.5 * (name == "b0"))
+        result = {"mean_return": chips, "return_interval": [chips - 0.1, chips + 0.1]}
+        edit_summary(folder, result, has_payoffs=True)
+        (folder / "metrics.csv").write_text(f"steps,eval/random,return/random\n512,0.5,{chips}")
+    best, worst = compared("runs")["results"]
+    assert (best["mean"], worst["mean"], worst["curves"]["steps"]["means"]) == (4, -2.5, [-2.5])
+    assert worst["interval"] == pytest.approx([-2.5 - 12.706 / 2, -2.5 + 12.706 / 2], abs=1e-2)
+    assert "mean return" in command("compare", "runs")[1]
+    make_run("released", seed=2, rivalry=0.0)
+    assert "random (score)" in command("compare", "runs")[1]
+
+
+def test_a_run_that_went_on_after_its_summary_is_not_finished(compared):
+    make_run("a"), make_run("b", seed=1, curve=[(512, 1, 0.5), (768, 2, 0.5)])
+    assert "is left out: it has not finished" in compared("runs")["warnings"][0]
+
+
+@pytest.mark.usefixtures("two_settings")
+def test_a_pattern_works_where_no_shell_expands_it(compared):
+    Path("runs", "scores.png").touch()
+    assert settings_of(compared("runs/s*")) == {"cat_and_mouse": 3}
+    make_run("odd[1]")
+    assert list(compared("runs/odd[1]")["results"][0]["scores"]) == [str(Path("runs/odd[1]"))]
+
+
+@pytest.mark.usefixtures("two_settings")
+def test_a_tournament_takes_a_pattern_too(command):
+    out = command("tournament", "cat_and_mouse", "runs/slow?", "random", "--games", 2, "--json")[1]
+    assert len(json.loads(out)["agents"]) == 4
+
+
+@pytest.mark.parametrize("flags", [[], ["--csv"], ["--markdown"], ["--latex"]])
+def test_output_that_cannot_hold_a_name_escapes_it(flags, monkeypatch):
+    results = {name: {"score": 1, "interval": [0, 1]} for name in ("šach è", "ř")}
+    edit_summary(make_run("a"), {}, results=results)
+    monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["compare", "runs", *flags]) == 0
+    out.seek(0)
+    text = out.read()
+    assert ("šach è" in text, "\\u0159" in text) == (True, True)
+
+
 @pytest.mark.usefixtures("two_settings")
 def test_every_format_holds_the_same_figures(command):
     wanted = {
@@ -141,6 +204,15 @@ def test_a_tournament_rates_each_setting_from_the_anchor(compared):
     for row in report["results"]:
         ratings = [rated[name] for name in row["scores"]]
         assert row["rating"] == pytest.approx(sum(ratings) / len(ratings))
+
+
+def test_the_error_that_seeds_share_with_the_anchor_is_in_their_interval():
+    """Each seed has a variance of 1 of its own, and all of them share one of 100."""
+    covariance = np.pad(np.eye(3) + 100, (0, 1))
+    estimates = Estimates(np.array([399.0, 400, 401, 0]), covariance, np.eye(4)[3])
+    margin = 1.96 * (100 + 1 / 3) ** 0.5
+    expected = pytest.approx((400 - margin, 400 + margin), abs=0.1)
+    assert group_intervals(estimates, [[0, 1, 2]]) == [expected]
 
 
 def test_a_config_cannot_make_a_comparison_import_a_module(command):

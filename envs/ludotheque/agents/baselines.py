@@ -19,7 +19,7 @@ def baseline_for(game: Game[Any]) -> Policy:
     raise InputError(f"no baseline is shipped for {game!r}; train one, or use 'heuristic'")
 
 
-def untrained_actions(game: Game[Any], policy: TrainedPolicy) -> set[int]:
+def _untrained_actions(game: Game[Any], policy: TrainedPolicy) -> set[int]:
     """The actions that can be legal in `game`, but never were while `policy` was trained."""
     return set(type(game)(**policy.options).unused_actions) - set(game.unused_actions)
 
@@ -42,10 +42,10 @@ def nearest_policy(folder: Path, game: Game[Any]) -> Policy | None:
     def distance(policy: Policy) -> tuple[int, int]:
         trained_on = type(game)(**policy.options).options
         differences = sum(trained_on[name] != value for name, value in game.options.items())
-        return len(untrained_actions(game, policy)), differences
+        return len(_untrained_actions(game, policy)), differences
 
     if nearest := min(fitting, key=distance, default=None):
-        _rule_out(nearest, sorted(untrained_actions(game, nearest)))
+        _rule_out(nearest, sorted(_untrained_actions(game, nearest)))
     return nearest
 
 

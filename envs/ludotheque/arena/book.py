@@ -19,7 +19,8 @@ from ludotheque.support.files import read_text
 
 Openings = str | os.PathLike[str] | Sequence[str | Record]
 Entry = str | Record  # a position, or a game
-_COMMENT = re.compile(r"\s*(?:#|//).*|\s+\{[^}]*\}$")
+_SPACED_COMMENT = re.compile(r"\s(?:#|//|\{|\().*")
+_COMMENT = re.compile(r"(?:#|//).*")
 _START_SAMPLES = 32  # enough to notice a start that is drawn at random
 
 
@@ -91,14 +92,15 @@ def _blaming(source: object, place: str) -> Iterator[None]:
 
 def _read_line(game: Game[Any], line: str, starts: set[str]) -> Entry:
     """A position, or moves from the start, with or without a comment after it."""
-    bare = _COMMENT.sub("", line) if isinstance(line, str) else line
-    for text in (line, bare):  # a game's own notation may use "#"
+    if not isinstance(line, str):
+        raise InputError(f"a position must be text, not {shorten(line)}")
+    bare = _COMMENT.sub("", line)
+    # A game's own notation may use the signs that begin a comment.
+    for text in dict.fromkeys([line, _SPACED_COMMENT.sub("", line), bare]):
         try:
             return game.parse(text).text()
         except InputError as error:
             as_position = error
-    if not isinstance(line, str):
-        raise as_position
     if game.type.has_chance_or_secrets or len(starts) > 1:
         raise InputError(f"{as_position}\nNor can it be moves, since those would depend on chance")
     try:

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 from ludotheque.agents import BUILT_IN
 from ludotheque.core.game import Game
@@ -19,10 +19,21 @@ from ludotheque.support.options import whole_number
 from ludotheque.support.text import printable
 
 AGENT_HELP = (
-    f"{', '.join(BUILT_IN)}, a run folder, a policy file, a .zip, module:Class or module:function; "
-    "AGENT@N searches N positions with that agent"
+    f"{', '.join(BUILT_IN)}, a run folder, a policy file, a .zip, an .onnx file, module:Class or "
+    "module:function; AGENT@N searches N positions with that agent"
 )
 _NUMBERS = re.compile(r"\[\n((?:[-+.,e\d\s]|Infinity|null)++)\]")  # no JSON string has a newline
+
+
+class Result(Protocol):
+    """What a command found. `print` shows it to people."""
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        """Why it may mislead."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
@@ -138,7 +149,7 @@ def print_json(content: object) -> None:
     print(_NUMBERS.sub(on_one_line, json.dumps(content, indent=2)))
 
 
-def print_result(result: Report | Standings, as_json: bool) -> None:
+def print_result(result: Result, as_json: bool) -> None:
     """Print a `result`. Its warnings also reach the screen if the output goes elsewhere."""
     if as_json:
         print_json(result.to_dict())

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ludotheque.agents import AgentSpec, make_agent, stored_policy_path
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import Agent, network_of
 from ludotheque.agents.simple import HeuristicAgent
 from ludotheque.core.game import Game
 from ludotheque.games import game_class, registered_class
@@ -77,8 +77,7 @@ def policy_sha256(agent: Agent, spec: AgentSpec) -> str | None:
     if path and path.suffix.lower() == ".zip":
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    # A user's agent may keep anything under that name.
-    return agent.policy.sha256 if isinstance(agent.policy, TrainedPolicy) else None
+    return policy.sha256 if (policy := network_of(agent)) else None
 
 
 def _is_rule(game: Game[Any], option: str) -> bool:
@@ -95,8 +94,8 @@ def agent_warnings(
     for agent, name in zip(agents, names or [each.name for each in agents], strict=True):
         if isinstance(agent, HeuristicAgent) and not game.has_heuristic:
             warnings.append(f"{game.name} has no heuristic, so {name} plays at random")
-        if isinstance(agent.policy, TrainedPolicy):
-            warnings += _other_rules(game, agent.policy, name)
+        if policy := network_of(agent):
+            warnings += _other_rules(game, policy, name)
     return list(dict.fromkeys(warnings))
 
 
@@ -115,14 +114,14 @@ def _other_rules(game: Game[Any], policy: TrainedPolicy, name: str) -> list[str]
 
 def _in_words(game: Game[Any], options: Mapping[str, Any], key: str) -> str:
     """What one of these `options` means, for a message. None can mean several things."""
-    value, kind = options[key], type(game)
-    if value is None:
+    value, kind, option = options[key], type(game), game.known_options()[key]
+    if value is None and "true, false" in option.accepts:
         for flag in (True, False):  # a flag may be left to a preset, which then decides it
             with suppress(InputError):
                 if kind(**{**options, key: flag}) == kind(**options):
                     value = flag
     if value is None:
-        return f"the standard {key}" if game.known_options()[key].default is None else f"no {key}"
+        return f"the standard {key}" if option.default is None else f"no {key}"
     if isinstance(value, Mapping):
         return f"a custom {key}" if value == game.options[key] else f"another {key}"
     return f"{key}={str(value).lower() if isinstance(value, bool) else value}"
