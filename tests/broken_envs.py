@@ -1,12 +1,17 @@
 """Small environments for `ludotheque check`: sound ones, and others with one fault each."""
 
+import logging
 import os
+import pickle
+import sys
 import threading
+import warnings
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from pettingzoo import AECEnv
+from gymnasium.utils import EzPickle
+from pettingzoo import AECEnv, ParallelEnv
 
 import ludotheque
 from ludotheque.adapters.aec import BoardGameEnv
@@ -202,6 +207,236 @@ class NeedsALibraryToDraw(Nim):
         import no_such_drawing_library
 
         return no_such_drawing_library
+
+
+class ResetForgets(Nim):
+    def reset(self, seed=None, options=None):
+        stones = getattr(self, "stones", self.start)
+        super().reset()
+        self.tag += stones == 0
+
+
+class ResetForgetsAnAbandonedGame(Nim):
+    def reset(self, seed=None, options=None):
+        stones = getattr(self, "stones", 0)
+        super().reset()
+        self.tag += 0 < stones < self.start
+
+
+class SeedsEveryResetAlike(Nim):
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.seed = getattr(self, "seed", 0) if seed is None else seed
+        self.tag = int(np.random.default_rng(self.seed).integers(1, 99))
+
+
+class ForgetsItsSeed(Nim):
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.tag = int(np.random.default_rng(seed).integers(1, 99))
+
+
+class UsesTheGlobalGenerator(Nim):
+    def reset(self, seed=None, options=None):
+        super().reset()
+        np.random.seed(seed)
+
+    def step(self, action):
+        self.tag = np.random.randint(1, 99)
+        super().step(action)
+
+
+class SeatFromTheLiving(Nim):
+    def observe(self, agent):
+        seen = super().observe(agent)
+        seen["observation"][1] = self.agents.index(agent)
+        return seen
+
+
+class ShowsWhoseTurnItIs(Nim):
+    """It is sound, though what the last agent sees changes when the turn passes to it."""
+
+    def observe(self, agent):
+        seen = super().observe(agent)
+        seen["observation"][1] = agent == self.agent_selection
+        return seen
+
+
+class CrashesAtTheEnd(Nim):
+    def observe(self, agent):
+        return super().observe(agent) if len(self.agents) == 2 else {}["gone"]
+
+
+class AlwaysCutOff(Nim):
+    def step(self, action):
+        if self.truncations[self.agent_selection]:
+            return self._was_dead_step(action)
+        super().step(action)
+        self.truncations = dict.fromkeys(self.agents, True)
+
+
+class Noisy(Nim):
+    def step(self, action):
+        print("chatter")
+        print("chatter", file=sys.stderr)
+        os.write(2, b"chatter")
+        logging.getLogger("noisy").error("chatter")
+        warnings.warn(f"{self.stones} stones are left", stacklevel=1)
+        super().step(action)
+
+
+class WideAndUncopied(RaisesOnIllegal, EzPickle):
+    """It is sound. Like chess, it has 4,672 actions and long games, and cannot be copied."""
+
+    steps = 0
+
+    def __init__(self):
+        EzPickle.__init__(self)
+        super().__init__()
+        self.start, self.actions = 600, spaces.Discrete(4672)
+        self.state_space = spaces.Box(0, 600, (2,), np.int64)
+        masks = spaces.Box(0, 1, (4672,), np.int8)
+        self.observations = spaces.Dict(observation=self.state_space, action_mask=masks)
+
+    def mask(self):
+        return (np.arange(4672) < min(self.stones, 3)).astype(np.int8)
+
+    def step(self, action):
+        WideAndUncopied.steps += 1
+        super().step(action)
+
+
+class PickleDropsAnArgument(Nim, EzPickle):
+    def __init__(self, render_mode=None, stones=12):
+        EzPickle.__init__(self, render_mode)
+        super().__init__(render_mode, stones)
+
+
+def pickle_drops_an_argument():
+    return PickleDropsAnArgument(stones=7)
+
+
+class RenderChangesTheGame(Nim):
+    def render(self):
+        self.tag = 2
+        return super().render()
+
+
+class RenderCrashesAtTheEnd(Nim):
+    def render(self):
+        return str(self.start // self.stones) if self.render_mode == "ansi" else None
+
+
+class RendersNothing(Nim):
+    metadata = {"name": "nim", "render_modes": ["human", "rgb_array"]}
+
+    def render(self):
+        return np.zeros((8, 8, 3), np.uint8) if self.render_mode == "rgb_array" else None
+
+
+class Heap(gymnasium.Env):
+    """Take one or two of nine sticks. The rival's move is a call of `step` with a keyword."""
+
+    def __init__(self):
+        self.action_space, self.observation_space = spaces.Discrete(2), spaces.Discrete(10)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.left = 9
+        return self.left, {}
+
+    def step(self, action, reply=True):
+        self.left = max(0, self.left - int(action) - 1)
+        if reply and self.left:
+            left, won, *rest = self.step(0, reply=False)
+            return left, -won, *rest
+        return self.left, float(self.left == 0), self.left == 0, False, {}
+
+
+class LooksAheadOnACopy(Heap):
+    """It is sound, so long as a copy of it steps only itself."""
+
+    def step(self, action, reply=True):
+        if reply:
+            before = self.left
+            pickle.loads(pickle.dumps(self)).step(action, False)
+            assert self.left == before
+        return super().step(action, reply)
+
+
+class PaysNanAtTheEnd(Heap):
+    def step(self, action, reply=True):
+        left, reward, *rest = super().step(action, reply)
+        return left, reward if left else float("nan"), *rest
+
+
+class Matching(ParallelEnv):
+    """Two agents choose at once for three rounds, and score if they agree. Two is never legal."""
+
+    metadata = {"name": "matching", "render_modes": []}
+    possible_agents = ["player_0", "player_1"]
+
+    def __init__(self):
+        self.actions = {agent: spaces.Discrete(3) for agent in self.possible_agents}
+        self.observations = spaces.Discrete(4)
+
+    def action_space(self, agent):
+        return self.actions[agent]
+
+    def observation_space(self, agent):
+        return self.observations
+
+    def for_each(self, value):
+        return dict.fromkeys(self.agents, value)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.round = list(self.possible_agents), 0
+        return self.for_each(0), self.for_each({"action_mask": np.array([1, 1, 0], np.int8)})
+
+    def step(self, actions):
+        self.round += 1
+        reward, is_over = int(len(set(actions.values())) == 1), self.round == 3
+        info = {"action_mask": np.array([1, 1, 0], np.int8)}
+        result = [self.for_each(each) for each in (self.round, reward, is_over, False, info)]
+        self.agents = [] if is_over else self.agents
+        return result
+
+
+class ParallelSharesItsSpaces(Matching):
+    """It is sound."""
+
+    shared = spaces.Discrete(3)
+
+    def action_space(self, agent):
+        return self.shared
+
+
+class ParallelRaisesOnALegalAction(Matching):
+    def step(self, actions):
+        if self.round == 1 and actions["player_1"] == 1:
+            raise ValueError("a bug")
+        return super().step(actions)
+
+
+class ParallelDropsAnAgent(Matching):
+    def step(self, actions):
+        result = super().step(actions)
+        self.agents = self.agents[:1]
+        return result
+
+
+class ParallelForgetsAReward(Matching):
+    def step(self, actions):
+        result = super().step(actions)
+        del result[1]["player_1"]
+        return result
+
+
+class ParallelIgnoresItsSeed(Matching):
+    def step(self, actions):
+        result = super().step(actions)
+        result[1]["player_0"] = np.random.default_rng().random()
+        return result
 
 
 class ForgetsTheLoss(SeatEnv):

@@ -1,32 +1,34 @@
 """`ludotheque check`: the project's compliance test, and each check against a broken game."""
 
+import builtins
 import contextlib
+import inspect
 import io
 import json
 import os
+import re
 import sys
 import warnings
 from unittest import mock
 
+import gymnasium
 import pytest
 
+import ludotheque
 from ludotheque.adapters.aec import BoardGameEnv
+from ludotheque.adapters.parallel import ParallelBoardGameEnv
+from ludotheque.checks.targets import subjects_for
 from ludotheque.cli import main
 from ludotheque.games import GAMES
 from tests import broken_envs
+from tests.support import MATCHSTICKS, typed_in
 
 pytestmark = pytest.mark.slow
 
 OWN = {
-    "legal_accepted",
-    "illegal_refused",
-    "has_action",
-    "in_space",
-    "not_overwritten",
-    "seed_repeats",
-    "copy_repeats",
-    "final_reward",
-    "games_end",
+    *("no_exception", "legal_accepted", "has_action", "in_space", "not_overwritten"),
+    *("rewards_finite", "final_reward", "games_end", "seed_repeats", "reset_clears"),
+    *("reset_varies", "instances_independent", "copy_repeats"),
 }
 CHECKS = {
     "rules": {
@@ -34,9 +36,15 @@ CHECKS = {
         *("position_reads_back", "moves_named", "chance_declared", "symmetries_hold"),
         *("returns_in_bounds", "secrets_kept", "secrets_not_drawn"),
     },
-    "pettingzoo": OWN | {"api_test", "seed_test", "state_test", "render_test"},
-    "gymnasium": OWN | {"gymnasium_check_env", "gymnasium_render", "sb3_check_env"},
-    "vector": OWN,
+    "pettingzoo": {
+        *(*OWN, "illegal_refused", "final_observation", "rendering"),
+        *("api_test", "seed_test", "state_test", "render_test"),
+    },
+    "gymnasium": {
+        *(*OWN, "illegal_refused", "rendering"),
+        *("gymnasium_check_env", "gymnasium_render", "sb3_check_env"),
+    },
+    "vector": {*OWN, "illegal_refused"},
 }
 VARIANTS = {
     "chinese_checkers": [f" players={count}" for count in range(2, 7)],
@@ -45,16 +53,16 @@ VARIANTS = {
 }
 FAULTS = [
     ("ForfeitsALegalAction", "legal_accepted", "allows action 0, but it forfeited"),
-    ("RaisesOnALegalAction", "legal_accepted", "raised ValueError: a bug"),
+    ("RaisesOnALegalAction", "legal_accepted", "in is_legal: ValueError: a bug"),
     ("PlaysAnIllegalAction", "illegal_refused", "forbids action"),
     ("LeavesNoAction", "has_action", "allows nothing"),
     ("MaskOfTheWrongSize", "has_action", "shape (3,), for 4 actions"),
     ("MasksDisagree", "has_action", "in the info and in action_masks() differ"),
-    ("LeavesItsSpace", "in_space", "outside its space"),
+    ("LeavesItsSpace", "in_space", "entry [1] is 100, not from 0 to 99"),
     ("BystanderLeavesItsSpace", "in_space", "who is not to act"),
     ("ReusesItsBuffer", "not_overwritten", "changed by a later step"),
     ("DependsOnItsProcess", "seed_repeats", "differ in a new process"),
-    ("CopyForgets", "copy_repeats", "plays on differently"),
+    ("CopyForgets", "copy_repeats", "a copy made by deepcopy plays differently"),
     ("CopySharesItsGame", "copy_repeats", "the original"),
     ("LoserNeverHears", "final_reward", "told of the end 0 times"),
     ("PaysTwice", "final_reward", "but its rewards add up to"),
@@ -63,6 +71,28 @@ FAULTS = [
     ("ForgetsTheLoss", "final_reward", "received 0, but the rules give it -1"),
     ("VectorPaysOnRestart", "final_reward", "paid again"),
     ("NeverEnds", "games_end", "not ended after 300 steps"),
+    ("IgnoresItsSeed", "seed_repeats", "a second environment plays differently"),
+    ("ResetForgets", "reset_clears", "has played before"),
+    ("ResetForgetsAnAbandonedGame", "reset_clears", "has played before"),
+    ("SeedsEveryResetAlike", "reset_varies", "gave one start"),
+    ("UsesTheGlobalGenerator", "instances_independent", "a second one is reset beside it"),
+    ("SeatFromTheLiving", "final_observation", "changed when player_"),
+    ("CrashesAtTheEnd", "no_exception", "in observe: KeyError: 'gone'"),
+    ("pickle_drops_an_argument", "copy_repeats", "EzPickle may not have been given"),
+    ("RenderChangesTheGame", "rendering", "rendered as ansi plays differently"),
+    ("RenderCrashesAtTheEnd", "rendering", "in render: ZeroDivisionError"),
+    ("RendersNothing", "rendering", "all of one colour"),
+    ("PaysNanAtTheEnd", "rewards_finite", "a reward of nan"),
+    ("ParallelRaisesOnALegalAction", "legal_accepted", "in step: ValueError: a bug"),
+    ("ParallelDropsAnAgent", "final_reward", "player_1 was told of the end 0 times"),
+    (
+        "ParallelForgetsAReward",
+        "legal_accepted",
+        "player_1 is in the game, but was given no reward",
+    ),
+    ("ParallelIgnoresItsSeed", "seed_repeats", "a second environment plays differently"),
+    ("ParallelDropsAnAgent", "parallel_api_test", "AssertionError"),
+    ("ParallelIgnoresItsSeed", "parallel_seed_test", "Incorrect values for rewards"),
     ("PaysTwice", "api_test", "not the accumulated rewards"),
     ("IgnoresItsSeed", "seed_test", "Incorrect observation"),
     ("StateLeavesItsSpace", "state_test", "outside of it's state space"),
@@ -76,7 +106,14 @@ SKIPS = [
     ("NeedsALibraryToDraw", "render_test", "no_such_drawing_library"),
     ("wrapped", "final_reward", "only account of the rewards"),
     ("unmasked", "illegal_refused", "no action_mask"),
+    ("ParallelSharesItsSpaces", "parallel_seed_test", "share one action space"),
 ]
+WARNINGS = [
+    ("AlwaysCutOff", "games_end", "ended by its rules; each was truncated"),
+    ("AlwaysCutOff", "final_reward", "nobody was rewarded"),
+    ("ForgetsItsSeed", "reset_varies", "without a seed does not repeat"),
+]
+SOUND = ["Nim", "Heap", "LooksAheadOnACopy", "ShowsWhoseTurnItIs", "Matching"]
 
 
 def check(*arguments):
@@ -107,7 +144,7 @@ def test_every_game_passes_every_check(game):
 
 @pytest.fixture(scope="module")
 def verdicts():
-    names = list(dict.fromkeys(["Nim", *(name for name, _, _ in FAULTS + SKIPS)]))
+    names = list(dict.fromkeys([*SOUND, *(name for name, _, _ in FAULTS + SKIPS + WARNINGS)]))
     with mock.patch.dict(os.environ, CHECKING_PID=str(os.getpid())):
         status, report = check(*(f"tests.broken_envs:{n}" for n in names), "--max-steps", "300")
     assert status == 1
@@ -132,6 +169,128 @@ def test_what_does_not_apply_is_skipped_with_a_reason(verdicts, name, skipped, w
     assert results(verdicts[name], "failed") == {}
 
 
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_environment_raises_no_alarm(verdicts, name):
+    assert results(verdicts[name], "failed") == {}
+    assert {"seed_repeats", "copy_repeats"} <= set(results(verdicts[name], "passed"))
+
+
+@pytest.mark.parametrize(("name", "warner", "words"), WARNINGS)
+def test_what_may_be_meant_gets_a_warning(verdicts, name, warner, words):
+    (warning,) = results(verdicts[name], "passed")[warner]["warnings"]
+    assert words in warning
+
+
+@pytest.mark.parametrize(
+    "name", ["ResetForgets", "CrashesAtTheEnd", "RaisesOnALegalAction", "SeatFromTheLiving"]
+)
+def test_one_fault_is_one_failure(verdicts, name):
+    assert len(results(verdicts[name], "failed")) == 1
+
+
+def test_state_that_outlasts_a_reset_makes_no_other_check_skip(verdicts):
+    assert results(verdicts["ResetForgets"], "skipped") == {}
+
+
+def test_an_exception_is_reported_with_its_file_and_line(verdicts):
+    line = inspect.getsourcelines(broken_envs.CrashesAtTheEnd.observe)[1] + 1
+    failure = results(verdicts["CrashesAtTheEnd"], "failed")["no_exception"]
+    assert failure["detail"].startswith(f"{broken_envs.__file__}, line {line}, in observe")
+
+
+@pytest.mark.parametrize(
+    ("name", "catcher", "actions"),
+    [
+        ("PlaysAnIllegalAction", "illegal_refused", 1),
+        ("LeavesItsSpace", "in_space", 3),  # seven of twelve stones must go, three at a time
+        ("CrashesAtTheEnd", "no_exception", 5),  # all twelve must go, and then an agent leaves
+        ("ParallelRaisesOnALegalAction", "legal_accepted", 2),
+    ],
+)
+def test_a_failing_line_is_shortened(verdicts, name, catcher, actions):
+    assert actions <= len(results(verdicts[name], "failed")[catcher]["actions"]) <= actions + 1
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("name", "catcher"), [fault[:2] for fault in FAULTS])
+def test_the_reproduction_shows_the_fault(verdicts, name, catcher, capsys):
+    """It raises what was reported, or prints two lines that differ, or just prints the place."""
+    failure = results(verdicts[name], "failed")[catcher]
+    code, raised = failure["reproduction"], re.search(r"in \w+: (\w+Error)", failure["detail"])
+    assert "ludotheque.checks" not in code
+    if raised:
+        with pytest.raises(getattr(builtins, raised[1])):
+            typed_in(code)
+        return
+    typed_in(code)
+    lines = capsys.readouterr().out.splitlines()
+    assert lines
+    if "second_time" in code or catcher in ("not_overwritten", "final_observation"):
+        assert lines[0].partition("{")[2] != lines[-1].partition("{")[2]
+
+
+def test_an_environment_that_cannot_be_copied_is_sampled(monkeypatch):
+    monkeypatch.setattr(broken_envs.WideAndUncopied, "steps", 0)
+    report = ludotheque.check(broken_envs.WideAndUncopied, episodes=1)
+    assert report.ok
+    assert re.search(r"illegal_refused passed: it tried \d+ of the 14,0\d\d forbidden", str(report))
+    assert broken_envs.WideAndUncopied.steps < 10_000  # every action would take two million
+
+
+def test_an_environments_output_is_hidden_and_its_warning_is_given_once(capfd):
+    assert main(["check", "tests.broken_envs:Noisy"]) == 0
+    out, err = capfd.readouterr()
+    assert ("chatter" in out + err, out.count("stones are left")) == (False, 1)
+
+
+def test_one_line_in_a_test_fails_with_the_reproduction_until_the_check_is_waived():
+    def factory(stones):
+        return broken_envs.PlaysAnIllegalAction(stones=stones)
+
+    report = ludotheque.check(factory, stones=5)
+    assert not report
+    with pytest.raises(AssertionError, match=r"(?s)FAILED illegal_refused.*factory\(stones=5\)"):
+        report.assert_ok()
+    waived = ludotheque.check(factory, stones=5, waive="illegal_refused")
+    waived.assert_ok()
+    checks = waived.to_dict()["environments"][0]
+    assert results(checks, "skipped")["illegal_refused"]["detail"] == "waived"
+    assert "seed_repeats" in results(checks, "passed")  # so a local function reached a new process
+
+
+def test_an_environment_instead_of_its_factory_is_refused():
+    with pytest.raises(ludotheque.InputError, match="a function that makes a new environment"):
+        ludotheque.check(broken_envs.Nim())
+
+
+def test_a_game_that_is_typed_in_is_checked_from_python():
+    report = ludotheque.check(typed_in(MATCHSTICKS)["Matchsticks"], episodes=1, sticks=5)
+    interfaces = [each.interface for each in report.environments]
+    assert (interfaces, report.ok) == (list(CHECKS), True), report
+    skipped = {name for it in report.to_dict()["environments"] for name in results(it, "skipped")}
+    assert skipped == {"copy_repeats"}  # since pickle cannot find such a class
+
+
+def test_a_turn_based_parallel_environment_passes():
+    report = ludotheque.check(lambda: ParallelBoardGameEnv("cat_and_mouse"), episodes=1)
+    assert report.ok, report
+    assert "legal_accepted" in results(report.to_dict()["environments"][0], "passed")
+
+
+def test_environment_ids_and_modules_work_as_they_are(monkeypatch):
+    pytest.importorskip("pettingzoo.env_registry")
+    spec = gymnasium.envs.registration.EnvSpec("Heap-v0", broken_envs.Heap)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    targets = ["Heap-v0", "tests.broken_envs:Heap-v0", "classic/rps_v2", "rps-v2"]
+    subjects = subjects_for([*targets, "pettingzoo.classic.rps.rps"], {})
+    interfaces = [subject.new_driver().interface for subject in subjects]
+    assert interfaces == ["gymnasium"] * 2 + ["pettingzoo", "parallel"] * 3
+    for subject in subjects:
+        env = typed_in(f"{subject.imports}\nenv = {subject.code()}")["env"]
+        assert type(env.unwrapped) is type(subject.new_driver().env.unwrapped)
+    assert check("FrozenLake-v1", "--episodes", "1", "--waive", "gymnasium_render")[0] == 0
+
+
 def replay(name, failure):
     env = getattr(broken_envs, name)()
     env.reset(seed=failure["seed"])
@@ -140,11 +299,10 @@ def replay(name, failure):
     return env
 
 
-@pytest.mark.parametrize("catcher", ["legal_accepted", "api_test"])
-def test_the_seed_and_actions_reproduce_a_crash(verdicts, catcher):
-    failure = results(verdicts["RaisesOnALegalAction"], "failed")[catcher]
+@pytest.mark.parametrize("name", ["RaisesOnALegalAction", "ParallelRaisesOnALegalAction"])
+def test_the_seed_and_actions_reproduce_a_crash(verdicts, name):
     with pytest.raises(ValueError, match="a bug"):
-        replay("RaisesOnALegalAction", failure)
+        replay(name, results(verdicts[name], "failed")["legal_accepted"])
 
 
 def test_the_seed_and_actions_lead_to_the_faulty_position(verdicts):
@@ -168,8 +326,8 @@ def test_the_table_says_how_to_reproduce_a_failure(capsys):
     assert main(["check", target, "--option", "stones=20", "--seed", "7"]) == 1
     out = capsys.readouterr().out
     assert f"FAILED illegal_refused on {target} stones=20 (pettingzoo)" in out
-    assert "to reproduce: reset(seed=7), then step through [" in out
-    assert out.endswith("12 passed, 0 skipped, 1 failed\n")
+    assert "env = PlaysAnIllegalAction(stones=20)\nenv.reset(seed=7)\n" in out
+    assert out.endswith("19 passed, 0 skipped, 1 failed\n")
 
 
 def test_a_missing_library_skips_its_check_and_says_how_to_install_it(monkeypatch, capsys):
@@ -197,6 +355,10 @@ def test_a_warning_is_reported(monkeypatch):
         (["dame"], "did you mean 'dames'"),
         (["dames", "--option", "players=3"], "unknown dames option 'players'"),
         (["dames", "--episodes", "0"], "--episodes must be a whole number"),
+        (["Taxy-v4"], "did you mean 'Taxi-v"),
+        (["CartPole-v9"], "v1"),
+        (["dames", "--waive", "in_spaces"], "did you mean 'in_space'"),
+        (["dames", "--waive", "in_bounds"], "cannot be waived"),
         ([":make"], "is not module:factory"),
         (["no_such_module:make"], "No module named 'no_such_module'"),
         (["tests.broken_envs:not_an_environment"], "not int"),

@@ -14,7 +14,7 @@ from ludotheque.authoring import RulesError
 from ludotheque.checks import rules_process
 from ludotheque.checks.episodes import Effort
 from ludotheque.games import GAMES
-from tests.support import MATCHSTICKS, ROOT, edited
+from tests.support import MATCHSTICKS, ROOT, edited, typed_in
 
 TAKE = "heap.sticks -= action + 1"
 SIZES = "2, MOST_TAKEN, MOST_STICKS + 2"
@@ -138,11 +138,47 @@ def test_each_silent_fault_is_caught_by_its_check(tmp_path, monkeypatch):
         source = edited(MATCHSTICKS, change, ('"matchsticks"', f'"game{number}"'), *more)
         source = source.replace("(range(22), ", "Symmetry(range(22), ")
         (tmp_path / f"game{number}.py").write_text(source.replace("Rules, ", "Rules, Symmetry, "))
-    games = [{"game": f"game{number}:Matchsticks"} for number in range(len(SILENT_FAULTS))]
+    games = [ludotheque.game(f"game{number}:Matchsticks") for number in range(len(SILENT_FAULTS))]
     faults = rules_process._faults(games, Effort(0, 1, 100), NUMBA_DISABLE_JIT="1")
     for (_, check, words), fault in zip(SILENT_FAULTS, faults, strict=True):
         assert (fault.check, fault.status) == (check, "failed"), fault
         assert words in fault.detail
+
+
+KUHN = (ROOT / "examples" / "kuhn_poker.py").read_text("utf-8")
+PICTURE = """    def draw(self, state, viewer, last):
+        from ludotheque.authoring import Pen, Scene
+
+        pen = Pen()
+        pen.label(state.cards[0], (9, 9), 9, (0, 0, 0))
+        return Scene(20, 20, pen.shapes)
+
+    def action_text("""
+POKER_FAULTS = [
+    (("(-2, 2)", "(-1, 1)"), "returns_in_bounds", "outside -1 to 1"),
+    (("out[at] = player", "out[at] = hand.cards[0] > 1"), "secrets_kept", "the observation of"),
+    (("if seat == viewer else", "if viewer is not None else"), "secrets_kept", "text for player"),
+    (("if seat == viewer else", "if viewer in (seat, None) else"), "secrets_kept", "for onlookers"),
+    (("return ACTIONS[action]", "return f'{action}{sum(state.cards)}'"), "secrets_kept", "legal"),
+    (("    def action_text(", PICTURE), "secrets_not_drawn", "the picture for"),
+    (
+        ("% 3\n", "% 3\n    hand.legal[0] = 1 + 2 * (hand.cards[1] > 0)\n"),
+        "secrets_kept",
+        "the mask of",
+    ),
+]
+
+
+@pytest.mark.slow
+def test_a_secret_that_shows_and_a_payoff_out_of_bounds_are_caught(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for number, (change, _, _) in enumerate(POKER_FAULTS):
+        source = edited(KUHN, change, ('"kuhn_poker"', f'"poker{number}"'))
+        (tmp_path / f"poker{number}.py").write_text(source)
+    games = [ludotheque.game(f"poker{number}:KuhnPoker") for number in range(len(POKER_FAULTS))]
+    faults = rules_process._faults(games, Effort(0, 1, 100), NUMBA_DISABLE_JIT="1")
+    for (_, check, words), fault in zip(POKER_FAULTS, faults, strict=True):
+        assert (fault.check, words in fault.detail) == (check, True), fault
 
 
 @pytest.mark.slow
@@ -152,13 +188,14 @@ def test_check_finds_the_line_of_an_index_out_of_bounds_and_goes_no_further(writ
     ((fault,),) = (each["checks"] for each in json.loads(out)["environments"])
     assert (status, fault["check"], fault["status"]) == (1, "in_bounds", "failed")
     assert f"{place('out[at] =')}, in observe: IndexError" in fault["detail"]
-    assert sum(action + 1 for action in fault["actions"]) == 10 - 4
+    assert fault["actions"] == [2, 2]  # the shortest way to leave four sticks
+    assert typed_in(fault["reproduction"].rpartition("\n")[0])["state"].text() == "0:4"
 
 
 @pytest.mark.slow
 def test_rules_that_end_the_process_are_reported_with_their_actions(write):
     write((TAKE, f"{TAKE}\n    if heap.sticks < 5: __import__('os')._exit(9)"))
-    games = [{"game": "mine:Matchsticks"}]
+    games = [ludotheque.game("mine:Matchsticks")]
     (fault,) = rules_process._faults(games, Effort(3, 1, 100), NUMBA_DISABLE_JIT="1")
     assert "ended with status 9" in fault.detail
     taken = [action + 1 for action in fault.actions]

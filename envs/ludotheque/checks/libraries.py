@@ -1,8 +1,6 @@
-"""The checks that PettingZoo, Gymnasium and Stable-Baselines3 ship."""
+"""The tests that PettingZoo, Gymnasium and Stable-Baselines3 ship."""
 
-import functools
 import importlib
-import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,17 +9,16 @@ from typing import Any
 
 from gymnasium.error import DependencyNotInstalled
 from gymnasium.utils.env_checker import check_env
-from pettingzoo import AECEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
-from ludotheque.checks.episodes import allowed_actions
-from ludotheque.checks.trial import Trial
-from ludotheque.checks.verdicts import Failed, Skipped, describe
+from ludotheque.checks.examination import Examination
+from ludotheque.checks.verdicts import Demonstration, Failed, Skipped, describe
+from ludotheque.checks.watching import Watcher
 from ludotheque.support.errors import import_extra
-from ludotheque.support.importing import import_callable
 
 MISSING_LIBRARY = (ImportError, DependencyNotInstalled)
-RESET = "reset"  # among the actions: a reset with no seed
+_PETTINGZOO, _GYMNASIUM = "pettingzoo.test", "gymnasium.utils.env_checker"
+_SB3 = "stable_baselines3.common.env_checker"
 
 EXPECTED_WARNINGS = (
     # An agent whose game is over has no legal action, and api_test looks at its mask all the same.
@@ -36,131 +33,106 @@ EXPECTED_WARNINGS = (
 )
 
 
-class _Spy:
-    """Makes environments for a library, and notes what it last did with one."""
-
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
-        self.history: list[Any] = []  # a seed, then the actions since
-        self.is_stepping = False
-
-    def make(self, **arguments: Any) -> Any:
-        env, seed = self._trial.make(**arguments), self._trial.effort.seed
-        # Libraries reset and sample without a seed; these make their failures repeat.
-        if isinstance(env, AECEnv):
-            for agent in getattr(env, "possible_agents", ()):
-                env.action_space(agent).seed(seed)
-        else:
-            env.action_space.seed(seed)
-        self._watch(env)
-        env.reset(seed=seed)
-        return env
-
-    def _watch(self, env: Any) -> None:
-        history: list[Any] = []
-        reset, step = env.reset, env.step
-
-        @functools.wraps(reset)
-        def watched_reset(*arguments: Any, **named: Any) -> Any:
-            seed = arguments[0] if arguments else named.get("seed")
-            history[:] = [*history, RESET] if seed is None else [seed]
-            self.history = history
-            return reset(*arguments, **named)
-
-        @functools.wraps(step)
-        def watched_step(action: Any) -> Any:
-            history.append(action)
-            self.history, self.is_stepping = history, True
-            result = step(action)
-            self.is_stepping = False
-            return result
-
-        env.reset, env.step = watched_reset, watched_step
-
-    def broke_the_mask(self) -> bool:
-        """Whether the step that raised had been given an action that the mask forbids."""
-        if not self.is_stepping:
-            return False
-        seed, *earlier, last = self.history
-        driver = self._trial.new_driver()
-        try:
-            driver.reset(seed)
-            for action in earlier:
-                driver.reset(None) if action is RESET else driver.step(action)
-            turn = driver.turn()
-        except Exception:
-            return False
-        if turn is None or turn.is_done:
-            return False
-        allowed = allowed_actions(turn, driver.action_space(turn.agent))
-        return allowed is not None and last not in allowed
-
-
 @contextmanager
-def _spying(trial: Trial) -> Iterator[Callable[..., Any]]:
-    spy = _Spy(trial)
+def _watching(
+    examination: Examination, module: str, call: str, imports: str = ""
+) -> Iterator[Callable[..., Any]]:
+    """Gives the `make` for a test of this `module`. Its reproduction is the Python in `call`."""
     for message in EXPECTED_WARNINGS:
         warnings.filterwarnings("ignore", message)
-    try:
-        yield spy.make
-    except (Skipped, *MISSING_LIBRARY):
-        raise
-    except Exception as error:
-        if not trial.subject.is_ours and spy.broke_the_mask():
-            raise Skipped("it ignores the mask, and illegal actions raise here") from error
-        seed, *actions = spy.history or [None]
-        raise Failed(describe(error), seed, actions if spy.history else None) from error
+    with Watcher(examination) as watcher:
+        try:
+            yield watcher.make
+        except (Skipped, *MISSING_LIBRARY):
+            raise
+        except Exception as error:
+            if not examination.subject.game and watcher.broke_the_mask():
+                raise Skipped("it ignores the mask, and illegal actions raise here") from error
+            seed, *actions = watcher.history or [None]
+            imports += f"from {module} import {call.partition('(')[0]}"
+            shown = Demonstration(imports, library_call=call)
+            raise Failed(
+                describe(error), seed, actions if watcher.history else None, shown
+            ) from error
 
 
 def _pettingzoo_tests() -> ModuleType:
     # Where pytest is installed, they import a game of PettingZoo's by a name that it deprecates.
     with warnings.catch_warnings(action="ignore"):
-        return importlib.import_module("pettingzoo.test")
+        return importlib.import_module(_PETTINGZOO)
 
 
-def api_test(trial: Trial) -> None:
-    with _spying(trial) as make:
+def api_test(examination: Examination) -> None:
+    """PettingZoo's test of the AEC interface."""
+    with _watching(examination, _PETTINGZOO, "api_test(make())") as make:
         _pettingzoo_tests().api_test(make())
 
 
-def seed_test(trial: Trial) -> None:
-    with _spying(trial) as make:
+def _require_own_spaces(examination: Examination) -> None:
+    """The seed tests sample from two environments in turn, and expect the same actions."""
+    first, second = (examination.new_driver().env for _ in range(2))
+    agents = getattr(first, "possible_agents", ())
+    if any(first.action_space(agent) is second.action_space(agent) for agent in agents):
+        raise Skipped("two environments share one action space object, which it cannot seed apart")
+
+
+def seed_test(examination: Examination) -> None:
+    """PettingZoo's test that two AEC environments with one seed play alike."""
+    _require_own_spaces(examination)
+    with _watching(examination, _PETTINGZOO, "seed_test(make)") as make:
         _pettingzoo_tests().seed_test(make)
 
 
-def state_test(trial: Trial) -> None:
-    if not hasattr(trial.driver.env, "state_space"):
+def parallel_api_test(examination: Examination) -> None:
+    """PettingZoo's test of the parallel interface."""
+    with _watching(examination, _PETTINGZOO, "parallel_api_test(make())") as make:
+        _pettingzoo_tests().parallel_api_test(make())
+
+
+def parallel_seed_test(examination: Examination) -> None:
+    """PettingZoo's test that two parallel environments with one seed play alike."""
+    _require_own_spaces(examination)
+    with _watching(examination, _PETTINGZOO, "parallel_seed_test(make)") as make:
+        _pettingzoo_tests().parallel_seed_test(make)
+
+
+def state_test(examination: Examination) -> None:
+    """PettingZoo's test of `state()`."""
+    if not hasattr(examination.new_driver().env, "state_space"):
         raise Skipped("it has no state_space")
-    with _spying(trial) as make:
+    imports = "from pettingzoo.utils.conversions import turn_based_aec_to_parallel\n"
+    call = "state_test(make(), turn_based_aec_to_parallel(make()))"
+    with _watching(examination, _PETTINGZOO, call, imports) as make:
         _pettingzoo_tests().state_test(make(), turn_based_aec_to_parallel(make()))
 
 
-def render_test(trial: Trial) -> None:
-    if "human" not in trial.driver.env.metadata.get("render_modes", ()):
+def render_test(examination: Examination) -> None:
+    """PettingZoo's test of every render mode."""
+    if "human" not in examination.new_driver().env.metadata.get("render_modes", ()):
         raise Skipped('it needs the render mode "human", which is not in the metadata')
-    try:
-        inspect.signature(import_callable(trial.subject.factory)).bind_partial(render_mode=None)
-    except TypeError:
-        raise Skipped("the factory takes no render_mode") from None
-    with _spying(trial) as make:
+    if not examination.subject.takes_render_mode:
+        raise Skipped("the factory takes no render_mode")
+    with _watching(examination, _PETTINGZOO, "render_test(make)") as make:
         _pettingzoo_tests().render_test(make)
 
 
-def gymnasium_check_env(trial: Trial) -> None:
-    with _spying(trial) as make:
+def gymnasium_check_env(examination: Examination) -> None:
+    """Gymnasium's test, without rendering."""
+    with _watching(examination, _GYMNASIUM, "check_env(make(), skip_render_check=True)") as make:
         check_env(make(), skip_render_check=True)
 
 
-def gymnasium_render(trial: Trial) -> None:
-    """Apart from the rest of check_env, which needs no library for drawing."""
-    if trial.driver.env.spec is None:
+def gymnasium_render(examination: Examination) -> None:
+    """Gymnasium's test with every render mode, which may need a library for drawing."""
+    if examination.new_driver().env.spec is None:
         raise Skipped("it has no spec from gymnasium.make, with which to try its render modes")
-    with _spying(trial) as make:
+    with _watching(examination, _GYMNASIUM, "check_env(make())") as make:
         check_env(make())
 
 
-def sb3_check_env(trial: Trial) -> None:
+def sb3_check_env(examination: Examination) -> None:
+    """The test of Stable-Baselines3."""
     with warnings.catch_warnings(action="ignore"):  # those of its imports are not about the game
-        checker = import_extra("stable_baselines3.common.env_checker", "train")
-    with _spying(trial) as make:
+        checker = import_extra(_SB3, "train")
+    with _watching(examination, _SB3, "check_env(make())") as make:
         checker.check_env(make())

@@ -1,90 +1,70 @@
-"""The environments to check, each described so that another process can make it too."""
+"""An environment to check: how to make it, here or in another process, and how to write that."""
 
-import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import gymnasium
+from gymnasium.vector import VectorEnv
+from pettingzoo import AECEnv, ParallelEnv
 
+from ludotheque.checks.drivers import Driver
+from ludotheque.checks.gymnasium_drivers import GymDriver, VectorDriver
+from ludotheque.checks.pettingzoo_drivers import AecDriver, ParallelDriver
 from ludotheque.core.game import Game
-from ludotheque.games import GAMES, game_class, importable_name, load_installed
-from ludotheque.jit.fields import MAX_PLAYERS
 from ludotheque.support.errors import InputError
-from ludotheque.support.importing import import_callable
-from ludotheque.support.options import Option
-from ludotheque.support.yaml_files import parse_yaml
 
-_VARIED_OPTIONS = ("players", "rules")
+DRIVERS: dict[type, type[Driver]] = {
+    AECEnv: AecDriver,
+    ParallelEnv: ParallelDriver,
+    gymnasium.Env: GymDriver,
+    VectorEnv: VectorDriver,
+}
+
+
+def call_code(function: str, positional: Sequence[Any], named: Mapping[str, Any]) -> str:
+    """Python for a call of a `function`."""
+    arguments = [*map(repr, positional), *(f"{key}={value!r}" for key, value in named.items())]
+    return f"{function}({', '.join(arguments)})"
 
 
 @dataclass(frozen=True)
 class Subject:
+    """An environment, which reports call by its `name`, and which `factory(**arguments)` makes.
+
+    A reproduction makes it with the `imports`, and a call of the `function` that has the
+    `positional` arguments as well. `game` is given if it plays a `Game` through our own adapters.
+    """
+
     name: str
-    factory: str  # module:callable
-    arguments: dict[str, Any]
-    is_ours: bool
+    factory: Callable[..., Any]
+    arguments: Mapping[str, Any]
+    imports: str
+    function: str
+    positional: Sequence[Any] = ()
+    game: Game[Any] | None = None
 
-    def make(self, **more: Any) -> Any:
-        return import_callable(self.factory)(**{**self.arguments, **more})
+    def new_driver(self, **more: Any) -> Driver:
+        """Make the environment with `more` arguments, and give its driver."""
+        env = self.factory(**{**self.arguments, **more})
+        for interface, kind in DRIVERS.items():
+            if isinstance(env, interface):
+                return kind(env)
+        raise InputError(
+            "expected a PettingZoo AECEnv or ParallelEnv, or a Gymnasium Env or VectorEnv, "
+            f"not {type(env).__name__}"
+        )
 
+    def code(self, **more: Any) -> str:
+        """Python that makes the environment with `more` arguments."""
+        return call_code(self.function, self.positional, {**self.arguments, **more})
 
-def seat_env(game: str, **settings: Any) -> Any:
-    return gymnasium.make(game_class(game).env_id(), **settings).unwrapped
-
-
-def vector_env(game: str, **settings: Any) -> Any:
-    return gymnasium.make_vec(game_class(game).env_id(), num_envs=2, **settings)
-
-
-def _every_value(name: str, option: Option) -> list[Any]:
-    """The presets that an option lists, or the player counts that it accepts."""
-    values = []
-    for candidate in (*option.accepts.split(", "), *range(1, MAX_PLAYERS + 1)):
-        with contextlib.suppress(InputError):
-            values.append(option.check(name, candidate))
-    return list(dict.fromkeys(values))
-
-
-def _game_subjects(kind: type[Game[Any]], options: Mapping[str, str]) -> Iterator[Subject]:
-    varied = {
-        name: _every_value(name, option)
-        for name, option in kind.known_options().items()
-        if name in _VARIED_OPTIONS and name not in options
-    }
-    factories = [f"{__name__}:{factory.__name__}" for factory in (seat_env, vector_env)]
-    if not kind.solo:
-        factories.insert(0, "ludotheque.adapters.aec:BoardGameEnv")
-    name = f"{kind.name}-v{kind.version}" if kind.version else kind.name
-    found_as = importable_name(kind)
-    for values in product(*varied.values()):
-        chosen = {**dict(zip(varied, values, strict=True)), **options}
-        kind(**chosen)  # refuses bad options before anything runs
-        for factory in factories:
-            yield Subject(_label(name, chosen), factory, {"game": found_as, **chosen}, True)
-
-
-def _label(name: str, options: Mapping[str, Any]) -> str:
-    return " ".join([name, *(f"{key}={value}" for key, value in options.items())])
-
-
-def subjects_for(targets: Sequence[str], options: Mapping[str, str]) -> list[Subject]:
-    """Each game in every variant and interface, and each `module:factory` as it is."""
-    subjects: list[Subject] = []
-    if not targets:
-        load_installed()
-    for target in dict.fromkeys(targets or GAMES):
-        if ":" not in target:
-            subjects += _game_subjects(game_class(target), options)
-            continue
-        module, _, factory = target.partition(":")
-        if not all(part.isidentifier() for part in f"{module}.{factory}".split(".")):
-            raise InputError(f"{target} is not module:factory, such as my_package.my_env:make")
-        found = import_callable(target)
-        if isinstance(found, type) and issubclass(found, Game):
-            subjects += _game_subjects(game_class(target), options)
-            continue
-        arguments = {key: parse_yaml(text, f"--option {key}") for key, text in options.items()}
-        subjects.append(Subject(_label(target, options), target, arguments, False))
-    return subjects
+    @property
+    def takes_render_mode(self) -> bool:
+        """Whether the factory can be given a `render_mode`."""
+        try:
+            inspect.signature(self.factory).bind_partial(render_mode=None)
+        except (TypeError, ValueError):
+            return False
+        return True
