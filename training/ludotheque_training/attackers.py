@@ -89,10 +89,10 @@ def train_attackers(
         except KeyboardInterrupt:
             was_interrupted = True
         policy = learner.policy()
-    attackers: list[Agent] = [PolicyAgent(game, "attacker", policy)]
+    attackers: list[Agent] = [PolicyAgent(game, "learnt", policy)]
     if master:
         attackers += [
-            _searching("attacker", policy, victim),
-            _searching("master as attacker", master, victim),
+            _searching("learnt", policy, victim),
+            _searching("master with a model", master, victim),
         ]
     return Trained(attackers, steps, was_interrupted)

@@ -195,8 +195,8 @@ class SearchAttacker(BuiltInAgent):
     def __init__(
         self, victim: Agent, queries: int, seed: int, advance: Callable[[int], object]
     ) -> None:
-        super().__init__(victim.game, "attacker")
         self.guide, self.plans = Guide(victim.game), list[Plan]()
+        super().__init__(victim.game, f"search with {self.guide.name}")
         self.was_interrupted, self.broken_lines = False, 0
         self._victim, self._queries, self._seed, self._advance = victim, queries, seed, advance
 

@@ -78,8 +78,8 @@ def pgx(name: str, num_envs: int = 1024) -> Workload:
 
     def advance(states: Any, key: Any) -> Any:
         key, choice = jax.random.split(key)
-        lots = jax.random.uniform(choice, states.legal_action_mask.shape, minval=1e-6)
-        states = jax.vmap(env.step)(states, jnp.argmax(lots * states.legal_action_mask, axis=1))
+        uniforms = jax.random.uniform(choice, states.legal_action_mask.shape, minval=1e-6)
+        states = jax.vmap(env.step)(states, jnp.argmax(uniforms * states.legal_action_mask, axis=1))
 
         def restarted(start: Any, current: Any) -> Any:
             ended = states.terminated.reshape((-1,) + (1,) * (current.ndim - 1))

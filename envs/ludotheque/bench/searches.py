@@ -28,10 +28,16 @@ def _layers(widths: list[int], rng: np.random.Generator) -> Layers:
     ]
 
 
-def _random_policy(inputs: int, actions: int) -> tuple[Layers, Layers, Layers]:
+def _random_layers(inputs: int, actions: int) -> tuple[Layers, Layers, Layers]:
     rng = np.random.default_rng(0)
     trunk = _layers([inputs, *WIDTHS], rng)
     return trunk, _layers([WIDTHS[-1], actions], rng), _layers([WIDTHS[-1], 1], rng)
+
+
+def random_policy(game: ludotheque.Game[Any]) -> Policy:
+    """A network for `game` with random weights."""
+    trunk, actor, critic = _random_layers(game.observation_size, game.num_actions)
+    return Policy(game.name, {}, game.version, "relu", actor, critic, None, trunk, -1.0)
 
 
 def _set_up(name: str) -> tuple[ludotheque.Batch, Policy]:
@@ -39,9 +45,7 @@ def _set_up(name: str) -> tuple[ludotheque.Batch, Policy]:
     games.reset(seed=0)
     for _ in range(_PLIES):
         games.step(games.random_actions())
-    game = games.game
-    trunk, actor, critic = _random_policy(game.observation_size, game.num_actions)
-    return games, Policy(game.name, {}, game.version, "relu", actor, critic, None, trunk, -1.0)
+    return games, random_policy(games.game)
 
 
 def _searching(search: Search, states: Any, nodes: int) -> Workload:
@@ -97,7 +101,7 @@ def mctx(name: str) -> Workload:
     states, step = jax.jit(jax.vmap(env.init))(keys), jax.jit(jax.vmap(env.step))
     for key in keys[:_PLIES]:
         states = step(states, jax.random.categorical(key, jnp.log(states.legal_action_mask * 1.0)))
-    trunk, (actor,), (critic,) = _random_policy(states.observation[0].size, env.num_actions)
+    trunk, (actor,), (critic,) = _random_layers(states.observation[0].size, env.num_actions)
 
     def network(games: Any) -> tuple[Any, Any]:
         hidden = games.observation.reshape(_GAMES, -1).astype(jnp.float32)

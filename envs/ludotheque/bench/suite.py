@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ludotheque.bench import ours, peers, searches
+from ludotheque.bench import best_responses, ours, peers, searches
 from ludotheque.bench.ours import Workload
 from ludotheque.support.shipped import shipped_folder
 
@@ -33,7 +33,7 @@ _GAMES: dict[str, tuple[dict[str, Any], tuple[str, SetUp]]] = {
     "cat_and_mouse": ({"name": "cat_and_mouse"}, _CONNECT_FOUR),
     "solitaire": ({"name": "solitaire"}, _CONNECT_FOUR),
 }
-GROUPS = ("batch", "limit", "threads", "aec", "state", "mcts", "own", "search", "train")
+GROUPS = ("batch", "limit", "threads", "aec", "state", "mcts", "own", "search", "exploit", "train")
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,9 @@ def comparisons() -> Iterator[Comparison]:
     yield Comparison("search", "Gumbel, NumPy network", partial(searches.batched, own), *tree)
     plain = "with no network", partial(searches.alphabeta, False), time.process_time
     yield Comparison("search", "alpha-beta", partial(searches.alphabeta, True), *plain)
+    leduc = partial(best_responses.ours, "leduc_poker:LeducPoker")
+    theirs = "OpenSpiel's C++", best_responses.open_spiel, time.process_time
+    yield Comparison("exploit", "leduc_poker", leduc, *theirs)
     dummy = "DummyVecEnv", partial(ours.training, False)
     yield Comparison("train", "quickstart", partial(ours.training, True), *dummy)
 
@@ -110,9 +113,8 @@ def measure(comparison: Comparison, rounds: int, seconds: float, memory: bool) -
             row["skipped"] = f"{error.name} is not installed"
     for workload in workloads.values():
         workload.run()
-        _rate(
-            workload, seconds, comparison.clock
-        )  # warms up, and spreads the games over all their stages
+        # This warms up, and spreads the games over all their stages.
+        _rate(workload, seconds, comparison.clock)
     rates: dict[str, list[float]] = {side: [] for side in workloads}
     for _ in range(rounds):
         for side, workload in workloads.items():
