@@ -1,7 +1,7 @@
 """The search attack: a beam search over the attacker's moves and the victim's real replies.
 
 The beam starts with a width of one, which is plain play by the guide, and is searched again ever
-wider until a start is won or its queries are spent.
+wider until a start is won or its queries are spent. A last pass tries to run the game's clock out.
 """
 
 from collections.abc import Callable
@@ -9,18 +9,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ludotheque.agents.base import Agent, BuiltInAgent
-from ludotheque.agents.live_games import LiveGames
 from ludotheque.attacks.guides import Guide
 from ludotheque.attacks.lines import Explorer, Flags, Lines
 from ludotheque.attacks.playing import attacker_wins
 from ludotheque.core import arrays, rules
-from ludotheque.core.chance import CHOICES, generators, hashed_seed
+from ludotheque.core.chance import CHOICES, generators
 from ludotheque.core.rules import NO_CLOCK
 from ludotheque.jit.compiler import Floats, Ints, States
 from ludotheque.jit.fields import NOBODY, PLAYING, TRUNCATED
 
-_STARTS_AT_ONCE = 25
 _OTHER_SEEDS = 4
 _QUERIED_PER_KEPT = 3  # moves that the victim is asked about, for each line that the beam keeps
 _GROWTH = 2
@@ -50,11 +47,11 @@ class Plan:
     queries_to_win: int = 0
     queries: int = 0
     stalling: list[int] | None = None  # a line that runs the game's clock out
-    other_seeds: float = 1.0  # the share of them on which the victim plays the same replies
+    other_seeds: float = 0.0  # the share of them on which the victim plays the same replies
 
 
-class _Attack:
-    """The search from some starts."""
+class BeamSearch:
+    """The search from the starts of an `explorer`. It fills in a plan for each."""
 
     def __init__(self, explorer: Explorer, guide: Guide) -> None:
         self._explorer, self._guide, self._game = explorer, guide, explorer.game
@@ -97,19 +94,24 @@ class _Attack:
             scores[ranked] = rank(lines.at(ranked), is_before_reply)
         return _best_of_each_start(lines, scores, most)
 
-    def _beam(self, starts: Ints, rank: Ranking, width: int, queried: int, repeats: bool) -> None:
+    def _new(self, lines: Lines, seen: set[tuple[int, int]]) -> Lines:
+        """The `lines` that reach a position which their start has not `seen`, and now has."""
+        is_new, hashes = [], self._clocks_and_hashes(lines.states)[1]
+        for key in zip(lines.starts.tolist(), hashes.tolist(), strict=True):
+            is_new.append(key not in seen)
+            seen.add(key)
+        return lines.at(np.array(is_new, np.bool_))
+
+    def _beam(
+        self, starts: Ints, rank: Ranking, width: int, queried: int, is_stalling: bool = False
+    ) -> None:
         """Keep `width` lines of each start, and ask the victim about `queried` moves from them."""
-        explorer, lines, seen = self._explorer, self._explorer.roots.at(starts), set()
+        explorer, lines = self._explorer, self._explorer.roots.at(starts)
+        seen: set[tuple[int, int]] = set()
         for _ in range(_MOST_MOVES):
             lines = self._without_endings(explorer.every_move(lines))
-            lines = lines.at(self._is_open()[lines.starts])
-            if not repeats:
-                is_new = []
-                hashes = self._clocks_and_hashes(lines.states)[1]
-                for key in zip(lines.starts.tolist(), hashes.tolist(), strict=True):
-                    is_new.append(key not in seen)
-                    seen.add(key)
-                lines = lines.at(np.array(is_new, np.bool_))
+            if not is_stalling:  # stalling repeats positions, and is tried from won starts too
+                lines = self._new(lines.at(self._is_open()[lines.starts]), seen)
             lines = explorer.with_replies(self._keep(lines, rank, True, queried))
             lines = self._keep(self._without_endings(lines), rank, False, width)
             if not len(lines.starts):
@@ -131,110 +133,38 @@ class _Attack:
 
     def run(self) -> None:
         """Search until every start is won, out of queries, or searched to the end."""
-        roots = self._explorer.roots
-        self._beam(roots.starts, self._by_guide, 1, 1, repeats=False)
-        has_clock = self._clocks_and_hashes(roots.states)[0] != NO_CLOCK
-        is_open, width = self._is_open(), 1
-        self._stall(roots.starts[has_clock])
-        while (is_open := is_open & self._is_open()).any():
-            self._is_cut[:] = False
-            queried = width * _QUERIED_PER_KEPT
-            self._beam(roots.starts[is_open], self._by_guide, width, queried, repeats=False)
-            is_open, width = is_open & self._is_cut, width * _GROWTH
-
-    def _stall(self, starts: Ints) -> None:
-        """Try to run the clock out by changing as little as possible, even from a won start."""
-        won, self.plans = self.plans, [Plan() for _ in self.plans]
         try:
-            self._beam(starts, self._by_stillness, 1, 1, repeats=True)
+            self._search()
         finally:
-            for start, (plan, tried) in enumerate(zip(won, self.plans, strict=True)):
-                self.plans[start] = tried if tried.value > plan.value else plan
-                self.plans[start].stalling = plan.stalling or tried.stalling
+            for plan, spent in zip(self.plans, self._explorer.spent.tolist(), strict=True):
+                plan.queries = spent
+            self._explorer.forget()
 
-    def is_replayed(self, lines: dict[int, list[int]], seed: int | None) -> Flags:
-        """Whether the victim, asked afresh, plays its part in the line of each of these starts.
-
-        Its random numbers come from `seed`, or for None are those of the match.
-        """
-        explorer = self._explorer
-        now = explorer.roots.at(np.array(list(lines), np.int64))
-        if seed is not None:
-            now.rngs[:] = generators(seed, len(lines), CHOICES)
-        games, holds = LiveGames(self._game, now.states, now.rngs), np.ones(len(lines), np.bool_)
-        for played in range(max(map(len, lines.values()), default=0)):
-            due = np.array([line[played] if played < len(line) else -1 for line in lines.values()])
-            actions = due.copy()
-            if len(asked := np.flatnonzero(holds & explorer.awaits_victim(now))):
-                explorer.ask(now, games, asked, actions)
-            holds &= actions == due
-            rows = np.flatnonzero(holds & (due >= 0))
-            moved = explorer.after(now.at(rows), due[rows])
-            now.states[rows], now.steps[rows] = moved.states, moved.steps
-        return holds
+    def _search(self) -> None:
+        explorer, roots = self._explorer, self._explorer.roots
+        clocks = self._clocks_and_hashes(roots.states)[0]
+        for_stalling = np.minimum(clocks, explorer.budgets // 4) * (clocks != NO_CLOCK)
+        explorer.budgets -= for_stalling
+        self._beam(roots.starts, self._by_guide, 1, 1)
+        is_open, width = self._is_open(), 1
+        while is_open.any():
+            self._is_cut[:] = False
+            self._beam(roots.starts[is_open], self._by_guide, width, width * _QUERIED_PER_KEPT)
+            is_open, width = is_open & self._is_cut & self._is_open(), width * _GROWTH
+        explorer.budgets += for_stalling
+        is_tried = (clocks != NO_CLOCK) & [plan.stalling is None for plan in self.plans]
+        self._beam(roots.starts[is_tried], self._by_stillness, 1, 1, is_stalling=True)
 
     def check_plans(self, seed: int) -> None:
-        """Replay the draws, which the match may not play, and the wins on other seeds."""
-        stalls = {start: plan.stalling for start, plan in enumerate(self.plans) if plan.stalling}
-        for start, holds in zip(stalls, self.is_replayed(stalls, None), strict=True):
-            self.plans[start].stalling = stalls[start] if holds else None
-        wins = {start: plan.actions for start, plan in enumerate(self.plans) if plan.wins}
-        seeds = (hashed_seed((seed, other)) for other in range(_OTHER_SEEDS))
-        shares = np.mean([self.is_replayed(wins, each) for each in seeds], axis=0)
-        for start, share in zip(wins, shares.tolist(), strict=True):
+        """Replay the draws, and the wins on other seeds, which come from `seed`."""
+        plans = list(enumerate(self.plans))
+        draws = [(start, plan.stalling) for start, plan in plans if plan.stalling]
+        wins = [(start, plan.actions) for start, plan in plans if plan.wins] * _OTHER_SEEDS
+        roots = self._explorer.roots.at(np.array([start for start, _ in draws + wins], np.int64))
+        roots.rngs[len(draws) :] = generators(seed, len(wins), CHOICES)
+        holds = self._explorer.victim_repeats(roots, [line for _, line in draws + wins]).tolist()
+        for (start, line), is_true in zip(draws, holds, strict=False):
+            self.plans[start].stalling = line if is_true else None
+        shares = np.reshape(holds[len(draws) :], (_OTHER_SEEDS, -1)).mean(axis=0)
+        for (start, _), share in zip(wins, shares.tolist(), strict=False):
             self.plans[start].other_seeds = share
-
-
-class SearchAttacker(BuiltInAgent):
-    """At its first turn of a game it searches for a line that beats the `victim`, and plays it.
-
-    So the match itself replays every line against the real victim. Where a line fails or none was
-    found, the guide plays on. `plans` has what was found, by each game's place in the match.
-    """
-
-    def __init__(
-        self, victim: Agent, queries: int, seed: int, advance: Callable[[int], object]
-    ) -> None:
-        self.guide, self.plans = Guide(victim.game), list[Plan]()
-        super().__init__(victim.game, f"search with {self.guide.name}")
-        self.was_interrupted, self.broken_lines = False, 0
-        self._victim, self._queries, self._seed, self._advance = victim, queries, seed, advance
-
-    @property
-    def reads_history(self) -> bool:
-        return True
-
-    def _plan(self, games: LiveGames, rows: Ints) -> list[Plan]:
-        if self.was_interrupted:
-            return [Plan() for _ in rows]
-        explorer = Explorer(self._victim, games, rows, self._queries)
-        attack = _Attack(explorer, self.guide)
-        try:
-            attack.run()
-        except KeyboardInterrupt:
-            self.was_interrupted = True
-        attack.check_plans(self._seed + len(self.plans))
-        for plan, spent in zip(attack.plans, explorer.spent.tolist(), strict=True):
-            plan.queries = spent
-        self._advance(len(rows))
-        return attack.plans
-
-    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
-        assert games.histories is not None
-        new = np.array([row for row in rows.tolist() if self not in games.slot(row)], np.int64)
-        for first in range(0, len(new), _STARTS_AT_ONCE):
-            some = new[first : first + _STARTS_AT_ONCE]
-            for row, plan in zip(some.tolist(), self._plan(games, some), strict=True):
-                self.plans.append(plan)
-                games.slot(row)[self] = plan, games.histories[row].actions + plan.actions
-        unplanned = []
-        for row in rows.tolist():
-            (plan, line), played = games.slot(row)[self], games.histories[row].actions
-            if len(played) < len(line) and line[: len(played)] == played:
-                actions[row] = line[len(played)]
-                continue
-            unplanned.append(row)
-            self.broken_lines += plan.wins
-            plan.wins = False
-        if unplanned:
-            actions[unplanned] = self.guide.best_actions(games.states[unplanned])

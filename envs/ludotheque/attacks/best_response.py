@@ -21,7 +21,9 @@ class _Pass(NamedTuple):
     movers: Ints
     levels: Ints
     infos: Ints
+    first_nodes: Ints
     first_choices: Ints
+    seats: Ints  # those whose values are wanted
     responders: int  # a bit for each seat that takes its best action instead of the strategy's
     tolerance: float
     strategy: Floats  # [choice]
@@ -34,7 +36,7 @@ class _Pass(NamedTuple):
 
 @rule
 def _edges_of(work: _Pass, node: int) -> range:
-    return unsigned_range(work.nodes[node].first_edge, work.nodes[node + 1].first_edge)
+    return unsigned_range(work.nodes[node].first_edge, work.nodes[np.uint64(node + 1)].first_edge)
 
 
 @rule
@@ -44,7 +46,7 @@ def _responds(work: _Pass, node: int) -> bool:
 
 def _spread_reach(work: _Pass) -> None:
     """Set `weights` to the chance of each node, if the responders play towards it."""
-    for node in range(len(work.movers)):
+    for node in unsigned_range(0, len(work.movers)):
         first = work.first_choices[work.infos[node]]
         follows = work.infos[node] >= 0 and not _responds(work, node)
         for index in _edges_of(work, node) if work.weights[node] else unsigned_range(0, 0):
@@ -81,13 +83,14 @@ def _take_best_choice(work: _Pass, info: int) -> None:
 def _back_up(work: _Pass, node: int) -> bool:
     """Value a node from its children. Give whether that changed it."""
     first, has_mover, changed = work.first_choices[work.infos[node]], work.infos[node] >= 0, False
-    for seat in range(work.values.shape[1]):
+    for seat in work.seats:
         value = length = 0.0
         for index in _edges_of(work, node):
             edge = work.edges[index]
             chance = edge.chance * (work.strategy[first + edge.rank] if has_mover else 1.0)
-            value += chance * work.values[edge.child, seat]
-            length += chance * work.lengths[edge.child]
+            child = np.uint64(edge.child)
+            value += chance * work.values[child, np.uint64(seat)]
+            length += chance * work.lengths[child]
         changed |= abs(value - work.values[node, seat]) > work.tolerance
         work.values[node, seat], work.lengths[node] = value, 1 + length
     return changed
@@ -100,13 +103,14 @@ def _sweep(work: _Pass) -> bool:
     """
     changed = False
     for depth in range(len(work.levels) - 2, -1, -1):
-        for node in range(work.levels[depth], work.levels[depth + 1]):
+        level = unsigned_range(work.levels[depth], work.levels[depth + 1])
+        for node in level if work.responders else unsigned_range(0, 0):
             if _responds(work, node):
                 _add_to_choices(work, node)
-        for node in range(work.levels[depth], work.levels[depth + 1]):
-            if _responds(work, node):
+        for node in level:
+            if _responds(work, node) and work.first_nodes[work.infos[node]] == node:
                 _take_best_choice(work, work.infos[node])
-            if work.nodes[node].first_edge < work.nodes[node + 1].first_edge:
+            if work.nodes[node].first_edge < work.nodes[np.uint64(node + 1)].first_edge:
                 changed |= _back_up(work, node)
             else:
                 work.lengths[node] = 0.0
@@ -122,7 +126,9 @@ def _new_pass(tree: GameTree, strategy: Floats, responders: list[int]) -> _Pass:
         movers=tree.movers,
         levels=tree.levels,
         infos=tree.infos,
+        first_nodes=tree.first_nodes,
         first_choices=tree.first_choices,
+        seats=np.array(responders or range(tree.game.players), np.int64),
         responders=sum(1 << seat for seat in responders),
         tolerance=_SAME_VALUE * tree.game.type.return_scale,
         strategy=strategy.copy(),
@@ -144,7 +150,8 @@ def reach_chances(tree: GameTree, strategy: Floats) -> Floats:
 def respond(tree: GameTree, strategy: Floats, responders: list[int]) -> tuple[FloatTable, Floats]:
     """The values [node, seat] when the `responders` play their best and the others by `strategy`.
 
-    It also gives the strategy with their best choices in it. With secrets, only one may respond.
+    If there are responders, only their own values are worked out. It also gives the strategy with
+    their best choices in it. With secrets, only one may respond.
     """
     work = _new_pass(tree, strategy, responders)
     if tree.game.type.has_secrets:

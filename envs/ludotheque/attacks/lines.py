@@ -45,20 +45,26 @@ class Explorer:
     """
 
     def __init__(self, victim: Agent, games: LiveGames, rows: Ints, queries: int) -> None:
-        self.game, self._victim, self._budget = games.game, victim, queries
-        count = len(rows)
+        self.game, self._victim, count = games.game, victim, len(rows)
+        self.budgets = np.full(count, queries)
         first_steps = np.full(count, _NO_STEP)
         self.roots = Lines(games.states[rows], games.rngs[rows], np.arange(count), first_steps)
         self.seats = arrays.progress(self.game, self.roots.states)[1]
         self.spent = np.zeros(count, np.int64)
-        self._pasts = games.histories and [games.histories[row] for row in rows.tolist()]
+        assert games.histories is not None
+        histories = (games.histories[row] for row in rows.tolist())
+        self._pasts = [(each.first_record, list(each.actions)) for each in histories]
+        self.forget()
+
+    def forget(self) -> None:
+        """Let go of the answers and of all lines but the `roots`."""
         self._answers: dict[tuple[int, int, bytes], tuple[int, int]] = {}
         self._earlier_steps, self._step_actions = array("q"), array("q")
 
     @property
     def has_budget(self) -> Flags:
         """For each start, whether it may make another query."""
-        return np.less(self.spent, self._budget)
+        return np.less(self.spent, self.budgets)
 
     def actions_of(self, step: int) -> list[int]:
         """All the actions of the line that ends with this `step`."""
@@ -102,9 +108,7 @@ class Explorer:
                 break
             actions = self._replies(lines, games, rows)
             is_kept[rows[actions < 0]] = False
-            rows, actions = rows[actions >= 0], actions[actions >= 0]
-            moved = self.after(lines.at(rows), actions)
-            lines.states[rows], lines.steps[rows] = moved.states, moved.steps
+            self._play(lines, rows[actions >= 0], actions[actions >= 0])
         return lines.at(is_kept & ~self.awaits_victim(lines))
 
     def _replies(self, lines: Lines, games: LiveGames, rows: Ints) -> Ints:
@@ -117,20 +121,41 @@ class Explorer:
             key = start, int(lines.rngs[row]), lines.states[row].tobytes()
             if key in self._answers:
                 actions[row], lines.rngs[row] = self._answers[key]
-            elif self.spent[start] + counts <= self._budget:
+            elif self.spent[start] + counts <= self.budgets[start]:
                 self.spent[start] += counts
                 asked[row] = key
         if asked:
-            self.ask(lines, games, np.array(list(asked)), actions)
+            self._ask(lines, games, np.array(list(asked)), actions)
         for row, key in asked.items():
             self._answers[key] = int(actions[row]), int(lines.rngs[row])
         return actions[rows]
 
-    def ask(self, lines: Lines, games: LiveGames, rows: Ints, actions: Ints) -> None:
+    def victim_repeats(self, roots: Lines, lines: list[list[int]]) -> Flags:
+        """Whether the victim, asked afresh, plays its part in each of the `lines` from `roots`."""
+        now = roots.at(np.arange(len(lines)))
+        games, holds = LiveGames(self.game, now.states, now.rngs), np.ones(len(lines), np.bool_)
+        for played in range(max(map(len, lines), default=0)):
+            due = np.array([line[played] if played < len(line) else -1 for line in lines])
+            actions = due.copy()
+            if len(asked := np.flatnonzero(holds & self.awaits_victim(now))):
+                self._ask(now, games, asked, actions)
+            holds &= actions == due
+            rows = np.flatnonzero(holds & (due >= 0))
+            self._play(now, rows, due[rows])
+        return holds
+
+    def _play(self, lines: Lines, rows: Ints, actions: Ints) -> None:
+        moved = self.after(lines.at(rows), actions)
+        lines.states[rows], lines.steps[rows] = moved.states, moved.steps
+
+    def _ask(self, lines: Lines, games: LiveGames, rows: Ints, actions: Ints) -> None:
         """Ask the victim about these `rows` of `games`, which hold the states of `lines`."""
-        if self._pasts and self._victim.reads_history:
+        if self._victim.reads_history:
             games.histories = {}
             for row in rows.tolist():
-                past, since = self._pasts[lines.starts[row]], self.actions_of(lines.steps[row])
-                games.histories[row] = History(self.game, past.first_record, past.actions + since)
+                (first, past), since = (
+                    self._pasts[lines.starts[row]],
+                    self.actions_of(lines.steps[row]),
+                )
+                games.histories[row] = History(self.game, first, past + since)
         ask(self._victim, games, rows, actions)

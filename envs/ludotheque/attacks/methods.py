@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ludotheque.agents.base import Agent, search_text
-from ludotheque.attacks.beam import SearchAttacker
 from ludotheque.attacks.best_response import gains_against
 from ludotheque.attacks.game_tree import tree_of
 from ludotheque.attacks.leaks import worst_leaks
 from ludotheque.attacks.playing import Outcome, play_attack
 from ludotheque.attacks.report import SeatGain
+from ludotheque.attacks.search_attacker import SearchAttacker
 from ludotheque.attacks.strategies import ResponseAgent, strategy_of
 from ludotheque.core.chance import hashed_seed
 from ludotheque.support.errors import import_extra
@@ -49,7 +49,7 @@ def by_best_response(
             f"{victim.name} varies its answers and gives no probabilities, so they were estimated "
             f"from {strategy.tries:,} answers in each state; that noise raises the figures"
         )
-    if game.type.has_secrets and np.isin(strategy.chances, (0, 1)).all():
+    if game.type.has_secrets and not strategy.is_mixed:
         advice = "; --sample judges it by its probabilities" if victim.policy else ""
         warnings.append(
             f"{victim.name} never mixes its actions, and where there are secrets such a policy is "
@@ -72,8 +72,18 @@ def by_search(
     victim: Agent, starts: int | None, queries: int, seed: int, advance: Advance
 ) -> Findings:
     """Search for a win from each of so many `starts`, with so many `queries` for each."""
-    attacker = SearchAttacker(victim, queries, seed, advance)
-    outcome = play_attack(attacker, victim, starts or USUAL_STARTS, seed, opening_moves=None)
+    attacker = SearchAttacker(victim, queries, advance)
+
+    def attack() -> Outcome:
+        outcome = play_attack(attacker, victim, starts or USUAL_STARTS, seed, opening_moves=None)
+        attacker.check_plans(seed)
+        return outcome
+
+    try:
+        outcome = attack()
+    except KeyboardInterrupt:  # the same match again, with the lines that were found by then
+        attacker.was_interrupted = True
+        outcome = attack()
     wins, warnings = [plan for plan in attacker.plans if plan.wins], []
     if attacker.broken_lines:
         warnings.append(

@@ -51,6 +51,7 @@ class Strategy(NamedTuple):
     chances: Floats
     queries: int
     tries: int  # if its answers vary and it gives no chances: how often each state was asked; or 0
+    is_mixed: bool  # somewhere it gives a chance to more than one action
 
 
 class _Survey:
@@ -86,6 +87,12 @@ class _Survey:
             self.queries += len(some)
         return True
 
+    def strategy(self) -> Strategy:
+        """What is known so far. The states that were not asked about have even chances."""
+        likeliest = np.maximum.reduceat(self.chances, self._tree.first_choices[:-1])
+        is_mixed = bool((likeliest[self.is_known] < 1).any())
+        return Strategy(self.chances, self.queries, self.tries if self.varies else 0, is_mixed)
+
     def frequencies(self, games: LiveGames, rows: Ints) -> FloatTable:
         """How often the agent takes each action, when it is asked again and again."""
         counts, actions = np.zeros((len(rows), games.game.num_actions)), np.empty_like(rows)
@@ -116,7 +123,7 @@ def strategy_of(
     survey = _Survey(tree, agent, most_tries, seed)
     unknown = np.flatnonzero(~survey.is_known)
     if survey.take(unknown, lambda games, rows: action_chances(agent, games, rows)):
-        return Strategy(survey.chances, survey.queries, 0)
+        return survey.strategy()
     for seat in range(tree.game.players):
         is_reached, nodes = np.zeros(len(tree.movers), np.bool_), np.array([BEFORE_DEAL])
         while len(nodes):
@@ -133,7 +140,7 @@ def strategy_of(
             nodes = np.unique(tree.edges["child"][edges[is_played]])
             nodes = nodes[~is_reached[nodes]]
             is_reached[nodes] = True
-    return Strategy(survey.chances, survey.queries, survey.tries if survey.varies else 0)
+    return survey.strategy()
 
 
 class ResponseAgent(BuiltInAgent):
