@@ -19,6 +19,7 @@ from ludotheque.agents import make_agent as agent
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent
 from ludotheque.attacks.exploit import exploit
+from ludotheque.checks import check
 from ludotheque.core.batch import Batch, Step
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
@@ -51,6 +52,7 @@ __all__ = [
     "agent",
     "analyse",
     "batch",
+    "check",
     "env",
     "evaluate",
     "exam",
