@@ -1,9 +1,13 @@
 """The system's Chromium, headless and kept off the network."""
 
+import importlib.util
 import os
 import shutil
 from contextlib import contextmanager
 
+import pytest
+
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _OFFLINE = [
     "--disable-gpu",
@@ -12,7 +16,7 @@ _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 
@@ -32,3 +36,12 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def require_browser():
+    """Skip the test if no browser can be driven, or fail it if one was required."""
+    give_up = pytest.fail if os.environ.get("LUDOTHEQUE_REQUIRE_BROWSER") else pytest.skip
+    if not chromium_path():
+        give_up("Chromium is not on the PATH")
+    if not importlib.util.find_spec("playwright"):
+        give_up("playwright is not installed")

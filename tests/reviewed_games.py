@@ -1,5 +1,6 @@
 """Games for the tests of reviews, pages and notebooks."""
 
+import re
 from xml.etree import ElementTree
 
 import ludotheque
@@ -7,6 +8,13 @@ from ludotheque.core.record import Record, result_of
 
 HOSTILE = "</script><b>&amp; $x$ <!--<script>\"'"
 SMALL_JUDGE = "heuristic@50"
+# Bergholt's solution of the central game, in single jumps.
+SOLUTION = re.findall(
+    r"\S+",
+    """d2-d4 f3-d3 e1-e3 e4-e2 c1-e1 e1-e3 e6-e4 g5-e5 d5-f5 g3-g5 g5-e5 b5-d5 c7-c5 c4-c6 e7-c7
+    c7-c5 c2-c4 a3-c3 d3-b3 a5-a3 a3-c3 d5-d3 d3-b3 b3-b5 b5-d5 d5-f5 f4-d4 c4-e4 e3-e5 f5-d5
+    d6-d4""",
+)
 
 
 def play_on(state, agent, most=10**6):

@@ -1,6 +1,7 @@
 """SVG pictures, what shows itself in a notebook, and the example notebook."""
 
 import ast
+import base64
 import json
 import subprocess
 import sys
@@ -57,8 +58,8 @@ def test_a_state_draws_itself_and_its_weights(name):
     assert any(f"player_{state.current_player}" in text for text in texts(state._repr_svg_()))
     assert not marks(state._repr_svg_(), "fill")
     weights = np.eye(state.game.num_actions)[state.legal_actions()[0]]
-    assert len(marks(state.svg(weights=weights), "fill")) == 1
-    assert "100" in texts(state.svg(weights=weights))
+    assert len(marks(state.svg(weights=weights), "fill")) == 2  # its mark and its badge
+    assert "100%" in texts(state.svg(weights=weights))
 
 
 def test_a_weight_is_an_arrow_from_square_to_square():
@@ -101,7 +102,14 @@ def test_a_record_shows_its_names_and_tags_as_plain_text():
     shown = record._repr_html_()
     assert texts(shown, "td").count(HOSTILE) == 3
     assert f"12. {record.moves[-1]}" in texts(shown, "span")
-    assert len(elements(shown, "svg")) == 1
+
+
+def test_a_board_within_html_is_an_image_which_jupyter_keeps_in_a_notebook_that_it_distrusts():
+    record = random_record(ludotheque.game("dames"))
+    (image,) = elements(record._repr_html_(), "img")
+    kind, content = image.get("src").split(",")
+    assert (kind, elements(record._repr_html_(), "svg")) == ("data:image/svg+xml;base64", [])
+    assert "32" in texts(base64.b64decode(content).decode())
 
 
 @pytest.mark.slow
@@ -136,7 +144,7 @@ def run_cell(source, names):
 
 
 @pytest.mark.slow
-def test_the_example_notebook_goes_from_training_to_a_blunder(tmp_path, monkeypatch):
+def test_the_example_notebook_goes_to_a_blunder_and_its_cells_run_twice(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     cells, names = json.loads(NOTEBOOK.read_text("utf-8"))["cells"], {}
     values = [run_cell("".join(cell["source"]), names) for cell in cells if "outputs" in cell]
@@ -150,4 +158,6 @@ def test_the_example_notebook_goes_from_training_to_a_blunder(tmp_path, monkeypa
     assert (
         ludotheque.solve(blunder.state).result == ludotheque.solve(names["after"]).result == "win"
     )
-    assert (names["folder"] / "games.html").is_file()
+    assert names["page"].is_file()
+    for cell in [cell for cell in cells if "outputs" in cell][2:]:  # the training has a new folder
+        run_cell("".join(cell["source"]), names)

@@ -1,9 +1,7 @@
 """The HTML page, driven in a real browser."""
 
-import importlib.util
 import io
 import json
-import os
 import re
 from dataclasses import replace
 
@@ -13,22 +11,17 @@ import pytest
 import ludotheque
 from ludotheque.display.frames import board_scene
 from ludotheque.review import page as page_module
-from tests.browser import chromium, chromium_path
-from tests.reviewed_games import HOSTILE, SMALL_JUDGE, random_record, record_of
+from ludotheque.review.moves import without_repeats
+from tests.browser import DESKTOP, PHONE, chromium, require_browser
+from tests.reviewed_games import HOSTILE, SMALL_JUDGE, SOLUTION, random_record, record_of, texts
 
 pytestmark = pytest.mark.slow
 FIVE_GAMES = ["cat_and_mouse", "chinese_checkers", "dames", "mouse_race", "solitaire"]
-DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
 
 
 @pytest.fixture(scope="module")
 def tab():
-    missing = "Chromium is not on the PATH" * (not chromium_path())
-    missing = missing or "playwright is not installed" * (
-        not importlib.util.find_spec("playwright")
-    )
-    if missing:
-        (pytest.fail if os.environ.get("LUDOTHEQUE_REQUIRE_BROWSER") else pytest.skip)(missing)
+    require_browser()
     with chromium() as browser:
         yield browser.new_context(permissions=["clipboard-read", "clipboard-write"]).new_page()
 
@@ -59,7 +52,7 @@ def visit(tab, path):
     yield open_page
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
-    assert (errors, requests) == ([], [path.as_uri()])
+    assert (errors, {url.partition("#")[0] for url in requests}) == ([], {path.as_uri()})
 
 
 def step_of(page):
@@ -87,7 +80,8 @@ def test_a_game_is_stepped_through_by_buttons_keys_list_and_graph(name, path, vi
     def is_at(step):
         boards.add(page.inner_html("#pieces"))
         shown = game.parse(page.input_value("#position"))
-        return step_of(page) == step and shown.render(0) == states[step].render(0)
+        viewer = states[step].current_player if step < 6 else 0
+        return step_of(page) == step and shown.render(viewer) == states[step].render(viewer)
 
     for button, step in (("next", 1), ("last", 6), ("back", 5), ("first", 0)):
         page.click(f"#{button}")
@@ -98,7 +92,8 @@ def test_a_game_is_stepped_through_by_buttons_keys_list_and_graph(name, path, vi
         assert is_at(step)
     page.click("#moves li:nth-child(5) button")
     assert is_at(4)
-    assert f"5. {record.moves[4]}" in page.text_content("#played")
+    assert record.moves[4].split()[0] in page.text_content("#played")
+    assert page.locator("#played-marks > g").count()
     page.click("#graph")  # in its middle
     assert is_at(3)
     assert len(boards) == 7
@@ -130,11 +125,11 @@ def test_a_mistake_is_marked_and_can_be_jumped_to(matchsticks, path, visit):
     record = record_of(matchsticks, ["take 2", "take 1", "take 1", "take 2"])
     ludotheque.analyse(record).save_html(path)
     page = visit()
-    assert page.locator("#moves .blunder").all_text_contents() == ["3take 1??"]
+    assert page.locator("#moves .blunder").all_text_contents() == ["3.take 1??"]
     assert page.locator("#graph circle.blunder").count() == 1
-    for jump in (lambda: page.keyboard.press("m"), lambda: page.click("#worst button")):
+    for jump in ("#next-mistake", "#worst-move", "#worst button"):
         page.keyboard.press("Home")
-        jump()
+        page.click(jump)
         assert (step_of(page), page.text_content("#line b")) == (2, "take 3")
     assert page.text_content("#pieces") == "|" * 7
 
@@ -148,7 +143,7 @@ def test_names_and_tags_stay_plain_text(path, visit):
     page = visit()
     for place in ("#results", "#games", "#seats", "#tags", "#weights-title", "#legend", "#worst"):
         assert HOSTILE in page.text_content(place)
-    assert (page.locator("script").count(), page.locator("b:not(#line b)").count()) == (2, 0)
+    assert (page.locator("script").count(), page.locator("b", has_text="$x$").count()) == (2, 0)
 
 
 def test_it_fits_a_phone_and_follows_dark_mode(path, visit):
@@ -175,11 +170,74 @@ def test_a_match_lists_its_losses_first_and_says_how_many_it_keeps(command, path
     page = visit()
     assert f"{json.loads(out)['agents'][0]['score']:.3f}" in page.text_content("#results table")
     assert page.text_content("#notice") == "This page keeps 3 of the 40 games, losses first."
-    assert page.locator("#games .badge").all_text_contents() == ["loss"] * 3
-    for key, game in (("ArrowDown", 2), ("ArrowDown", 3), ("ArrowDown", 3), ("ArrowUp", 2)):
+    assert page.locator("#games .badge").all_text_contents() == ["heuristic lost"] * 3
+    listed = page.locator("#games button").all_text_contents()
+    for key, place in (("ArrowDown", 1), ("ArrowDown", 2), ("ArrowDown", 2), ("ArrowUp", 1)):
         page.keyboard.press(key)
-        assert page.text_content("#games [aria-current]").startswith(f"Game {game} ")
-    assert "heuristic" in page.text_content("#graph-title")
+        assert page.text_content("#games [aria-current]") == listed[place]
+
+
+def test_games_and_moves_bear_the_numbers_that_the_record_gives_them(command, path, tmp_path):
+    file = tmp_path / "games.pdn"
+    match = ("evaluate", "dames", "random", "random", "--games", 6, "--seed", 1)
+    assert command(*match, "--html", path, "--record", file, "--judge", SMALL_JUDGE)[0] == 0
+    games, written = data_of(path)["games"], file.read_text().split("[Black ")[1:]
+    assert [game["number"] for game in games] != sorted(game["number"] for game in games)
+    for game in games:
+        movetext = " ".join(written[game["number"] - 1].split())
+        quiet = [step for step in game["steps"][:-1] if "-" in step["words"]]
+        for step in quiet:
+            number, move = step["number"].rstrip("."), step["words"]
+            between = r"\S+ (\{.*?\} )*" if step["number"].endswith("...") else ""
+            assert re.search(rf"\b{number}\. {between}{move}\b", movetext), (number, move)
+
+
+def test_a_move_has_a_link_that_outlasts_a_reload(path, visit):
+    write(path, [random_record(ludotheque.game("cat_and_mouse"), 6, seed) for seed in range(2)])
+    page = visit()
+    for key in ("ArrowDown", "ArrowRight", "ArrowRight"):
+        page.keyboard.press(key)
+    page.wait_for_url("**#game=2&move=3")
+    page.reload()
+    assert (step_of(page), page.text_content("#games [aria-current]")[:6]) == (2, "Game 2")
+    page.goto(f"{path.as_uri()}#game=1&move=5")
+    page.wait_for_function("() => at === 4 && game.number === 1")
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_the_board_and_its_buttons_are_on_the_screen_when_a_move_is_chosen(size, path, visit):
+    write(path, random_record(ludotheque.game("dames"), 30))
+    page = visit(size)
+    page.click("#moves li:last-child button")
+    assert size is PHONE or page.evaluate("scrollY") == 0
+    for part in ("#board", "#next"):
+        box = page.locator(part).bounding_box()
+        assert 0 <= box["y"] <= box["y"] + box["height"] <= size["height"]
+
+
+def test_a_solitaire_that_is_still_won_keeps_its_value_and_its_moves_lose_nothing(path):
+    game = ludotheque.game("solitaire")
+    record = record_of(game, [*SOLUTION[:27], "d4-b4"])  # c4-e4 wins
+    review = ludotheque.analyse(record, judge=SMALL_JUDGE)
+    review.save_html(path)
+    assert [step["judged"] for step in data_of(path)["games"][0]["steps"][:28]] == [1] * 28
+    assert [move.number for move in review.worst] == [28]
+
+
+def test_a_move_that_is_repeated_in_a_game_or_in_a_position_is_ranked_once(matchsticks):
+    (move,) = ludotheque.analyse(record_of(matchsticks, ["take 1"])).worst
+    repeats = [replace(move, number=1, position=f"another {count}") for count in range(5)]
+    assert without_repeats([move, *repeats, replace(move, game=2)]) == [move]
+    assert len(without_repeats([move, replace(repeats[0], game=2)])) == 2
+
+
+def test_a_move_on_the_star_is_drawn_through_its_hops():
+    state = ludotheque.game("chinese_checkers").initial_state(0)
+    for move in ("6-14", "111-103"):
+        state.play(move)
+    # The peg on 1 hops over 3 to the hole that 6 has left, and then over 14.
+    assert board_scene(state).passed("1-26") == ["1", "6", "26"]
+    assert {str(hole) for hole in range(121)} <= set(texts(state.svg()))
 
 
 def test_a_tournament_has_a_page(command, path, visit):
@@ -200,13 +258,26 @@ def test_a_file_lists_its_losses_first(matchsticks, path):
 def test_the_race_is_shown_from_one_seat(path):
     game = ludotheque.game("mouse_race")
     record = random_record(game, 8)
-    review = ludotheque.analyse(record, judge=SMALL_JUDGE)
-    replace(review, games=[replace(review.games[0], seat=2)]).save_html(path)
+    write(path, record, player=2)
     steps = data_of(path)["games"][0]["steps"]
     assert {step["player"] for step in steps if "weights" in step} == {2}
     for step, (state, _) in zip(steps, record.positions(), strict=True):
         assert step["position"] != state.text()
         assert game.parse(step["position"]).render(2) == state.render(2)
+
+
+def test_a_race_shows_every_move_that_was_judged_with_one_name_for_each_player(path):
+    record = random_record(ludotheque.game("mouse_race"), 40, names=["a", "b", "b", "b"])
+    review = ludotheque.analyse(record, judge=SMALL_JUDGE)
+    review.save_html(path)
+    rows = review.players_table().rows
+    assert {row[0] for row in rows} == {"a", "b (Blue)", "b (Yellow)", "b (Sky)"}
+    steps = data_of(path)["games"][0]["steps"][:-1]
+    assert [step["verdict"] for step in steps] == [move.verdict for move in review.games[0].moves]
+    roll = re.search(r"roll=(\d)", record.game.initial_state(0).text())[1]
+    assert steps[0]["words"] == f"forward {roll}, to {roll}"
+    assert steps[0]["story"].startswith(f"Red rolled {roll}, went to {roll}, turned ")
+    assert not re.search(r"player_\d|mouse \d", json.dumps(data_of(path)))
 
 
 @pytest.mark.parametrize(("limit", "is_whole"), [(200_000, True), (75_000, False)])

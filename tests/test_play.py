@@ -16,15 +16,9 @@ from ludotheque.cli import main
 from ludotheque.display.frames import frame
 from ludotheque.play.console import CLEAR
 from ludotheque.play.levels import agent_at
+from tests.reviewed_games import SOLUTION
 from tests.support import random_states
 
-# Bergholt's solution of the central game, in single jumps.
-SOLUTION = re.findall(
-    r"\S+",
-    """d2-d4 f3-d3 e1-e3 e4-e2 c1-e1 e1-e3 e6-e4 g5-e5 d5-f5 g3-g5 g5-e5 b5-d5 c7-c5 c4-c6 e7-c7
-    c7-c5 c2-c4 a3-c3 d3-b3 a5-a3 a3-c3 d5-d3 d3-b3 b3-b5 b5-d5 d5-f5 f4-d4 c4-e4 e3-e5 f5-d5
-    d6-d4""",
-)
 SHIPPED = baselines.FOLDER
 TWO_PEOPLE = ("human", "human")
 
@@ -159,6 +153,14 @@ def test_a_users_agent_knows_the_moves_and_answers_in_text(play):
     assert saved().moves == ("11-15", "22-18", "15x22", "25x18")
 
 
+def test_a_level_and_a_judge_under_other_rules_are_warned_of(play, command):
+    warning = "was trained with win_rule=filled, but plays with win_rule=all"
+    typed = ["6-14", "quit"]
+    assert warning in play("chinese_checkers", "--level", "easy", "--record", "g.txt", typed=typed)
+    status, out, err = command("analyse", "g.txt", "--judge", "master@8", "--json")
+    assert (status, warning in err, warning in out) == (0, True, True)
+
+
 def test_a_policy_under_other_rules_is_warned_of(play):
     policy = str(SHIPPED / "dames_american.safetensors")
     assert "warning" not in play("dames", policy)
@@ -247,6 +249,8 @@ def test_heuristic_stands_in_for_a_missing_baseline(play):
         (["dames", "--level", "hrad"], "did you mean 'hard'"),
         (["dames", "random", "--level", "easy"], "name no agent"),
         (["solitaire", "--level", "easy"], "has no opponent"),
+        ([], "name a GAME"),
+        (["dames", "--port", "8000"], "need --web"),
         (["dames", "perfect"], "no perfect move is known"),
         (["solitaire", "--record", "game.pdn"], "cannot hold solitaire"),
     ],

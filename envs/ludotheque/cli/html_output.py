@@ -2,18 +2,24 @@
 
 import argparse
 import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ludotheque.agents import make_agent
+from ludotheque.agents.base import Agent
+from ludotheque.cli import arguments
 from ludotheque.core.game import Game
+from ludotheque.core.record import Record
+from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.evaluation.ratings import Standings
 from ludotheque.evaluation.report import Report
 from ludotheque.records.files import NewFile
-from ludotheque.review.judge import make_judge
+from ludotheque.review.judge import make_judge, solver_warnings
 from ludotheque.review.matches import write_match_page
 from ludotheque.review.page import KEPT_GAMES, MOST_GAMES
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
+from ludotheque.support.tables import ResultTable
 from ludotheque.support.text import printable
 
 
@@ -52,6 +58,7 @@ class MatchPage:
             raise InputError("--html and --record name the same file")
         self._judge = make_judge(given.judge, game, given.trust)
         self._given = given
+        arguments.warn(agent_warnings(game, [self._judge]) + solver_warnings(game))
 
     def write(self, result: Report | Standings) -> None:
         """Judge the games that the `result` kept, and write the page."""
@@ -64,9 +71,21 @@ class MatchPage:
             for entry in result.agents
         }
         title = "Match" if isinstance(result, Report) else "Tournament"
-        write_match_page(
-            self._file, title, result.table(), result.records, result.games, agents, self._judge
-        )
+        numbers = result.record_numbers if isinstance(result, Report) else None
+        self.write_games(title, result.table(), result.records, result.games, agents, numbers)
+
+    def write_games(
+        self,
+        title: str,
+        table: ResultTable,
+        records: Sequence[Record],
+        played: int,
+        agents: Mapping[str, Agent | None],
+        numbers: Sequence[int] | None = None,
+    ) -> None:
+        """Write the page for as many of the `records` as it may keep. See `write_match_page`."""
+        records, numbers = records[: self.keep], numbers and numbers[: self.keep]
+        write_match_page(self._file, title, table, records, played, agents, self._judge, numbers)
         announce(self._file)
 
 

@@ -1,7 +1,13 @@
-"""Play a game yourself, in the terminal or in a window."""
+"""Play a game yourself, in the terminal, in a window or in a browser."""
 
 import argparse
 import contextlib
+import threading
+import webbrowser
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ludotheque.agents import make_agent
@@ -12,21 +18,30 @@ from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.evaluation.entrants import agent_warnings
-from ludotheque.games import game_class
+from ludotheque.games import GAMES, game_class, load_installed
 from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.play.levels import LEVELS, agent_at
 from ludotheque.play.session import HUMAN, Session
 from ludotheque.play.terminal import TerminalGame
-from ludotheque.records.files import RecordFile, read_records
-from ludotheque.support.errors import InputError
+from ludotheque.play.web.hall import Hall
+from ludotheque.play.web.setup import USUAL_LEVEL, Setup
+from ludotheque.records.files import NewFile, RecordFile, read_records
+from ludotheque.review.judge import solver_warnings
+from ludotheque.support.errors import InputError, import_extra
+from ludotheque.support.files import write_atomically
 from ludotheque.support.options import one_of, whole_number
 from ludotheque.support.text import printable
 from ludotheque.viewer import require_extra
 
+_LOOPBACK = "127.0.0.1"
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Give the `parser` this command's arguments."""
-    arguments.add_game(parser)
+    game = parser.add_argument(
+        "game", metavar="GAME", help=f"{', '.join(GAMES)} or module:Class; optional with --web"
+    )
+    arguments.add_options(parser)
     agents = parser.add_argument(
         "agents",
         metavar="AGENT",
@@ -35,13 +50,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"your opponents (default baseline): {arguments.AGENT_HELP}. "
         f"For several people, name the seats in order, with {HUMAN} for each person",
     )
-    agents.required = False  # with nargs="*", argparse refuses agents that follow a flag
+    # With nargs="?" and "*", argparse would refuse those that follow a flag.
+    game.required = agents.required = False
     parser.add_argument(
         "--level", metavar="LEVEL", help=f"opponents of this strength: {', '.join(LEVELS)}"
     )
     parser.add_argument("--seat", metavar="N", help="your seat (default 0)")
     parser.add_argument("--seed", metavar="S", help="fixes the deal, the dice and the agents")
-    parser.add_argument("--window", action="store_true", help="play with the mouse")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--window", action="store_true", help="play with the mouse")
+    where.add_argument("--web", action="store_true", help="start a server, and play in a browser")
+    parser.add_argument("--port", metavar="N", help="the server's port (default: any free one)")
+    parser.add_argument(
+        "--host", metavar="H", help=f"the address that the server listens on (default {_LOOPBACK})"
+    )
+    parser.add_argument("--no-browser", action="store_true", help="only print the server's link")
     parser.add_argument(
         "--record", metavar="FILE", help="write the game to a new file, at every move"
     )
@@ -86,12 +109,18 @@ def _seating(game: Game[Any], names: list[str], seat: str | None, filler: str) -
     return seats
 
 
-def _session(given: argparse.Namespace) -> Session:
+def _players(given: argparse.Namespace) -> tuple[list[str], list[str], str | None]:
+    """The names that were given for the seats, the agents among them, and the level."""
     names = [HUMAN if name.strip().lower() == HUMAN else name for name in given.agents]
     agents = [name for name in names if name != HUMAN]
     level = None if given.level is None else one_of("level", given.level, LEVELS)
     if level and agents:
         raise InputError("--level chooses your opponents, so name no agent with it")
+    return names, agents, level
+
+
+def _session(given: argparse.Namespace) -> Session:
+    names, agents, level = _players(given)
     saved = _saved_game(given) if given.resume else None
     game = saved.game if saved else arguments.game_from(given.game, given.option, agents)
     seed = saved.seed if saved else check_seed(given.seed)
@@ -101,7 +130,7 @@ def _session(given: argparse.Namespace) -> Session:
         names = [HUMAN if name == HUMAN else "" for name in saved.agents]
     if level and game.solo:
         raise InputError(f"{game.name} has no opponent, so it has no levels")
-    are_named, agents = bool(agents), agents or [level or _default_agent(game)]
+    agents = agents or [level or _default_agent(game)]
 
     def agent(name: str, number: int) -> Agent:
         if level:
@@ -113,8 +142,7 @@ def _session(given: argparse.Namespace) -> Session:
         for seat, name in enumerate(_seating(game, names, given.seat, agents[-1]))
     ]
     opponents = [each for each in seats if each is not None]
-    if are_named:
-        arguments.warn(agent_warnings(game, opponents, [each.name for each in opponents]))
+    arguments.warn(agent_warnings(game, opponents) + solver_warnings(game))
     for opponent in opponents:
         if isinstance(opponent, PerfectAgent) and not saved:
             opponent.check_start()
@@ -133,9 +161,63 @@ def _play_in_window(session: Session) -> None:
         WindowGame(session, window).run()
 
 
+def _web_setup(given: argparse.Namespace) -> Setup:
+    names, agents, level = _players(given)
+    load_installed()
+    seed = None if given.seed is None else check_seed(given.seed)
+    setup = Setup(level=level or USUAL_LEVEL, seed=seed, sample=given.sample, trust=given.trust)
+    if given.game is None:
+        if given.option or given.seat is not None:
+            raise InputError("--option and --seat need a GAME")
+        return setup
+    game = arguments.game_from(given.game, given.option, agents)
+    # A mistake in a name should stop the command, and not wait for the first game.
+    made = [make_agent(name, game, trust=given.trust) for name in dict.fromkeys(agents)]
+    arguments.warn(agent_warnings(game, made))
+    is_too_long = HUMAN not in names and len(names) >= game.players  # they are only on offer
+    seated = names[: game.players - 1] if is_too_long else names
+    seating = _seating(game, seated, given.seat, agents[-1] if agents else setup.level)
+    return replace(setup, game=game, agents=agents, seating=seating)
+
+
+def _web_writer(given: argparse.Namespace) -> Callable[[bytes], None] | None:
+    """The file of `--record` must be new, unless the server resumes that very file."""
+    if given.record is None:
+        return None
+    path = Path(given.record).expanduser()
+    if any(path.suffix.lower() in kind.record_formats for kind in GAMES.values()):
+        raise InputError(f"a {path.suffix} file cannot hold every game; use a name like games.txt")
+    if given.resume and path.resolve() == Path(given.resume).expanduser().resolve():
+        return partial(write_atomically, path)
+    return NewFile(path).write
+
+
+def _play_in_browser(given: argparse.Namespace) -> None:
+    server_module = import_extra("ludotheque.play.web.server", "web")
+    port = whole_number("--port", given.port or 0, 0, 65535)
+    hall = Hall(_web_setup(given), _web_writer(given))
+    if given.resume:
+        hall.resume(read_records(given.resume))
+    server = server_module.Server(hall, given.host or _LOOPBACK, port)
+    print(
+        f"Play at {server.link}\nKeep that link to yourself. Ctrl-C stops the server.", flush=True
+    )
+    if not given.no_browser:  # some browsers do not return until they are closed
+        threading.Thread(target=webbrowser.open, args=[server.link], daemon=True).start()
+    with contextlib.suppress(KeyboardInterrupt):
+        server.serve_until_stopped()
+
+
 def run(given: argparse.Namespace) -> None:
     """Run the command with the `given` arguments."""
     escape_what_cannot_be_shown()
+    if given.web:
+        _play_in_browser(given)
+        return
+    if given.port is not None or given.host is not None or given.no_browser:
+        raise InputError("--port, --host and --no-browser need --web")
+    if given.game is None:
+        raise InputError("name a GAME to play, or choose one in a browser with --web")
     session = _session(given)
     try:
         if given.window:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ludotheque.core.game import Game
-from ludotheque.core.record import Played
+from ludotheque.core.record import Played, Record
 from ludotheque.core.state import State
 from ludotheque.drawing.scene import BOARD_SIZE, LastMove, Pen, Scene, Shape, rounded_box
 from ludotheque.support.text import printable
@@ -68,5 +68,11 @@ def captioned(board: Scene, state: State, story: str, marks: Sequence[Shape] = (
 
 def frame(state: State, viewer: int | None = None, last: Played | None = None) -> Scene:
     """The `board_scene` of these arguments, with a caption that tells what has just happened."""
-    story = state.narrate() or (f"player_{last.player} played {last.move}" if last else "")
-    return captioned(board_scene(state, viewer, last), state, story)
+    board = board_scene(state, viewer, last)
+    played = f"player_{last.player} played {last.move}" if last else ""
+    return captioned(board, state, board.story or state.narrate() or played)
+
+
+def result_text(record: Record) -> str:
+    """The result of a `record`, marked if the players settled it before the rules did."""
+    return f"{record.result} (declared)" if record.declared else record.result

@@ -1,5 +1,6 @@
 """How states and records show themselves in a notebook."""
 
+import base64
 import math
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ import numpy as np
 from ludotheque.core.record import Record
 from ludotheque.core.showing import as_html, as_svg
 from ludotheque.core.state import State, Weights
-from ludotheque.display.frames import board_scene, captioned, frame
+from ludotheque.display.frames import board_scene, captioned, frame, result_text
 from ludotheque.drawing.scene import Scene
 from ludotheque.drawing.svg import Svg, to_svg
 from ludotheque.drawing.weights import weight_shapes
@@ -48,12 +49,12 @@ def _choices(
     if isinstance(weights, Mapping):
         moves = [state.find_move(move)[0] for move in weights]
         shares = _shares(list(weights.values()), len(moves))
-        return list(zip(moves, map(board.route, moves), shares, strict=True))
+        return list(zip(moves, map(board.passed, moves), shares, strict=True))
     shares = _shares(weights, state.game.num_actions)
     # An action that begins several moves is drawn as far as they agree.
     routes: dict[int, list[Sequence[str]]] = {}
     for move, actions in state.move_actions().items():
-        routes.setdefault(actions[0], []).append(board.route(move))
+        routes.setdefault(actions[0], []).append(board.passed(move))
     return [
         (state.action_text(action), _common_start(ways), shares[action])
         for action, ways in routes.items()
@@ -78,20 +79,27 @@ def state_svg(
     return to_svg(captioned(board, state, story, marks), state.status_text(), NOTEBOOK_SCALE)
 
 
+def as_image(svg: str, description: str) -> str:
+    """An `svg` as HTML. Jupyter strips the tags of inline SVG from a notebook that it distrusts."""
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    return f'<img src="{source}" alt="{escape(printable(description))}" style="max-width:100%"/>'
+
+
 @as_html.register(Record)
 def record_html(record: Record) -> str:
     """The last position of a `record`, beside its players, its tags and its moves."""
     ((state, last),) = deque(record.positions(), maxlen=1)
     rows = [(f"player_{seat}", name) for seat, name in enumerate(record.agents)]
-    rows += [("result", record.result + " (declared)" * record.declared), *record.tags.items()]
+    rows += [("result", result_text(record)), *record.tags.items()]
     table = ResultTable((record.game.name, f"{len(record.moves):,} moves"), rows, left=2)
     moves = " ".join(
         f'<span style="white-space:pre"><small>{number}.</small> {escape(printable(move))}</span>'
         for number, move in enumerate(record.moves, 1)
     )
+    picture = to_svg(frame(state, None, last), state.status_text(), NOTEBOOK_SCALE)
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:1em;align-items:flex-start">'
-        f"{to_svg(frame(state, None, last), state.status_text(), NOTEBOOK_SCALE)}"
+        f"{as_image(picture, state.status_text())}"
         f'<div style="flex:1 1 16em">{table.to_html()}'
         f'<p style="max-height:18em;overflow:auto;word-spacing:.2em">{moves}</p></div></div>'
     )

@@ -94,7 +94,10 @@ class Scene:
 
     A game's scenes all have one size, so that they make a video. `sides` has one for each seat.
     `spots` names the places that can be clicked, and `route` gives those of a move, in order. An
-    agent's weights are drawn on the same route.
+    agent's weights are drawn on the same route, or on the move's `path` if that passes more spots.
+
+    The rest is for people who play in a browser. `prompt` tells the player to act how to choose,
+    `describe` puts a legal move in plain words, and `story` takes the place of `Game.narrate`.
     """
 
     width: int
@@ -103,6 +106,20 @@ class Scene:
     sides: Sequence[Side] = ()
     spots: Mapping[str, Spot] = field(default_factory=dict)
     route: Callable[[str], Sequence[str]] = squares_in  # the spots to click for a move
+    path: Callable[[str], Sequence[str]] | None = field(default=None, compare=False)
+    prompt: str = ""
+    describe: Callable[[str], str] = field(default=str, compare=False)
+    story: str = ""
+
+    def clicks(self, move: str) -> Sequence[str]:
+        """The spots to click for a `move`; none if it has no place on the board, like a pass."""
+        route = self.route(move)
+        return route if all(name in self.spots for name in route) else ()
+
+    def passed(self, move: str) -> Sequence[str]:
+        """The spots through which an arrow for a `move` goes."""
+        clicks = self.clicks(move)
+        return self.path(move) if self.path and clicks else clicks
 
 
 def mix(colour: Colour, other: Colour, share: float) -> Colour:

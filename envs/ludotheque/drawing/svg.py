@@ -51,7 +51,7 @@ def _text(label: Label, origin: Point) -> str:
         return ""
     size = min(label.size, label.max_width / (_LETTER_WIDTH * len(text)))
     x, y = label.at[0] - origin[0], label.at[1] - origin[1] + _MIDDLE_TO_BASELINE * size
-    anchor = ' text-anchor="middle"' * (label.align == "centre")
+    anchor = ' text-anchor="middle"' if label.align == "centre" else ""
     return (
         f'<text x="{_number(x)}" y="{_number(y)}" font-size="{_number(size)}"{anchor} '
         f"{_paint('fill', label.colour)}>{escape(text)}</text>"

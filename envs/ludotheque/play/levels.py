@@ -25,17 +25,27 @@ LEVELS = {
 }
 
 
-def agent_at(level: str, game: Game[Any], seed: int) -> Agent:
-    """An opponent of this `level`: the `game`'s master if it has one, or else its heuristic."""
+def search_at(level: str, game: Game[Any], seed: int) -> Agent:
+    """The search of a `level`, with the `game`'s master if it has one, or else its heuristic."""
     positions, slips = LEVELS[level]
-    agent, solver = None, game.solver()
-    # Only full strength is worth the wait for a large table.
+    solver = game.solver()
+    # Only full strength justifies the wait for a large table.
     if not (slips and solver and solver.is_whole and not solver.is_small):
         with contextlib.suppress(InputError):
-            agent = make_agent(f"master@{positions}", game, seed)
-    agent = agent or make_agent(f"heuristic@{positions}", game, seed)
-    name = f"{level} ({agent.name}{' with slips' * bool(slips)})"
-    agent = NoisyAgent(agent, slips) if slips else agent
-    agent.name = name
+            return make_agent(f"master@{positions}", game, seed)
+    return make_agent(f"heuristic@{positions}", game, seed)
+
+
+def agent_at(level: str, game: Game[Any], seed: int) -> Agent:
+    """An opponent of this `level`: its search, and its share of random actions."""
+    search, slips = search_at(level, game, seed), LEVELS[level].slips
+    agent = NoisyAgent(search, slips) if slips else search
+    agent.name = f"{level} ({search.name} with slips)" if slips else f"{level} ({search.name})"
+    agent.policy = search.policy  # so that a warning about its rules can be given
     agent.seed(seed)
     return agent
+
+
+def level_of(name: str) -> str | None:
+    """The level of the agent that `agent_at` gave this `name`, or None for any other name."""
+    return next((level for level in LEVELS if name.startswith(f"{level} (")), None)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -11,6 +12,7 @@ from ludotheque.agents.asking import ask_move
 from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played, Record, play_move, result_of
+from ludotheque.core.state import State
 from ludotheque.play.hints import Hint, hint_for
 from ludotheque.records.files import RecordFile
 from ludotheque.review.judge import Judge, make_judge
@@ -40,19 +42,34 @@ class Session:
         self.stories: list[str] = []  # each move in words, with what it set off
         self._seed, self._adviser, self._file = seed, adviser, file
         self._opening = 0
+        self._resumed: Record | None = None
+        self._memory: dict[object, object] = {}  # what the agents keep about this game
         self.is_kept = file is not None  # whether it will be saved without asking
 
     def resume(self, record: Record) -> None:
         """Play the moves of a `record`."""
         for move in record.moves:
             self._play(move)
-        self._opening = record.opening
+        self._opening, self._resumed = record.opening, record
         self._keep()
 
     @property
     def names(self) -> tuple[str, ...]:
         """Who sits in each seat."""
         return tuple(agent.name if agent else HUMAN for agent in self.seats)
+
+    def position(self, moves: int) -> State:
+        """The position after the first so many `moves`."""
+        return self.history[moves].before if moves < len(self.history) else self.state
+
+    def record(self) -> Record:
+        """The game so far."""
+        moves, resumed = tuple(played.move for played in self.history), self._resumed
+        if resumed and resumed.moves == moves:  # its players, its tags and its result still hold
+            seated = zip(self.seats, resumed.agents, strict=True)
+            return replace(resumed, agents=tuple(it.name if it else name for it, name in seated))
+        result = result_of(self.state)
+        return Record(self.game, self._seed, self.names, moves, result, opening=self._opening)
 
     @property
     def needs_privacy(self) -> bool:
@@ -84,29 +101,33 @@ class Session:
         played, self.state = play_move(self.state, move)
         self.history.append(played)
         effects = self.state.narrate()
-        self.stories.append(
-            f"player_{played.player}: {played.move}" + f" ({effects})" * bool(effects)
-        )
+        story = f"player_{played.player}: {played.move}"
+        self.stories.append(f"{story} ({effects})" if effects else story)
 
-    def _ask(self, agent: Agent) -> str:
+    def _ask(self, agent: Agent, memory: dict[object, object] | None = None) -> str:
         past = [action for played in self.history for action in played.actions]
-        return ask_move(agent, self.state, self.game.initial_state(self._seed), past)
+        return ask_move(agent, self.state, self.game.initial_state(self._seed), past, memory)
+
+    def agent_move(self) -> str:
+        """The whole move that the agent whose turn it is chooses."""
+        agent = self.seats[self.state.current_player]
+        assert agent is not None
+        return self._ask(agent, self._memory)
 
     def play_agent(self) -> None:
         """Have the agent whose turn it is make a whole move."""
-        agent = self.seats[self.state.current_player]
-        assert agent is not None
-        self.play(self._ask(agent))
+        self.play(self.agent_move())
 
     @cached_property
-    def _judge(self) -> Agent:
+    def judge(self) -> Agent:
+        """The agent that values moves where no solver knows."""
         return make_judge(None, self.game, trust=False)
 
     def hint(self) -> Hint:
         """What the adviser would play, and the best few moves as a search or a solver sees them."""
         if self.state.is_over:
             raise InputError("the game is over")
-        hint = hint_for(Judge(self._judge), self.state)
+        hint = hint_for(Judge(self.judge), self.state)
         if self._adviser is None:
             return hint
         return hint._replace(move=self._ask(self._adviser), adviser=self._adviser.name)
@@ -120,6 +141,7 @@ class Session:
             if played.player in self.people:
                 self.state = played.before
                 del self.history[index:], self.stories[index:]
+                self._memory.clear()
                 self._opening = min(self._opening, index)
                 self._keep()
                 return f"took back {played.move}"
@@ -133,7 +155,6 @@ class Session:
         if file is None:
             names = (f"{self.game.name}-{number}.txt" for number in count(1))
             file = RecordFile(next(free for free in names if not os.path.lexists(free)), self.game)
-        moves, result = tuple(played.move for played in self.history), result_of(self.state)
-        file.save([Record(self.game, self._seed, self.names, moves, result, opening=self._opening)])
+        file.save([self.record()])
         self._file = self._file or file
         return f"saved to {file.path}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ludotheque.core.record import Record
-from ludotheque.display.frames import BRIGHT, frame
+from ludotheque.display.frames import BRIGHT, frame, result_text
 from ludotheque.play.console import ask, show_board
 from ludotheque.play.panel import Panel, clicked
 from ludotheque.support.text import printable
@@ -50,7 +50,7 @@ class Cursor:
     def title(self) -> str:
         """The game's number, its players and its result."""
         record = self.record
-        result = record.result + " (declared)" * record.declared
+        result = result_text(record)
         return printable(f"Game {self._number}: {' v '.join(record.agents)}; {result}")
 
     def progress(self) -> str:
@@ -61,7 +61,7 @@ class Cursor:
 def _print_position(cursor: Cursor, viewer: int | None) -> None:
     state, last = cursor.positions[cursor.step]
     if last:
-        effects = f" ({state.narrate()})" * bool(state.narrate())
+        effects = f" ({state.narrate()})" if state.narrate() else ""
         print(f"\n{cursor.progress()}, player_{last.player}: {last.move}{effects}")
     else:
         print(f"\n{cursor.title()}")

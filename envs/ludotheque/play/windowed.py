@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ludotheque.display.frames import BRIGHT, frame
+from ludotheque.display.words import with_sides
 from ludotheque.drawing.scene import Point, Scene, Spot
 from ludotheque.play.panel import CHOSEN, HINTED, LEGAL, Panel, clicked
 from ludotheque.play.session import Session
@@ -76,11 +77,7 @@ class WindowGame:
     def _routes(self, board: Scene) -> dict[str, Sequence[str]]:
         """The spots to click for each legal move; none if it has no place on the board."""
         moves = self._session.state.legal_moves() if self._may_move else []
-        routes = {move: board.route(move) for move in moves}
-        return {
-            move: route if all(spot in board.spots for spot in route) else ()
-            for move, route in routes.items()
-        }
+        return {move: board.clicks(move) for move in moves}
 
     def _next_spots(self, board: Scene, chosen: list[str]) -> dict[str, Spot]:
         done = len(chosen)
@@ -104,14 +101,13 @@ class WindowGame:
         for name in self._chosen:
             panel.highlight(board.spots[name], CHOSEN)
         for seat, name in enumerate(session.names):
-            panel.write(f"player_{seat}: {name}")
+            panel.write(f"{with_sides(f'player_{seat}', board)}: {name}")
         panel.rule()
         for paragraph in (self._message or self._instruction()).split("\n"):
-            panel.write(paragraph, BRIGHT)
+            panel.write(with_sides(paragraph, board), BRIGHT)
         panel.rule()
-        for number, played in [*enumerate(session.history, 1)][: -_STORIES_SHOWN - 1 : -1]:
-            story = session.stories[number - 1] if session.game.type.has_chance_or_secrets else None
-            panel.write(story or f"{number}. player_{played.player}: {played.move}")
+        for number, story in [*enumerate(session.stories, 1)][: -_STORIES_SHOWN - 1 : -1]:
+            panel.write(with_sides(f"{number}. {story}", board))
         return panel
 
     def _instruction(self) -> str:

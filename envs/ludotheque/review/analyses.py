@@ -17,6 +17,15 @@ FRESH_SEED = 3_141_592_653_589_793
 _SMALLEST_SHARE = 0.005  # a move with less weight is not listed
 
 
+def can_analyse(agent: Agent) -> bool:
+    """Whether `agent` has an analysis to give, and does not only choose."""
+    try:
+        agent.analyse(agent.game.initial_state(0))
+    except InputError:
+        return False
+    return True
+
+
 def _is_sound(found: object, state: State) -> bool:
     return (
         isinstance(found, Analysis)

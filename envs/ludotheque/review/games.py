@@ -8,25 +8,27 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from tqdm import tqdm
-
 from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
+from ludotheque.display.notebook import as_image
+from ludotheque.display.words import move_numbers, side_names
 from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.records.files import NewFile, PathName, read_records
 from ludotheque.review.judge import make_judge, solver_warnings
 from ludotheque.review.moves import (
     MISTAKES,
-    OUTCOMES,
     GameReview,
     MoveReview,
     outcome,
+    rank_of,
+    returns_of,
     review_moves,
+    without_repeats,
     worst_first,
 )
-from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, write_page
+from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, games_bar, review_page
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.options import whole_number
 from ludotheque.support.tables import ResultTable
@@ -41,11 +43,34 @@ def _signed(value: float | None) -> str:
     return "" if value is None else f"{round(value, 2) + 0.0:+.2f}"
 
 
+def _names(record: Record) -> list[str]:
+    """The name in each seat, with its side if another seat bears the same."""
+    if len(set(record.agents)) == len(record.agents):
+        return list(record.agents)
+    return [
+        f"{name} ({side})" if record.agents.count(name) > 1 else name
+        for name, side in zip(record.agents, side_names(record.game), strict=True)
+    ]
+
+
+def _rows(game: GameReview, moves: Iterable[MoveReview]) -> list[list[object]]:
+    record, names = game.record, _names(game.record)
+    in_file = move_numbers(record.game, (last.player for _, last in record.positions() if last))
+    rows = []
+    for move in moves:
+        number = str(move.number)
+        if in_file[move.number - 1] != f"{number}.":
+            number += f" ({in_file[move.number - 1]})"
+        rows.append([number, names[move.player], *_cells(move)])
+    return rows
+
+
 def _cells(move: MoveReview) -> list[object]:
     weights = list(move.weights.items())[:_WEIGHTS_SHOWN]
     loss = f"{move.loss:.2f} exact" if move.exact else f"{move.loss:.2f}"
     return [
-        *(move.number, move.name, move.move, move.verdict),
+        move.move,
+        move.verdict,
         loss if move.is_costly else "",
         move.solution or _signed(move.value),
         ", ".join(move.line[:_LINE_SHOWN]) if move.is_costly else "",
@@ -72,7 +97,7 @@ class Review:
 
     def to_dict(self, top: int = RANKED) -> dict[str, Any]:
         """What `--json` prints: the `top` worst moves, and every move of every game."""
-        worst = [move.to_dict() for move in self.worst[:top]]
+        worst = [move.to_dict() for move in without_repeats(self.worst)[:top]]
         games = [game.to_dict() for game in self.games]
         return {"agent": self.agent, "worst": worst, "games": games, "warnings": self.warnings}
 
@@ -84,28 +109,33 @@ class Review:
         """Every judged move of one `game`."""
         title = f"Game {game.number}: {' v '.join(game.record.agents)}; {game.record.result}"
         header = self._header()
-        return ResultTable(header, list(map(_cells, game.moves)), len(header), [title])
+        return ResultTable(header, _rows(game, game.moves), len(header), [title])
 
     def table(self, top: int = RANKED) -> ResultTable:
-        """The `top` worst moves."""
+        """The `top` worst moves, leaving out those that repeat a worse one."""
         judged = sum(len(game.moves) for game in self.games)
         judges = " and ".join(dict.fromkeys(game.judge for game in self.games))
         title = f"The worst of {judged:,} moves; exact where solved, else judged by {judges}"
-        rows = [[move.game, *_cells(move)] for move in self.worst[:top]]
+        games = {game.number: game for game in self.games}
+        ranked = without_repeats(self.worst)[:top]
+        rows = [[move.game, *_rows(games[move.game], [move])[0]] for move in ranked]
         header, notes = ["game", *self._header()], [] if rows else ["No move lost anything."]
         return ResultTable(header, rows, len(header), [title], notes)
 
     def players_table(self) -> ResultTable:
         """Each judged player's results and mistakes."""
         counts: dict[str, Counter[str]] = defaultdict(Counter)
-        losses = defaultdict(list)
+        losses, returns = defaultdict(list), defaultdict(list)
         for game in self.games:
+            seated = _names(game.record)
             for seat in sorted({move.player for move in game.moves}):
-                counts[game.record.agents[seat]][outcome(game.record, seat)] += 1
+                counts[seated[seat]][outcome(game.record, seat)] += 1
+                if game.record.game.type.has_payoffs:
+                    returns[seated[seat]].append(returns_of(game.record)[seat])
             for move in game.moves:
                 if move.verdict != "opening":
-                    counts[move.name][move.verdict] += 1
-                    losses[move.name].append(move.loss)
+                    counts[seated[move.player]][move.verdict] += 1
+                    losses[seated[move.player]].append(move.loss)
         names = sorted(counts, key=lambda name: -len(losses[name]))
         rows = [
             [name, *(counts[name][each] for each in ("win", "draw", "loss")), len(losses[name])]
@@ -115,6 +145,10 @@ class Review:
         ]
         header = ["player", "wins", "draws", "losses", "moves"]
         header += ["blunders", "mistakes", "inaccuracies", "mean loss"]
+        if returns:
+            header.insert(1, "mean return")
+            for name, row in zip(names, rows, strict=False):
+                row.insert(1, _signed(fmean(returns[name])) if returns[name] else "")
         left_out = len(names) - len(rows)
         notes = [f"and {left_out:,} players with fewer moves"] if left_out else []
         return ResultTable(header, rows, notes=notes)
@@ -122,9 +156,10 @@ class Review:
     def save_html(self, path: PathName | NewFile, games: int = KEPT_GAMES) -> None:
         """Write a page to the new file `path`, with at most so many `games`, losses first."""
         file = path if isinstance(path, NewFile) else NewFile(path)
-        ordered = sorted(self.games, key=lambda it: OUTCOMES.index(outcome(it.record, it.seat)))
+        ordered = sorted(self.games, key=lambda it: rank_of(it.record, it.seat))
         kept = ordered[: whole_number("games", games, 1, MOST_GAMES)]
-        write_page(file, "Analysis", self.players_table(), kept, len(self.games))
+        reviews = games_bar(kept, "writing the page")
+        file.write(review_page("Analysis", self.players_table(), reviews, len(self.games)))
 
     def __str__(self) -> str:
         warnings = "\n".join(f"warning: {printable(warning)}" for warning in self.warnings)
@@ -134,7 +169,7 @@ class Review:
         return f"<review of {len(self.games):,} games>"
 
     def _repr_html_(self) -> str:
-        picture = self.worst[0]._repr_svg_() if self.worst else ""
+        picture = as_image(self.worst[0]._repr_svg_(), "The worst move") if self.worst else ""
         return self.players_table().to_html() + self.table().to_html() + picture
 
 
@@ -175,10 +210,7 @@ def review_games(
         names = dict.fromkeys(name for record in records.values() for name in record.agents)
         raise unknown("player", player, [*range(first.game.players), *list(names)[:_MOST_PLAYERS]])
     games, name = [], None
-    bar = tqdm(
-        chosen.items(), unit="game", delay=1, leave=False, disable=None if progress else True
-    )
-    for number, record in bar:
+    for number, record in games_bar(chosen.items(), "judging", progress):
         explained, referee = agents_for(record.game)
         name, seats = explained.name if explained else None, _judged_seats(record, player)
         moves = review_moves(number, record, referee, [explained] * record.game.players, seats)
@@ -187,7 +219,7 @@ def review_games(
     warnings = []
     for explained, referee in made:
         agents = [each for each in (explained, referee) if each]
-        warnings += agent_warnings(referee.game, agents, [each.name for each in agents])
+        warnings += agent_warnings(referee.game, agents)
         warnings += solver_warnings(referee.game)
     return Review(games, name, list(dict.fromkeys(warnings)))
 

@@ -1,6 +1,7 @@
 """The review of one game, move by move."""
 
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import islice
 from typing import Any
@@ -10,15 +11,16 @@ from ludotheque.core.record import DRAW, TRUNCATED, UNFINISHED, Played, Record, 
 from ludotheque.core.state import State
 from ludotheque.display.frames import board_scene, captioned
 from ludotheque.display.notebook import NOTEBOOK_SCALE
-from ludotheque.drawing.palette import BETTER, RED
+from ludotheque.drawing.palette import BETTER, RED, TRAIL
 from ludotheque.drawing.scene import Scene, Shape
 from ludotheque.drawing.svg import to_svg
 from ludotheque.drawing.weights import move_shapes, weight_shapes
 from ludotheque.review.analyses import AnalysisCache
-from ludotheque.review.judge import Judge
+from ludotheque.review.judge import Judge, paid_so_far
 
 MISTAKES = {"blunder": 0.3, "mistake": 0.2, "inaccuracy": 0.1}  # least losses, in return scales
 OUTCOMES = ("loss", "draw", "unfinished", "win")  # in the order that a page lists them
+_WEIGHTS_DRAWN = 3
 
 
 @dataclass(frozen=True)
@@ -60,15 +62,25 @@ class MoveReview:
         """Every field but the state, for JSON."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
 
+    def played_marks(self, board: Scene) -> list[Shape]:
+        """The move, to paint over the `board` of its position: red if a mistake, or else blue."""
+        return move_shapes(board, self.move, RED if self.verdict in MISTAKES else TRAIL)
+
+    def better_marks(self, board: Scene) -> list[Shape]:
+        """A better move in green, if there is one, to paint over that `board`."""
+        return move_shapes(board, self.best, BETTER) if self.is_costly else []
+
     def weight_marks(self, board: Scene) -> list[Shape]:
-        """The weights, to paint over the `board` of its position."""
-        shares = [(board.route(move), share) for move, share in self.weights.items()]
-        return weight_shapes(board, shares)
+        """The heaviest weights, to paint over that `board` and the other marks."""
+        heaviest = islice(self.weights.items(), _WEIGHTS_DRAWN)
+        shares = [(board.passed(move), share) for move, share in heaviest]
+        return weight_shapes(
+            board, shares, [self.move, self.best] if self.is_costly else [self.move]
+        )
 
     def verdict_marks(self, board: Scene) -> list[Shape]:
-        """A mistake in red and any better move in green, to paint over that `board`."""
-        marks = move_shapes(board, self.move, RED) if self.verdict in MISTAKES else []
-        return marks + (move_shapes(board, self.best, BETTER) if self.is_costly else [])
+        """The better move and the played one together."""
+        return self.better_marks(board) + self.played_marks(board)
 
     def _repr_svg_(self) -> str:
         story = f"{self.name} played {self.move}: {self.verdict}"
@@ -79,10 +91,23 @@ class MoveReview:
         return str(to_svg(captioned(board, self.state, story, marks), story, NOTEBOOK_SCALE))
 
 
+def returns_of(record: Record) -> list[float]:
+    """What the game of a `record` paid each seat, shaping aside."""
+    ((state, _),) = deque(record.positions(), maxlen=1)
+    return [paid_so_far(state, seat) for seat in range(record.game.players)]
+
+
 def outcome(record: Record, seat: int) -> str:
     """One of `OUTCOMES`: how the game of a `record` ended for a `seat`."""
     others = {DRAW: "draw", TRUNCATED: "draw", UNFINISHED: "unfinished", win_for(seat): "win"}
     return others.get(record.result, "loss")
+
+
+def rank_of(record: Record, seat: int) -> float:
+    """A key that sorts first the games that went worst for a `seat`."""
+    if record.game.type.has_payoffs:
+        return returns_of(record)[seat]
+    return OUTCOMES.index(outcome(record, seat))
 
 
 @dataclass(frozen=True)
@@ -115,11 +140,62 @@ def worst_first(moves: Iterable[MoveReview]) -> list[MoveReview]:
     return sorted(costly, key=lambda move: -move.loss)
 
 
+def without_repeats(moves: Iterable[MoveReview]) -> list[MoveReview]:
+    """The `moves` in order, without those that repeat an earlier one.
+
+    A move repeats another if it was made in the same position, or by the same player in the same
+    game, as when a piece shuffles to and fro. With dice, one text stands for many moves, so only
+    the position counts.
+    """
+    seen: set[tuple[object, ...]] = set()
+    kept = []
+    for move in moves:
+        keys: set[tuple[object, ...]] = {(move.position, move.move)}
+        if not move.state.game.type.has_chance:
+            keys.add((move.game, move.player, move.move))
+        if not keys & seen:
+            kept.append(move)
+        seen |= keys
+    return kept
+
+
 def _verdict(played: Played, best: str, loss: float) -> str:
     if played.move == best:
         return "best" if len(played.before.legal_moves()) > 1 else "forced"
     share = round(loss / played.before.game.type.return_scale, 2)
     return next((name for name, least in MISTAKES.items() if share >= least), "good")
+
+
+def review_move(
+    number: int,
+    record: Record,
+    index: int,
+    played: Played,
+    referee: Judge,
+    agent: AnalysisCache | None,
+) -> MoveReview:
+    """The review of a move `played` as move `index` of the `record` of game `number`."""
+    state, judgement = played.before, referee.judge(played)
+    best, is_drawn = judgement.line[0], index <= record.opening
+    return MoveReview(
+        game=number,
+        number=index,
+        player=played.player,
+        name=record.agents[played.player],
+        position=state.text(),
+        move=played.move,
+        verdict="opening" if is_drawn else _verdict(played, best, judgement.loss),
+        loss=float(judgement.loss),
+        exact=judgement.is_exact,
+        value=float(judgement.value),
+        solution=str(judgement.solution) if judgement.solution else None,
+        best=best,
+        line=judgement.line,
+        agent=agent.agent.name if agent else None,
+        agent_value=float(agent.analyse(state).value) if agent else None,
+        weights=(agent or referee.analyses_for(state)).move_weights(state),
+        state=state,
+    )
 
 
 def review_moves(
@@ -129,40 +205,21 @@ def review_moves(
     agents: Sequence[Agent | None],
     seats: Sequence[int],
     limit: int | None = None,
+    advance: Callable[[], object] = lambda: None,
 ) -> list[MoveReview]:
     """The moves of these `seats` among the first `limit` of the `record` of game `number`.
 
-    `agents` has, for each seat, the agent whose thoughts to give beside those of the `judge`.
+    `agents` has, for each seat, the agent whose analyses to give beside those of the `judge`.
+    `advance` is called once for each move of the record.
     """
     referee = Judge(judge)
-    by_agent = {agent: AnalysisCache(agent) for agent in agents if agent}
-    moves = []
+    analyses = {agent: agent and AnalysisCache(agent) for agent in agents}
     positions = list(enumerate(islice(record.positions(), limit and limit + 1)))
+    moves = []
     # From the end, since a solver that searches can then reuse its proofs for later positions.
-    for index, (_, played) in reversed(positions):
-        if played is None or played.player not in seats:
-            continue
-        state, agent, judgement = played.before, agents[played.player], referee.judge(played)
-        analyses = by_agent[agent] if agent else referee.analyses_for(state)
-        best, is_drawn = judgement.line[0], index <= record.opening
-        review = MoveReview(
-            game=number,
-            number=index,
-            player=played.player,
-            name=record.agents[played.player],
-            position=state.text(),
-            move=played.move,
-            verdict="opening" if is_drawn else _verdict(played, best, judgement.loss),
-            loss=float(judgement.loss),
-            exact=judgement.is_exact,
-            value=float(judgement.value),
-            solution=str(judgement.solution) if judgement.solution else None,
-            best=best,
-            line=judgement.line,
-            agent=agent.name if agent else None,
-            agent_value=float(analyses.analyse(state).value) if agent else None,
-            weights=analyses.move_weights(state),
-            state=state,
-        )
-        moves.append(review)
+    for index, (_, played) in reversed(positions[1:]):
+        if played and played.player in seats:
+            agent = analyses[agents[played.player]]
+            moves.append(review_move(number, record, index, played, referee, agent))
+        advance()
     return moves[::-1]

@@ -1,18 +1,17 @@
 """Reviewed games as one HTML file, which needs no server and fetches nothing."""
 
-import base64
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
-from importlib.resources import files
 from itertools import islice
-from string import Template
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
-from ludotheque.drawing.svg import ROOT_ATTRIBUTES
-from ludotheque.records.files import NewFile
-from ludotheque.review.moves import GameReview, worst_first
-from ludotheque.review.page_data import ShapeStore, heading, steps, to_json
+from tqdm import tqdm
+
+from ludotheque.display.pages import build_page, to_json
+from ludotheque.display.shapes import ShapeStore
+from ludotheque.review.moves import GameReview, without_repeats, worst_first
+from ludotheque.review.page_data import heading, steps
 from ludotheque.support.errors import InputError
 from ludotheque.support.tables import ResultTable
 
@@ -23,25 +22,9 @@ MOST_BYTES = 5_000_000
 _RESERVE = 10_000  # bytes, for the notice and the list of worst moves
 _RANKED = 10
 
+_FILES = [Path(__file__).with_name("static") / f"page.{kind}" for kind in ("html", "css", "js")]
 
-def _asset(name: str) -> str:
-    return (files(__package__) / name).read_text("utf-8")
-
-
-def _page(title: str, table: ResultTable, notice: str, data: dict[str, Any]) -> bytes:
-    script = _asset("page.js")
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    text = Template(_asset("page.html")).substitute(
-        title=escape(title),
-        table=table.to_html(),
-        notice=escape(notice),
-        board_attributes=" ".join(f'{name}="{value}"' for name, value in ROOT_ATTRIBUTES.items()),
-        style=_asset("page.css"),
-        data=to_json(data),
-        script=script,
-        script_digest=digest,
-    )
-    return text.encode()
+Item = TypeVar("Item")
 
 
 class _Content:
@@ -54,7 +37,7 @@ class _Content:
         self._forms = self._shapes = 0  # those that the kept steps use
 
     def add(self, review: GameReview) -> bool:
-        """Whether the game fitted whole."""
+        """Add the game of a `review`, and say whether it fitted whole."""
         store = self._store
         game: dict[str, Any] = heading(review) | {"steps": []}
         self._room -= len(to_json(game)) + 1
@@ -64,7 +47,7 @@ class _Content:
             if not (fits := store.size <= self._room):
                 break
             game["steps"].append(step)
-            counts = len(store.forms), len(store.placed)
+            counts = len(store.forms), len(store.shapes)
         if game["steps"] and (fits or not self.games):
             self.reviews.append(review)
             self.games.append(game)
@@ -79,29 +62,37 @@ class _Content:
             for review, game in zip(self.reviews, self.games, strict=True)
             for move in review.moves
             if move.number < len(game["steps"])
-            if move.player == review.seat or (ranks_every_seat and not game["hasSecrets"])
+            if move.player == review.seat or ranks_every_seat
         )
         return {
             "forms": list(self._store.forms)[: self._forms],
-            "shapes": self._store.placed[: self._shapes],
+            "shapes": self._store.shapes[: self._shapes],
             "games": self.games,
-            "worst": [[places[move.game], move.number - 1] for move in ranked[:_RANKED]],
+            "worst": [
+                [places[move.game], move.number - 1] for move in without_repeats(ranked)[:_RANKED]
+            ],
         }
 
 
-def write_page(
-    file: NewFile,
+def review_page(
     title: str,
     table: ResultTable,
     reviews: Iterable[GameReview],
     played: int,
     ranks_every_seat: bool = True,
-) -> None:
-    """Write to `file` a `title`, a result `table`, and the `reviews` that fit, of `played` games.
+    server_files: Sequence[Path] = (),
+) -> bytes:
+    """A page with a `title`, a result `table`, and the `reviews` that fit, of `played` games.
 
     Unless `ranks_every_seat`, the worst moves are only those of the seat that a game is shown from.
+    A server adds its own script and style as `server_files`.
     """
-    content, reason = _Content(MOST_BYTES - _RESERVE - len(_page(title, table, "", {}))), ""
+
+    def page(notice: str, data: dict[str, Any]) -> bytes:
+        markup = {"table": table.to_html(), "notice": escape(notice)}
+        return build_page(title, [*_FILES, *server_files], data, markup, bool(server_files))
+
+    content, reason = _Content(MOST_BYTES - _RESERVE - len(page("", {}))), ""
     for review in reviews:
         if not content.add(review):
             reason = f" More would take it past {MOST_BYTES / 1e6:g} MB."
@@ -111,5 +102,13 @@ def write_page(
     kept = len(content.games)
     notice = f"This page keeps {kept:,} of the {played:,} games, losses first.{reason}"
     if kept == played:
-        notice = f"All {played:,} games, losses first." * (played > 1)
-    file.write(_page(title, table, notice, content.data(ranks_every_seat)))
+        notice = f"All {played:,} games, losses first." if played > 1 else ""
+    return page(notice, content.data(ranks_every_seat))
+
+
+def games_bar(games: Iterable[Item], title: str, is_shown: bool = True) -> Iterable[Item]:
+    """The same `games`, under a progress bar if they take over a second in a terminal."""
+    bar: Iterable[Item] = tqdm(
+        games, title, unit="game", delay=1, leave=False, disable=None if is_shown else True
+    )
+    return bar

@@ -4,8 +4,10 @@ import math
 import numbers
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +17,8 @@ from ludotheque.support.errors import InputError, shorten, unknown
 T = TypeVar("T")
 
 MAX_CAP = 1_000_000
+_FEW_NUMBERS = 10
+_ONLY_PLAIN = ContextVar("only_plain_options", default=False)
 _OTHER_SPELLINGS = {"center": "centre"}
 _FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -55,27 +59,39 @@ def whole_number(name: str, value: object, low: int, high: int | None) -> int:
 
 @dataclass(frozen=True)
 class Option:
-    """An option: its `default`, what it `accepts` and its `meaning`, in words, and its `check`."""
+    """An option: its `default`, what it `accepts` and its `meaning`, in words, and its `check`.
+
+    A browser may set it only if it `is_plain`, which says that no value names a file or a module.
+    It is then offered the `choices`, if there are any.
+    """
 
     default: Any
     accepts: str
     meaning: str
     check: Callable[[str, Any], Any]  # (name, value) to the value in its standard form
+    is_plain: bool = False
+    choices: tuple[str, ...] = ()
 
 
 def choice(default: object, valid: Iterable[object], meaning: str) -> Option:
     """An option with this `default` and `meaning`, which is one of the `valid` values."""
     choices = tuple(valid)
-    accepts = ", ".join(map(str, choices))
-    return Option(default, accepts, meaning, lambda name, value: one_of(name, value, choices))
+    texts = tuple(map(str, choices))
+
+    def check(name: str, value: Any) -> Any:
+        return one_of(name, value, choices)
+
+    return Option(default, ", ".join(texts), meaning, check, True, texts)
 
 
 def integer(default: int, low: int, high: int, meaning: str) -> Option:
     """An option with this `default` and `meaning`: a whole number from `low` to `high`."""
-    accepts = f"{low:,} to {high:,}"
-    return Option(
-        default, accepts, meaning, lambda name, value: whole_number(name, value, low, high)
-    )
+    texts = tuple(map(str, range(low, high + 1))) if high - low < _FEW_NUMBERS else ()
+
+    def check(name: str, value: Any) -> int:
+        return whole_number(name, value, low, high)
+
+    return Option(default, f"{low:,} to {high:,}", meaning, check, True, texts)
 
 
 def number(default: float, low: float, high: float, meaning: str) -> Option:
@@ -94,7 +110,7 @@ def number(default: float, low: float, high: float, meaning: str) -> Option:
             )
         return result
 
-    return Option(default, f"{low:g} to {high:g}", meaning, check)
+    return Option(default, f"{low:g} to {high:g}", meaning, check, True)
 
 
 def flag(default: bool | None, meaning: str) -> Option:
@@ -103,7 +119,7 @@ def flag(default: bool | None, meaning: str) -> Option:
     def check(name: str, value: Any) -> bool:
         return _FLAG_WORDS[one_of(f"{name} setting", value, _FLAG_WORDS)]
 
-    return Option(default, "true, false", meaning, check)
+    return Option(default, "true, false", meaning, check, True, ("true", "false"))
 
 
 def optional(option: Option) -> Option:
@@ -113,7 +129,8 @@ def optional(option: Option) -> Option:
         absent = value is None or (isinstance(value, str) and plain_name(value) in ("none", "null"))
         return None if absent else option.check(name, value)
 
-    return Option(option.default, f"{option.accepts}, none", option.meaning, check)
+    choices = (*option.choices, "none") if option.choices else ()
+    return replace(option, accepts=f"{option.accepts}, none", check=check, choices=choices)
 
 
 def cap(default: int, meaning: str) -> Option:
@@ -126,11 +143,23 @@ def first_player() -> Option:
     return choice("player_0", ("player_0", "random"), "who moves first; colours stay")
 
 
+@contextmanager
+def only_plain_options() -> Iterator[None]:
+    """Within the block, refuse the options that could name a file, whichever reader meets them."""
+    token = _ONLY_PLAIN.set(True)
+    try:
+        yield
+    finally:
+        _ONLY_PLAIN.reset(token)
+
+
 def resolve(owner: str, known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
     """Every known option with its checked value or its default."""
     for name in given:
         if name not in known:
             raise unknown(f"{owner} option", name, known)
+        if _ONLY_PLAIN.get() and not (known[name].is_plain or name == "position"):
+            raise InputError(f"the option {name} can be given only on the command line")
     return {
         name: option.check(name, given[name]) if name in given else option.default
         for name, option in known.items()

@@ -1,6 +1,9 @@
 """Dames as a picture."""
 
+from dataclasses import replace
+
 from ludotheque.drawing.palette import GOLD, INK, RED, SHADOW, TRAIL, WHITE
+from ludotheque.drawing.reuse import reuse
 from ludotheque.drawing.scene import Colour, LastMove, Pen, Scene, Side, arc, mix, squares_in
 from ludotheque.games.checkerboard_drawing import centre_of, draw_board, scene_of
 from ludotheque.games.dames.notation import marked, pieces
@@ -8,6 +11,15 @@ from ludotheque.games.dames.rules import Board
 
 _SIDES = (Side("Black", (62, 58, 66)), Side("White", (251, 247, 236)))
 _RADIUS = 24
+_PROMPT = "Choose a piece, and then each square that it lands on."
+_HUFF_PROMPT = (
+    "Your opponent overlooked a capture. You may huff one piece with a red badge, which takes it "
+    "off the board, and then still move. Or just move."
+)
+
+
+def _describe(move: str) -> str:
+    return f"huff {move[1:]}" if move.startswith("*") else move
 
 
 def _piece(pen: Pen, colour: Colour, is_king: bool) -> None:
@@ -59,7 +71,7 @@ def draw(board: Board, last: LastMove[Board] | None) -> Scene:
 
     standing = pieces(board)
     for number, (owner, is_king) in standing.items():
-        _piece(pen_on(number), _SIDES[owner].colour, is_king)
+        reuse(pen_on(number), _piece, _SIDES[owner].colour, is_king)
     for number, (owner, _) in pieces(last.before).items() if last else ():
         if last and owner != last.before.player and number not in standing:
             pen_on(number).disc((0, 0), 0.8, (*_SIDES[owner].colour, 130))
@@ -70,4 +82,5 @@ def draw(board: Board, last: LastMove[Board] | None) -> Scene:
         pen_on(number).ring((0, 0.05), 1.18, TRAIL, 0.12)
     for number in marked(board, board.huffable):
         _huffable(pen_on(number))
-    return scene_of(pen, _SIDES)
+    prompt = _HUFF_PROMPT if board.huffable else _PROMPT
+    return replace(scene_of(pen, _SIDES), prompt=prompt, describe=_describe)

@@ -1,6 +1,7 @@
 """The race as a picture: the track, and beside it the players, their house cards and the die."""
 
 import math
+from functools import cache, partial
 from itertools import pairwise
 
 from ludotheque.drawing import pieces
@@ -16,8 +17,10 @@ from ludotheque.drawing.palette import (
     WHITE,
     WOOD,
 )
+from ludotheque.drawing.reuse import reuse
 from ludotheque.drawing.scene import (
     BOARD_SIZE,
+    Colour,
     LastMove,
     Pen,
     Point,
@@ -26,17 +29,19 @@ from ludotheque.drawing.scene import (
     mix,
     rounded_box,
 )
-from ludotheque.games.mouse_race import icons
+from ludotheque.games.mouse_race import icons, plain_words
 from ludotheque.games.mouse_race.fields import Race, house_square
 from ludotheque.games.mouse_race.layout import HOUSES
 from ludotheque.games.mouse_race.rules import destination
 
 _FIELD_WIDTH, _PANEL_WIDTH = 680, 200
+_PANEL_X = _FIELD_WIDTH + _PANEL_WIDTH / 2
 _MARGIN = 12
 _CELL = 82, 106  # a square with the gaps around it, before scaling
 _TILE = 68, 92
 _GRASS = (132, 176, 98)
 _ROW_HEIGHT = 98
+_PLATE = rounded_box((0, 0), _PANEL_WIDTH - 20, _ROW_HEIGHT - 10, 10)
 _TOKEN_PLACES = (
     [(0, 31)],
     [(-19, 31), (19, 31)],
@@ -45,6 +50,7 @@ _TOKEN_PLACES = (
 )
 
 
+@cache
 def _lay_track(squares: int) -> tuple[list[Point], float]:
     """The centres of a track that winds down the field, and the largest scale that fits."""
     width, height = _FIELD_WIDTH - 2 * _MARGIN, BOARD_SIZE - 2 * _MARGIN
@@ -62,7 +68,12 @@ def _lay_track(squares: int) -> tuple[list[Point], float]:
     return centres, scale_for(columns)
 
 
-def _road(pen: Pen, centres: list[Point], scale: float) -> None:
+def _field(pen: Pen, squares: int) -> None:
+    """The grass with the road on it, and the empty panel."""
+    middle = BOARD_SIZE / 2
+    pen.polygon(rounded_box((_FIELD_WIDTH / 2, middle), _FIELD_WIDTH, BOARD_SIZE, 0), _GRASS)
+    pen.polygon(rounded_box((_PANEL_X, middle), _PANEL_WIDTH, BOARD_SIZE, 0), DARK_WOOD)
+    centres, scale = _lay_track(squares)
     pen.line(centres, mix(_GRASS, INK, 0.3), 40 * scale)
     pen.line(centres, LIGHT_WOOD, 36 * scale)
     for (x, y), (next_x, next_y) in pairwise(centres):
@@ -75,79 +86,104 @@ def _road(pen: Pen, centres: list[Point], scale: float) -> None:
         pen.at(((x + next_x) / 2, (y + next_y) / 2), scale).line(chevron, WOOD, 2.5)
 
 
-def _square(pen: Pen, race: Race, square: int, viewer: int | None) -> None:
-    is_mine = viewer is not None and square == house_square(race, viewer)
+def _tile(pen: Pen, square: int, is_mine: bool) -> None:
     pen.polygon(rounded_box((1, 2), *_TILE, 9), SHADOW)
     pen.polygon(rounded_box((0, 0), *_TILE, 9), mix(CREAM, GOLD, 0.55) if is_mine else CREAM)
+    pen.label(square, (0, 32), 15, WOOD)
+
+
+def _covers(pen: Pen, has_stop: bool, has_trap: bool) -> None:
+    pen.polygon(rounded_box((0, 0), 2.1, 2.1, 0.2), (*CREAM, 215))
+    if has_trap:
+        icons.trap(pen.at((0, 0.1), 1.08))
+    if has_stop:
+        icons.stop_sign(pen.at((0.4, -0.5), 0.68) if has_trap else pen)
+
+
+def _square(pen: Pen, race: Race, square: int, viewer: int | None) -> None:
+    is_mine = viewer is not None and square == house_square(race, viewer)
+    reuse(pen, _tile, square, is_mine)
     picture = pen.at((0, -12), 29)
     if race.card_squares >> square & 1:
         if race.face_up >> square & 1:
-            icons.card_face(picture, race.cards[square])
+            reuse(picture, icons.card_face, race.cards[square])
         else:
-            icons.card_back(picture)
+            reuse(picture, icons.card_back)
     elif square == race.rocket:
-        icons.rocket(picture)
+        reuse(picture, icons.rocket)
     elif square == 0:
-        icons.flag(picture)
+        reuse(picture, icons.flag)
     else:
-        icons.house(picture, PLAYERS[viewer or 0].colour if is_mine else icons.THATCH)
+        reuse(picture, icons.house, PLAYERS[viewer or 0].colour if is_mine else icons.THATCH)
     if square in (race.stop, race.trap):
-        picture.polygon(rounded_box((0, 0), 2.1, 2.1, 0.2), (*CREAM, 215))
-    if square == race.trap:
-        icons.trap(picture.at((0, 0.1), 1.08))
-    if square == race.stop:
-        icons.stop_sign(picture.at((0.4, -0.5), 0.68) if square == race.trap else picture)
-    pen.label(square, (0, 32), 15, WOOD)
+        reuse(picture, _covers, square == race.stop, square == race.trap)
+
+
+def _token(pen: Pen, colour: Colour) -> None:
+    """A mouse stands on a token, or it would pass for the picture on a card."""
+    pen.disc((0.08, 0.14), 1.1, SHADOW)
+    pen.disc((0, 0), 1.06, INK)
+    pen.disc((0, 0), 0.92, WHITE, colour, 0.16)
+    pieces.mouse(pen.at((0, 0.02), 0.8), colour)
 
 
 def _mice(pen: Pen, race: Race, square: int) -> None:
     here = [mouse for mouse in range(race.players) if race.mice[mouse] == square]
     radius = (23, 20, 18, 17)[len(here) - 1]
     for mouse, place in zip(here, _TOKEN_PLACES[len(here) - 1], strict=True):
-        # On a token, or it would pass for the picture on a card.
-        token, colour = pen.at(place, radius), PLAYERS[mouse].colour
-        token.disc((0.08, 0.14), 1.1, SHADOW)
-        token.disc((0, 0), 1.06, INK)
-        token.disc((0, 0), 0.92, WHITE, colour, 0.16)
-        pieces.mouse(token.at((0, 0.02), 0.8), colour)
+        reuse(pen.at(place, radius), _token, PLAYERS[mouse].colour)
     pen.disc((-28, -42), 9, CREAM, WOOD, 1)  # the tokens hide the square's number
     pen.label(square, (-28, -41.5), 10, DARK_WOOD)
 
 
+def _player(pen: Pen, seat: int, is_active: bool, has_dog: int, misses_a_turn: int) -> None:
+    pen.polygon(_PLATE, CREAM if is_active else LIGHT_WOOD, GOLD if is_active else None, 4)
+    pieces.mouse(pen.at((-54, -9), 27), PLAYERS[seat].colour)
+    pen.label(PLAYERS[seat].name, (-54, 30), 15, INK)
+    if has_dog:
+        pieces.dog(pen.at((-2, -20), 15))
+    if misses_a_turn:
+        icons.cheese(pen.at((-2, 14), 14))
+
+
+def _undealt(pen: Pen, number: int) -> None:
+    pen.polygon(_PLATE, mix(DARK_WOOD, WOOD, 0.5))
+    pen.label(f"undealt {number}", (-38, 0), 14, LIGHT_WOOD)
+
+
+def _own_card(pen: Pen, seat: int, square: int) -> None:
+    pen.polygon(rounded_box((0, 0), 2, 2, 0.2), WHITE, icons.CARD_BACK, 0.05)
+    icons.house(pen.at((0, -0.28), 0.62), PLAYERS[seat].colour)
+    pen.label(square, (0, 0.66), 0.55, INK)
+
+
+def _hidden_card(pen: Pen) -> None:
+    pen.polygon(rounded_box((0, 0), 2, 2, 0.2), icons.CARD_BACK, INK, 0.04)
+    outline = [(-0.5, 0.62), (-0.5, -0.05), (-0.72, -0.05), (0, -0.72)]
+    shape = [*outline, *((-x, y) for x, y in reversed(outline))]
+    pen.polygon(shape, mix(icons.CARD_BACK, WHITE, 0.45))
+    pen.label("?", (0, 0.16), 0.8, icons.CARD_BACK)
+
+
 def _holder(pen: Pen, race: Race, holder: int, viewer: int | None) -> None:
     """A player with their house card, or an undealt card."""
-    is_active = holder == race.player and bool(race.roll or race.choosing)
-    plate = rounded_box((0, 0), _PANEL_WIDTH - 20, _ROW_HEIGHT - 10, 10)
     if holder < race.players:
-        pen.polygon(plate, CREAM if is_active else LIGHT_WOOD, GOLD if is_active else None, 4)
-        pieces.mouse(pen.at((-54, -9), 27), PLAYERS[holder].colour)
-        pen.label(f"player_{holder}", (-52, 30), 13, INK)
-        if race.dogs >> holder & 1:
-            pieces.dog(pen.at((-2, -20), 15))
-        if race.misses >> holder & 1:
-            icons.cheese(pen.at((-2, 14), 14))
+        is_active = holder == race.player and bool(race.roll or race.choosing)
+        reuse(pen, _player, holder, is_active, race.dogs >> holder & 1, race.misses >> holder & 1)
     else:
-        pen.polygon(plate, mix(DARK_WOOD, WOOD, 0.5))
-        pen.label("undealt", (-40, 0), 14, LIGHT_WOOD)
-    card = pen.at((50, 0), 30)
+        reuse(pen, _undealt, holder - race.players + 1)
     if holder == viewer:
-        card.polygon(rounded_box((0, 0), 2, 2, 0.2), WHITE, icons.CARD_BACK, 0.05)
-        icons.house(card.at((0, -0.28), 0.62), PLAYERS[holder].colour)
-        card.label(house_square(race, holder), (0, 0.66), 0.55, INK)
+        reuse(pen.at((50, 0), 30), _own_card, holder, house_square(race, holder))
     else:
-        card.polygon(rounded_box((0, 0), 2, 2, 0.2), icons.CARD_BACK, INK, 0.04)
-        outline = [(-0.5, 0.62), (-0.5, -0.05), (-0.72, -0.05), (0, -0.72)]
-        shape = [*outline, *((-x, y) for x, y in reversed(outline))]
-        card.polygon(shape, mix(icons.CARD_BACK, WHITE, 0.45))
-        card.label("?", (0, 0.16), 0.8, icons.CARD_BACK)
+        reuse(pen.at((50, 0), 30), _hidden_card)
 
 
 def _question(pen: Pen, race: Race) -> None:
     """The die, or the card that asks for a choice."""
     if race.roll:
-        icons.die(pen.at((0, -8), 38), race.roll)
+        reuse(pen.at((0, -8), 38), icons.die, race.roll)
     elif race.choosing:
-        icons.card_face(pen.at((0, -8), 42), race.cards[race.mice[race.player]])
+        reuse(pen.at((0, -8), 42), icons.card_face, race.cards[race.mice[race.player]])
     else:
         return
     verb = "rolled" if race.roll else "chooses"
@@ -157,11 +193,8 @@ def _question(pen: Pen, race: Race) -> None:
 def draw(race: Race, viewer: int | None, last: LastMove[Race] | None) -> Scene:
     """The `race` after the move `last`, with no house card but that of the seat `viewer`."""
     pen = Pen()
-    panel_x, middle = _FIELD_WIDTH + _PANEL_WIDTH / 2, BOARD_SIZE / 2
-    pen.polygon(rounded_box((_FIELD_WIDTH / 2, middle), _FIELD_WIDTH, BOARD_SIZE, 0), _GRASS)
-    pen.polygon(rounded_box((panel_x, middle), _PANEL_WIDTH, BOARD_SIZE, 0), DARK_WOOD)
     centres, scale = _lay_track(race.track + 1)
-    _road(pen, centres, scale)
+    reuse(pen, _field, race.track + 1)
     for square, centre in enumerate(centres):
         _square(pen.at(centre, scale), race, square, viewer)
     for mouse in range(race.players):
@@ -177,12 +210,21 @@ def draw(race: Race, viewer: int | None, last: LastMove[Race] | None) -> Scene:
         spots[name] = tiles[destination(race, race.mice[race.player], distance)]
     for holder in range(HOUSES):
         y = 8 + (holder + 0.5) * _ROW_HEIGHT
-        _holder(pen.at((panel_x, y)), race, holder, viewer)
-        spots[f"mouse {holder}"] = Spot((panel_x - 52, y), 70, 82, 9)
-        spots[f"house {holder}"] = Spot((panel_x + 50, y), 68, 68, 9)
-    _question(pen.at((panel_x, 474)), race)
-    sides = PLAYERS[: race.players]
-    return Scene(_FIELD_WIDTH + _PANEL_WIDTH, BOARD_SIZE, pen.shapes, sides, spots, _route)
+        _holder(pen.at((_PANEL_X, y)), race, holder, viewer)
+        spots[f"mouse {holder}"] = Spot((_PANEL_X - 52, y), 70, 82, 9)
+        spots[f"house {holder}"] = Spot((_PANEL_X + 50, y), 68, 68, 9)
+    _question(pen.at((_PANEL_X, 474)), race)
+    return Scene(
+        _FIELD_WIDTH + _PANEL_WIDTH,
+        BOARD_SIZE,
+        pen.shapes,
+        PLAYERS[: race.players],
+        spots,
+        _route,
+        prompt=plain_words.prompt(race),
+        describe=partial(plain_words.describe, race),
+        story=plain_words.story(race),
+    )
 
 
 def _route(move: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from ludotheque.drawing import pieces
 from ludotheque.drawing.palette import DARK_WOOD, FELT, LIGHT_WOOD, SHADOW, TRAIL, WOOD
+from ludotheque.drawing.reuse import reuse
 from ludotheque.drawing.scene import (
     BOARD_SIZE,
     LastMove,
@@ -18,6 +19,7 @@ from ludotheque.games.solitaire.geometry import CENTRE, JUMPS, NAMES, PLACES
 from ludotheque.games.solitaire.rules import Cross
 
 _PEG = (186, 44, 58)
+_PROMPT = "Choose a peg, and then the hole that it jumps to."
 _STEP = 64
 _MIDDLE = BOARD_SIZE / 2, BOARD_SIZE / 2
 
@@ -41,14 +43,14 @@ def _board(pen: Pen) -> None:
     pen.ring(_CENTRES[CENTRE], 19, groove, 2)
     for name, (x, y) in zip(NAMES, _CENTRES, strict=True):
         pen.label(name, (x - 22, y - 22), 10.5, mix(WOOD, DARK_WOOD, 0.4))
+    for centre in _CENTRES:
+        pieces.hole(pen.at(centre, 11), LIGHT_WOOD)
 
 
 def draw(cross: Cross, last: LastMove[Cross] | None) -> Scene:
     """The pegs of the `cross`, with the jump `last`."""
     pen = Pen()
-    _board(pen)
-    for centre in _CENTRES:
-        pieces.hole(pen.at(centre, 11), LIGHT_WOOD)
+    reuse(pen, _board)
     if last:
         (x, y), (to_x, to_y) = (_CENTRES[NAMES.index(name)] for name in squares_in(last.text))
         pen.disc(((x + to_x) / 2, (y + to_y) / 2), 19, (*_PEG, 70))
@@ -57,6 +59,6 @@ def draw(cross: Cross, last: LastMove[Cross] | None) -> Scene:
         pen.ring((to_x, to_y), 24, TRAIL, 3)
     for hole, centre in enumerate(_CENTRES):
         if cross.pegs >> hole & 1:
-            pieces.peg(pen.at(centre, 20), _PEG)
+            reuse(pen.at(centre, 20), pieces.peg, _PEG)
     spots = {name: Spot(at, 54, 54, 27) for name, at in zip(NAMES, _CENTRES, strict=True)}
-    return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, [Side("", _PEG)], spots)
+    return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, [Side("", _PEG)], spots, prompt=_PROMPT)

@@ -51,6 +51,7 @@ class Solitaire(Game[Cross]):
                 f"2 to {MOST_PEGS}, a range (low, high)",
                 "start from a random solvable position with this many pegs",
                 _check_pegs,
+                is_plain=True,
             )
         ),
         "reward": options.choice("sparse", ("sparse", "dense"), "dense adds 1/31 for each jump"),

@@ -1,0 +1,106 @@
+"""The review of a game on the server. It is the static page, on which one may also try moves."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ludotheque.core.chance import check_seed
+from ludotheque.core.game import Game
+from ludotheque.core.record import UNFINISHED, Record, play_move
+from ludotheque.core.state import State
+from ludotheque.display.frames import board_scene
+from ludotheque.display.shapes import ShapeStore
+from ludotheque.play.web.room import Room, Seats, choices_in
+from ludotheque.review.games import Review
+from ludotheque.review.judge import Judge
+from ludotheque.review.moves import GameReview, review_move, review_moves
+from ludotheque.review.page import MOST_MOVES, review_page
+from ludotheque.review.page_data import judged_move
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
+
+STATIC = Path(__file__).with_name("static")
+_FILES = [STATIC / name for name in ("web.css", "web.js", "picker.js", "review.js")]
+
+
+class LiveReview:
+    """The review of a `room`'s game so far, for these `seats`.
+
+    In a game with secrets, only their own moves are judged, and only their view is shown.
+    """
+
+    def __init__(self, room: Room, seats: Seats) -> None:
+        self._room, self._seats = room, seats
+        self.stamp, self._record = room.snapshot()
+        self._judged = seats if room.game.type.has_secrets else tuple(range(room.game.players))
+        if not (self._record.moves and self._judged):
+            raise InputError("there is no move of yours to review")
+        self._states = [state for state, _ in self._record.positions()]
+        self._page: bytes | None = None
+        self._done = 0
+
+    @property
+    def progress(self) -> float:
+        """The share of the moves that have been judged."""
+        return self._done / min(len(self._record.moves), MOST_MOVES)
+
+    def _advance(self) -> None:
+        self._done += 1
+
+    def page(self) -> bytes:
+        """The page, which takes a search for each move the first time."""
+        if self._page is None:
+            room, record, self._done = self._room, self._record, 0
+            judge = room.session.judge
+            agents = [
+                room.analyst(seat) if agent else None
+                for seat, agent in enumerate(room.session.seats)
+            ]
+            moves = review_moves(
+                room.number, record, judge, agents, self._judged, MOST_MOVES, self._advance
+            )
+            review = GameReview(room.number, record, (*self._seats, 0)[0], judge.name, moves)
+            table = Review([review], None).players_table()
+            self._page = review_page("Review", table, [review], 1, server_files=_FILES)
+        return self._page
+
+    def _state_at(self, moves: object) -> State:
+        return self._states[whole_number("the move", moves, 0, len(self._states) - 1)]
+
+    def _may_move(self, state: State) -> bool:
+        return not state.is_over and state.current_player in self._judged
+
+    def choices(self, moves: object) -> dict[str, Any]:
+        """The moves that may be tried in the position after so many `moves`."""
+        state = self._state_at(moves)
+        if not self._may_move(state):
+            return {}
+        return choices_in(state, board_scene(state, state.current_player))
+
+    def try_move(self, moves: object, move: str) -> dict[str, Any]:
+        """The judgement of a `move` in the position after so many `moves`."""
+        state = self._state_at(moves)
+        if not self._may_move(state):
+            raise InputError("no move can be tried in this position")
+        played, store = play_move(state, move)[0], ShapeStore()
+        judge, record = Judge(self._room.session.judge), replace(self._record, opening=0)
+        review = review_move(self._room.number, record, 1, played, judge, None)
+        return judged_move(review, board_scene(state, played.player), store) | store.data()
+
+    def fork(self, moves: object) -> tuple[Record, int]:
+        """The start of a new game after so many `moves`, and the seat of the person who asks.
+
+        With chance or secrets, all that this seat could not see there is drawn afresh.
+        """
+        state, record = self._state_at(moves), self._record
+        if state.is_over:
+            raise InputError("the game is over there; go back a move first")
+        seat = self._seats[0] if len(self._seats) == 1 else state.current_player
+        game: Game[Any] = record.game
+        if game.type.has_chance_or_secrets:
+            position = state.resample_hidden(seat).text()
+            game = type(game)(**{**game.options, "position": position})
+            return Record(game, check_seed(None), record.agents, (), UNFINISHED), seat
+        kept = record.moves[: self._states.index(state)]
+        opening = min(record.opening, len(kept))
+        return Record(game, record.seed, record.agents, kept, UNFINISHED, opening=opening), seat

@@ -1,0 +1,277 @@
+// The review of some games. The address holds the place, as in #game=3&move=12.
+
+const { games, worst } = data;
+const board = new Board(byId("board"));
+const SIGNS = { inaccuracy: "?!", mistake: "?", blunder: "??" };
+const ENDINGS = { win: "won", loss: "lost", draw: "drew" };
+const GRAPH_MARGIN = { left: 30, right: 6, top: 7, bottom: 7 };
+
+let game = null;
+let at = 0; // the number of moves played; the move that is shown is the next one
+let graphSeat = 0;
+let graphScale = null;
+let savingPlace = null;
+
+const listItem = (...settings) => make("li", "", button(...settings));
+const isMistake = (step) => step.verdict in SIGNS;
+const lastStep = () => game.steps.length - 1;
+
+function outcomeBadge({ seats, seat, outcome, returns }) {
+  const ending = returns ? `got ${signed(returns[seat])}` : ENDINGS[outcome];
+  const text = outcome === "unfinished" ? outcome : `${seats[seat].name} ${ending}`;
+  return make("span", `badge clipped ${outcome}`, text);
+}
+
+/** Marks one button of a list, and scrolls its box to it without moving the page. */
+function choose(list, index, box) {
+  list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  const item = list.children[index];
+  if (!item) return;
+  item.firstChild.setAttribute("aria-current", "true");
+  const into = (scrolled, start, size, room) =>
+    Math.min(Math.max(scrolled, start + size + 40 - room), start - 40);
+  box.scrollTop = into(box.scrollTop, item.offsetTop, item.offsetHeight, box.clientHeight);
+  box.scrollLeft = into(box.scrollLeft, item.offsetLeft, item.offsetWidth, box.clientWidth);
+}
+
+// The graph
+
+/** The return that the graph's seat can expect at a step, by the judge's `curve` or the agent's. */
+function heightOf(step, curve) {
+  if (step.returns) return curve === "judged" ? step.returns[graphSeat] : null;
+  if (step[curve] == null || step.player === graphSeat) return step[curve];
+  return game.areOpposed && curve === "judged" ? -step[curve] : null;
+}
+
+function drawGraph() {
+  const { width, height } = byId("graph").getBoundingClientRect();
+  const { left, right, top, bottom } = GRAPH_MARGIN;
+  const heights = game.steps.map((step) => heightOf(step, "judged") ?? 0);
+  const highest = Math.max(game.scale, ...heights.map((value) => Math.ceil(Math.abs(value))));
+  const lowest = game.seats.length === 1 && Math.min(...heights) >= 0 ? 0 : -highest;
+  const stride = (width - left - right) / Math.max(lastStep(), 1);
+  const x = (index) => left + index * stride;
+  const share = (value) => Math.min(Math.max((highest - value) / (highest - lowest), 0), 1);
+  const y = (value) => top + share(value) * (height - top - bottom);
+  graphScale = { x, indexAt: (across) => Math.round((across - left) / stride) };
+
+  const points = (curve) =>
+    game.steps.flatMap((step, index) => (heightOf(step, curve) == null ? [] : [[x(index), y(heightOf(step, curve))]]));
+  const judged = points("judged");
+  const believed = points("believed");
+  const parts = [];
+  for (const level of new Set([lowest, 0, highest])) {
+    const text = level.toLocaleString("en", { signDisplay: "exceptZero", notation: "compact" });
+    parts.push(makeSvg("path", { class: "grid", d: `M${left},${y(level)}H${width - right}` }));
+    parts.push(makeSvg("text", { x: left - 6, y: y(level) + 4 }, text));
+  }
+  if (judged.length) {
+    const outline = [[judged[0][0], y(0)], ...judged, [judged.at(-1)[0], y(0)]];
+    parts.push(makeSvg("polygon", { class: "area", points: outline.join(" ") }));
+  }
+  parts.push(makeSvg("polyline", { class: "by-agent", points: believed.join(" ") }));
+  parts.push(makeSvg("polyline", { class: "by-judge", points: judged.join(" ") }));
+  parts.push(makeSvg("line", { id: "cursor", y1: 0, y2: height }));
+  game.steps.forEach((step, index) => {
+    if (!isMistake(step) || heightOf(step, "judged") == null) return;
+    const r = step.verdict === "blunder" ? 4.5 : 3.5;
+    parts.push(makeSvg("circle", { class: step.verdict, cx: x(index), cy: y(heights[index]), r }));
+  });
+  byId("graph").replaceChildren(...parts);
+
+  const agent = game.steps.find((step) => step.player === graphSeat && step.agent)?.agent;
+  const isSolved = game.steps.every((step) => step.judged == null || step.solution);
+  byId("graph-title").textContent = `Value for ${game.seats[graphSeat].side}`;
+  byId("legend").replaceChildren(
+    make("span", "by-judge", `— ${isSolved ? "exact" : `judge: ${game.judge}`}`),
+    agent ? make("span", "by-agent", `- - ${agent}`) : "",
+  );
+  placeCursor();
+}
+
+function placeCursor() {
+  for (const end of ["x1", "x2"]) byId("cursor").setAttribute(end, graphScale.x(at));
+}
+
+function followPointer(event) {
+  if (event.type === "pointermove" && !(event.buttons & 1)) return;
+  showStep(graphScale.indexAt(event.clientX - byId("graph").getBoundingClientRect().left));
+}
+
+// One position
+
+function judgementText(step) {
+  const side = game.seats[step.player].side;
+  if (!step.verdict) return `The moves of ${side} are not judged on this page.`;
+  const value = step.solution ? `Solved: ${step.solution}` : `Value ${signed(step.value)}`;
+  const cost = step.exact ? "exactly" : "about";
+  if (step.verdict === "opening") return `${value} for ${side}. Nobody chose this move.`;
+  if (!step.loss) return `${value} for ${side}.`;
+  return `${value} for ${side}. The move loses ${cost} ${step.loss.toFixed(2)}.`;
+}
+
+/** Shows the move of a `step` on the board and beside it. Its marks lie in the `store`. */
+function showMove(step, store) {
+  board.paint("played-marks", store, step.playedMarks);
+  board.paint("better-marks", store, byId("show-better").checked ? step.betterMarks : []);
+  board.paint("weight-marks", store, byId("show-weights").checked ? step.weightMarks : []);
+  byId("story").textContent = step.story ?? "";
+  byId("line").replaceChildren();
+  if (step.words) {
+    const verdict = step.verdict ? make("span", `badge ${step.verdict}`, step.verdict) : "";
+    const title = make("span", "clipped", `${step.number} ${step.words}`);
+    byId("played").replaceChildren(dot(game.seats[step.player]), title, verdict);
+  } else {
+    const isCut = lastStep() < game.moves;
+    const result = isCut ? `The page keeps ${lastStep()} of its ${game.moves} moves` : game.result;
+    byId("played").replaceChildren(capitalised(result));
+  }
+  byId("judgement").textContent = step.words ? judgementText(step) : "";
+  if (step.line) {
+    const [best, ...rest] = step.line;
+    const label = best === step.words ? "Line" : step.loss ? "Better" : "As good";
+    const moves = rest.map((move) => make("span", "", move));
+    byId("line").append(make("span", "dim", label), make("b", "", best), ...moves);
+  }
+  const value = step.agent ? `, and its value ${signed(step.agentValue)}` : "";
+  byId("weights-title").textContent = step.weights ? `Weights of ${step.agent ?? "the judge"}${value}` : "";
+  showWeights(byId("weights"), step.weights ?? [], step.words);
+}
+
+/** The next mistake of this game, going round to its start; -1 if it has none. */
+function nextMistake() {
+  const later = game.steps.findIndex((step, index) => index > at && isMistake(step));
+  return later >= 0 ? later : game.steps.findIndex(isMistake);
+}
+
+/** The costliest move of the graph's seat, or else of anybody; -1 if no move lost anything. */
+function worstMove() {
+  const costly = game.steps.filter((step) => step.loss && step.verdict !== "opening");
+  const own = costly.filter((step) => step.player === graphSeat);
+  return game.steps.indexOf((own.length ? own : costly).sort((a, b) => b.loss - a.loss)[0]);
+}
+
+function showStep(index) {
+  at = Math.min(Math.max(index, 0), lastStep());
+  const step = game.steps[at];
+  board.paint("pieces", data, step.board);
+  showMove(at === lastStep() ? {} : step, data);
+  [...byId("seats").children].forEach((seat, number) =>
+    seat.classList.toggle("to-move", number === step.player && at < lastStep()),
+  );
+  byId("step").textContent = `${at} / ${lastStep()}`;
+  byId("first").disabled = byId("back").disabled = at === 0;
+  byId("next").disabled = byId("last").disabled = at === lastStep();
+  byId("next-mistake").disabled = nextMistake() < 0;
+  byId("worst-move").disabled = worstMove() < 0;
+  byId("position").value = step.position;
+  byId("copy").textContent = "Copy position";
+  choose(byId("moves"), at, byId("move-list"));
+  placeCursor();
+  // Browsers limit how often the address may change, and a held key steps faster than that.
+  clearTimeout(savingPlace);
+  savingPlace = setTimeout(() => history.replaceState(null, "", `#game=${game.number}&move=${at + 1}`), 100);
+  document.dispatchEvent(new Event("step"));
+}
+
+// One game
+
+function moveItem(step, index) {
+  const label = moveLabel(step, game.seats[step.player], SIGNS[step.verdict]);
+  const item = listItem(step.verdict, () => showStep(index), ...label);
+  item.className = columnOf(step);
+  item.title = [step.words, step.verdict].filter(Boolean).join(": ");
+  return item;
+}
+
+function seatButton(seat, number) {
+  const showCurve = () => {
+    graphSeat = number;
+    drawGraph();
+  };
+  const element = button("", showCurve, ...seatLabel(seat));
+  element.title = `${seat.name}: show the value for ${seat.side}`;
+  return element;
+}
+
+function showGame(index, step = 0) {
+  if (!games[index]) return;
+  game = games[index];
+  graphSeat = game.seat;
+  board.resize(game.size);
+  byId("seats").replaceChildren(...game.seats.map(seatButton));
+  byId("moves").replaceChildren(...game.steps.slice(0, -1).map(moveItem));
+  const secrets = "A judged move is shown as its mover saw it. In a copied position, the secrets of the others are dealt afresh.";
+  const facts = [game.rules, ...game.tags.map(([name, value]) => `${name}: ${value}`)];
+  byId("tags").textContent = [...facts, ...(game.hasSecrets ? [secrets] : [])].join(" · ");
+  choose(byId("games"), index, byId("games"));
+  drawGraph();
+  showStep(step);
+}
+
+function showPlaceInAddress() {
+  const place = new URLSearchParams(location.hash.slice(1));
+  const index = games.findIndex((each) => String(each.number) === place.get("game"));
+  showGame(Math.max(index, 0), (parseInt(place.get("move"), 10) || 1) - 1);
+}
+
+function gameItem(each, index) {
+  return listItem(
+    "",
+    () => showGame(index),
+    make("span", "clipped", `Game ${each.number} · ${counted(each.moves, "move")}`),
+    make("span", "dim clipped", each.seats.map((seat) => seat.name).join(" v ")),
+    outcomeBadge(each),
+  );
+}
+
+function worstItem([index, moves]) {
+  const { number, seats, steps } = games[index];
+  const step = steps[moves];
+  return listItem(
+    "",
+    () => showGame(index, moves),
+    make("span", "clipped", `${step.number} ${step.words}${SIGNS[step.verdict] ?? ""}`),
+    make("span", `badge ${isMistake(step) ? step.verdict : "slight"}`, `−${step.loss.toFixed(2)}`),
+    make("span", "dim clipped", `Game ${number} · ${seats[step.player].side} · ${seats[step.player].name}`),
+  );
+}
+
+// Wiring
+
+const ACTIONS = {
+  first: () => showStep(0),
+  back: () => showStep(at - 1),
+  next: () => showStep(at + 1),
+  last: () => showStep(lastStep()),
+  "next-mistake": () => nextMistake() >= 0 && showStep(nextMistake()),
+  "worst-move": () => worstMove() >= 0 && showStep(worstMove()),
+  "show-weights": () => showStep(at),
+  "show-better": () => showStep(at),
+  copy: () => copyFrom(byId("position"), byId("copy")),
+};
+const KEYS = {
+  home: ACTIONS.first,
+  arrowleft: ACTIONS.back,
+  arrowright: ACTIONS.next,
+  end: ACTIONS.last,
+  m: ACTIONS["next-mistake"],
+  w: ACTIONS["worst-move"],
+  arrowup: () => showGame(games.indexOf(game) - 1),
+  arrowdown: () => showGame(games.indexOf(game) + 1),
+};
+
+for (const [id, action] of Object.entries(ACTIONS)) byId(id).addEventListener("click", action);
+document.addEventListener("keydown", (event) => {
+  const key = event.key.toLowerCase();
+  if (event.altKey || event.ctrlKey || event.metaKey || event.defaultPrevented || !Object.hasOwn(KEYS, key)) return;
+  event.preventDefault();
+  KEYS[key]();
+});
+byId("graph").addEventListener("pointerdown", followPointer);
+byId("graph").addEventListener("pointermove", followPointer);
+byId("games").replaceChildren(...games.map(gameItem));
+byId("worst").replaceChildren(...worst.map(worstItem));
+addEventListener("hashchange", showPlaceInAddress);
+showPlaceInAddress();
+new ResizeObserver(drawGraph).observe(byId("graph-frame"));
