@@ -1,7 +1,7 @@
 """Rebuilds the tables of coverage and of the sequential test's errors in docs/evaluation.md.
 
 It fails if an interval covers less than 93%, or more than 98% with no reason given, or if the
-test errs too often. It takes about ten minutes of one core.
+test errs too often. It takes about seven minutes of one core.
 """
 
 from collections import defaultdict
