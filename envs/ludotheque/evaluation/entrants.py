@@ -12,7 +12,7 @@ from ludotheque.agents.simple import HeuristicAgent
 from ludotheque.core.game import Game
 from ludotheque.games import game_class, registered_class
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.networks.files import read_policy_file
+from ludotheque.networks.loading import trained_on
 from ludotheque.support.errors import InputError
 
 
@@ -38,8 +38,8 @@ def game_for(
             taken = {name: it for name, it in spec.game.options.items() if name not in starts}
             break
         path = stored_policy_path(spec)
-        if path and path.suffix.lower() != ".zip":
-            name, trained_with, version = read_policy_file(path).trained_on()
+        if path and (declared := trained_on(path)):
+            name, trained_with, version = declared
             if name == kind.name:
                 taken = trained_with
                 if version != kind.version and game == name:  # no version was asked for
