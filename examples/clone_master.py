@@ -1,7 +1,7 @@
 """Behaviour cloning: fit a small network to a dataset of games, and score it.
 
 pip install torch
-ludotheque dataset dames master --games 3000 --skip-forced --out games.npz
+ludotheque dataset dames master --games 3000 --opening-moves 8 --skip-forced --out games.npz
 python examples/clone_master.py games.npz
 """
 
@@ -51,4 +51,5 @@ for _ in range(EPOCHS):
 
 guesses = trained(observations[is_held_out], masks[is_held_out])
 print(f"It picks the teacher's action in {np.mean(guesses == actions[is_held_out]):.1%} of tests.")
-print(ludotheque.evaluate(game, [trained, "random"]))
+for opponent in ("random", "baseline"):
+    print(ludotheque.evaluate(game, [trained, opponent], games=400))

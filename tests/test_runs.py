@@ -262,6 +262,7 @@ def always_zero(observations, masks):
             {"opponents": ["random", {"agent": "tests.test_runs:always_zero", "weight": [0, 1]}]},
             r"opponents\.1",
         ),
+        ({"evaluation.keep": "worst"}, r"evaluation\.keep: .*choose from: best, last, least_"),
         ({"evaluation.rating.search": 0}, r"evaluation\.rating: "),
     ],
 )

@@ -131,3 +131,26 @@ def test_the_league_prefers_the_opponent_against_whom_the_return_is_lower():
         league.restart(np.flatnonzero(league.step(np.zeros(league.count, int)).terminated))
     easy, hard = league.opponent_chances()
     assert hard > 2 * easy
+
+
+def kuhn_policy(logit_of_betting):
+    actor = [(np.zeros((2, 11), np.float32), np.float32([0, logit_of_betting]))]
+    critic = [(np.zeros((1, 11), np.float32), np.zeros(1, np.float32))]
+    return Policy("kuhn_poker", {}, 0, "relu", actor, critic)
+
+
+@pytest.mark.parametrize(
+    ("sample", "expected"), [(True, [11 / 24, 1 / 3, 1]), (False, [1, 1 / 3, 1])]
+)
+def test_a_run_tracks_exploitability_and_keeps_by_it(tmp_path, monkeypatch, sample, expected):
+    """The policies bet half the time, always and never. Unless it samples, the first never bets."""
+    policies = [kuhn_policy(logit) for logit in (0, 50, -50)]
+    monkeypatch.setattr(
+        PPOLearner, "policy", lambda self: policies[self._model.num_timesteps // 512 - 1]
+    )
+    evaluation = {"keep": "least exploitable", "sample": sample, "times": 3, "games": 10}
+    config = small(game="examples.kuhn_poker:KuhnPoker", total_steps=1536, evaluation=evaluation)
+    summary = train(config, tmp_path, progress=False)
+    assert [float(row["exploitability"]) for row in metrics(tmp_path)] == pytest.approx(expected)
+    assert (summary.best_steps, summary.exploitability) == (1024, pytest.approx(1 / 3))
+    assert "exploitability: 0.3333" in str(summary)

@@ -3,9 +3,9 @@
 import argparse
 
 from ludotheque.agents import make_agent, split_budget
+from ludotheque.agents.base import network_of
 from ludotheque.cli import arguments
 from ludotheque.evaluation.entrants import agent_warnings
-from ludotheque.networks.base import TrainedPolicy
 from ludotheque.records.files import NewFile
 from ludotheque.support.errors import InputError, import_extra
 from ludotheque.support.text import printable
@@ -36,10 +36,10 @@ def run(given: argparse.Namespace) -> None:
         raise InputError(f"an ONNX file holds a network and no search; export {alone} alone")
     game = arguments.game_from(given.game, given.option, [alone])
     agent = make_agent(alone, game, trust=given.trust)
-    if not isinstance(agent.policy, TrainedPolicy):
+    if not (policy := network_of(agent)):
         raise InputError(f"{agent.name} plays {game.name} with no network, so none can be exported")
     arguments.warn(agent_warnings(game, [agent]))
-    file.write(export.export_policy(agent.policy, game))
+    file.write(export.export_policy(policy, game))
     print(
         printable(
             f"Wrote {file.path}: observation (batch, {game.observation_size}) and action_mask "

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.agents.asking import ask
-from ludotheque.agents.base import Agent
 from ludotheque.agents.policy import PolicyAgent
-from ludotheque.agents.simple import NoisyAgent
+from ludotheque.agents.simple import with_noise
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.core import arrays
 from ludotheque.core.chance import fractions, weighted_choice
@@ -36,7 +35,7 @@ class League(SeatedGames):
             self._entries += [entry] * (config.self_play.pool_size if entry.agent == SELF else 1)
         self._is_filled = np.array([entry.agent != SELF for entry in self._entries])
         agents = [
-            self._with_noise(agent_of(config, entry.agent if filled else "random", game), entry)
+            with_noise(agent_of(config, entry.agent if filled else "random", game), entry.noise)
             for entry, filled in zip(self._entries, self._is_filled, strict=True)
         ]
         super().__init__(game, config.num_envs, agents, illegal_action="raise")
@@ -52,10 +51,6 @@ class League(SeatedGames):
         self._teacher = agent_of(config, config.imitation.agent, game)
         self.lessons: list[Ints] = []  # the teacher's actions for each step, while it teaches
 
-    @staticmethod
-    def _with_noise(agent: Agent, entry: Opponent) -> Agent:
-        return NoisyAgent(agent, entry.noise) if entry.noise else agent
-
     @property
     def has_self_play(self) -> bool:
         """Whether `self` is among the opponents."""
@@ -67,7 +62,7 @@ class League(SeatedGames):
         pool = [slot for slot, entry in enumerate(self._entries) if entry.agent == SELF]
         for slot in pool[number % size :: size]:
             agent = PolicyAgent(self.game, SELF, policy, sample=True)
-            self.table.agents[slot] = self._with_noise(agent, self._entries[slot])
+            self.table.agents[slot] = with_noise(agent, self._entries[slot].noise)
             self._is_filled[slot] = True
             self.scores[slot] = 1 / self.game.players
 

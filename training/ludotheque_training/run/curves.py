@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ludotheque_training.run.summary import EVALUATION, RATING, RETURN, RETURN_LEAD
+from ludotheque_training.run.summary import EVALUATION, EXPLOITABILITY, RATING, RETURN, RETURN_LEAD
 
 _HEADINGS = {
+    EXPLOITABILITY: "Exploitability",
     RATING: "Elo above the first evaluated policy",
     RETURN_LEAD: "Mean return against the kept policy",
 }

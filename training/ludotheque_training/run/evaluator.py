@@ -8,6 +8,9 @@ from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import solver_for
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.searching import searcher
+from ludotheque.attacks.best_response import gains_against
+from ludotheque.attacks.game_tree import tree_of
+from ludotheque.attacks.strategies import strategy_of
 from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.evaluation.exact import best_response
@@ -79,6 +82,8 @@ class Evaluator:
                 self.head_to_head(policy, policy, "dry run", games=1)
         with blaming("evaluation.exam"):
             self.exam(policy)
+        with blaming("evaluation.exploitability"):
+            self.exploitability(policy)
 
     def reports(self, policy: TrainedPolicy, purpose: str) -> dict[str, Report]:
         """Play `policy` against each opponent. The `purpose` is `selection` or `final`."""
@@ -100,6 +105,14 @@ class Evaluator:
             return {}
         player = self._player(self.game, policy, self.settings.exam.search)
         return exam(self.game, player, positions, seed=0).curves()
+
+    def exploitability(self, policy: TrainedPolicy) -> float | None:
+        """The mean gain of a best response to `policy`, over the seats, if the config asks."""
+        if not (self.settings.exploitability or self.settings.keep == "least_exploitable"):
+            return None
+        tree = tree_of(self.game)
+        strategy = strategy_of(tree, self._player(self.game, policy)).chances
+        return gains_against(tree, strategy).nash_conv / self.game.players
 
     @property
     def has_rating(self) -> bool:

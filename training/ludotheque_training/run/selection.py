@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque_training.run.evaluator import Evaluator
 from ludotheque_training.run.folder import Progress
-from ludotheque_training.run.summary import EVALUATION, RATING, RETURN, RETURN_LEAD
+from ludotheque_training.run.summary import EVALUATION, EXPLOITABILITY, RATING, RETURN, RETURN_LEAD
 
 
 class Measurement(NamedTuple):
@@ -19,19 +19,28 @@ class Measurement(NamedTuple):
 
 
 def measure(evaluator: Evaluator, policy: TrainedPolicy) -> Measurement:
-    """Evaluate `policy`. Its merit is its mean score, or its mean return if there are payoffs."""
+    """Evaluate `policy`. Its merit is its mean score, or its mean return if there are payoffs.
+
+    A run that keeps the least exploitable policy takes the exploitability, negated.
+    """
     reports = evaluator.reports(policy, "selection")
     results = {label: report.agents[0] for label, report in reports.items()}
     scores = {label: result.score for label, result in results.items()}
     scores |= evaluator.exact_scores(policy)
     row = {EVALUATION + label: score for label, score in (scores | evaluator.exam(policy)).items()}
-    if not evaluator.game.type.has_payoffs:
-        games = sum(report.games for report in reports.values())
-        return Measurement(row, fmean(scores.values()), 1 / math.sqrt(games))
-    returns = {RETURN + label: result.mean_return for label, result in results.items()}
-    widths = [high - low for low, high in (each.return_interval for each in results.values())]
-    margin = math.hypot(*widths) / len(widths) / 2  # half the interval of the returns' mean
-    return Measurement(row | returns, fmean(returns.values()), margin)
+    if evaluator.game.type.has_payoffs:
+        row |= {RETURN + label: result.mean_return for label, result in results.items()}
+        merit = fmean(result.mean_return for result in results.values())
+        widths = [high - low for low, high in (each.return_interval for each in results.values())]
+        margin = math.hypot(*widths) / len(widths) / 2  # half the interval of that mean
+    else:
+        merit = fmean(scores.values())
+        margin = 1 / math.sqrt(sum(report.games for report in reports.values()))
+    if (exploitability := evaluator.exploitability(policy)) is not None:
+        row[EXPLOITABILITY] = exploitability
+        if evaluator.settings.keep == "least_exploitable":
+            merit, margin = -exploitability, 0.0
+    return Measurement(row, merit, margin)
 
 
 def elo_lead(score: float, games: int, players: int) -> float:
@@ -60,20 +69,20 @@ def select(
     win, a match between the two decides.
     """
     row, merit, margin = measure(evaluator, policy)
-    by_merit = evaluator.settings.keep == "best"
-    is_better = kept is None or not by_merit or merit >= progress.best_score
+    keep = evaluator.settings.keep
+    is_better = kept is None or keep == "last" or merit >= progress.best_score
     if evaluator.has_rating and progress.best_rating is not None:
         lead = 0.0
         if kept:
             lead = _lead(evaluator, policy, kept, f"duel {progress.steps}")
-            if by_merit and abs(merit - progress.best_score) <= margin:
+            if keep == "best" and abs(merit - progress.best_score) <= margin:
                 is_better = lead >= 0
                 if is_better:  # the luck that picked it would push the rating up for ever
                     lead = _lead(evaluator, policy, kept, f"rating {progress.steps}")
-        if evaluator.game.type.has_payoffs:
-            row[RETURN_LEAD] = lead
-        else:
+        if not evaluator.game.type.has_payoffs:
             row[RATING] = progress.best_rating + lead
+        elif kept:
+            row[RETURN_LEAD] = lead
     if is_better:
         progress.best_score, progress.best_steps = merit, progress.steps
         progress.best_rating = row.get(RATING, progress.best_rating)

@@ -1,6 +1,6 @@
 """The keys of a training config, with their types, limits and defaults."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     BeforeValidator,
@@ -12,7 +12,7 @@ from pydantic import (
 
 from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
-from ludotheque.support.options import plain_name
+from ludotheque.support.options import one_of, plain_name
 from ludotheque_training.run.alphazero_settings import KEYS_BY_TEACHER, AlphaZero, PerceptronKeys
 from ludotheque_training.run.sections import (
     Amount,
@@ -140,6 +140,13 @@ class Exam(Section):
         return {"positions": given} if isinstance(given, int) else given
 
 
+Keep = Literal["best", "last", "least_exploitable"]
+
+
+def _spelt_as_keep(text: object) -> object:
+    return one_of("choice", text, get_args(Keep))
+
+
 class Evaluation(Section):
     """How policies are measured, and which one is kept."""
 
@@ -148,7 +155,8 @@ class Evaluation(Section):
     games: Annotated[Count, Field(le=1_000_000)] = 400
     final_games: Annotated[Count, Field(le=1_000_000)] = 1000
     sample: bool = False
-    keep: Annotated[Literal["best", "last"], BeforeValidator(plain_name)] = "best"
+    keep: Annotated[Keep, BeforeValidator(_spelt_as_keep)] = "best"
+    exploitability: bool = False
     exact: bool = False
     rating: Rating = Rating()
     exam: Exam = Exam()

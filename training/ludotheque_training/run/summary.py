@@ -12,10 +12,11 @@ EVALUATION = "eval/"
 RETURN = "return/"
 RATING = "rating/elo"
 RETURN_LEAD = "rating/return"
+EXPLOITABILITY = "exploitability"
 
 _FACTS = (
     *("steps", "seconds", "cpu_seconds", "best_steps", "device", "precision"),
-    *("has_payoffs", "keep", "stopped_early"),
+    *("has_payoffs", "keep", "stopped_early", "sample", "exploitability"),
 )
 
 
@@ -35,6 +36,8 @@ class Summary:
     has_payoffs: bool = False
     keep: str = "best"
     stopped_early: bool = False
+    sample: bool = False
+    exploitability: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `summary.json`."""
@@ -53,6 +56,7 @@ class Summary:
             "",
             format_table([name for name, _ in rows[0]], [[it for _, it in row] for row in rows]),
             *(line for each in self.reports.items() for line in _searches_in(*each)),
+            *self._exploitability_lines(),
             *(f"{name}: {'yes' if value else 'no'}" for name, value in self.exact.items()),
             *(
                 printable(f"warning, against {label}: {warning}")
@@ -61,6 +65,12 @@ class Summary:
             ),
         ]
         return "\n".join(lines)
+
+    def _exploitability_lines(self) -> list[str]:
+        if self.exploitability is None:
+            return []
+        play = "samples its actions" if self.sample else "plays its likeliest action"
+        return [f"exploitability: {self.exploitability:.4f}, when it {play}"]
 
     def _row(self, label: str, report: Report) -> list[tuple[str, object]]:
         """Each column's heading, with its cell."""

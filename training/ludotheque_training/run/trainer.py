@@ -246,6 +246,8 @@ class _Trainer:
             has_payoffs=self._game.type.has_payoffs,
             keep=self._config.evaluation.keep,
             stopped_early=self._done() < 1,
+            sample=self._config.evaluation.sample,
+            exploitability=evaluator.exploitability(self._kept),
         )
         title = f"{self._game.name}, seed {self._config.seed}"
         picture = draw_curves(title, progress.metrics, progress.best_steps, self._learner.curves)
