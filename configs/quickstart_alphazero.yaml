@@ -3,7 +3,7 @@
 algorithm: alphazero
 game: dames
 seed: 0
-total_steps: 4_500_000 # searched actions
+total_steps: 4_500_000 # actions of self-play
 
 alphazero:
   nodes: 24            # positions that the teacher searches for each action

@@ -45,15 +45,14 @@ def main() -> None:
         for target in TARGETS[name]:
             report = measure(name, target, target.games)
             result = report.agents[0]
-            goal = "" if target.score is None else round(target.score, 3)
             score = with_interval(result.score, result.interval)
-            rows.append([*heading, target.what, f"{report.games:,}", score, goal])
+            rows.append([*heading, target.what, f"{report.games:,}", score])
             heading = ["", "", ""]
         for opening in (0, 4) if name == "chinese_checkers" else ():
             what = f"median turns to win, with {opening} random opening moves"
             turns = f"{median_turns_to_win(2000, opening_moves=opening):g}"
-            rows.append([*heading, what, "2,000", turns, "at most 38"])
-    header = ["config", "steps", "minutes", "test", "games", "score (95% interval)", "target"]
+            rows.append([*heading, what, "2,000", turns])
+    header = ["config", "steps", "minutes", "test", "games", "score (95% interval)"]
     replace_table("training.md", "baselines", markdown(header, rows))
 
 

@@ -14,19 +14,16 @@ import ludotheque
 from ludotheque.agents.masters import FOLDER
 from ludotheque.networks.policy import Policy
 
-# The agent, its opponent, games, and the target.
+# The agent, its opponent, and the number of games.
 MATCHES = {
-    "dames": [("master", "baseline", 2000, 0.8), ("master@1000", "alphabeta:6", 400, 0.9)],
-    "dames_american": [("master", "baseline", 2000, 0.85)],
-    "dames_czech": [("master@1000", "alphabeta:6", 400, 0.9)],
-    "chinese_checkers": [("master@200", "baseline", 600, 0.95)],
-    **{
-        f"chinese_checkers_{players}": [("master@200", "baseline", 600, round(2 / players, 3))]
-        for players in range(3, 7)
-    },
-    "mouse_race_2": [("master@200", "heuristic", 60_000, 0.525)],
-    "mouse_race_3": [("master@200", "heuristic", 12_000, "above 0.333")],
-    "mouse_race": [("master@200", "heuristic", 12_000, "above 0.25")],
+    "dames": [("master", "baseline", 2000), ("master@1000", "alphabeta:6", 400)],
+    "dames_american": [("master", "baseline", 2000)],
+    "dames_czech": [("master@1000", "alphabeta:6", 400)],
+    "chinese_checkers": [("master@200", "baseline", 600)],
+    **{f"chinese_checkers_{players}": [("master@200", "baseline", 600)] for players in range(3, 7)},
+    "mouse_race_2": [("master", "heuristic", 60_000), ("master@200", "heuristic", 60_000)],
+    "mouse_race_3": [("master@200", "heuristic", 12_000)],
+    "mouse_race": [("master@200", "heuristic", 12_000)],
 }
 
 
@@ -38,13 +35,13 @@ def main() -> None:
         policy = Policy.load(FOLDER / f"{name}.safetensors")
         game = ludotheque.game(policy.game, **policy.options)
         heading = [f"`master_{name}`", f"{run['steps'] / 1e6:.0f}M", run["cpu_minutes"]]
-        for *agents, games, target in matches:
+        for *agents, games in matches:
             result = ludotheque.evaluate(game, agents, games, threads=os.cpu_count() or 1).agents[0]
             score = with_interval(result.score, result.interval)
-            rows.append([*heading, *(f"`{each}`" for each in agents), f"{games:,}", score, target])
+            rows.append([*heading, *(f"`{each}`" for each in agents), f"{games:,}", score])
             heading = ["", "", ""]
     header = ["config", "steps", "CPU minutes", "agent", "against", "games", "score (95% interval)"]
-    replace_table("alphazero.md", "masters", markdown([*header, "target"], rows))
+    replace_table("alphazero.md", "masters", markdown(header, rows))
 
 
 if __name__ == "__main__":
