@@ -2,6 +2,7 @@
 
 import json
 import math
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -53,6 +54,22 @@ def test_after_a_clean_sweep_a_rating_has_one_bound(command):
     printed = json.loads(command(*arguments, "--json")[1], parse_constant=pytest.fail)
     low, high = printed["agents"][0]["interval"]
     assert (50 < low < 300, high) == (True, math.inf)
+
+
+@pytest.mark.parametrize("players", [2, 6])
+def test_a_tournament_with_hardly_any_evidence_still_has_intervals(players):
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        games = rng.choice([1, 3, 200])
+        pairings = [
+            Pairing(agent, rival, 1.0 * (rng.random(games) < rng.random() ** 4), players, 1 / games)
+            for agent, rival in combinations(range(4), 2)
+        ]
+        ratings = fit_ratings(4, pairings, players - 1, anchor=0)
+        lows, highs = ratings.intervals(np.eye(4))[1:].T
+        assert (lows <= ratings.values[1:]).all()
+        assert (highs >= ratings.values[1:]).all()
+        assert (highs - lows > 400).all()
 
 
 def test_the_interval_of_symmetric_returns_is_students():

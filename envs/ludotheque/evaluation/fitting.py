@@ -24,7 +24,9 @@ ELO_SCALE = 400 / math.log(10)
 # rating finite after a clean sweep.
 _PSEUDO_BLOCKS = 0.5
 _TRACE = 1e-3  # the share of that padding which the intervals keep, so that Newton's method ends
-_NEWTON_STEPS = 200
+_NEWTON_STEPS = 500
+_FURTHEST = 4000 / ELO_SCALE  # an end that lies so far beyond the rating and zero is left open
+_RIDGE = 1e-9  # keeps the information invertible where the likelihood is flat
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class _Likelihood(NamedTuple):
         return strengths[..., :, None] - strengths[..., None, :] - math.log(self.rival_seats)
 
     def expected_scores(self, strengths: Matrix) -> Matrix:
-        scores: Matrix = 1 / (1 + np.exp(-self._leads(strengths)))
+        scores: Matrix = (1 + np.tanh(self._leads(strengths) / 2)) / 2
         return scores
 
     def log(self, strengths: Matrix) -> Vector:
@@ -90,22 +92,27 @@ class _Likelihood(NamedTuple):
     def furthest(self, peak: Vector, directions: Matrix, drops: Vector) -> Vector:
         """How far each of `directions` goes before `log` is its own of `drops` below the `peak`.
 
-        Each step solves that for a quadratic model of `log` (Venzon and Moolgavkar, 1988).
+        Each step solves that for a quadratic model of `log` (Venzon and Moolgavkar, 1988). The
+        answer is infinity where the games hold so little evidence that the steps find no end.
         """
         strengths, floors = np.tile(peak, (len(directions), 1)), self.log(peak) - drops
+        reached, rows = np.full(len(directions), math.inf), np.arange(len(directions))
         for _ in range(_NEWTON_STEPS):
-            gradient, information = self.derivatives(strengths)
-            inverse = _inverse(information)
-            uphill, onwards = (
-                np.einsum("kij,kj->ki", inverse, it) for it in (gradient, directions)
-            )
-            room = 2 * (self.log(strengths) - floors) + (gradient * uphill).sum(axis=1)
-            reach = np.sqrt(np.maximum(room, 0) / (directions * onwards).sum(axis=1))
-            change = uphill + reach[:, None] * onwards
-            strengths += _damped(change)
-            if np.abs(change).max(initial=0) < 1e-4:
+            if not len(rows):
                 break
-        reached: Vector = (strengths * directions).sum(axis=1)
+            now, direction = strengths[rows], directions[rows]
+            gradient, information = self.derivatives(now)
+            inverse = _inverse(information)
+            uphill, onwards = (np.einsum("kij,kj->ki", inverse, it) for it in (gradient, direction))
+            room = 2 * (self.log(now) - floors[rows]) + (gradient * uphill).sum(axis=1)
+            reach = np.sqrt(np.maximum(room, 0) / (direction * onwards).sum(axis=1))
+            change = uphill + reach[:, None] * onwards
+            strengths[rows] = now = now + _damped(change)
+            has_arrived = np.ptp(change, axis=1) < 1e-3
+            gone = (now * direction).sum(axis=1)
+            reached[rows[has_arrived]] = gone[has_arrived]
+            is_lost = gone > np.maximum(direction @ peak, 0) + _FURTHEST
+            rows = rows[~(has_arrived | is_lost)]
         return reached
 
 
@@ -118,8 +125,8 @@ def _laplacian(weights: Matrix) -> Matrix:
 
 def _inverse(information: Matrix) -> Matrix:
     """The likelihood ignores a shift of all the ratings. This inverse keeps their sum as it is."""
-    share = 1 / information.shape[-1]
-    inverse: Matrix = np.linalg.inv(information + share) - share
+    count = information.shape[-1]
+    inverse: Matrix = np.linalg.inv(information + 1 / count + _RIDGE * np.eye(count)) - 1 / count
     return inverse
 
 

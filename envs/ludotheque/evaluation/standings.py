@@ -22,7 +22,7 @@ from ludotheque.support.text import format_csv
 class Rating:
     """An agent's `rating` on Elo's scale, with its 95% `interval`, and its other results.
 
-    An end of the interval is infinite if only clean sweeps bear on it.
+    An end of the interval is infinite if the games set no bound there, as after a clean sweep.
     """
 
     name: str
