@@ -1,5 +1,6 @@
 """The games as OpenSpiel's own tests and algorithms see them."""
 
+import copy
 import pickle
 import subprocess
 import sys
@@ -7,15 +8,17 @@ import sys
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python import rl_environment
-from open_spiel.python.algorithms import ismcts, mcts, tabular_qlearner
+from open_spiel.python import policy, rl_environment
+from open_spiel.python.algorithms import cfr, exploitability, ismcts, mcts, tabular_qlearner
 
 import ludotheque
 from examples.kuhn_poker import KuhnPoker
 from examples.leduc_poker import LeducPoker
 from ludotheque import IllegalActionError, InputError
 from ludotheque.adapters.openspiel import openspiel
+from ludotheque.adapters.openspiel.nodes import Draw
 from tests.support import random_states
+from tests.test_poker import text_of
 
 SMALL = {
     "cat_and_mouse": {},
@@ -57,7 +60,7 @@ def past_chance(state, rng):
 )
 def test_random_sim_test(name, options):
     spiel = openspiel(name, **options)
-    pyspiel.random_sim_test(spiel, 3, serialize=not spiel.game.has_dice, verbose=False)
+    pyspiel.random_sim_test(spiel, 3, serialize=True, verbose=False)
 
 
 @pytest.mark.parametrize("name", ["cat_and_mouse", "dames", "solitaire"])
@@ -146,7 +149,7 @@ def test_a_bot_is_given_the_history_even_in_the_middle_of_a_move():
 @pytest.mark.slow
 def test_the_race_keeps_its_dice_and_its_secrets():
     spiel, rng = openspiel("mouse_race", **SMALL["mouse_race"]), np.random.default_rng(0)
-    assert spiel.get_type().chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
+    assert spiel.get_type().chance_mode == pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC
     state = past_chance(spiel.new_initial_state(), rng)
     for _ in range(10):  # until an action throws the die
         futures = [past_chance(state.child(state.legal_actions()[0]), rng) for _ in range(30)]
@@ -158,7 +161,9 @@ def test_the_race_keeps_its_dice_and_its_secrets():
     player = state.current_player()
     worlds = [state.resample_from_infostate(player, rng.random) for _ in range(10)]
     assert len(set(map(str, worlds))) > 1
-    for view in ("information_state_string", "observation_string", "observation_tensor"):
+    assert str(copy.deepcopy(state)) == str(state)
+    views = "information_state_string", "information_state_tensor"
+    for view in (*views, "observation_string", "observation_tensor"):
         assert all(getattr(it, view)(player) == getattr(state, view)(player) for it in worlds)
     assert search_bot(spiel, 10, ismcts.ISMCTSBot).step(state) in state.legal_actions()
     with pytest.raises(IllegalActionError):
@@ -201,6 +206,99 @@ def test_poker_declares_what_openspiels_own_does(kind):
     ours, theirs = openspiel(kind()), pyspiel.load_game(kind.name)
     for fact in ("min_utility", "max_utility", "utility_sum"):
         assert getattr(ours, fact)() == getattr(theirs, fact)()
-    for fact in ("utility", "reward_model", "information"):
+    for fact in ("utility", "reward_model", "information", "chance_mode"):
         assert getattr(ours.get_type(), fact) == getattr(theirs.get_type(), fact)
-    pyspiel.random_sim_test(ours, 20, serialize=False, verbose=False)
+    pyspiel.random_sim_test(ours, 20, serialize=True, verbose=False)
+
+
+def decisions(state, chance=1.0):
+    """Each node at or below `state` in which a player acts, with chance's part of its odds."""
+    if state.is_chance_node():
+        for outcome, share in state.chance_outcomes():
+            yield from decisions(state.child(outcome), chance * share)
+    elif not state.is_terminal():
+        yield state, chance
+        for action in state.legal_actions():
+            yield from decisions(state.child(action), chance)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "count"), [(KuhnPoker, 12), (LeducPoker, 936)])
+def test_poker_has_the_chance_and_the_information_states_of_openspiels_own(kind, count):
+    theirs = decisions(pyspiel.load_game(kind.name).new_initial_state())
+    theirs = {text_of(state): (state.information_state_string(), odds) for state, odds in theirs}
+    views = set()
+    for state, odds in decisions(openspiel(kind()).new_initial_state()):
+        known, expected = theirs.pop(str(state))
+        assert odds == pytest.approx(expected)
+        tensor = tuple(state.information_state_tensor())
+        views.add((known, state.information_state_string(), tensor))
+    assert not theirs
+    assert (
+        [len(set(column)) for column in zip(*views, strict=True)] == [len(views)] * 3 == [count] * 3
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("solver_kind", [cfr.CFRPlusSolver, pyspiel.CFRPlusSolver])
+def test_cfr_solves_kuhn_poker_and_its_policy_is_an_agent(solver_kind):
+    spiel = openspiel(KuhnPoker())
+    solver = solver_kind(spiel)
+    for _ in range(60):
+        solver.evaluate_and_update_policy()
+    found = solver.average_policy()
+    agent = spiel.agent(found)
+    if solver_kind is pyspiel.CFRPlusSolver:
+        found = policy.tabular_policy_from_callable(spiel, found.action_probabilities)
+    theirs = exploitability.exploitability(spiel, found)
+    assert theirs < 0.005
+    assert ludotheque.exploit(spiel.game, agent).exploitability == pytest.approx(theirs, abs=1e-9)
+
+    def always_bet(observations, masks):
+        return np.ones(len(masks), int)
+
+    low, high = ludotheque.evaluate(spiel.game, [agent, always_bet], 4000).agents[0].return_interval
+    assert 0 < low < 1 / 9 < high
+    with pytest.raises(InputError, match="does not know this information state"):
+        agent.act(spiel.game.parse("KJ:pb"))
+
+
+@pytest.mark.slow
+def test_a_bot_in_poker_is_given_its_information_state_but_not_the_other_card():
+    spiel, given = openspiel(KuhnPoker()), []
+    known = {it.information_state_string() for it, _ in decisions(spiel.new_initial_state())}
+
+    class Watcher:
+        def step(self, state):
+            given.append((state.information_state_string(), str(state)))
+            return 0
+
+    class Wrapper(ludotheque.Agent):
+        def act(self, state):
+            return inner.act(state)
+
+    inner = spiel.agent(Watcher())
+    for agent in (inner, Wrapper):
+        ludotheque.evaluate(spiel.game, [agent, "random"], 20)
+    assert {text for text, _ in given} <= known
+    given.clear()
+    for _ in range(20):
+        inner.act(spiel.game.parse("KJ:"))
+    assert {text for _, text in given} == {"KJ:", "KQ:"}
+
+
+def test_a_wide_draw_is_split_into_shares_that_cover_it():
+    shares = Draw(0, (), range(1000)).shares()
+    assert len(shares) <= 256
+    assert [number for share in shares for number in share] == list(range(1000))
+
+
+@pytest.mark.slow
+def test_a_bot_that_was_made_for_one_seat_is_refused_in_another():
+    spiel = openspiel("cat_and_mouse")
+    agent = spiel.agent(pyspiel.make_uniform_random_bot(0, 0))
+    assert ludotheque.evaluate(spiel.game, [agent, "random"], 2, fixed_seats=True).games == 2
+    with pytest.raises(InputError, match="made for seat 0, and cannot play seat 1"):
+        ludotheque.evaluate(spiel.game, [agent, "random"], 2)
+    anywhere = spiel.agent(pyspiel.make_policy_bot(spiel, 0, 0, pyspiel.UniformPolicy()))
+    assert ludotheque.evaluate(spiel.game, [anywhere, "random"], 2).games == 2

@@ -11,7 +11,7 @@ def openspiel(game: Game[Any] | str, *, planes: bool = False, **options: Any) ->
     """`game`, or the game of that name with these `options`, as a `pyspiel.Game`.
 
     Its actions are ours. Its observation tensors are our observations; with `planes`, as
-    `game.planes` gives them. Its `agent(bot)` makes an OpenSpiel bot one of our agents.
+    `game.planes` gives them. Its `agent(bot)` makes an OpenSpiel bot or policy one of our agents.
     """
     if not isinstance(game, Game):
         game = make_game(game, **options)

@@ -1,4 +1,4 @@
-"""Our games as `pyspiel.Game`s, and OpenSpiel's bots as our agents."""
+"""Our games as `pyspiel.Game`s."""
 
 import json
 import math
@@ -11,22 +11,16 @@ from urllib.parse import quote, unquote
 import pyspiel
 
 from ludotheque.adapters.observations import ObservationFormat
-from ludotheque.adapters.openspiel.state import (
-    CHANCE_OUTCOMES,
-    DEALING_NODES,
-    MAX_ACTIONS,
-    Node,
-    Observer,
-    Recall,
-    SpielState,
-)
+from ludotheque.adapters.openspiel.agents import BotAgent, PolicyAgent
+from ludotheque.adapters.openspiel.nodes import MOST_OUTCOMES, node_at, root_of
+from ludotheque.adapters.openspiel.state import MAX_ACTIONS, Observer, Recall, SpielState
 from ludotheque.agents.base import Agent
 from ludotheque.core.batch import check_state
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.support.errors import InputError, shorten
 
-_SEEDS_TRIED = 32  # to learn whether a game's start is random, and when it pays
+_SEEDS_TRIED = 32  # to learn when a game pays
 _Type = pyspiel.GameType
 # The options are quoted JSON, since OpenSpiel's text for a game cannot hold a comma.
 _PARAMETERS = {"options": "", "planes": False}
@@ -51,11 +45,10 @@ def _is_zero_sum(game: Game[Any]) -> bool:
     return game.type.is_zero_sum and not game.type.has_shaping
 
 
-def _game_type(game: Game[Any], is_dealt: bool) -> Any:
-    chance = _Type.ChanceMode.EXPLICIT_STOCHASTIC if is_dealt else _Type.ChanceMode.DETERMINISTIC
+def _game_type(game: Game[Any], is_random: bool) -> Any:
+    chance = _Type.ChanceMode.EXPLICIT_STOCHASTIC if is_random else _Type.ChanceMode.DETERMINISTIC
     information = _Type.Information.PERFECT_INFORMATION
-    if game.type.has_chance_or_secrets:
-        chance = _Type.ChanceMode.SAMPLED_STOCHASTIC
+    if game.type.has_secrets:
         information = _Type.Information.IMPERFECT_INFORMATION
     pays_early = _pays_before_the_end(game)
     return _Type(
@@ -69,23 +62,23 @@ def _game_type(game: Game[Any], is_dealt: bool) -> Any:
         max_num_players=game.players,
         min_num_players=game.players,
         provides_information_state_string=True,
-        provides_information_state_tensor=False,
+        provides_information_state_tensor=True,
         provides_observation_string=True,
         provides_observation_tensor=True,
         parameter_specification=_PARAMETERS,
     )
 
 
-def _game_info(game: Game[Any], is_dealt: bool) -> Any:
+def _game_info(game: Game[Any], is_random: bool) -> Any:
     kind = game.type  # OpenSpiel's returns include the shaping, for which no bounds are known
     return pyspiel.GameInfo(
         num_distinct_actions=game.num_actions,
-        max_chance_outcomes=CHANCE_OUTCOMES * is_dealt,
+        max_chance_outcomes=MOST_OUTCOMES if is_random else 0,
         num_players=game.players,
         min_utility=-math.inf if kind.has_shaping else kind.min_return,
         max_utility=math.inf if kind.has_shaping else kind.max_return,
         utility_sum=0.0 if _is_zero_sum(game) else None,
-        max_game_length=MAX_ACTIONS + DEALING_NODES,
+        max_game_length=MAX_ACTIONS,
     )
 
 
@@ -99,11 +92,10 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         self.game = game = self.kind(**json.loads(unquote(given["options"]) or "{}"))
         self._planes = given["planes"]
         self._form = ObservationFormat(game, "float32", self._planes)
-        starts = {game.initial_state(seed).text() for seed in range(_SEEDS_TRIED)}
-        is_dealt = game.type.has_chance_or_secrets or len(starts) > 1
-        self._root = Node(game.initial_state(0), DEALING_NODES * is_dealt)
+        self.root = root_of(game)
+        is_random = self.root.is_dealing or game.type.has_chance
         changed = {name: value for name, value in given.items() if value}
-        super().__init__(_game_type(game, is_dealt), _game_info(game, is_dealt), changed)
+        super().__init__(_game_type(game, is_random), _game_info(game, is_random), changed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return spiel_game, (self.game, self._planes)
@@ -111,62 +103,36 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     def new_initial_state(self, position: State | str | None = None) -> SpielState:
         """The start of a game; or a `position`, one of our states or its text, with no history."""
         if position is None:
-            return SpielState(self, self._root)
+            return SpielState(self, self.root)
         state = self.game.parse(position) if isinstance(position, str) else position
         check_state(self.game, state)
-        return SpielState(self, self._root.arrived(state.clone()))
+        return SpielState(self, node_at(self.root, state.clone()))
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer | Recall:
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
         """What OpenSpiel observes states with, for its `iig_obs_type`. There are no `params`."""
         if params:
             raise InputError(f"the observer takes no parameters, not {shorten(params)}")
         if iig_obs_type is None:
             return Observer(self._form)
         is_a_players = iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if self.game.type.has_chance_or_secrets and not (is_a_players and iig_obs_type.public_info):
+        if self.game.type.has_secrets and not (is_a_players and iig_obs_type.public_info):
             raise InputError(f"{self.game.name} can only be observed as one of its players sees it")
-        return Recall() if iig_obs_type.perfect_recall else Observer(self._form)
+        if iig_obs_type.perfect_recall:
+            return Recall(self._form, self.game.type.has_secrets)
+        return Observer(self._form)
 
     def agent(self, bot: Any, name: str | None = None) -> Agent:
-        """An OpenSpiel `bot`, or a list with one for each seat, as our agent of this `name`.
+        """An OpenSpiel `bot` or policy, or a list with a bot for each seat, as our agent.
 
-        One bot plays many games at once, so it must rely only on the state that `step` is given.
+        Reports call it by this `name`. One bot plays many games at once, so it must rely only on
+        the state that `step` is given. A policy's actions are drawn with its probabilities.
         """
+        if hasattr(bot, "action_probabilities") and not hasattr(bot, "step"):
+            return PolicyAgent(self, bot, name or type(bot).__name__)
         bots = list(bot) if isinstance(bot, Sequence) else [bot] * self.game.players
         if len(bots) != self.game.players or not all(hasattr(each, "step") for each in bots):
-            raise InputError(f"expected a bot, or one for each seat, not {shorten(bot)}")
-        return _BotAgent(self, bots, name or type(bots[0]).__name__)
-
-
-class _BotAgent(Agent):
-    def __init__(self, spiel: SpielGame, bots: list[Any], name: str) -> None:
-        super().__init__(spiel.game, name)
-        self._spiel, self._bots = spiel, bots
-
-    def act(self, state: State) -> int:
-        given = self._with_history(state) or self._spiel.new_initial_state(state)
-        bot = self._bots[state.current_player]
-        # Their own `step` lets go of the GIL, and then crashes on any game written in Python.
-        is_native_search = isinstance(bot, pyspiel.MCTSBot | pyspiel.ISMCTSBot)
-        return int(pyspiel.Bot.step(bot, given) if is_native_search else bot.step(given))
-
-    def _with_history(self, state: State) -> SpielState | None:
-        """Tabular policies look states up by their history. That of a game with chance is lost."""
-        replayed = self._spiel.new_initial_state()
-        if replayed.node.dealing or self.starting_state(state).key() != replayed.node.state.key():
-            return None
-        for move in self.moves_so_far(state):
-            for action in replayed.node.state.find_move(move)[1]:
-                replayed.apply_action(action)
-        if replayed.node.state.key() == state.key():
-            return replayed
-        for actions in replayed.node.state.move_actions().values():  # one of them has been begun
-            begun: SpielState = replayed.clone()
-            for action in actions[:-1]:
-                begun.apply_action(action)
-                if begun.node.state.key() == state.key():
-                    return begun
-        return None
+            raise InputError(f"expected a policy, a bot, or one for each seat, not {shorten(bot)}")
+        return BotAgent(self, bots, name or type(bots[0]).__name__)
 
 
 @cache
