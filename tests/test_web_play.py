@@ -91,7 +91,7 @@ def test_a_whole_game_by_clicks(visit, name, options, size):
             wait_for_turn(page, made + 1)
         assert [played.move for played in session.history if played.player == 0] == wanted
         assert len(listed(page)) == len(session.history)
-        assert re.search("wins|Solved|Draw", page.text_content("#status"))
+        assert re.search("won|Solved|Draw", page.text_content("#status"))
         assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
 
 

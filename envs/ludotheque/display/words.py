@@ -43,6 +43,11 @@ def with_sides(text: str, board: Scene) -> str:
     return re.sub(r"player_\d", lambda found: names.get(found[0]) or found[0], text)
 
 
+def result_words(result: str, board: Scene) -> str:
+    """A `result` with its side's name, in the past tense, which also suits a plural like Cats."""
+    return with_sides(result.replace(" wins", " won"), board)
+
+
 def story_of(state: State, board: Scene) -> str:
     """What the action that led to `state` set off, as its `board` tells it."""
     return with_sides(board.story or state.narrate(), board)

@@ -8,7 +8,14 @@ from ludotheque.core.record import Played
 from ludotheque.core.state import State
 from ludotheque.display.frames import board_scene, result_text
 from ludotheque.display.shapes import ShapeStore
-from ludotheque.display.words import move_numbers, rules_text, seats_of, short, story_of, with_sides
+from ludotheque.display.words import (
+    move_numbers,
+    result_words,
+    rules_text,
+    seats_of,
+    short,
+    story_of,
+)
 from ludotheque.drawing.palette import TRAIL
 from ludotheque.drawing.scene import Scene
 from ludotheque.drawing.weights import move_shapes
@@ -113,7 +120,7 @@ def heading(review: GameReview) -> dict[str, Any]:
         "hasSecrets": game.type.has_secrets,
         "areOpposed": game.type.is_duel and game.type.is_zero_sum,
         "scale": game.type.return_scale,
-        "result": short(with_sides(result_text(record), board)),
+        "result": short(result_words(result_text(record), board)),
         "outcome": outcome(record, review.seat),
         "returns": returns_of(record) if game.type.has_payoffs else None,
         "moves": len(record.moves),

@@ -14,7 +14,14 @@ from ludotheque.core.record import Played, Record
 from ludotheque.core.state import State
 from ludotheque.display.frames import board_scene
 from ludotheque.display.shapes import ShapeStore
-from ludotheque.display.words import move_numbers, rules_text, seats_of, story_of, with_sides
+from ludotheque.display.words import (
+    move_numbers,
+    result_words,
+    rules_text,
+    seats_of,
+    story_of,
+    with_sides,
+)
 from ludotheque.drawing.palette import INK
 from ludotheque.drawing.scene import Scene
 from ludotheque.drawing.weights import move_shapes, weight_shapes
@@ -151,7 +158,7 @@ class Room:
             text = "solved"
         else:
             text = state.status_text()
-        return with_sides(text, board)
+        return result_words(text, board)
 
     def summary(self) -> dict[str, Any]:
         """What anybody may know of it."""

@@ -18,7 +18,9 @@ const lastStep = () => game.steps.length - 1;
 
 function outcomeBadge({ seats, seat, outcome, returns }) {
   const ending = returns ? `got ${signed(returns[seat])}` : ENDINGS[outcome];
-  const text = outcome === "unfinished" ? outcome : `${seats[seat].name} ${ending}`;
+  const { name, side } = seats[seat];
+  const owner = seats.filter((each) => each.name === name).length > 1 ? side : name;
+  const text = outcome === "unfinished" ? outcome : `${owner} ${ending}`;
   return make("span", `badge clipped ${outcome}`, text);
 }
 

@@ -2,6 +2,9 @@
 
 const PLAIN_OPTIONS = 2; // the others are folded away
 const MOST_FILE_BYTES = 1e6;
+const LINK_ADVICE = ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname)
+  ? "Each person opens the link of their own seat. For other devices, start the server with --host."
+  : "Send each person the link of their own seat.";
 const board = new Board(byId("board"));
 
 let kind = null;
@@ -57,7 +60,7 @@ function chooseGame(chosen) {
 function linkRow(room, { key, seats }) {
   const href = new URL(`../${key}/`, location.href).href;
   if (room.links.length === 1) return make("div", "link", Object.assign(make("a", "", "Open"), { href }));
-  const owner = seats.length === 1 ? [dot(room.seats[seats[0]]), " ", room.seats[seats[0]].side] : ["One screen"];
+  const owner = seats.length === 1 ? [dot(room.seats[seats[0]]), room.seats[seats[0]].side] : ["One screen"];
   const field = Object.assign(make("input"), { value: href, readOnly: true, ariaLabel: "The link" });
   const copy = button("plain", () => copyFrom(field, copy), "Copy");
   return make("div", "link", Object.assign(make("a", "", ...owner), { href }), field, copy);
@@ -72,7 +75,7 @@ function roomItem(room) {
   const facts = [room.seats.map((seat) => seat.name).join(" v "), counted(room.moves, "move"), room.result];
   const title = make("b", "", `${room.number}. ${titled(room.rules.split(",")[0])}`);
   const about = make("p", "", title, " ", make("span", "dim", facts.filter(Boolean).join(" · ")));
-  const advice = room.links.length > 1 ? make("p", "dim", "Send each person the link of their own seat.") : "";
+  const advice = room.links.length > 1 ? make("p", "dim", LINK_ADVICE) : "";
   return make("li", "", make("header", "", about, button("plain", remove, "Remove")), advice, ...room.links.map((link) => linkRow(room, link)));
 }
 
