@@ -11,7 +11,7 @@ import ludotheque
 from ludotheque.evaluation.fitting import Pairing, fit_ratings
 from ludotheque.evaluation.results import count_independent
 from ludotheque.evaluation.statistics import return_interval, student_95
-from scripts.coverage_cases import AMERICAN_LADDER, CASES, coverage, rate
+from scripts.coverage_cases import CASES, coverage
 from tests.support import first_legal
 
 
@@ -26,10 +26,34 @@ def test_an_interval_covers_the_truth(case):
     assert case.wider or trials < 1000 or shares.mean() <= 0.98
 
 
-def test_padding_does_not_pull_a_ladder_together():
-    rng = np.random.default_rng(0)
-    fits = [rate(rng, AMERICAN_LADDER, 2000, anchor=2).values for _ in range(40)]
-    assert np.median(fits, axis=0) == pytest.approx(np.add(AMERICAN_LADDER, 196), abs=25)
+def test_the_padding_is_shared_among_the_opponents():
+    """The winner's imaginary lost game is the only one in the 1,000 against five equal agents."""
+    pairings = [
+        Pairing(agent, rival, np.full(200, 0.5 if agent else 1.0), 2)
+        for agent, rival in combinations(range(6), 2)
+    ]
+    assert fit_ratings(6, pairings, anchor=1).values[0] == pytest.approx(1200, abs=1)
+
+
+def test_draws_narrow_a_ratings_interval():
+    scores = np.tile([0.0, 1.0, *[0.5] * 8], 1000)
+    margin = 1.96 * scores.std() / 100 * 1600 / math.log(10)  # by the slope of Elo's curve
+    ends = fit_ratings(2, [Pairing(0, 1, scores, 1)], anchor=1).intervals(np.eye(2))[0]
+    assert ends == pytest.approx([-margin, margin], rel=0.01)
+
+
+def test_one_block_for_each_pairing_is_not_taken_to_have_no_scatter():
+    pairings = [Pairing(*pair, np.array([1.0, 0.0]), 2) for pair in combinations(range(12), 2)]
+    of_independent_games = 1.96 * 400 / math.log(10) * math.sqrt(11 / 12 / (12 * 2 / 4))
+    assert fit_ratings(12, pairings).intervals(np.eye(12))[0, 1] > of_independent_games
+
+
+def test_ratings_of_three_players_give_the_scores_of_one_against_two():
+    game = ludotheque.game("mouse_race", players=3)
+    best, worst = ludotheque.tournament(game, ["heuristic", "random"], 900).agents
+    odds = 10 ** ((best.rating - worst.rating) / 400)
+    expected = odds / (odds + 2) - 1 / (1 + 2 * odds)
+    assert best.scores[1] - worst.scores[0] == pytest.approx(expected, rel=0.01)
 
 
 def test_a_ratings_interval_is_that_of_the_likelihood_ratio():
@@ -77,6 +101,19 @@ def test_the_interval_of_symmetric_returns_is_students():
     margin = 2.093 * returns.std(ddof=1) / math.sqrt(20)
     assert return_interval(returns) == pytest.approx((3 - margin, 3 + margin), abs=1e-3)
     assert round(student_95(1000), 3) == 1.962
+
+
+def test_the_interval_of_a_rare_prize_is_agresti_and_coulls():
+    prizes = (np.arange(10_000) < 10).astype(float)
+    centre = 10 + 1.96**2 / 2
+    expected = (centre + np.array([-1.96, 1.96]) * math.sqrt(centre)) / 10_000
+    assert return_interval(prizes) == pytest.approx(expected, rel=0.01)
+
+
+def test_differences_between_opponents_are_not_noise():
+    returns = np.tile([-1.0, 1.0], (2, 500))
+    apart = returns + np.array([[-2], [2]])
+    assert return_interval(apart) == pytest.approx(return_interval(returns))
 
 
 def test_returns_that_never_vary_leave_room_for_a_rare_one():

@@ -100,6 +100,12 @@ def test_each_blocks_result_is_given(command):
     assert np.mean(printed["blocks"], axis=0)[0] == pytest.approx(printed["agents"][0]["score"])
 
 
+def test_luck_that_cancels_within_a_block_does_not_widen_the_interval():
+    """All that is left is the rule of three, for a block that pays 2 chips a hand."""
+    result = ludotheque.evaluate(KUHN, [always_bet], 1200).agents[0]
+    assert result.return_interval == pytest.approx((-2 * 3 / 600, 2 * 3 / 600), rel=0.01)
+
+
 def test_results_name_the_search_that_ran():
     report = ludotheque.evaluate("dames", ["heuristic@20:gumbel", "mcts:5"], 2)
     assert [each.search for each in report.agents] == ["20:gumbel", "mcts:5"]

@@ -66,6 +66,14 @@ def test_a_sequential_test_is_the_same_on_any_number_of_threads(agents):
     assert one.blocks == ludotheque.evaluate("dames", agents, one.games).blocks
 
 
+def test_among_three_players_equal_strength_is_a_third_of_the_wins():
+    game = ludotheque.game("mouse_race", players=3)
+    report = ludotheque.evaluate(game, ["random"], 16, fixed_seats=True, sprt=(0, 400))
+    first = report.agents[0]
+    walds = first.wins * math.log((10 / 12) / (1 / 3)) + first.losses * math.log((2 / 12) / (2 / 3))
+    assert report.sprt.llr == pytest.approx(walds)
+
+
 def test_replays_of_one_game_decide_nothing():
     report = ludotheque.evaluate(
         "dames", ["baseline", first_legal], 400, opening_moves=0, sprt=(0, 20)
