@@ -34,7 +34,7 @@ class TrainedPolicy(ABC):
 
     @property
     def value_count(self) -> int:
-        """1 if it values the observer's seat alone, and otherwise the number of players."""
+        """How many values it gives. The first is the observer's."""
         return 1
 
     def value_meaning(self, game: Game[Any]) -> ValueMeaning:

@@ -153,7 +153,7 @@ def show(network: Network, state: Fields, player: int) -> None:
 
 @rule
 def value_count(network: Network) -> int:
-    """1 if the network values only the observer's seat; otherwise the number of players."""
+    """How many values the network gives. The first is the observer's."""
     return int(network.layers[VALUE_HEAD, OUTPUTS])
 
 

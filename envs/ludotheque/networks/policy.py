@@ -36,6 +36,7 @@ class Policy(TrainedPolicy):
     """Two multilayer perceptrons, which may share their first layers as a `trunk`.
 
     The critic has one output for the observer, or one for each seat, counted from the observer.
+    In a puzzle it may have a second, graded one, which only the search reads.
     With a `lowest_value`, they pass through a tanh that is stretched to run from there to 1.
     """
 

@@ -17,12 +17,21 @@ LINE_LENGTH = 24  # actions
 _SLICE_SECONDS = 0.02
 
 
+def value_columns(game: Game[Any]) -> int:
+    """How many values a position has in a search: one for each seat, and in a puzzle a second.
+
+    That second one grades lost games by the game's `evaluate`, since a puzzle is otherwise all
+    zeros until it is first solved. The search chooses by it, and users never see it.
+    """
+    return 2 if game.solo and not game.type.has_payoffs else game.players
+
+
 class SearchOutput(NamedTuple):
     """The result of a search, with a row for each position. Values are rewards still to come."""
 
     actions: Ints
     weights: Float32Table  # [row, action]: the improved policy
-    values: Float32Table  # [row, seat]
+    values: Float32Table  # [row, one of the `value_columns`]
     action_values: Float32Table  # [row, action]: the mover's Q, or NaN
     nodes: Ints
     lines: IntTable  # the principal variation without its forced actions, ended by NO_ACTION
@@ -33,7 +42,7 @@ class SearchOutput(NamedTuple):
         return cls(
             np.zeros(count, np.int64),
             np.zeros((count, game.num_actions), np.float32),
-            np.zeros((count, game.players), np.float32),
+            np.zeros((count, value_columns(game)), np.float32),
             np.full((count, game.num_actions), np.nan, np.float32),
             np.zeros(count, np.int64),
             np.full((count, LINE_LENGTH), NO_ACTION, np.int64),

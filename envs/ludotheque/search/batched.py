@@ -20,7 +20,7 @@ from ludotheque.jit.fields import PLAYING
 from ludotheque.networks.base import NotFiniteError
 from ludotheque.networks.packing import no_network
 from ludotheque.search import simulation
-from ludotheque.search.base import SearchOutput
+from ludotheque.search.base import SearchOutput, value_columns
 from ludotheque.search.gumbel import MOST_SIMULATIONS, TreeSearch
 from ludotheque.search.selection import report
 from ludotheque.search.tree import Forest, TreeSettings
@@ -104,7 +104,7 @@ class BatchedSearch(TreeSearch):
         answer, count = self.network(seen.copy(), masks.copy()), len(seen)
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise InputError(f"the network must return (logits, values), not {shorten(answer, 60)}")
-        shapes = (count,), (count, 1), (count, self.game.players)
+        shapes = (count,), (count, 1), (count, value_columns(self.game))
         values = _as_array("values", answer[1], np.float64, *shapes).reshape(count, -1)
         kind = self.game.type
         is_enough = kind.is_zero_sum or kind.has_secrets or self.settings.is_one_sided

@@ -43,7 +43,7 @@ def _evaluate(forest: Forest, network: Network, values: Floats) -> None:
     state = forest.states[leaf]
     player = simulation.observer(forest, 0, state)
     compiled.show(network, state, player)
-    count = min(compiled.value_count(network), state.players)
+    count = min(compiled.value_count(network), forest.values.shape[1])
     for seats_on in range(count):
         values[seats_on] = compiled.value(network, seats_on)
     simulation.set_leaf_values(forest, leaf, values, count, player)

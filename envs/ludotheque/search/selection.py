@@ -76,7 +76,7 @@ def _improve_logits(forest: Forest, at: int) -> tuple[float, float]:
     """Set `improved` to logit + sigma(completed Q). Give the highest, and the node's visits."""
     node = forest.nodes[at]
     tried = _average_visits(forest, node)
-    mixed = _mixed_value(forest.values[at, node.mover], tried)
+    mixed = _mixed_value(forest.values[at, node.column], tried)
     slope, origin = _sigma(forest, tried, mixed)
     highest = -math.inf
     for index in _edges_of(node):
@@ -164,20 +164,20 @@ def _most_visited(forest: Forest, node: Node) -> int:
 @rule
 def _report_values(forest: Forest, tree: int, output: SearchOutput, row: int) -> None:
     """Each visited action's mean value, and their mean under the improved policy."""
-    at, players, returns = forest.trees[tree].root, forest.values.shape[1], forest.returns
+    at, columns, returns = forest.trees[tree].root, forest.values.shape[1], forest.returns
     root = forest.nodes[at]
-    for seat in range(players):
+    for column in range(columns):
         total = weight = 0.0
         for rank in range(root.last_edge - root.first_edge):
             edge = forest.edges[root.first_edge + rank]
             if edge.visits:
-                mean = forest.root_totals[tree, rank * players + seat] / edge.visits
+                mean = forest.root_totals[tree, rank * columns + column] / edge.visits
                 if not returns.has_payoffs:  # a critic may have guessed below a loss
                     mean = max(mean, returns.lowest)
                 total, weight = total + edge.improved * mean, weight + edge.improved
-                if seat == root.mover:
+                if column == root.mover:
                     output.action_values[row, edge.action] = mean
-        output.values[row, seat] = total / weight
+        output.values[row, column] = total / weight
 
 
 @rule

@@ -51,6 +51,13 @@ def enter_world(state: Fields, searcher: int, world: int) -> None:
 
 
 @rule
+def _note_mover(forest: Forest, at: int) -> None:
+    node, state = forest.nodes[at], forest.states[at]
+    is_puzzle = forest.values.shape[1] > state.players
+    node.mover, node.column = state.player, state.player + is_puzzle
+
+
+@rule
 def begin(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -> None:
     """Start a tree afresh. Its root is the leaf, which awaits its evaluation."""
     progress = forest.trees[tree]
@@ -61,12 +68,13 @@ def begin(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -> Non
     if forest.samples_worlds:
         progress.first_world = split(rngs, row)
         enter_world(forest.states[root], state.player, ~progress.first_world)
-    forest.nodes[root].mover, forest.nodes[root].parent = state.player, NONE
+    forest.nodes[root].parent, columns = NONE, forest.values.shape[1]
+    _note_mover(forest, root)
     for rank in range(flow.count_legal(state)):
         uniform = (draw_from(rngs, row, _UNIFORM_STEPS) + 0.5) / _UNIFORM_STEPS
         forest.gumbels[tree, rank] = -forest.settings.gumbel_scale * math.log(-math.log(uniform))
-        for seat in range(state.players):
-            forest.root_totals[tree, rank * state.players + seat] = 0.0
+        for column in range(columns):
+            forest.root_totals[tree, rank * columns + column] = 0.0
 
 
 @rule
@@ -179,7 +187,7 @@ def descend(forest: Forest, tree: int, network: Network) -> bool:
         leaf.parent, leaf.parent_edge = _descend_without_chance(forest, tree, first)
     if forest.is_one_sided:
         _roll_out(forest, state, forest.nodes[progress.root].mover, network)
-    leaf.mover = state.player
+    _note_mover(forest, progress.leaf)
     return bool(state.status == PLAYING)
 
 
@@ -217,9 +225,12 @@ def _expand(forest: Forest, tree: int, leaf: int) -> None:
 def set_leaf_values(forest: Forest, leaf: int, values: Floats, count: int, player: int) -> None:
     """Take a network's `count` `values`, counted from the seat `player`.
 
-    If it values that seat alone, the others share the opposite.
+    If it values that seat alone, the others share the opposite. In a puzzle, the last of its
+    values serves as the graded one.
     """
-    state, players = forest.states[leaf], forest.values.shape[1]
+    state, players = forest.states[leaf], forest.states[leaf].players
+    if forest.values.shape[1] > players:
+        forest.values[leaf, 1] = within_bounds(values[count - 1], state, 0, forest.returns)
     for seats_on in range(players):
         seat = player + seats_on - players * (player + seats_on >= players)
         if seats_on < count:
@@ -251,20 +262,23 @@ def _complete_leaf_values(forest: Forest, tree: int) -> None:
         _play_at_random(
             evaluated, forest.settings.playout_actions, scramble(dice + progress.simulations)
         )
-    for seat in range(len(values) if share or has_payoffs else 0):
-        value = share * leaf_value(evaluated, seat, has_payoffs) if share else 0.0
+    for column in range(len(values) if share or has_payoffs else 0):
+        seat = min(column, state.players - 1)
+        is_worthless = column == 0 and is_lost_puzzle(evaluated, has_payoffs)
+        value = (
+            share * leaf_value(evaluated, seat, has_payoffs) if share and not is_worthless else 0.0
+        )
         if share < 1:
-            value += (1 - share) * (values[seat] + utility(state, seat, has_payoffs))
-        values[seat] = value - utility(forest.states[progress.root], seat, has_payoffs)
+            value += (1 - share) * (values[column] + utility(state, seat, has_payoffs))
+        values[column] = value - utility(forest.states[progress.root], seat, has_payoffs)
 
 
 @rule
 def back_up(forest: Forest, tree: int) -> None:
     """Finish a simulation. For a live leaf, the caller has set its values and `forest.logits`."""
     root, at = forest.trees[tree].root, forest.trees[tree].leaf
-    values, players = forest.values[at], forest.values.shape[1]
+    values, columns = forest.values[at], forest.values.shape[1]
     _complete_leaf_values(forest, tree)
-    is_only_a_grade = is_lost_puzzle(forest.states[at], forest.returns.has_payoffs)
     if can_expand(forest, tree, at):
         _expand(forest, tree, at)
     factor = 1.0
@@ -272,8 +286,8 @@ def back_up(forest: Forest, tree: int) -> None:
         edge, at = forest.nodes[at].parent_edge, forest.nodes[at].parent
         factor *= forest.settings.discount
         forest.edges[edge].visits += 1
-        forest.edges[edge].total += factor * values[forest.nodes[at].mover]
-        if at == root and not is_only_a_grade:
-            place = (edge - forest.nodes[root].first_edge) * players
-            for seat in range(players):
-                forest.root_totals[tree, place + seat] += values[seat]
+        forest.edges[edge].total += factor * values[forest.nodes[at].column]
+        if at == root:
+            place = (edge - forest.nodes[root].first_edge) * columns
+            for column in range(columns):
+                forest.root_totals[tree, place + column] += values[column]

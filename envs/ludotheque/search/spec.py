@@ -79,7 +79,7 @@ def _has_usable_values(game: Game[Any], policy: TrainedPolicy) -> bool:
     meaning, kind = policy.value_meaning(game), game.type
     if kind.has_secrets:  # the search asks about other players' turns, which PPO never learns
         return meaning.predicts_return and meaning.is_one_sided
-    tells_every_seat = kind.is_zero_sum or policy.value_count == kind.players
+    tells_every_seat = kind.is_zero_sum or policy.value_count >= kind.players
     return meaning.predicts_return and (tells_every_seat or meaning.is_one_sided)
 
 

@@ -9,6 +9,7 @@ from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Floats, FloatTable, Ints, States
 from ludotheque.jit.fields import array_type, new_records
 from ludotheque.networks.compiled import Network
+from ludotheque.search.base import value_columns
 from ludotheque.search.leaves import Returns
 
 NONE = -1  # in place of a node or an edge
@@ -20,6 +21,7 @@ class Node:
     first_edge: int
     last_edge: int  # one past the last
     mover: int
+    column: int  # of the value that the mover maximises
     parent: int
     parent_edge: int
     # With chance, an action has a node for each outcome. They form a list, told apart by keys.
@@ -87,11 +89,11 @@ class Forest(NamedTuple):
     trees: Trees
     states: States  # [node]
     nodes: Nodes
-    values: FloatTable  # [node, seat]: the reward from the root on, as first evaluated
+    values: FloatTable  # [node, value column]: the reward from the root on, as first evaluated
     edges: Edges  # one pool for all the trees
     edges_used: Ints  # a single number
     gumbels: FloatTable  # [tree, rank of an edge of the root]
-    root_totals: FloatTable  # [tree, rank * players + seat]: sums of the values to report
+    root_totals: FloatTable  # [tree, rank * columns + column]: undiscounted sums, to report
     playout: States  # scratch, a single one
     logits: Floats  # scratch, by action
     observation: Bytes  # scratch
@@ -114,16 +116,16 @@ class Forest(NamedTuple):
         opponent: Network,
     ) -> Self:
         """Room for so many `trees` of so many `simulations`, with so many `edges` in all."""
-        nodes, actions = trees * (simulations + 1), game.num_actions
+        nodes, actions, columns = trees * (simulations + 1), game.num_actions, value_columns(game)
         return cls(
             trees=new_records(Tree, trees),
             states=game.allocate(nodes),
             nodes=new_records(Node, nodes),
-            values=np.empty((nodes, game.players)),
+            values=np.empty((nodes, columns)),
             edges=new_records(Edge, edges),
             edges_used=np.zeros(1, np.int64),
             gumbels=np.empty((trees, actions)),
-            root_totals=np.empty((trees, actions * game.players)),
+            root_totals=np.empty((trees, actions * columns)),
             playout=game.allocate(1),
             logits=np.empty(actions),
             observation=np.empty(game.observation_size, np.int8),

@@ -149,6 +149,9 @@ class Fitter:
             )
         except safetensors.SafetensorError as error:
             raise ValueError(str(error)) from error
+        if isinstance(self.network, Perceptron):
+            for tensors in (weights, moments):
+                tensors.update({key: self.network.upgraded(it) for key, it in tensors.items()})
         self.network.load_state_dict(weights)
         state: dict[int, dict[str, Tensor]] = {}
         for key, tensor in moments.items():

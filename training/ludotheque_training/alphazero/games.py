@@ -10,6 +10,7 @@ from ludotheque.core.game import Game
 from ludotheque.core.outcome import utility
 from ludotheque.jit.compiler import Float32s, Float32Table, Floats, Ints, States, rule
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
+from ludotheque.search.leaves import leaf_value
 from ludotheque.search.simulation import apply_action
 
 _LONGEST_GAME = 3000  # choices; a game with no cap of its own is given up then
@@ -72,6 +73,14 @@ def _play(state: Fields, action: int, has_payoffs: bool, rewards: Float32s, coun
         rewards[seat] += utility(state, seat, has_payoffs)
 
 
+@rule
+def _note_the_end(state: Fields, rewards: Float32s) -> None:
+    if len(rewards) > state.players:  # the graded value of a puzzle
+        rewards[1] = leaf_value(state, 0, False)
+    for column in range(len(rewards) if state.status == PLAYING else 0):
+        rewards[column] = np.nan
+
+
 def advance(
     games: Games,
     starts: Starts,
@@ -105,8 +114,7 @@ def advance(
             if state.status != PLAYING or _is_given_up(games, row, patience):
                 if is_same_game:
                     ended[row] = games.lengths[row]
-                    for seat in range(state.players if state.status == PLAYING else 0):
-                        rewards[row, seat] = np.nan
+                    _note_the_end(state, rewards[row])
                 is_same_game, games.lengths[row], games.stalls[row] = False, 0, -1
                 opening = _start(state, starts, games.rngs, row)
             is_forced = skips_forced and flow.count_legal(state) == 1

@@ -13,6 +13,7 @@ from ludotheque.jit.vectors import BLOCK, aligned
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.policy import Policy
 from ludotheque.networks.values import ValueMeaning
+from ludotheque.search.base import value_columns
 from ludotheque.support.errors import InputError
 from ludotheque_training.alphazero.gradient import (
     AT,
@@ -42,7 +43,8 @@ class Perceptron(nn.Module):
         super().__init__()
         self._game, self._meaning = game, meaning
         is_opposite = game.players == 2 and game.type.is_zero_sum
-        self.value_count = 1 if is_opposite or self._meaning.is_one_sided else game.players
+        has_one = is_opposite or (meaning.is_one_sided and not game.solo)
+        self.value_count = 1 if has_one else value_columns(game)
         # Wins and losses are learnt through a tanh. Payoffs may have no bounds, so they are not.
         self.is_squashed = not game.type.has_payoffs
         self._lowest_value = -1.0 if game.solo else game.type.min_return
@@ -136,13 +138,26 @@ class Perceptron(nn.Module):
             *trained_on, "relu", actor, critic, None, trunk, lowest, declared_values=self._meaning
         )
 
+    def upgraded(self, flat: Tensor) -> Tensor:
+        """A checkpoint's weights or moments, with the second value that puzzles once lacked."""
+        head = self._rows[VALUE_LAYER]
+        first, inputs = head[WEIGHTS_AT], self._rows[head[SOURCE]][WIDTH]
+        if not (self._game.solo and flat.shape == (self._size - inputs,)):
+            return flat
+        flat = torch.cat([flat[: first + inputs], flat[first:]])
+        flat[head[BIASES_AT] + 1] = flat[head[BIASES_AT]]
+        return flat
+
     def take_weights(self, policy: TrainedPolicy) -> None:
         """Become `policy`, which must have the same widths."""
         if not isinstance(policy, Policy) or not policy.trunk:
             raise InputError(
                 "init: alphazero's own network can start only from another of its kind"
             )
-        given = policy.trunk, policy.actor, policy.critic
+        *hidden, (weight, bias) = policy.critic
+        if self._game.solo and len(bias) == 1:  # it then starts as both of a puzzle's values
+            weight, bias = weight.repeat(self.value_count, axis=0), bias.repeat(self.value_count)
+        given = policy.trunk, policy.actor, [*hidden, (weight, bias)]
         trunk, actor, critic = widths = [[len(bias) for _, bias in part] for part in given]
         if widths != [[self._widths[index] for index in part] for part in self._parts]:
             raise InputError(

@@ -14,7 +14,7 @@ from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Float32Table, Ints
 from ludotheque.jit.fields import NOBODY
-from ludotheque.search.base import Search
+from ludotheque.search.base import Search, value_columns
 from ludotheque.search.deepening import DeepeningSearch
 from ludotheque_training.alphazero.games import Games, Starts, advance
 from ludotheque_training.alphazero.opponents import Opponents
@@ -98,7 +98,7 @@ class Round:
 
     def _advance(self, games: Games, actions: Ints) -> tuple[Float32Table, Ints, Ints]:
         game = self.game
-        rewards = np.zeros((len(actions), game.players), np.float32)
+        rewards = np.zeros((len(actions), value_columns(game)), np.float32)
         ended, moves = np.zeros((2, len(actions)), np.int64)
         game.kernels[advance](
             games,
@@ -120,7 +120,7 @@ class Round:
         observations, masks = arrays.observe(game, states, rows)
         movers = arrays.progress(game, states)[1]
         actions, weights = np.empty_like(rows), np.zeros(masks.shape, np.float32)
-        values = np.zeros((len(rows), game.players), np.float32)
+        values = np.zeros((len(rows), value_columns(game)), np.float32)
         is_learners = np.ones(len(rows), np.bool_)
         if self.opponents:
             self.opponents.seat(games)
@@ -150,8 +150,11 @@ class Round:
 
     def _examples(self, steps: _Step) -> Examples:
         game, settings = self.game, self.settings
-        seats = (steps.movers[..., None] + np.arange(self.value_count)) % game.players
-        known = (steps.movers[..., None] == np.arange(game.players)) | (not self.is_one_sided)
+        movers, columns = steps.movers[..., None], np.arange(value_columns(game))
+        # In a puzzle, a network with only one value must learn the graded one to make any progress.
+        learnt = columns[-self.value_count :] if game.solo else columns[: self.value_count]
+        seats = (movers + learnt) % len(columns)
+        known = (movers == columns % game.players) | (not self.is_one_sided)
         known &= steps.is_learners[..., None]
         discount = settings.discount ** (1 / game.players)
         before, after = (
@@ -159,8 +162,8 @@ class Round:
             for returns in lambda_returns(steps.values, known, steps, discount, settings.td_lambda)
         )
         if not self.is_one_sided:
-            columns = steps.observations, steps.weights, before
-            return Examples._make(column.reshape(-1, column.shape[-1]) for column in columns)
+            parts = steps.observations, steps.weights, before
+            return Examples._make(part.reshape(-1, part.shape[-1]) for part in parts)
         # A search values what follows its action from the searcher's view, so teach that too.
         is_leaf = steps.is_learners & (steps.ended == 0) & (steps.moves > 0)
         is_leaf &= ~np.isnan(after[..., 0])
