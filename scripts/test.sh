@@ -4,10 +4,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/setup.sh
-if ! set_up "${VENV:-.venv}" train,render,ray,openspiel,onnx,dev; then
+if ! set_up "${VENV:-.venv}" train,render,ray,openspiel,onnx,web,dev; then
     [ -z "${LUDOTHEQUE_PINNED:-}" ] || exit 1
     echo "Trying without Ray, which is late to new Pythons. Sweeps will not be tested." >&2
-    set_up "${VENV:-.venv}" train,render,openspiel,onnx,dev
+    set_up "${VENV:-.venv}" train,render,openspiel,onnx,web,dev
     export PYTEST_ADDOPTS="--ignore tests/test_sweep.py ${PYTEST_ADDOPTS:-}"
 fi
 [ "${1:-}" != --quick ] || exec pytest --quiet --numprocesses 2 -m "not slow" "${@:2}"
