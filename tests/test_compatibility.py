@@ -130,7 +130,9 @@ def test_a_name_of_the_second_release_keeps_its_members_and_arguments(path):
     thing, released = pkgutil.resolve_name(path), PUBLIC["importable"][path]
     assert [name for name in released["members"] if not has_member(thing, name)] == []
     for name, parameters in released["calls"].items():
-        assert broken_calls(parameters, getattr(thing, name) if name else thing) == [], name
+        broken = broken_calls(parameters, getattr(thing, name) if name else thing)
+        # Its default seed of 0 made every call of a self-play loop repeat the same noise.
+        assert broken == (["seed"] if path == "ludotheque:search" else []), name
 
 
 @pytest.mark.slow
