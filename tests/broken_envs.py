@@ -466,6 +466,13 @@ class MasksDisagree(gymnasium.Wrapper):
         return 1 - self.env.action_masks()
 
 
+class PlainlyWrapped(gymnasium.Wrapper):
+    """It is sound, though Gymnasium cannot make it again from its spec."""
+
+    def __init__(self):
+        super().__init__(gymnasium.make("FrozenLake-v1"))
+
+
 class WrongObservationType(gymnasium.ObservationWrapper):
     def __init__(self):
         super().__init__(ludotheque.env("solitaire"))

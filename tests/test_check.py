@@ -106,6 +106,7 @@ SKIPS = [
     ("NeedsALibraryToDraw", "render_test", "no_such_drawing_library"),
     ("wrapped", "final_reward", "only account of the rewards"),
     ("unmasked", "illegal_refused", "no action_mask"),
+    ("PlainlyWrapped", "gymnasium_render", "no spec"),
     ("ParallelSharesItsSpaces", "parallel_seed_test", "share one action space"),
 ]
 WARNINGS = [

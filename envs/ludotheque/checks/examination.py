@@ -109,12 +109,13 @@ def replay(
     demonstration: Demonstration | None = None,
     start: int | None = None,
     at_each_turn: Callable[[int], object] = lambda step: None,
+    most_turns: int | None = None,
 ) -> None:
     """Fail unless a `driver`, which messages call `who`, plays an `episode` as it was recorded.
 
-    It is reset first, unless it already stands at the turn `start`.
+    It is reset first, unless it already stands at the turn `start`. It stops after `most_turns`.
     """
-    for step in range(start or 0, len(episode.turns)):
+    for step in range(start or 0, len(episode.turns[:most_turns])):
         try:
             if step > (start or 0):
                 driver.step(episode.actions[step - 1])

@@ -11,7 +11,7 @@ from ludotheque.checks.examination import Examination, play_line, replay
 from ludotheque.checks.verdicts import Demonstration, Failed, describe
 
 _ABANDONED_AFTER = 3  # actions
-_DISTURBED_TURNS = 20
+_DISTURBED_TURNS = 30
 _RESETS = 20
 
 
@@ -77,12 +77,11 @@ def instances_independent(examination: Examination) -> None:
         )
 
         def disturb(step: int, other: Driver = other, seed: int = seed) -> None:
-            if step < _DISTURBED_TURNS:
-                other.reset(seed)
+            other.reset(seed)
 
         who = "an environment, when a second one is reset beside it,"
         try:
-            replay(driver, episode, who, shown, at_each_turn=disturb)
+            replay(driver, episode, who, shown, at_each_turn=disturb, most_turns=_DISTURBED_TURNS)
         except Failed:
             examination.require_repeatable(episode)
             raise

@@ -116,16 +116,24 @@ def render_test(examination: Examination) -> None:
         _pettingzoo_tests().render_test(make)
 
 
+def _has_whole_spec(examination: Examination) -> bool:
+    """Whether Gymnasium can make the environment again, which needs each wrapper's arguments."""
+    spec = examination.new_driver().env.spec
+    return spec is not None and all(each.kwargs is not None for each in spec.additional_wrappers)
+
+
 def gymnasium_check_env(examination: Examination) -> None:
     """Gymnasium's test, without rendering."""
-    with _watching(examination, _GYMNASIUM, "check_env(make(), skip_render_check=True)") as make:
-        check_env(make(), skip_render_check=True)
+    skips = {"skip_render_check": True, "skip_close_check": not _has_whole_spec(examination)}
+    flags = ", ".join(f"{name}=True" for name in skips if skips[name])
+    with _watching(examination, _GYMNASIUM, f"check_env(make(), {flags})") as make:
+        check_env(make(), **skips)
 
 
 def gymnasium_render(examination: Examination) -> None:
     """Gymnasium's test with every render mode, which may need a library for drawing."""
-    if examination.new_driver().env.spec is None:
-        raise Skipped("it has no spec from gymnasium.make, with which to try its render modes")
+    if not _has_whole_spec(examination):
+        raise Skipped("it has no spec from which gymnasium.make can make it in each render mode")
     with _watching(examination, _GYMNASIUM, "check_env(make())") as make:
         check_env(make())
 

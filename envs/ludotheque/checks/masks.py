@@ -15,8 +15,8 @@ from ludotheque.checks.repeats import copies_are_faithful
 from ludotheque.checks.verdicts import Skipped, describe
 
 # In each position, at most so many actions are tried. If each try means playing the episode again,
-# they share a budget of steps, but there are never fewer than the least.
-_MOST_TRIES, _LEAST_TRIES, _STEP_BUDGET = 128, 2, 250
+# they share a budget of steps, but there is always one try.
+_MOST_TRIES, _STEP_BUDGET = 128, 250
 
 
 class _Answer(Enum):
@@ -84,9 +84,7 @@ def _try_actions(examination: Examination, is_allowed: bool) -> tuple[int, int, 
         if examination.suspect is not None:
             actions = [action for action in actions if action == examination.suspect]
         elif not is_ours:
-            affordable = (
-                _MOST_TRIES if can_branch else max(_STEP_BUDGET // (step + 1), _LEAST_TRIES)
-            )
+            affordable = _MOST_TRIES if can_branch else max(_STEP_BUDGET // (step + 1), 1)
             actions = _sample(actions, min(affordable, _MOST_TRIES), episode, step)
         standing = examination.driver_at(episode, step) if can_branch and actions else None
         for action in actions:

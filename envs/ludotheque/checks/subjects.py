@@ -23,6 +23,11 @@ DRIVERS: dict[type, type[Driver]] = {
 }
 
 
+def label(name: str, options: Mapping[str, Any]) -> str:
+    """What a report calls the environment of this `name`, with these `options`."""
+    return " ".join([name, *(f"{key}={value}" for key, value in options.items())])
+
+
 def call_code(function: str, positional: Sequence[Any], named: Mapping[str, Any]) -> str:
     """Python for a call of a `function`."""
     arguments = [*map(repr, positional), *(f"{key}={value!r}" for key, value in named.items())]

@@ -2,7 +2,6 @@
 
 import argparse
 import faulthandler
-import json
 import os
 import sys
 
@@ -51,5 +50,8 @@ def run(given: argparse.Namespace) -> int:
         progress=sys.stderr.isatty(),
         read=lambda name, text: parse_yaml(text, f"--option {name}"),
     )
-    print(json.dumps(report.to_dict(), indent=2) if given.json else report)
+    if given.json:
+        arguments.print_json(report.to_dict())
+    else:
+        print(report)
     return 0 if report.ok else 1
