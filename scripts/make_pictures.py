@@ -99,10 +99,29 @@ def page_picture() -> bytes:
         path = Path(folder, "match.html")
         if status := cli.main([*PAGE_MATCH.split(), "--html", str(path)]):
             raise SystemExit(status)
-        page = browser.new_page(viewport={"width": 1280, "height": 840})
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.goto(path.as_uri())
         page.dispatch_event("#worst button", "click")
-        return small_png(Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB"))
+        return small_png(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+
+
+def web_picture() -> bytes:
+    """A game of Dames in a browser, with the agent's thoughts shown."""
+    sys.path.insert(0, str(ROOT))
+    from tests.browser import DESKTOP, chromium
+    from tests.web_server import serving
+
+    with serving(seed=0) as (lobby, _), chromium() as browser:
+        (seat,) = lobby.start("dames", ["human", "medium"])
+        for moves in range(0, 10, 2):
+            seat.play(seat.call("hint", seen=[0, moves])["values"][0][0].replace("huff ", "*"))
+            seat.call("view", seen=[0, moves + 1])
+        page = browser.new_page(viewport=DESKTOP)
+        page.goto(seat)
+        page.wait_for_selector(".legal")
+        page.check("#think")
+        page.wait_for_selector("#weights .bar")
+        return small_png(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
 
 
 def save(path: Path, data: bytes) -> None:
@@ -114,7 +133,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agent", default="baseline", help="who plays in the GIFs")
     parser.add_argument("--no-gifs", action="store_true", help="draw only games.png")
-    parser.add_argument("--page", action="store_true", help="draw only page.png, in Chromium")
+    parser.add_argument("--page", action="store_true", help="draw only page.png and web.png")
     parser.add_argument("--out", type=Path, default=ROOT / "docs/images")
     given = parser.parse_args()
     require_extra()
@@ -123,6 +142,7 @@ def main() -> None:
     given.out.mkdir(parents=True, exist_ok=True)
     if given.page:
         save(given.out / "page.png", page_picture())
+        save(given.out / "web.png", web_picture())
         return
     save(given.out / "games.png", sheet())
     for name, subject in () if given.no_gifs else SUBJECTS.items():

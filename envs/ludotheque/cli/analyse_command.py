@@ -7,7 +7,6 @@ import sys
 from ludotheque.cli import arguments, html_output
 from ludotheque.core.record import Record
 from ludotheque.games import game_class
-from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.records.files import MAX_GAMES, NewFile, check_file
 from ludotheque.review.games import RANKED, review_games
 from ludotheque.support.errors import InputError
@@ -67,7 +66,6 @@ def _load(given: argparse.Namespace) -> tuple[dict[int, Record], bool]:
 
 def run(given: argparse.Namespace) -> int:
     """Run the command with the `given` arguments; the status is 1 if a game is invalid."""
-    escape_what_cannot_be_shown()
     top, kept = whole_number("--top", given.top, 1, MAX_GAMES), html_output.kept_games(given)
     page = None if given.html is None else NewFile(given.html)
     records, is_whole = _load(given)

@@ -19,7 +19,6 @@ from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.games import GAMES, game_class, load_installed
-from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.play.levels import LEVELS, agent_at
 from ludotheque.play.session import HUMAN, Session
 from ludotheque.play.terminal import TerminalGame
@@ -210,7 +209,6 @@ def _play_in_browser(given: argparse.Namespace) -> None:
 
 def run(given: argparse.Namespace) -> None:
     """Run the command with the `given` arguments."""
-    escape_what_cannot_be_shown()
     if given.web:
         _play_in_browser(given)
         return

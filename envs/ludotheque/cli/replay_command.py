@@ -8,7 +8,6 @@ import sys
 from ludotheque.cli import arguments
 from ludotheque.core.record import Record
 from ludotheque.games import game_class
-from ludotheque.play.console import escape_what_cannot_be_shown
 from ludotheque.play.stepping import Cursor, step_in_terminal, step_in_window
 from ludotheque.records.files import NewFile, RecordFile, check_file
 from ludotheque.support.errors import InputError
@@ -85,7 +84,6 @@ def _use(given: argparse.Namespace, chosen: dict[int, Record]) -> None:
 
 def run(given: argparse.Namespace) -> int:
     """Run the command with the `given` arguments; the status is 1 if a game is invalid."""
-    escape_what_cannot_be_shown()
     numbers = [text for text in given.game if ":" not in text]
     for name in given.game:
         if name not in numbers:

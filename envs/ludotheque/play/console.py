@@ -1,6 +1,5 @@
 """Colours and prompts in a terminal."""
 
-import io
 import os
 import sys
 
@@ -17,12 +16,6 @@ _PLAYER_STYLES = (
     "30;48;5;255",
 )
 CLEAR = "\x1b[H\x1b[2J\x1b[3J"  # the screen, and what has scrolled off it
-
-
-def escape_what_cannot_be_shown() -> None:
-    """Or an accent in a name would end the program, in a terminal that has no such letter."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def paint(text: str, player: int) -> str:
