@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ludotheque.display.frames import board_scene
 from ludotheque.play.web.hall import Hall
-from ludotheque.play.web.setup import Setup
+from ludotheque.play.web.lobby import Setup
 
 
 def request(link, body=None, **headers):

@@ -2,37 +2,27 @@
 
 import argparse
 import contextlib
-import threading
-import webbrowser
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ludotheque.agents import make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import PerfectAgent
 from ludotheque.cli import arguments
+from ludotheque.cli.play_seats import fill_seats, named_players
 from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.evaluation.entrants import agent_warnings
-from ludotheque.games import GAMES, game_class, load_installed
+from ludotheque.games import GAMES, game_class
 from ludotheque.play.levels import LEVELS, agent_at
 from ludotheque.play.session import HUMAN, Session
 from ludotheque.play.terminal import TerminalGame
-from ludotheque.play.web.hall import Hall
-from ludotheque.play.web.setup import USUAL_LEVEL, Setup
-from ludotheque.records.files import NewFile, RecordFile, read_records
+from ludotheque.play.web import LOOPBACK
+from ludotheque.records.files import RecordFile, read_records
 from ludotheque.review.judge import solver_warnings
-from ludotheque.support.errors import InputError, import_extra
-from ludotheque.support.files import write_atomically
-from ludotheque.support.options import one_of, whole_number
+from ludotheque.support.errors import InputError
 from ludotheque.support.text import printable
 from ludotheque.viewer import require_extra
-
-_LOOPBACK = "127.0.0.1"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--web", action="store_true", help="start a server, and play in a browser")
     parser.add_argument("--port", metavar="N", help="the server's port (default: any free one)")
     parser.add_argument(
-        "--host", metavar="H", help=f"the address that the server listens on (default {_LOOPBACK})"
+        "--host", metavar="H", help=f"the address that the server listens on (default {LOOPBACK})"
     )
     parser.add_argument("--no-browser", action="store_true", help="only print the server's link")
     parser.add_argument(
@@ -95,31 +85,8 @@ def _default_agent(game: Game[Any]) -> str:
     return "baseline"
 
 
-def _seating(game: Game[Any], names: list[str], seat: str | None, filler: str) -> list[str]:
-    if HUMAN in names and seat is not None:
-        raise InputError(f"give either --seat or a list of seats with {HUMAN}, not both")
-    if game.solo and HUMAN not in names:
-        names = names[1:]  # the agent only gives hints
-    seats = names + [filler] * (game.players - len(names) - (HUMAN not in names))
-    if HUMAN not in names:
-        seats.insert(whole_number("--seat", seat or 0, 0, game.players - 1), HUMAN)
-    if len(seats) > game.players:
-        raise InputError(f"{game!r} has {game.players} seats, yours included, not {len(seats)}")
-    return seats
-
-
-def _players(given: argparse.Namespace) -> tuple[list[str], list[str], str | None]:
-    """The names that were given for the seats, the agents among them, and the level."""
-    names = [HUMAN if name.strip().lower() == HUMAN else name for name in given.agents]
-    agents = [name for name in names if name != HUMAN]
-    level = None if given.level is None else one_of("level", given.level, LEVELS)
-    if level and agents:
-        raise InputError("--level chooses your opponents, so name no agent with it")
-    return names, agents, level
-
-
 def _session(given: argparse.Namespace) -> Session:
-    names, agents, level = _players(given)
+    names, agents, level = named_players(given)
     saved = _saved_game(given) if given.resume else None
     game = saved.game if saved else arguments.game_from(given.game, given.option, agents)
     seed = saved.seed if saved else check_seed(given.seed)
@@ -138,7 +105,7 @@ def _session(given: argparse.Namespace) -> Session:
 
     seats = [
         None if name == HUMAN else agent(name or agents[-1], seat)
-        for seat, name in enumerate(_seating(game, names, given.seat, agents[-1]))
+        for seat, name in enumerate(fill_seats(game, names, given.seat, agents[-1]))
     ]
     opponents = [each for each in seats if each is not None]
     arguments.warn(agent_warnings(game, opponents) + solver_warnings(game))
@@ -160,57 +127,12 @@ def _play_in_window(session: Session) -> None:
         WindowGame(session, window).run()
 
 
-def _web_setup(given: argparse.Namespace) -> Setup:
-    names, agents, level = _players(given)
-    load_installed()
-    seed = None if given.seed is None else check_seed(given.seed)
-    setup = Setup(level=level or USUAL_LEVEL, seed=seed, sample=given.sample, trust=given.trust)
-    if given.game is None:
-        if given.option or given.seat is not None:
-            raise InputError("--option and --seat need a GAME")
-        return setup
-    game = arguments.game_from(given.game, given.option, agents)
-    # A mistake in a name should stop the command, and not wait for the first game.
-    made = [make_agent(name, game, trust=given.trust) for name in dict.fromkeys(agents)]
-    arguments.warn(agent_warnings(game, made))
-    is_too_long = HUMAN not in names and len(names) >= game.players  # they are only on offer
-    seated = names[: game.players - 1] if is_too_long else names
-    seating = _seating(game, seated, given.seat, agents[-1] if agents else setup.level)
-    return replace(setup, game=game, agents=agents, seating=seating)
-
-
-def _web_writer(given: argparse.Namespace) -> Callable[[bytes], None] | None:
-    """The file of `--record` must be new, unless the server resumes that very file."""
-    if given.record is None:
-        return None
-    path = Path(given.record).expanduser()
-    if any(path.suffix.lower() in kind.record_formats for kind in GAMES.values()):
-        raise InputError(f"a {path.suffix} file cannot hold every game; use a name like games.txt")
-    if given.resume and path.resolve() == Path(given.resume).expanduser().resolve():
-        return partial(write_atomically, path)
-    return NewFile(path).write
-
-
-def _play_in_browser(given: argparse.Namespace) -> None:
-    server_module = import_extra("ludotheque.play.web.server", "web")
-    port = whole_number("--port", given.port or 0, 0, 65535)
-    hall = Hall(_web_setup(given), _web_writer(given))
-    if given.resume:
-        hall.resume(read_records(given.resume))
-    server = server_module.Server(hall, given.host or _LOOPBACK, port)
-    print(
-        f"Play at {server.link}\nKeep that link to yourself. Ctrl-C stops the server.", flush=True
-    )
-    if not given.no_browser:  # some browsers do not return until they are closed
-        threading.Thread(target=webbrowser.open, args=[server.link], daemon=True).start()
-    with contextlib.suppress(KeyboardInterrupt):
-        server.serve_until_stopped()
-
-
 def run(given: argparse.Namespace) -> None:
     """Run the command with the `given` arguments."""
     if given.web:
-        _play_in_browser(given)
+        from ludotheque.cli.play_in_browser import serve  # no other command needs a server
+
+        serve(given)
         return
     if given.port is not None or given.host is not None or given.no_browser:
         raise InputError("--port, --host and --no-browser need --web")

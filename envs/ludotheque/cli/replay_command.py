@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _load(given: argparse.Namespace) -> tuple[int, dict[int, Record]]:
-    """How many games there are, and the valid ones by number. The others are reported."""
+    """Give the number of games, and the valid ones by number. The others are reported."""
     options = arguments.key_values("--option", given.option)
     checked = check_file(given.file, options, given.encoding, lambda text: arguments.warn([text]))
     for error in checked.errors():

@@ -50,7 +50,7 @@ def _badge(pen: Pen, spots: Sequence[Spot], share: float) -> None:
     else:
         y -= spots[0].height / 2
     badge = pen.at((x, y), _unit(spots[-1]))
-    badge.polygon(rounded_box((0, 0), 0.54, 0.3, 0.1), WEIGHT, WHITE, 0.025)
+    badge.polygon(rounded_box((0, 0), 0.6, 0.3, 0.1), WEIGHT, WHITE, 0.025)
     badge.label(f"{share:.0%}", (0, 0), 0.2, WHITE, max_width=0.42)
 
 

@@ -187,7 +187,7 @@ class Judge:
         return float(value) if math.isfinite(value) else None
 
     def _value_by_playing_on(self, played: Played) -> float:
-        """With chance or secrets, the same deals serve every move, so that luck favours none."""
+        """Value the position after a move. Every move gets the same deals, so luck favours none."""
         state, player = played.before, played.player
         starts = [state]
         if self._game.type.has_chance_or_secrets:

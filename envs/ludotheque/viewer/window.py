@@ -56,7 +56,7 @@ class Window:
             time.sleep(0.01)
 
     def was_closed(self) -> bool:
-        """For a window that is only watched: it drops every other event."""
+        """Whether it was closed. Every other event is dropped."""
         return any(event.type == pygame.QUIT for event in pygame.event.get())
 
     def wait(self) -> Event:

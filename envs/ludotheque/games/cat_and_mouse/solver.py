@@ -116,10 +116,10 @@ def _solution(kind: type[Game[Any]]) -> NDArray[np.int8]:
 
 
 class ChaseSolver(Oracle):
-    """The winner hurries and the loser delays."""
+    """It knows every position, with the distance when the winner hurries and the loser delays."""
 
     def values(self, states: States, rows: Ints, players: Ints) -> Ints:
-        """For `players[k]` in game `rows[k]`: WON less the distance, or its opposite."""
+        """The value of game `rows[k]` for `players[k]`: WON less the distance, or its opposite."""
         out = np.empty(len(rows), np.int64)
         self.game.kernels[_look_up](states, rows, players, _solution(type(self.game)), out)
         return out

@@ -50,7 +50,7 @@ class Material(NamedTuple):
 
 
 def materials(pieces: int) -> list[Material]:
-    """Those with one to so many `pieces`, in the table's order."""
+    """The materials with one to so many `pieces`, in the table's order."""
     sides = [
         side for side in product(range(pieces + 1), repeat=2) if sum(side) <= min(pieces, _SIDE)
     ]

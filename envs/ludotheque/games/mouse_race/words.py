@@ -57,7 +57,7 @@ def narrate(race: Race) -> str:
         f"player_{mouse} " + ", ".join(_event_words(event, detail) for event, _, detail in group)
         for mouse, group in groupby(events, lambda event: event[1])
     ]
-    return "; ".join(clauses + ["…"] * (race.logged > LOG_LENGTH))
+    return "; ".join([*clauses, "…"] if race.logged > LOG_LENGTH else clauses)
 
 
 def question(race: Race) -> str:
@@ -92,7 +92,9 @@ def board_text(race: Race, viewer: int | None, paint: Paint) -> str:
         lines += [f"{labels}|", f"{mice}|", ""]
     for mouse in range(race.players):
         notes = [f"on {race.mice[mouse]}"]
-        notes += ["has a dog"] * (race.dogs >> mouse & 1)
-        notes += ["will miss a turn"] * (race.misses >> mouse & 1)
+        if race.dogs >> mouse & 1:
+            notes.append("has a dog")
+        if race.misses >> mouse & 1:
+            notes.append("will miss a turn")
         lines.append(f"<{paint(str(mouse), mouse)}> player_{mouse}: {', '.join(notes)}")
     return "\n".join([*lines, question(race)]).rstrip()

@@ -162,7 +162,7 @@ def _list_jumps(cross: Cross, last_holes: int, table: Ints, jumps: Ints) -> int:
 
 @large_rule
 def _search(cross: Cross, table: Ints, stack: IntTable, budget: int) -> int:
-    """WON, with the first jump left on top of `stack[0]`; LOST; or UNKNOWN. It moves the pegs."""
+    """Give WON, LOST or UNKNOWN. It moves the pegs, and leaves a winning jump atop `stack[0]`."""
     if is_goal(cross):
         return WON
     last_holes = _last_holes(cross)
@@ -210,7 +210,7 @@ def _table(rules: bytes | None, must_end_on_centre: int) -> Ints:
 
 
 class SolitaireSolver(Oracle):
-    """Where the goal is out of reach, it plays as the heuristic does."""
+    """It searches from each position. Once the goal is out of reach, the heuristic plays."""
 
     def _winning_jump(self, states: States, row: int, limit: int | None = None) -> int | None:
         """A jump that wins, or None if none does. A game that is already won gives any number."""

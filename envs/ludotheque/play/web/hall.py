@@ -11,9 +11,9 @@ from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.play.session import HUMAN, Session
+from ludotheque.play.web.lobby import Setup
 from ludotheque.play.web.reviewing import LiveReview
 from ludotheque.play.web.room import Room, Seats
-from ludotheque.play.web.setup import Setup
 from ludotheque.records import text_format
 from ludotheque.support.errors import InputError
 
@@ -36,7 +36,7 @@ class Hall:
 
     def __init__(self, setup: Setup, write: Callable[[bytes], None] | None = None) -> None:
         self.setup, self._write = setup, write
-        self.key = secrets.token_urlsafe(_KEY_BYTES)  # that of the lobby
+        self.key = secrets.token_urlsafe(_KEY_BYTES)  # it opens the lobby
         self.tickets: dict[str, Ticket] = {}
         self._rooms: dict[int, Room] = {}
         self._records: dict[int, str] = {}  # they outlast their rooms

@@ -101,6 +101,6 @@ class LiveReview:
             position = state.resample_hidden(seat).text()
             game = type(game)(**{**game.options, "position": position})
             return Record(game, check_seed(None), record.agents, (), UNFINISHED), seat
-        kept = record.moves[: self._states.index(state)]
+        kept = record.moves[: self._states.index(state)]  # states are equal only to themselves
         opening = min(record.opening, len(kept))
         return Record(game, record.seed, record.agents, kept, UNFINISHED, opening=opening), seat

@@ -29,7 +29,7 @@ from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.play.hints import hint_for
 from ludotheque.play.levels import level_of
 from ludotheque.play.session import HUMAN, Session
-from ludotheque.play.web.setup import Setup
+from ludotheque.play.web.lobby import Setup
 from ludotheque.records import text_format
 from ludotheque.review.analyses import AnalysisCache, can_analyse
 from ludotheque.review.judge import Judge, paid_so_far
@@ -82,7 +82,7 @@ class Room:
 
     @property
     def stamp(self) -> Stamp:
-        """That of the latest position."""
+        """The stamp of the latest position."""
         return Stamp(self._undos, len(self.session.history))
 
     def announce(self) -> None:

@@ -25,10 +25,10 @@ from ludotheque.display.pages import build_page
 from ludotheque.display.shapes import ShapeStore
 from ludotheque.display.words import rules_text, seats_of
 from ludotheque.play.web.hall import MOST_GAMES, Hall, Ticket
+from ludotheque.play.web.lobby import read_upload
 from ludotheque.play.web.reviewing import STATIC, LiveReview
 from ludotheque.play.web.room import Room, Stamp
 from ludotheque.play.web.rules_page import rules_html
-from ludotheque.play.web.setup import read_upload
 from ludotheque.support.errors import GaveUpError, InputError
 from ludotheque.support.interrupts import stopped_by
 from ludotheque.support.options import whole_number
