@@ -32,7 +32,7 @@ def configured(tmp_path):
     [
         ({"game": "dames"}, "standard"),
         ({"game": "mouse_race"}, "chance"),
-        ({"game": "tests.test_training_payoffs:Fines"}, "payoffs"),
+        pytest.param({"game": f"{Fines.__module__}:Fines"}, "payoffs", marks=pytest.mark.slow),
         ({"game": "chinese_checkers"}, "long_duel"),
         ({"game": "chinese_checkers", "opponents": "heuristic"}, "standard"),
         ({"game": "chinese_checkers", "options": {"players": 3}}, "long"),
@@ -78,6 +78,7 @@ def test_alphazero_plays_itself_or_fixed_opponents(configured):
         configured(content, opponents="random", recipe="long")
 
 
+@pytest.mark.slow
 def test_a_config_can_be_made_from_objects_that_have_no_names():
     class Local(Fines):
         pass
