@@ -8,6 +8,7 @@ from torch.overrides import TorchFunctionMode
 
 import ludotheque
 from ludotheque.networks.module import make_module
+from ludotheque.networks.values import ValueMeaning
 from ludotheque_training import load_config
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.run.alphazero_settings import AlphaZero
@@ -50,7 +51,10 @@ def test_linear_layers_get_contiguous_weights_as_mps_needs():
                 found.append(arguments[1].is_contiguous())
             return function(*arguments, **(keywords or {}))
 
-    networks = Perceptron(game, AlphaZero()), make_module(f"{__name__}:Transposed", {}, game)
+    networks = (
+        Perceptron(game, AlphaZero(), ValueMeaning.learnt(game, "gumbel")),
+        make_module(f"{__name__}:Transposed", {}, game),
+    )
     with Watching():
         for network in networks:
             network(torch.zeros(2, game.observation_size))

@@ -31,7 +31,7 @@ from ludotheque_training.run.stored_config import check_same, config_text
 from ludotheque_training.run.summary import EVALUATION
 
 FORMAT = 1
-_CHECKPOINT_FORMAT = 2
+_CHECKPOINT_FORMAT = 3
 PROGRESS_ENTRY = "ludotheque.json"
 _PACKAGES = "ludotheque numba numpy gymnasium pettingzoo torch stable-baselines3 sb3-contrib"
 _DAMAGE = (
@@ -203,8 +203,10 @@ class RunFolder:
             with zipfile.ZipFile(self.checkpoint) as zipped:
                 entries = {name: zipped.read(name) for name in zipped.namelist()}
             stored = json.loads(entries[PROGRESS_ENTRY])
-            if (found := stored.pop("format")) not in (1, _CHECKPOINT_FORMAT):
-                raise ValueError(f"it has format {found!r}, and this version reads 1 and 2")
+            if (found := stored.pop("format")) not in range(1, _CHECKPOINT_FORMAT + 1):
+                raise ValueError(
+                    f"it has format {found!r}, and this version reads 1 to {_CHECKPOINT_FORMAT}"
+                )
             if found == 1:  # it kept the learner's own state here too
                 known = {each.name for each in fields(Progress)} & stored.keys()
                 stored = {
