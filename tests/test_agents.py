@@ -17,7 +17,7 @@ from tests.support import for_variants, random_states
 def test_built_in_agents_play_legally_repeatably_and_change_nothing(name, options):
     game = ludotheque.game(name, **options)
     specs = ["random", "heuristic", "mcts:20"]
-    specs += ["alphabeta:2"] * (game.players == 2 and not game.has_dice)
+    specs += ["alphabeta:2"] * game.type.is_duel
     for spec in specs:
         agent, twin = ludotheque.agent(spec, game, seed=1), ludotheque.agent(spec, game, seed=1)
         for state in random_states(game, 0):

@@ -294,3 +294,41 @@ def test_an_agent_may_keep_anything_as_its_policy():
     agent = First(DAMES)
     agent.policy = {"my": "table"}
     assert ludotheque.evaluate(DAMES, [agent], 2).agents[0].policy_sha256 is None
+
+
+def test_a_copy_of_a_state_keeps_its_past_and_its_pickle_does_not():
+    class Copier(ludotheque.Agent):
+        longest = 0
+
+        def act(self, state):
+            moves, tried = self.moves_so_far(state), state.clone()
+            tried.apply(tried.legal_actions()[0])
+            copies = tried, copy.deepcopy(state), state.resample_hidden(state.current_player, 1)
+            assert [self.moves_so_far(each) for each in copies] == [moves] * 3
+            assert self.moves_so_far(pickle.loads(pickle.dumps(state))) == []
+            self.longest = max(self.longest, len(moves))
+            return state.legal_actions()[0]
+
+    agent = Copier(ludotheque.game("mouse_race", players=2))
+    ludotheque.evaluate(agent.game, [agent, "random"], 2)
+    assert agent.longest > 5
+
+
+def test_each_seat_of_each_game_has_a_memory_that_starts_empty():
+    class Diarist(ludotheque.Agent):
+        first_turns = 0
+
+        def act(self, state):
+            memory, played = self.game_memory(state), len(self.moves_so_far(state))
+            assert memory.get("next turn", played % 2) == played
+            self.first_turns += not memory
+            memory["next turn"] = played + 2
+            return state.legal_actions()[0]
+
+    agent = Diarist(ludotheque.game("cat_and_mouse"))
+    ludotheque.evaluate(agent.game, [agent, agent], 6, opening_moves=0)
+    assert agent.first_turns == 6 * 2
+    games = SeatedGames(agent.game, 1, [agent], seat=1)
+    for _ in range(3):  # the same row, started afresh
+        games.reset(seed=0)
+    assert agent.first_turns == 6 * 2 + 3

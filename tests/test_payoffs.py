@@ -117,3 +117,36 @@ def test_alphazero_learns_the_values_in_coins(payer, teacher, tmp_path):
             expected = lead(*row) if payer == "opponent" else best_totals(*row)[0]
             assert found.value == pytest.approx(expected, abs=1), row
             assert lead_after(found.action, *row) == lead(*row), row
+
+
+@pytest.mark.slow
+def test_alphazero_learns_a_best_response_to_a_fixed_opponent(tmp_path):
+    """Against `random`, a value is the mean over its moves, and no longer the minimax value."""
+
+    def against_random(left, right):
+        def after(left, right):
+            if left == right:
+                return 0
+            replies = (COINS[left], left + 1, right), (COINS[right - 1], left, right - 1)
+            return sum(against_random(*row) - coin for coin, *row in replies) / 2
+
+        if left == right:
+            return 0
+        return max(COINS[left] + after(left + 1, right), COINS[right - 1] + after(left, right - 1))
+
+    (tmp_path / "coins.yaml").write_text(
+        """
+        game: tests.payoff_games:Coins
+        algorithm: alphazero
+        opponents: [random]
+        total_steps: 100_000
+        threads: 1
+        starts: [{opening_moves: 0}]
+        alphazero: {nodes: 8, trunk: [32], td_lambda: 1, reuse: 2}
+        evaluation: {times: 1, games: 4, final_games: 4}
+        """
+    )
+    train(load_config(tmp_path / "coins.yaml"), tmp_path / "run", progress=False)
+    game = Coins()
+    value = ludotheque.agent(tmp_path / "run", game).analyse(game.initial_state(0)).value
+    assert lead(0, 6) + 3 < against_random(0, 6) == pytest.approx(value, abs=1.5)

@@ -41,7 +41,7 @@ class PolicyAgent(BuiltInAgent):
         self._sample = sample
 
     def probabilities(self, observations: Any, masks: Any) -> Tensor:
-        """For one observation or a batch; illegal actions get zero."""
+        """The policy's probabilities, for one observation or a batch. Illegal actions get zero."""
         return self.policy.probabilities(observations, masks)
 
     def values(self, observations: Any) -> Tensor:

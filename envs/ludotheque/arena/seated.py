@@ -144,7 +144,7 @@ class SeatedGames(arrays.OwnsArrays):
         raise InputError(f"the games keep ending before seat {shorten(self._seat)} gets to act")
 
     def start_games(self, rows: Ints, template: States) -> None:
-        """Lay out these games and seat the opponents. Training draws both by lot."""
+        """Lay out these games and seat the opponents. Training draws both at random."""
         self.table.start(rows, template)
         self.table.seating[rows] = 0
 

@@ -44,7 +44,7 @@ def _below(generator: int, limit: int) -> int:
 
 @rule
 def draw(state: Fields, limit: int) -> int:
-    """A number from 0 to `limit` - 1, from the dice of `state`."""
+    """A random number from 0 to `limit` - 1, from the dice of `state`. Use it for all chance."""
     state.dice = _advance(state.dice)
     return _below(state.dice, limit)
 

@@ -46,11 +46,11 @@ class Game(ABC, Generic[F]):
     """
 
     name: ClassVar[str]
-    """In lower case, with underscores."""
+    """The game's name, in lower case and with underscores."""
     version: ClassVar[int] = 0
-    """Of observations, actions and rewards: the N of the id's `-vN`."""
+    """The version of its observations, actions and rewards, which is the N of the id's `-vN`."""
     own_options: ClassVar[Mapping[str, Option]] = {}
-    """By name, each made by a function of `authoring.options`. Every game also has `position`."""
+    """Its options by name, each made by `authoring.options`. Every game also has `position`."""
     start_options: ClassVar[Sequence[str]] = ()
     """The options that only choose the start."""
     rules: ClassVar[Rules[Any]]
@@ -69,13 +69,13 @@ class Game(ABC, Generic[F]):
     playout_actions = 1000
     """After so many actions, `mcts:N` cuts a rollout off and calls `evaluate`."""
     guided_playouts = False
-    """Whether rollouts follow `prefer` rather than chance."""
+    """Whether rollouts follow `prefer` and not uniformly random actions."""
     search: ClassVar[str] = "gumbel"
     """The search of `AGENT@N`: `"gumbel"`, or `"alphabeta"` for a game whose type `is_duel`."""
     opening_moves: ClassVar[int] = 4
-    """Random moves with which an evaluation varies its games."""
+    """How many random moves an evaluation begins with, so that its games differ."""
     position_example: ClassVar[str] = ""
-    """Shown when a position cannot be read."""
+    """An example for the error that is raised when a position cannot be read."""
     record_formats: ClassVar[Mapping[str, str]] = {}
     """Further file formats: a suffix, and the module that reads it."""
 
@@ -86,7 +86,7 @@ class Game(ABC, Generic[F]):
     num_actions: int
     """Actions are the integers from 0 up to this."""
     observation_size: int
-    """The entries of an observation."""
+    """How many entries an observation has."""
     clock_entries: Sequence[int] = ()
     """The observation entries that only count towards a draw or a cap."""
     unused_actions: Sequence[int] = ()
@@ -232,7 +232,10 @@ class Game(ABC, Generic[F]):
 
     @property
     def plane_entries(self) -> NDArray[np.int64]:
-        """Of shape `plane_shape`: an index into the observation, followed by a 0 and a 1."""
+        """For each place of the planes, the index of the observation entry that it shows.
+
+        The two indices past the observation's end stand for a constant 0 and a constant 1.
+        """
         return self._planes.entries
 
     @property

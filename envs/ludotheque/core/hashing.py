@@ -8,7 +8,7 @@ _FIRST_OWN_WORD = layout(Fields).fields["legal"][1] // 8  # type: ignore[index]
 
 
 def hash_record(state: Fields) -> int:
-    """Of the player to act and all the game's own fields, its counters included."""
+    """Hash the player to act and all the game's own fields, its counters included."""
     total = scramble(1 + 2 * state.player + state.mid_move)
     for word in range(_FIRST_OWN_WORD, word_count(state)):
         total = scramble(total ^ word_at(state, word))

@@ -129,7 +129,7 @@ def _key_of(game: Game[Any]) -> str:
 
 
 def _play_random_games(game: Game[Any]) -> None:
-    chooser, turns = random.Random(0), 0
+    rng, turns = random.Random(0), 0
     for seed in count():
         now, actions = game.initial_state(seed), list[int]()
         while True:
@@ -144,5 +144,5 @@ def _play_random_games(game: Game[Any]) -> None:
                 return
             if now.is_over or len(actions) >= _MOST_TURNS_IN_A_GAME:
                 break
-            actions.append(chooser.choice(now.legal_actions()))
+            actions.append(rng.choice(now.legal_actions()))
             now.apply(actions[-1])

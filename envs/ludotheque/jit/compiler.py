@@ -121,7 +121,7 @@ class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
 
     @property
     def digest(self) -> bytes | None:
-        """Of the record's layout and the rules; None if they cannot be traced."""
+        """A digest of the record's layout and the rules; None if they cannot be traced."""
         is_traced = all(each.is_traced for each in self._snapshots.values())
         return self._identity if is_traced else None
 

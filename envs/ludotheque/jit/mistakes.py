@@ -93,4 +93,4 @@ def explaining_mistakes() -> Iterator[None]:
         line, cause = _misspelt_field(error, code) or (_line_of(error, code), _cause(error))
         source = linecache.getline(code.co_filename, line).strip()
         place = f"{code.co_filename}, line {line}, in {code.co_name}"
-        raise RulesError(f"{place}: {cause}" + f"\n    {source}" * bool(source)) from None
+        raise RulesError(f"{place}: {cause}" + (f"\n    {source}" if source else "")) from None

@@ -78,7 +78,7 @@ class Snapshot:
 
 @cache
 def file_digest(path: str) -> str | None:
-    """Of a source file of ours; None if it may no longer be what was imported."""
+    """The digest of a source file of ours; None if it may no longer be what was imported."""
     try:
         if _IMPORTED_AT < os.path.getmtime(path) <= time.time():
             return None

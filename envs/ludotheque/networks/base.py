@@ -50,7 +50,7 @@ class TrainedPolicy(ABC):
 
     @cached_property
     def sha256(self) -> str:
-        """Of the file that it was read from, or else of the one that it would write."""
+        """The SHA-256 of the file that it was read from, or else of the one that it would write."""
         return hashlib.sha256(self.to_bytes()).hexdigest()
 
     def read_from(self, path: Path) -> Self:
@@ -72,7 +72,7 @@ class TrainedPolicy(ABC):
         """The content of its policy file, with weights of this `dtype`."""
 
     def logits(self, observations: Any, masks: Any) -> Tensor:
-        """For one observation or a batch; those that the masks forbid are minus infinity."""
+        """The logits of one observation or a batch. Those of illegal actions are minus infinity."""
         expected = (*np.shape(observations)[:-1], self.shape[1])
         if np.shape(masks) != expected:
             raise InputError(f"expected masks of shape {expected}, not {np.shape(masks)}")

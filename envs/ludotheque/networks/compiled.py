@@ -168,11 +168,11 @@ def value(network: Network, seats_on: int) -> float:
 
 @rule
 def prepare_logits(network: Network) -> None:
-    """After `show`, and before `logit`."""
+    """Run the policy's own layers. Call it after `show`, and before `logit`."""
     _run_layers(network, network.first_policy_layer, len(network.layers))
 
 
 @rule
 def logit(network: Network, action: int) -> float:
-    """Of one action, so that the illegal ones cost nothing."""
+    """The logit of one action, so that the illegal ones cost nothing."""
     return _output(network, POLICY_HEAD, action)

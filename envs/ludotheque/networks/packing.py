@@ -136,7 +136,7 @@ def pack(policy: TrainedPolicy) -> Network:
 
 
 def no_network() -> Network:
-    """For a search that has only the game's own heuristic."""
+    """The empty network of a search that has only the game's own heuristic."""
     int16s, float32s, table = (
         np.zeros(0, np.int16),
         np.zeros(0, np.float32),

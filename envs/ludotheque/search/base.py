@@ -71,7 +71,7 @@ class Search(ABC):
 
 
 def in_slices(advance: Callable[[int], bool], seconds: float = np.inf) -> bool:
-    """Call `advance(nodes)` until it is done, which is returned, or the time is up.
+    """Call `advance(nodes)` until it says that it is done, or the time is up. Give whether it is.
 
     Compiled code hears no Ctrl-C, so each call is kept brief.
     """

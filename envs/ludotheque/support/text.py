@@ -36,7 +36,8 @@ def format_csv(rows: Iterable[Sequence[object]]) -> str:
     def plain(cell: object) -> object:
         if not isinstance(cell, str):
             return cell
-        return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
+        is_like_a_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{printable(cell)}" if is_like_a_formula else printable(cell)
 
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(map(plain, row) for row in rows)

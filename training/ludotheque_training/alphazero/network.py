@@ -104,7 +104,7 @@ class Perceptron(nn.Module):
         return ((2 * values - (1 + lowest)) / (1 - lowest)).clip(-1, 1)
 
     def workspace(self) -> Workspace:
-        """For one thread to compute gradients in. It shares the memory of the weights."""
+        """Memory for one thread to compute gradients in. It shares that of the weights."""
         units = self._rows[-1][AT] + self._game.num_actions + 1
         return Workspace(
             self.weights.detach().numpy(),

@@ -52,7 +52,9 @@ def write_position(board: Board) -> str:
     on_board = sorted(pieces(board).items())
     parts = [SIDES[board.player]]
     for side in (1, 0):
-        listed = [f"{'K' * is_king}{at}" for at, (owner, is_king) in on_board if owner == side]
+        listed = [
+            f"K{at}" if is_king else str(at) for at, (owner, is_king) in on_board if owner == side
+        ]
         parts.append(SIDES[side] + ",".join(listed))
     for letter, field in _MARKS.items():
         if squares := getattr(board, field):

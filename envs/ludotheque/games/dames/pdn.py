@@ -228,7 +228,7 @@ def read(text: str, options: Mapping[str, Any]) -> Iterator[Record | Fault]:
             *stretches, last = reader.records()
         except InputError as error:
             is_at_end = is_cut and reader.line > text.rstrip().count("\n")
-            cause = "the file stops in mid-game, and " * is_at_end + str(error)
+            cause = f"the file stops in mid-game, and {error}" if is_at_end else str(error)
             yield Fault(reader.line, cause, maybe_other_variant=reader.is_untagged)
             continue
         algebraic = reader.algebraic

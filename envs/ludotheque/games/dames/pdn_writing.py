@@ -63,7 +63,7 @@ def _movetext(record: Record, dialect: Dialect) -> Iterator[str]:
             yield f"{{*{dialect.write_squares(move).removeprefix('*')}}}"
             continue
         text, is_exact = write_capture(played.before, move) if move.count("x") > 1 else (move, True)
-        number = f"{made // 2 + 1}. " if made % 2 == 0 else "1... " * (made == first)
+        number = f"{made // 2 + 1}. " if made % 2 == 0 else "1... " if made == first else ""
         yield number + dialect.write_squares(text)
         if not is_exact:
             yield f"{{[%via {dialect.write_squares(' '.join(move.split('x')[1:-1]))}]}}"

@@ -68,7 +68,8 @@ class Dialect:
         if move == "*resign":
             return "resign"
         squares = [str(self.read_square(square)) for square in re.findall(SQUARE, move)]
-        return "*" * move.startswith("*") + ("x" if is_capture(move) else "-").join(squares)
+        huff = "*" if move.startswith("*") else ""
+        return huff + ("x" if is_capture(move) else "-").join(squares)
 
     def write_squares(self, text: str) -> str:
         """A text with each of our numbers replaced."""

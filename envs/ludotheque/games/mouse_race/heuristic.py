@@ -27,7 +27,7 @@ _LOST_TURN = 3.5
 
 @large_rule
 def _outlook(race: Race, mouse: int, square: int, houses: int) -> float:
-    """The worth of stopping on a square, for a mouse whose house is any of these."""
+    """The value of stopping on a square, for a mouse whose house is any of these."""
     if race.shown_kinds[cards.CAT] >> square & 1 and not race.dogs >> mouse & 1:
         square = 0
     is_greedy = race.shown_kinds[cards.GREEDY] >> square & 1 and square != race.stop
