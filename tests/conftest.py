@@ -1,9 +1,18 @@
+import os
+import signal
+
 import gymnasium
 import pytest
 
 from ludotheque.cli import main
 from ludotheque.games import registry
 from tests.matchsticks import Matchsticks
+
+
+def pytest_configure():
+    # For the workers and for other child processes. On a busy machine, the threads of NumPy's
+    # BLAS wait for each other, and make a match several times slower.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
@@ -15,6 +24,19 @@ def _only_our_games_stay_registered():
         for key in set(table) - keys:
             if table is not gymnasium.registry or key.startswith("ludotheque/"):
                 del table[key]
+
+
+@pytest.fixture
+def signals_are_heard():
+    """A suite that runs in the background ignores SIGINT, and one under nohup SIGHUP.
+
+    A child process inherits that, but gives a signal that has a handler its default again.
+    """
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGHUP") if hasattr(signal, name)]
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture

@@ -9,14 +9,16 @@ from tests.baseline_targets import TARGETS, game_of, measure, median_turns_to_wi
 @pytest.mark.parametrize("name", TARGETS)
 @pytest.mark.slow
 def test_a_baseline_meets_its_targets(name):
-    """On a quarter of the games, so a target need only lie within reach of the interval."""
-    loaded = ludotheque.agent("baseline", game_of(name)).policy
+    """On a quarter of the games. A target of an equal share must be beaten beyond doubt."""
+    game = game_of(name)
+    loaded = ludotheque.agent("baseline", game).policy
     assert loaded.to_bytes() == Policy.load(FOLDER / f"{name}.safetensors").to_bytes()
     for target in TARGETS[name]:
         if target.score is not None:
             result = measure(name, target, max(target.games // 4, 1)).agents[0]
-            assert result.interval[1] >= target.score, target.what
-            assert target.games > 1 or result.score >= target.score
+            is_equal_share = target.opponent and target.score == 1 / game.players
+            reached = result.interval[0] if is_equal_share else result.score
+            assert reached >= target.score, target.what
 
 
 @pytest.mark.parametrize("players", range(2, 7))

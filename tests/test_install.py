@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import time
 import venv
 import zipfile
 from importlib import metadata
@@ -21,9 +20,9 @@ from packaging.requirements import Requirement
 
 pytestmark = pytest.mark.slow
 
-IN_FULL = bool(os.environ.get("LUDOTHEQUE_FULL_RUN"))
 ROOT = Path(__file__).parent.parent
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "envs", "training", "configs")
+EXAMPLES = ("examples/connect_four.py", "examples/leduc_poker.py")
 BRIEFLY = (
     *("total_steps=256", "num_envs=16", "ppo.n_steps=8", "ppo.batch_size=64", "threads=1"),
     *("evaluation.games=4", "evaluation.final_games=4"),
@@ -83,7 +82,7 @@ def git_url(tmp_path_factory):
     """A repository of the sources as they are now, committed or not."""
     clone = tmp_path_factory.mktemp("clone")
     (clone / "examples").mkdir()
-    for name in (*SOURCES, "examples/connect_four.py"):
+    for name in (*SOURCES, "docs/games", *EXAMPLES):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, clone / name)
     author = ("-c", "user.name=test", "-c", "user.email=test@example.org")
     variables = {"PATH": os.environ["PATH"]}  # none of the developer's hooks or signing
@@ -102,13 +101,14 @@ def wheel(tmp_path_factory):
 def test_the_wheel_holds_every_source_and_data_file(wheel):
     places = {"envs/ludotheque": "ludotheque", "configs": "ludotheque/configs"}
     places["training/ludotheque_training"] = "ludotheque_training"
+    places["docs/games"] = "ludotheque/docs/games"
     expected = {
         f"{target}/{path.relative_to(ROOT / source).as_posix()}"
         for source, target in places.items()
         for path in (ROOT / source).rglob("[!.]*")
         if path.is_file() and "__pycache__" not in path.parts
     }
-    expected.add("ludotheque/examples/connect_four.py")
+    expected |= {f"ludotheque/{name}" for name in EXAMPLES}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
     assert {"ludotheque/py.typed", "ludotheque_training/py.typed"} <= expected
@@ -120,10 +120,9 @@ def test_without_extras_games_and_agents_work_and_the_rest_says_what_to_install(
 
     listing = installed("ludotheque", "list").stdout
     assert "quickstart" in listing
-    agents = ["random", "heuristic"]
-    agents += ["baseline"] * any(ROOT.glob("envs/ludotheque/baselines/dames*"))
+    agents = "random", "heuristic", "baseline"
     standings = installed("ludotheque", "tournament", "dames", *agents, "--games", "20", "--json")
-    assert json.loads(standings.stdout)["agents"][-1]["name"] == "random"
+    assert tuple(each["name"] for each in json.loads(standings.stdout)["agents"]) == agents[::-1]
 
     checked = installed("ludotheque", "check", "dames", "--option", "rules=leaflet").stdout
     assert 'pip install ".[train]"' in checked
@@ -153,21 +152,18 @@ def test_train_evaluate_and_check_work(folder, git_url):
 
 
 def test_every_command_takes_a_users_game(folder, wheel):
-    """With LUDOTHEQUE_FULL_RUN=1, it trains for as long as the example's config says."""
     installed, game = Install(folder, wheel, ["train", "ray"]), "connect_four:ConnectFour"
     for name in ("connect_four.py", "connect_four.yaml"):
         shutil.copy(ROOT / "examples" / name, folder)
 
     assert installed("ludotheque", "check", game).stdout.endswith(" 0 failed\n")
 
-    started, briefly = time.monotonic(), () if IN_FULL else ("--set", *BRIEFLY)
-    installed("ludotheque", "train", "connect_four.yaml", "--out", "four", *briefly)
-    seconds, games = time.monotonic() - started, 2000 if IN_FULL else 8
-    agents = "four", "random", "--games", str(games), "--seed", "12345"
+    shorter = "--set", "total_steps=400_000", "evaluation.times=1"
+    installed("ludotheque", "train", "connect_four.yaml", "--out", "four", *shorter)
+    agents = "four", "random", "--games", "400", "--seed", "12345"
     match = installed("ludotheque", "evaluate", game, *agents, "--record", "four.txt", "--json")
-    wins = json.loads(match.stdout)["agents"][0]["wins"]
-    print(f"trained in {seconds:.0f} s, and won {wins} of {games} games")
-    assert wins >= 0.95 * games or not IN_FULL
+    # Filling one column after another scores about 0.75, and so may an untrained network.
+    assert json.loads(match.stdout)["agents"][0]["interval"][0] > 0.85
 
     moves = "".join(f"{column}\n" * 7 for column in range(1, 8))
     played = installed("ludotheque", "play", game, "four", "--record", "mine.txt", typed=moves)
@@ -177,7 +173,7 @@ def test_every_command_takes_a_users_game(folder, wheel):
     refused = installed("ludotheque", "replay", "mine.txt", "--json", status=1)
     assert "--game module:Class" in refused.stderr
     replayed = installed("ludotheque", "replay", "four.txt", "--game", game, "--check")
-    assert f"{games:,} " in replayed.stdout
+    assert "400 " in replayed.stdout
 
     grid = "--grid", "seed=0,1", "--set", *BRIEFLY
     installed("ludotheque", "sweep", "connect_four.yaml", *grid, "--out", "seeds", "--cpus", "2")

@@ -41,7 +41,9 @@ def test_alone_it_beats_the_baseline(rules):
             ("chinese_checkers", {"players": n, "win_rule": "filled"}, "baseline", 120)
             for n in range(2, 7)
         ),
-        *(("mouse_race", {"players": n}, "random", 1200) for n in range(2, 5)),
+        ("mouse_race", {"players": 2}, "heuristic", 4000),
+        ("mouse_race", {"players": 3}, "heuristic", 2400),
+        ("mouse_race", {"players": 4}, "heuristic", 2400),
     ],
 )
 def test_with_a_search_it_wins_more_than_its_share(name, options, opponent, games):

@@ -170,6 +170,7 @@ def test_a_policy_under_other_rules_is_warned_of(play):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+@pytest.mark.usefixtures("signals_are_heard")
 def test_a_recorded_game_outlives_a_signal(name):
     if not hasattr(signal, name):
         pytest.skip(f"this system has no {name}")

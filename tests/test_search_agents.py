@@ -127,6 +127,7 @@ def test_a_finished_game_has_no_probabilities(dames):
 @pytest.mark.parametrize(
     "spec", ["heuristic@10000000000", "baseline@3600s:gumbel", "alphabeta:30", "mcts:2000000"]
 )
+@pytest.mark.usefixtures("signals_are_heard")
 def test_ctrl_c_stops_a_search_that_would_take_long(dames, spec):
     agent = ludotheque.agent(spec, dames)
     timer = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])

@@ -103,6 +103,7 @@ def test_a_fault_on_another_thread_is_raised_and_leaves_no_thread():
     assert threading.active_count() == before
 
 
+@pytest.mark.usefixtures("signals_are_heard")
 def test_ctrl_c_stops_all_threads():
     def interrupt():
         if threading.current_thread() is threading.main_thread():
@@ -110,12 +111,8 @@ def test_ctrl_c_stops_all_threads():
         threading.Event().wait(0.01)
 
     agent, before = Shared(DAMES, interrupt), threading.active_count()
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            ludotheque.evaluate(DAMES, [agent], 2000, threads=2)
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with pytest.raises(KeyboardInterrupt):
+        ludotheque.evaluate(DAMES, [agent], 2000, threads=2)
     assert threading.active_count() == before
     assert agent.calls < 1000  # of the 2,000 games that were waiting
 

@@ -142,6 +142,7 @@ def test_skipping_forced_actions_leaves_only_choices_and_loses_no_reward():
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.usefixtures("signals_are_heard")
 def test_a_stopped_run_resumes(tmp_path, command, stop):
     changes = {**SELF_PLAY, "total_steps": 512 * 150, "evaluation.times": 30}
     arguments = ["train", "quickstart", "--out", str(tmp_path), *flags(changes)]

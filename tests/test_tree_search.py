@@ -1,5 +1,7 @@
 """Gumbel tree search, compiled and batched."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from ludotheque.agents.searching import searcher
 from ludotheque.search import batched
 from ludotheque.search.batched import BatchedSearch
 from tests.support import random_states
-from tests.test_compiled_network import random_policy
+from tests.test_compiled_network import compiled_answers, random_policy
 
 
 def uniform(observations, masks):
@@ -21,43 +23,84 @@ def choices(game, count, seeds=range(40)):
     return [state for state in states if len(state.legal_actions()) > 1][::3][:count]
 
 
-@pytest.mark.slow
-def test_the_weights_agree_with_mctx():
-    """mctx gets the same game and network through a callback, with states by their number."""
+def search_by_mctx(roots, network, simulations, discount, least_spread):
+    """mctx gets the same game and `network(states)` through a callback, with states by number."""
     mctx, jax = pytest.importorskip("mctx"), pytest.importorskip("jax")
-    game = ludotheque.game("cat_and_mouse")
-    states, policy = [game.parse("C:M29:C1,2,3,4")], random_policy(game, [16], [], [])
+    states = list(roots)
 
-    def outputs(state):
-        mask = state.action_mask()[None]
-        logits, values = policy.outputs(state.observe()[None], mask)
-        return np.where(mask, logits, np.float32(-1e9)), values
+    def outputs(positions):
+        logits, values = network(positions)
+        masks = [state.action_mask() | state.is_over for state in positions]
+        return np.float32(np.where(masks, logits, -1e9)), np.float32(values.ravel().clip(-1, 1))
 
-    def play(numbers, actions):
-        before = states[int(numbers[0])]
-        states.append(after := before.clone())
-        after.apply(int(actions[0]))
+    def step(before, action):
+        """The next state, the mover's reward, and the factor of the next mover's value."""
+        if before.is_over:
+            return before, 0, 0
+        after = before.clone()
+        after.apply(int(action))
         while len(after.legal_actions()) == 1:  # our search plays on through forced actions
             after.apply(after.legal_actions()[0])
-        assert not after.is_over
-        sign = np.float32([1 if after.current_player == before.current_player else -1])
-        return np.int32([len(states) - 1]), sign, *outputs(after)
+        if after.is_over:
+            return after, discount * after.returns()[before.current_player], 0
+        return after, 0, discount if after.current_player == before.current_player else -discount
+
+    def play(numbers, actions):
+        befores = [states[number] for number in np.asarray(numbers)]
+        afters, rewards, factors = zip(*map(step, befores, np.asarray(actions)), strict=True)
+        numbers = len(states) + np.arange(len(afters), dtype=np.int32)
+        states.extend(afters)
+        return numbers, np.float32(rewards), np.float32(factors), *outputs(afters)
 
     def expand(parameters, key, actions, numbers):
-        shapes = numbers, start.value, start.prior_logits, start.value
-        after, sign, logits, values = jax.pure_callback(play, shapes, numbers, actions)
-        found = {"prior_logits": logits, "value": values}
-        return mctx.RecurrentFnOutput(reward=0 * sign, discount=sign, **found), after
+        shapes = numbers, values, values, logits, values
+        afters, rewards, factors, priors, worths = jax.pure_callback(play, shapes, numbers, actions)
+        found = {"reward": rewards, "discount": factors, "prior_logits": priors, "value": worths}
+        return mctx.RecurrentFnOutput(**found), afters
 
-    logits, values = outputs(states[0])
-    start = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=np.int32([0]))
-    for simulations in (5, 40):
-        ours = ludotheque.search(states[:1], policy.outputs, simulations, gumbel_scale=0)
-        theirs = mctx.gumbel_muzero_policy(
-            None, jax.random.key(0), start, expand, simulations, logits < -1e8, gumbel_scale=0.0
-        )
-        assert ours.weights == pytest.approx(np.array(theirs.action_weights), abs=1e-4)
-        assert ours.actions[0] == theirs.action[0]
+    logits, values = outputs(roots)
+    numbers = np.arange(len(roots), dtype=np.int32)
+    start = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=numbers)
+    transform = partial(mctx.qtransform_completed_by_mix_value, epsilon=least_spread)
+    arguments = None, jax.random.key(0), start, expand, simulations, logits < -1e8
+    found = mctx.gumbel_muzero_policy(*arguments, qtransform=transform, gumbel_scale=0.0)
+    return found.action.tolist(), np.array(found.action_weights)
+
+
+def positions_for_mctx(game):
+    """Whole games, with their huffs and their ends, and more actions than halving considers."""
+    wide = game.parse("B:W21,29,30:BK1,K10,K11,K12,5")
+    assert len(wide.legal_actions()) > 16
+    return [wide, *choices(game, 60)]
+
+
+@pytest.mark.slow
+def test_an_agents_search_is_that_of_mctx():
+    """mctx is given the discount and the least spread of values that agents search with."""
+    game = ludotheque.game("dames")
+    agent, states = ludotheque.agent("baseline@70:gumbel", game), positions_for_mctx(game)
+
+    def network(positions):
+        return compiled_answers(game, agent.policy, np.concatenate([it.data for it in positions]))
+
+    actions, weights = search_by_mctx(states, network, 70, discount=0.9995, least_spread=0.05)
+    ours = [agent.analyse(state) for state in states]
+    assert np.array([each.weights for each in ours]) == pytest.approx(weights, abs=1e-3)
+    assert [each.action for each in ours] == actions
+
+
+@pytest.mark.slow
+def test_the_public_search_is_that_of_mctx_with_its_defaults():
+    game = ludotheque.game("dames")
+    policy, states = random_policy(game, [16], [], []), positions_for_mctx(game)
+
+    def network(positions):
+        return policy.outputs(np.array([state.observe() for state in positions]), None)
+
+    actions, weights = search_by_mctx(states, network, 6, discount=1, least_spread=1e-8)
+    ours = ludotheque.search(states, policy.outputs, 6, gumbel_scale=0)
+    assert ours.weights == pytest.approx(weights, abs=1e-3)
+    assert ours.actions.tolist() == actions
 
 
 @pytest.mark.slow
@@ -73,7 +116,7 @@ def test_the_compiled_search_is_the_batched_one(name, options):
     policy = random_policy(game, [32], [], [])
     agent, other = (searcher(game, name, policy, "24:gumbel") for name in ("compiled", "batched"))
     # With secrets, only the heuristic can make the choices of a batched rollout.
-    share, gaps = float(game.type.has_secrets), []
+    share, other_actions = float(game.type.has_secrets), 0
     agent.search = agent.search.with_settings(preference_share=share)
     other.search = BatchedSearch(game, agent.search.settings, network=policy.outputs)
     for state in choices(game, 20):
@@ -82,8 +125,10 @@ def test_the_compiled_search_is_the_batched_one(name, options):
         assert found.weights.sum() == pytest.approx(1)
         assert ((found.weights > 0) <= state.action_mask()).all()
         assert found.line[0] in state.legal_moves()
-        gaps.append(abs(found.value - other.analyse(state).value))
-    assert np.median(gaps) < 0.01  # rounding can send a simulation elsewhere
+        expected = other.analyse(state)
+        assert found.value == pytest.approx(expected.value, abs=0.02)  # the compiled network rounds
+        other_actions += found.action != expected.action
+    assert other_actions <= 1
 
 
 def test_it_finds_the_win_with_a_network_that_knows_nothing():

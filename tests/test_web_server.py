@@ -210,12 +210,8 @@ def test_a_users_game_appears_with_its_docstring_as_its_rules(matchsticks, lobby
 @contextmanager
 def command_line(*arguments):
     command = [sys.executable, "-m", "ludotheque", "play", "--web", "--no-browser", *arguments]
-
-    def hear_ctrl_c():
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, preexec_fn=hear_ctrl_c, **pipes) as process:
+    with subprocess.Popen(command, **pipes) as process:
         try:
             yield Link(process.stdout.readline().split()[-1]), process
         finally:
@@ -223,6 +219,7 @@ def command_line(*arguments):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
+@pytest.mark.usefixtures("signals_are_heard")
 def test_a_killed_server_loses_nothing_and_ctrl_c_stops_it_quietly():
     arguments = ("dames", "heuristic", "--record", "games.txt")
     with command_line(*arguments) as (lobby, _):
