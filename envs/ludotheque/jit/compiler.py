@@ -23,6 +23,7 @@ from ludotheque.jit.fields import Fields, StateType, layout, state_type
 from ludotheque.jit.integers import accepting_default_integers
 from ludotheque.jit.interpreter import IS_INTERPRETED, interpreted
 from ludotheque.jit.mistakes import explaining_mistakes
+from ludotheque.jit.pipelines import KernelCompiler, RuleCompiler
 from ludotheque.jit.snapshot import RULE_MARK, Snapshot, take_snapshots
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,8 +41,9 @@ Float32s = Annotated[NDArray[np.float32], types.float32[::1]]
 Float32Table = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 
 _SCALARS = {int: types.int64, bool: types.boolean, float: types.float64}
-_FLAGS = {"_nrt": False, "error_model": "numpy"}
-RULE_FLAGS = {**_FLAGS, "forceinline": True}
+_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+RULE_FLAGS = {**_FLAGS, "pipeline_class": RuleCompiler, "forceinline": True}
+_LARGE_RULE_FLAGS = {**RULE_FLAGS, "forceinline": False}  # left out, it would be the caller's
 RULES_BY_OWNER: dict[str, Mapping[str, Snapshot]] = {}  # by the name of a state's type
 _compiling = threading.RLock()
 
@@ -54,8 +56,8 @@ def rule(function: Function) -> Function:
 
 def large_rule(function: Function) -> Function:
     """As `rule`, for a `function` that is long, rare or much called, so not worth inlining."""
-    function.__dict__[RULE_MARK] = _FLAGS
-    return cast(Function, register_jitable(**_FLAGS)(function))
+    function.__dict__[RULE_MARK] = _LARGE_RULE_FLAGS
+    return cast(Function, register_jitable(**_LARGE_RULE_FLAGS)(function))
 
 
 def view_rule(function: Function) -> Function:
@@ -156,14 +158,14 @@ class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
 
     def _compile(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
         (snapshot,) = take_snapshots(function)
-        flags = {**_FLAGS, "nogil": not hasattr(function, "holds_gil"), "no_cfunc_wrapper": True}
+        flags = {**_FLAGS, "nogil": not hasattr(function, "holds_gil")}
         sources = None
         if self.digest and snapshot.is_traced:
             described = f"{[_describe(each) for each in signature]} {flags} {RULE_FLAGS}"
             sources = self.digest + snapshot.digest + described.encode()
         owner = f"{self._fields.__module__}.{self._fields.__name__}"
         frozen = snapshot.function()
-        dispatcher = numba.njit(**flags)(frozen)
+        dispatcher = numba.njit(**flags, pipeline_class=KernelCompiler)(frozen)
         with explaining_mistakes():
             try:
                 name = f"{owner}-{function.__module__}.{function.__name__}"
