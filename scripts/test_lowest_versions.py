@@ -11,14 +11,13 @@ import tomllib
 
 from environments import ROOT, python_with
 
-EXTRAS = ("train", "render", "ray", "openspiel")
-TEST_TOOLS = ("hatchling", "hypothesis", "moviepy", "playwright", "pytest")
+EXTRAS = ("train", "render", "ray", "openspiel", "onnx", "web")
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
 
 def lowest_pins() -> list[str]:
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    extras = [line for extra in EXTRAS for line in project["optional-dependencies"][extra]]
-    requirements = project["dependencies"] + extras
+    extras = [line for extra in EXTRAS for line in PROJECT["optional-dependencies"][extra]]
+    requirements = PROJECT["dependencies"] + extras
     if unbounded := [line for line in requirements if ">=" not in line]:
         sys.exit(f"pyproject.toml gives no lowest version of {', '.join(unbounded)}")
     # Torch stays at its pin, which `python_with` installs.
@@ -28,7 +27,7 @@ def lowest_pins() -> list[str]:
 def main() -> int:
     pins = lowest_pins()
     print(*pins, flush=True)
-    python = python_with("lowest", [*pins, *TEST_TOOLS])
+    python = python_with("lowest", [*pins, *PROJECT["optional-dependencies"]["dev"]])
     # Old releases use what the newest releases of their own dependencies deprecate.
     pytest = [python, "-m", "pytest", "-W", "ignore::DeprecationWarning", *sys.argv[1:]]
     return subprocess.run(pytest, cwd=ROOT).returncode

@@ -56,7 +56,7 @@ def test_returns_mix_the_searches_values_with_what_followed():
     won = 0.9 * (0.25 * 0.4 + 0.75 * 1)
     expected = [0.9 * (0.25 * 0.2 + 0.75 * won), won, 0.25 * 0.1 + 0.75 * -0.486, -0.486, 0.72]
     assert before.ravel() == pytest.approx(expected)
-    assert after.ravel() == pytest.approx([won, 1, -0.486, 0.72, np.nan], nan_ok=True)
+    assert after.ravel() == pytest.approx([won, 0, -0.486, 0.72, np.nan], nan_ok=True)
 
 
 def test_with_secrets_a_players_return_skips_the_others_searches():

@@ -67,7 +67,7 @@ def assert_agrees(game, policy, states):
     found = compiled_answers(game, policy, states)
     assert found[0] == pytest.approx(logits, abs=0.005 * float(np.abs(logits).max()))
     assert found[1] == pytest.approx(values.reshape(len(states), -1), abs=0.02)
-    assert np.abs(found[1].ravel() - values.clip(-1, 1).ravel()).mean() < 0.004
+    assert np.abs(found[1].ravel() - values.ravel()).mean() < 0.004
 
 
 @pytest.mark.parametrize(

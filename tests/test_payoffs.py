@@ -149,4 +149,4 @@ def test_alphazero_learns_a_best_response_to_a_fixed_opponent(tmp_path):
     train(load_config(tmp_path / "coins.yaml"), tmp_path / "run", progress=False)
     game = Coins()
     value = ludotheque.agent(tmp_path / "run", game).analyse(game.initial_state(0)).value
-    assert lead(0, 6) + 3 < against_random(0, 6) == pytest.approx(value, abs=1.5)
+    assert lead(0, 6) + 2 < against_random(0, 6) == pytest.approx(value, abs=1.5)

@@ -204,10 +204,11 @@ def test_limits(tmp_path, monkeypatch):
         ludotheque.read_records(tmp_path / "huge.txt")
     with pytest.raises(InputError, match="at most 1,000,000 games"):
         ludotheque.evaluate("dames", ["random"], 1_000_001, record=tmp_path / "many.txt")
-    monkeypatch.setattr(files, "MAX_BYTES", 1000)
+    assert not (tmp_path / "many.txt").exists()
+    monkeypatch.setattr(files, "MAX_BYTES", 3000)
     with pytest.raises(InputError, match="record fewer games"):
         ludotheque.evaluate("dames", ["random"], 9, record=tmp_path / "many.txt")
-    assert not (tmp_path / "many.txt").exists()
+    assert 0 < len(ludotheque.read_records(tmp_path / "many.txt")) < 9  # those that fit are kept
 
 
 # Time that grew with the square of the length would make these take hours.

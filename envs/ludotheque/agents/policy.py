@@ -78,7 +78,8 @@ class PolicyAgent(BuiltInAgent):
     def action_chances(self, games: LiveGames, rows: Ints) -> FloatTable:
         logits = self.policy.logits(*arrays.observe(self.game, games.states, rows))
         if not self._sample:
-            return np.eye(logits.shape[1]).take(logits.argmax(axis=1), axis=0)
+            certain: FloatTable = np.eye(logits.shape[1]).take(logits.argmax(axis=1), axis=0)
+            return certain
         weights: FloatTable = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
         weights /= weights.sum(axis=1, keepdims=True)
         return weights

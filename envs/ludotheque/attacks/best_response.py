@@ -1,6 +1,6 @@
 """The values of a strategy in a game's tree, and best responses to it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,8 @@ class _Pass(NamedTuple):
 
 @rule
 def _edges_of(work: _Pass, node: int) -> range:
-    return unsigned_range(work.nodes[node].first_edge, work.nodes[np.uint64(node + 1)].first_edge)
+    following: Any = np.uint64(node + 1)  # so that Numba need not test it for being negative
+    return unsigned_range(work.nodes[node].first_edge, work.nodes[following].first_edge)
 
 
 @rule
@@ -110,7 +111,7 @@ def _sweep(work: _Pass) -> bool:
         for node in level:
             if _responds(work, node) and work.first_nodes[work.infos[node]] == node:
                 _take_best_choice(work, work.infos[node])
-            if work.nodes[node].first_edge < work.nodes[np.uint64(node + 1)].first_edge:
+            if len(_edges_of(work, node)):
                 changed |= _back_up(work, node)
             else:
                 work.lengths[node] = 0.0

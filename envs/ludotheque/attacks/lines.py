@@ -64,7 +64,7 @@ class Explorer:
     @property
     def has_budget(self) -> Flags:
         """For each start, whether it may make another query."""
-        return np.less(self.spent, self.budgets)
+        return self.spent < self.budgets
 
     def actions_of(self, step: int) -> list[int]:
         """All the actions of the line that ends with this `step`."""

@@ -34,11 +34,11 @@ _place_by_value = lru_cache(_MOST_CACHED)(_place)
 def _placed(shape: Shape) -> _Placed:
     if known := _by_id.get(id(shape)):
         return known[1]
-    has_points = isinstance(shape, Polygon | Stroke)
     try:
-        placed = _place_by_value(
-            shape._make((tuple(shape[0]), *shape[1:])) if has_points else shape
-        )
+        if isinstance(shape, Polygon | Stroke):
+            placed = _place_by_value(shape._replace(points=tuple(shape.points)))
+        else:
+            placed = _place_by_value(shape)
     except TypeError:  # a game may draw with lists or arrays for points and colours
         placed = _place(shape)
     if len(_by_id) >= _MOST_CACHED:

@@ -25,7 +25,7 @@ def _arrow(pen: Pen, spots: Sequence[Spot], share: float, colour: Colour) -> Non
     points = [spot.centre for spot in spots]
     width = _unit(spots[-1]) * (0.06 + 0.11 * math.sqrt(share))
     width = min(width, math.dist(*points[-2:]) / 3.6)  # or the head outgrows a short step
-    pen.line(points[:-1] + _short_of(*points[-2:], 2.4 * width), (*WHITE, 200), width + 3)
+    pen.line(points[:-1] + _short_of(points[-2], points[-1], 2.4 * width), (*WHITE, 200), width + 3)
     pen.arrow(points, (*colour, round(190 + 65 * share)), width)
 
 

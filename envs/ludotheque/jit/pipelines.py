@@ -15,7 +15,7 @@ from numba.core.environment import lookup_environment
 
 
 def _callers_first(libraries: Iterable[Any]) -> list[Any]:
-    """These libraries and the rules that they call, each once. The linker drops what comes early."""
+    """These libraries and their callees. The linker drops a function that has no caller yet."""
     callees_first: dict[Any, None] = {}
 
     def visit(library: Any) -> None:

@@ -56,7 +56,7 @@ class MoveReview:
     @property
     def is_costly(self) -> bool:
         """Whether it lost at least half a percent of the game's `return_scale`."""
-        return self.loss >= 0.005 * self.state.game.type.return_scale
+        return bool(self.loss >= 0.005 * self.state.game.type.return_scale)
 
     def to_dict(self) -> dict[str, Any]:
         """Every field but the state, for JSON."""
@@ -213,7 +213,7 @@ def review_moves(
     `advance` is called once for each move of the record.
     """
     referee = Judge(judge)
-    analyses = {agent: agent and AnalysisCache(agent) for agent in agents}
+    analyses = {agent: AnalysisCache(agent) if agent else None for agent in agents}
     positions = list(enumerate(islice(record.positions(), limit and limit + 1)))
     moves = []
     # From the end, since a solver that searches can then reuse its proofs for later positions.
