@@ -1,4 +1,4 @@
-"""Judge every move of a record or PDN file, and rank the worst."""
+"""Judge every move of some recorded games, and list the worst mistakes."""
 
 import argparse
 import json
@@ -16,11 +16,17 @@ from ludotheque.support.text import printable
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its `parser`."""
-    parser.add_argument("file", metavar="FILE")
-    parser.add_argument("--agent", metavar="AGENT", help="give this agent's weights and value")
+    parser.add_argument("file", metavar="FILE", help="a file of game records, or a PDN file")
+    parser.add_argument(
+        "--agent",
+        metavar="AGENT",
+        help="also show this agent's value and its preferred moves in each position",
+    )
     html_output.add_settings(parser)
     parser.add_argument(
-        "--player", metavar="WHO", help="judge only the moves of this seat, or of this name"
+        "--player",
+        metavar="WHO",
+        help="judge only one player, given as a seat number or as a name in the file",
     )
     parser.add_argument(
         "--game",
@@ -28,17 +34,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         nargs="+",
         default=[],
-        help="only these games, counted from 1; or module:Class, to import your own",
+        help="analyse only these games of the file, counted from 1. If the file is of your "
+        "own game, also give its module:Class here",
     )
     parser.add_argument(
-        "--top", default=RANKED, metavar="N", help=f"how many moves to rank (default {RANKED})"
+        "--top", default=RANKED, metavar="N", help=f"list the N worst moves (default {RANKED})"
     )
-    arguments.add_pairs(parser, "--option", "a game option for a PDN file, such as rules=czech")
-    parser.add_argument("--encoding", help="that of a file which is not Unicode, such as cp1250")
-    parser.add_argument("--trust", action="store_true", help="allow agents whose files run code")
+    arguments.add_pairs(
+        parser, "--option", "read a PDN file with this game option, such as rules=czech"
+    )
+    parser.add_argument(
+        "--encoding", help="read a file that is not Unicode in this encoding, such as cp1250"
+    )
+    parser.add_argument(
+        "--trust",
+        action="store_true",
+        help="allow an agent whose file can run any code when it is loaded",
+    )
     output = parser.add_mutually_exclusive_group()
     output.add_argument(
-        "--moves", action="store_true", help="list every move, as is done for a single game"
+        "--moves", action="store_true", help="list every move of every game, and not only the worst"
     )
     output.add_argument("--json", action="store_true", help="print JSON")
 

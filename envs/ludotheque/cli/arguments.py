@@ -19,8 +19,9 @@ from ludotheque.support.options import whole_number
 from ludotheque.support.text import printable
 
 AGENT_HELP = (
-    f"{', '.join(BUILT_IN)}, a run folder, a policy file, a .zip, an .onnx file, module:Class or "
-    "module:function; AGENT@N searches N positions with that agent"
+    f"{', '.join(BUILT_IN)}, a run folder, a policy file, a MaskablePPO .zip, an .onnx file, "
+    "module:Class or module:function. Add @N to a policy or to heuristic, as in master@200, to "
+    "make it search N positions before each action"
 )
 _NUMBERS = re.compile(r"\[\n((?:[-+.,e\d\s]|Infinity|null)++)\]")  # no JSON string has a newline
 
@@ -44,7 +45,7 @@ def add_game(parser: argparse.ArgumentParser) -> None:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     """Give a `parser` the flag `--option`."""
-    add_pairs(parser, "--option", "a game option; `ludotheque list` shows them")
+    add_pairs(parser, "--option", "set an option of the game; `ludotheque list` shows them")
 
 
 def add_pairs(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
@@ -59,12 +60,13 @@ def add_agent_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--sample",
         action="store_true",
-        help="policies draw each action from their probabilities, instead of playing the likeliest",
+        help="let policies sample their actions, instead of playing the likeliest",
     )
     parser.add_argument(
         "--trust",
         action="store_true",
-        help="allow a MaskablePPO .zip, or a policy that imports a module: both can run any code",
+        help="allow a MaskablePPO .zip, or a policy that imports a module. Loading either "
+        "can run any code",
     )
 
 
@@ -73,9 +75,13 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
     add_game(parser)
     parser.add_argument("agents", metavar="AGENT", nargs="+", help=AGENT_HELP)
     parser.add_argument("--games", default=games, metavar="N", help=f"{meaning} (default {games})")
-    parser.add_argument("--seed", default=0, metavar="S", help="fixes the games (default 0)")
     parser.add_argument(
-        "--opening-moves", metavar="N", help="random moves that begin each game (default: by game)"
+        "--seed", default=0, metavar="S", help="the random seed of the games (default 0)"
+    )
+    parser.add_argument(
+        "--opening-moves",
+        metavar="N",
+        help="begin each game with N random moves (the default depends on the game)",
     )
     parser.add_argument(
         "--openings",
@@ -89,7 +95,7 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
         "--threads",
         default=1,
         metavar="N",
-        help="threads to play on; the result is the same on any number (default 1)",
+        help="play on N threads, which does not change the result (default 1)",
     )
     add_agent_settings(parser)
 
@@ -104,7 +110,9 @@ def match_settings(given: argparse.Namespace) -> dict[str, Any]:
 def add_ray_settings(parser: argparse.ArgumentParser) -> None:
     """Give a `parser` the flags that choose a Ray."""
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--address", metavar="HOST:PORT", help="run on this Ray cluster")
+    where.add_argument(
+        "--address", metavar="HOST:PORT", help="run on the Ray cluster at this address"
+    )
     where.add_argument("--cpus", metavar="N", help="run on Ray with N cores of this machine")
 
 

@@ -1,4 +1,4 @@
-"""Time our environments, search and training beside other libraries."""
+"""Compare the speed of our environments, searches and training with other libraries."""
 
 import argparse
 import json
@@ -14,12 +14,16 @@ from ludotheque.support.options import number, one_of, whole_number
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "groups", metavar="GROUP", nargs="*", help=f"{', '.join(suite.GROUPS)} (default: all)"
+        "groups", metavar="GROUP", nargs="*", help=f"run only these of {', '.join(suite.GROUPS)}"
     )
-    parser.add_argument("--rounds", default=7, metavar="N", help="for each side (default 7)")
-    parser.add_argument("--seconds", default=0.2, metavar="S", help="of a round (default 0.2)")
-    parser.add_argument("--no-memory", action="store_true", help="skip the peak memory")
-    parser.add_argument("--chart", type=Path, metavar="PNG", help="also draw a chart")
+    parser.add_argument(
+        "--rounds", default=7, metavar="N", help="time each library N times (default 7)"
+    )
+    parser.add_argument(
+        "--seconds", default=0.2, metavar="S", help="make each round last S seconds (default 0.2)"
+    )
+    parser.add_argument("--no-memory", action="store_true", help="do not measure peak memory")
+    parser.add_argument("--chart", type=Path, metavar="PNG", help="also draw a chart in this file")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 

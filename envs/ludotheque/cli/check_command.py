@@ -1,4 +1,4 @@
-"""Check a game's rules, and that environments keep to their interfaces, masks and seeds."""
+"""Look for bugs in a game's rules, or in any PettingZoo or Gymnasium environment."""
 
 import argparse
 import faulthandler
@@ -17,22 +17,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         help="a game, an environment's id, module:Class or module:factory (default: every game)",
     )
-    arguments.add_pairs(parser, "--option", "a game option, or an argument of the factory")
+    arguments.add_pairs(
+        parser,
+        "--option",
+        "set an option of the game, or an argument of the function that makes the environment",
+    )
     parser.add_argument(
         "--episodes",
         default=EPISODES,
         metavar="N",
-        help=f"least games to play (default {EPISODES})",
+        help=f"play at least N random games (default {EPISODES})",
     )
     parser.add_argument(
         "--max-steps",
         default=MAX_STEPS,
         metavar="N",
-        help=f"steps within which a game must end (default {MAX_STEPS})",
+        help=f"require each game to end within N steps (default {MAX_STEPS})",
     )
-    parser.add_argument("--seed", default=0, metavar="S", help="of the first game (default 0)")
     parser.add_argument(
-        "--waive", action="append", default=[], metavar="CHECK", help="skip this check; repeatable"
+        "--seed", default=0, metavar="S", help="the random seed of the first game (default 0)"
+    )
+    parser.add_argument(
+        "--waive",
+        action="append",
+        default=[],
+        metavar="CHECK",
+        help="skip this check; give the flag again to skip another",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 

@@ -1,4 +1,4 @@
-"""Group run folders by their configs, and give means and intervals across seeds."""
+"""Compare training settings, by averaging the runs of each setting over their seeds."""
 
 import argparse
 from pathlib import Path
@@ -33,12 +33,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="play the runs against each other, and add their ratings",
     )
-    playing.add_argument("--games", metavar="N", help="games for each pairing (default 200)")
-    playing.add_argument("--seed", metavar="S", help="fixes the games (default 0)")
     playing.add_argument(
-        "--anchor", metavar="AGENT", help="an agent who plays too, and whose rating is zero"
+        "--games", metavar="N", help="how many games each pair of runs plays (default 200)"
     )
-    playing.add_argument("--threads", metavar="N", help="threads to play on (default 1)")
+    playing.add_argument("--seed", metavar="S", help="the random seed of the games (default 0)")
+    playing.add_argument(
+        "--anchor",
+        metavar="AGENT",
+        help="add this agent to the tournament, and fix its rating at zero",
+    )
+    playing.add_argument("--threads", metavar="N", help="play on N threads (default 1)")
     playing.add_argument(
         "--trust", action="store_true", help="allow runs that import a game's or a network's module"
     )

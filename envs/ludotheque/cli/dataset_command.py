@@ -1,4 +1,4 @@
-"""Write agents' games, or a file of records, as NumPy arrays to learn from."""
+"""Write games as NumPy arrays, for imitation learning or offline reinforcement learning."""
 
 import argparse
 import sys
@@ -36,21 +36,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(GAMES)} or module:Class; or, with no agents, a record or PDN file",
     )
     parser.add_argument("agents", metavar="AGENT", nargs="*", help=arguments.AGENT_HELP)
-    parser.add_argument("--out", required=True, metavar="FILE", help="a new .npz file")
-    arguments.add_options(parser)
-    parser.add_argument("--games", metavar="N", help=f"games to write (default {_DEFAULT_GAMES})")
-    parser.add_argument("--seed", metavar="S", help="default 0")
     parser.add_argument(
-        "--opening-moves", metavar="N", help="random moves that begin each game (default: by game)"
+        "--out", required=True, metavar="FILE", help="the .npz file to write, which must be new"
     )
-    parser.add_argument("--max-moves", metavar="N", help="cut every game off after so many moves")
+    arguments.add_options(parser)
+    parser.add_argument(
+        "--games", metavar="N", help=f"how many games to write (default {_DEFAULT_GAMES})"
+    )
+    parser.add_argument("--seed", metavar="S", help="the random seed of the games (default 0)")
+    parser.add_argument(
+        "--opening-moves",
+        metavar="N",
+        help="begin each game with N random moves (the default depends on the game)",
+    )
+    parser.add_argument("--max-moves", metavar="N", help="cut every game off after N moves")
     parser.add_argument(
         "--skip-forced", action="store_true", help="leave out actions that were the only legal one"
     )
     parser.add_argument(
         "--keep-repeats", action="store_true", help="keep a game even if it repeats an earlier one"
     )
-    parser.add_argument("--threads", default=1, metavar="N", help="for searches (default 1)")
+    parser.add_argument(
+        "--threads", default=1, metavar="N", help="let searching agents use N threads (default 1)"
+    )
     arguments.add_agent_settings(parser)
 
 

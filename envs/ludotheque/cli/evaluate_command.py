@@ -1,4 +1,4 @@
-"""Play a match, with one agent for each seat; the last one fills the seats left over."""
+"""Play a match and score its agents. The last agent named fills any seats left over."""
 
 import argparse
 from functools import partial
@@ -9,14 +9,18 @@ from ludotheque.evaluation.matches import evaluate
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Give the `parser` this command's arguments."""
-    arguments.add_match_settings(parser, 1000, "games to play")
-    parser.add_argument("--fixed-seats", action="store_true", help="do not rotate the seats")
+    arguments.add_match_settings(parser, 1000, "how many games to play")
+    parser.add_argument(
+        "--fixed-seats",
+        action="store_true",
+        help="keep each agent in its seat, instead of rotating the seats",
+    )
     parser.add_argument(
         "--sprt",
         nargs=2,
         metavar=("ELO0", "ELO1"),
         help="stop as soon as a sequential test decides whether the first agent leads by ELO0 or "
-        "by ELO1; --games is then the most to play",
+        "by ELO1 Elo points. --games is then the most that are played",
     )
     parser.add_argument(
         "--exact",

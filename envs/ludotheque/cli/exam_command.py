@@ -1,4 +1,4 @@
-"""Ask an agent for its move in solved positions where the choice matters, and mark its answers."""
+"""Ask an agent for its move in solved positions, and count how often it is right."""
 
 import argparse
 import json
@@ -12,9 +12,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_game(parser)
     parser.add_argument("agent", metavar="AGENT", help=arguments.AGENT_HELP)
     parser.add_argument(
-        "--positions", default=POSITIONS, metavar="N", help=f"how many (default {POSITIONS})"
+        "--positions",
+        default=POSITIONS,
+        metavar="N",
+        help=f"how many positions to ask about (default {POSITIONS})",
     )
-    parser.add_argument("--seed", default=0, metavar="S", help="chooses the positions (default 0)")
+    parser.add_argument(
+        "--seed",
+        default=0,
+        metavar="S",
+        help="the random seed that chooses the positions (default 0)",
+    )
     arguments.add_agent_settings(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 

@@ -17,11 +17,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "agent", metavar="AGENT", help="baseline, master, a run folder, a policy file or a .zip"
     )
-    parser.add_argument("--out", required=True, metavar="FILE", help="a new .onnx file")
+    parser.add_argument(
+        "--out", required=True, metavar="FILE", help="the .onnx file to write, which must be new"
+    )
     parser.add_argument(
         "--trust",
         action="store_true",
-        help="allow a MaskablePPO .zip, or a policy that imports a module: both can run any code",
+        help="allow a MaskablePPO .zip, or a policy that imports a module. Loading either "
+        "can run any code",
     )
 
 

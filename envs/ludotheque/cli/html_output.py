@@ -25,12 +25,21 @@ from ludotheque.support.text import printable
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     """Add `--html` and the flags that go with it to a command's `parser`."""
-    parser.add_argument("--html", metavar="OUT", help="write the games as a page, in a new file")
     parser.add_argument(
-        "--html-games", metavar="N", help=f"games kept in the page (default {KEPT_GAMES})"
+        "--html",
+        metavar="OUT",
+        help="write a new HTML file that shows the games, with their mistakes marked",
     )
     parser.add_argument(
-        "--judge", metavar="AGENT", help="judges moves (default master@N, or else heuristic@N)"
+        "--html-games",
+        metavar="N",
+        help=f"show at most N games in the HTML file (default {KEPT_GAMES})",
+    )
+    parser.add_argument(
+        "--judge",
+        metavar="AGENT",
+        help="the agent that judges the moves (default: a search with the game's master, or "
+        "with its heuristic if it has no master)",
     )
 
 

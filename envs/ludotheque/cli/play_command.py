@@ -36,28 +36,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         nargs="+",
         default=[],
-        help=f"your opponents (default baseline): {arguments.AGENT_HELP}. "
+        help=f"your opponents (default: baseline, or the level medium with --web). Each is "
+        f"{arguments.AGENT_HELP}. "
         f"For several people, name the seats in order, with {HUMAN} for each person",
     )
     # With nargs="?" and "*", argparse would refuse those that follow a flag.
     game.required = agents.required = False
     parser.add_argument(
-        "--level", metavar="LEVEL", help=f"opponents of this strength: {', '.join(LEVELS)}"
+        "--level", metavar="LEVEL", help=f"play against this level: {', '.join(LEVELS)}"
     )
     parser.add_argument("--seat", metavar="N", help="your seat (default 0)")
-    parser.add_argument("--seed", metavar="S", help="fixes the deal, the dice and the agents")
+    parser.add_argument(
+        "--seed",
+        metavar="S",
+        help="the random seed of the deal, the dice and the agents (default: a new one)",
+    )
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--window", action="store_true", help="play with the mouse")
+    where.add_argument("--window", action="store_true", help="play in a window, with the mouse")
     where.add_argument("--web", action="store_true", help="start a server, and play in a browser")
     parser.add_argument("--port", metavar="N", help="the server's port (default: any free one)")
     parser.add_argument(
         "--host", metavar="H", help=f"the address that the server listens on (default {LOOPBACK})"
     )
-    parser.add_argument("--no-browser", action="store_true", help="only print the server's link")
     parser.add_argument(
-        "--record", metavar="FILE", help="write the game to a new file, at every move"
+        "--no-browser",
+        action="store_true",
+        help="print the server's link, but do not open a browser",
     )
-    parser.add_argument("--resume", metavar="FILE", help="go on with a saved game")
+    parser.add_argument(
+        "--record", metavar="FILE", help="save the game in a new file after every move"
+    )
+    parser.add_argument(
+        "--resume", metavar="FILE", help="continue the game that is saved in this file"
+    )
     arguments.add_agent_settings(parser)
 
 

@@ -18,23 +18,38 @@ from ludotheque.viewer import require_extra
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its parser."""
-    parser.add_argument("file", metavar="FILE")
-    arguments.add_pairs(parser, "--option", "a game option for a PDN file, such as rules=czech")
-    parser.add_argument("--encoding", help="that of a file which is not Unicode, such as cp1250")
+    parser.add_argument("file", metavar="FILE", help="a file of game records, or a PDN file")
+    arguments.add_pairs(
+        parser, "--option", "read a PDN file with this game option, such as rules=czech"
+    )
+    parser.add_argument(
+        "--encoding", help="read a file that is not Unicode in this encoding, such as cp1250"
+    )
     parser.add_argument(
         "--game",
         metavar="N",
         action="append",
         default=[],
-        help="show or write only this game, counted from 1; or module:Class, to import your own",
+        help="show or write only this game of the file, counted from 1. If the file is of "
+        "your own game, also give its module:Class with this flag",
     )
     parser.add_argument("--player", metavar="N", help="show this seat's view, with its secrets")
-    parser.add_argument("--gif", metavar="FILE", help="write one game (default the first) as a GIF")
-    parser.add_argument("--out", metavar="FILE", help="write the valid games; as PDN if FILE.pdn")
+    parser.add_argument(
+        "--gif",
+        metavar="FILE",
+        help="write one game as a GIF: the first, unless --game chooses another",
+    )
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        help="write the valid games to a new file, as PDN if its name ends in .pdn",
+    )
     output = parser.add_mutually_exclusive_group()
-    output.add_argument("--check", action="store_true", help="only check")
-    output.add_argument("--json", action="store_true", help="only check, and print JSON")
-    output.add_argument("--window", action="store_true", help="step through in a window")
+    output.add_argument(
+        "--check", action="store_true", help="check the moves, and do not show the games"
+    )
+    output.add_argument("--json", action="store_true", help="do as --check does, and print JSON")
+    output.add_argument("--window", action="store_true", help="step through the games in a window")
 
 
 def _load(given: argparse.Namespace) -> tuple[int, dict[int, Record]]:

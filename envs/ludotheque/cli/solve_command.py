@@ -1,4 +1,4 @@
-"""Build a game's table of exact answers, count its results, and solve the start."""
+"""Solve a game or its endgames, and say who wins with best play."""
 
 import argparse
 import json
@@ -21,9 +21,14 @@ from ludotheque.support.threads import MAX_THREADS
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's arguments to `parser`."""
     arguments.add_game(parser)
-    parser.add_argument("--pieces", metavar="N", help="the most pieces in an endgame (default 4)")
     parser.add_argument(
-        "--threads", default=usual_threads(), metavar="N", help="default: one for each core"
+        "--pieces", metavar="N", help="solve the endgames of up to N pieces (default 4)"
+    )
+    parser.add_argument(
+        "--threads",
+        default=usual_threads(),
+        metavar="N",
+        help="build the table on N threads (default: one for each core, up to 16)",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 

@@ -1,4 +1,4 @@
-"""Train every combination of some config values on Ray, and compare them across seeds."""
+"""Train a run for every combination of some config values, on Ray, and compare the results."""
 
 import argparse
 import json
@@ -12,14 +12,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "config", metavar="CONFIG", help="a YAML file, a shipped config's name, or a run folder"
     )
-    arguments.add_pairs(parser, "--grid", "a config key and its values, as in seed=0,1,2")
+    arguments.add_pairs(
+        parser, "--grid", "try each of these values of a config key, as in seed=0,1,2"
+    )
     arguments.add_pairs(parser, "--set", "change a config key for every run")
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="the sweep's folder (default: sweeps/CONFIG)"
     )
     arguments.add_ray_settings(parser)
     parser.add_argument(
-        "--trust", action="store_true", help="let the policies that the config names run code"
+        "--trust",
+        action="store_true",
+        help="allow the config to name policies whose files can run any code when loaded",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 

@@ -1,4 +1,4 @@
-"""Play every agent against every other, and rate them."""
+"""Play every agent against every other, and give each an Elo rating."""
 
 import argparse
 from functools import partial
@@ -12,11 +12,11 @@ from ludotheque.support.patterns import expand_pattern
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Give the `parser` this command's arguments."""
-    arguments.add_match_settings(parser, 200, "games for each pairing")
+    arguments.add_match_settings(parser, 200, "how many games each pair of agents plays")
     parser.add_argument(
         "--anchor",
         metavar="AGENT",
-        help="the agent whose rating is zero; it is added to the others if it is not among them",
+        help="fix this agent's rating at zero, and add it to the tournament if need be",
     )
     arguments.add_ray_settings(parser)
     output = parser.add_mutually_exclusive_group()

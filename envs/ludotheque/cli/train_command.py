@@ -1,4 +1,4 @@
-"""Train a policy from a YAML config."""
+"""Train a policy with PPO or AlphaZero, as a YAML config describes."""
 
 import argparse
 from itertools import count
@@ -16,12 +16,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="DIR", help="the run folder (default: a new one in runs/)"
     )
     arguments.add_pairs(parser, "--set", "change a config key, as in ppo.gamma=0.97")
-    parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
+    parser.add_argument(
+        "--resume", action="store_true", help="continue a run from its last checkpoint"
+    )
     parser.add_argument(
         "--address", metavar="HOST:PORT", help="spread AlphaZero's self-play over this Ray cluster"
     )
     parser.add_argument(
-        "--trust", action="store_true", help="let the policies that the config names run code"
+        "--trust",
+        action="store_true",
+        help="allow the config to name policies whose files can run any code when loaded",
     )
 
 
