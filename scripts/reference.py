@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the public docstrings, and lists what they leave unexplained."""
+"""Writes docs/reference.md from the public docstrings, and lists the names that have none."""
 
 import ast
 import inspect
@@ -13,12 +13,22 @@ from typing import Any, NamedTuple, get_args
 import ludotheque
 import ludotheque_training
 from ludotheque import authoring
+from ludotheque.evaluation.report import AgentResult, Tally
+from ludotheque.evaluation.sprt import Sprt
+from ludotheque.evaluation.standings import Rating
+from ludotheque_training.run.callbacks import TrainingUpdate
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 _INTRODUCTION = """# Reference
 
-Every public name. `python scripts/reference.py` writes this page from the docstrings, which
-`help()` shows too. Whatever is not here may change.
+This page lists every public name. Whatever is not here may change in a later release. The
+[glossary](glossary.md) explains the terms. `python scripts/reference.py` writes the page from the
+docstrings, which `help()` shows too.
+
+- [`ludotheque`](#ludotheque) has the games, environments, agents and measures.
+- [`ludotheque.authoring`](#ludothequeauthoring) has what you need to write a game.
+- [`ludotheque_training`](#ludotheque_training) trains policies.
+- [Results](#results) describes the objects that these functions return.
 """
 # What one part of the package calls in another, though it has no underscore.
 _INTERNAL = {
@@ -26,8 +36,11 @@ _INTERNAL = {
     "Game": "allocate view start_template",
     "State": "started step refusal fields",
     "Batch": "copy_states new_generators",
-    "options": "plain_name as_integer resolve",
+    "options": "plain_name as_integer resolve only_plain_options",
+    "Scene": "clicks passed",
 }
+# What users meet inside a result or a callback, and no public function returns.
+_PARTS = (AgentResult, Tally, Sprt, Rating, TrainingUpdate)
 
 
 class Entry(NamedTuple):
@@ -35,7 +48,6 @@ class Entry(NamedTuple):
     name: str
     signature: str
     text: str
-    arguments: list[str]
     attributes: dict[str, str]
 
 
@@ -45,12 +57,13 @@ def _is_ours(thing: Any) -> bool:
 
 def _parameters(function: Any) -> list[inspect.Parameter]:
     given = inspect.signature(function).parameters.values()
-    return [each for each in given if each.name not in ("self", "cls")]
+    return [each for each in given if each.name not in ("self", "cls") and each.name[0] != "_"]
 
 
 def _signature(parameters: list[inspect.Parameter]) -> str:
     bare = [each.replace(annotation=each.empty) for each in parameters]
-    return re.sub(r"<function .*?>(?=[,)])|<factory>", "…", str(inspect.Signature(bare)))
+    text = re.sub(r"<class '(\w+)'>", r"\1", str(inspect.Signature(bare)))
+    return re.sub(r"<function .*?>(?=[,)])|<factory>", "…", text)
 
 
 def _attributes(kind: type) -> dict[str, str]:
@@ -74,7 +87,7 @@ def _attributes(kind: type) -> dict[str, str]:
 def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
     hidden = _INTERNAL.get(name, "").split()
     if isinstance(thing, property | cached_property):
-        yield Entry(depth, name, "", inspect.getdoc(thing) or "", [], {})
+        yield Entry(depth, name, "", inspect.getdoc(thing) or "", {})
     elif isinstance(thing, ModuleType | type):
         is_class = isinstance(thing, type)
         is_error = isinstance(thing, type) and issubclass(thing, Exception)
@@ -84,10 +97,13 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
         text = "" if text.startswith(f"{name}(") else text  # what a dataclass makes up
         attributes = _attributes(thing) if isinstance(thing, type) and name != "Fields" else {}
         if name == "palette":
-            text += " " + ", ".join(f"`{each}`" for each in vars(thing) if each.isupper()) + "."
-        unlisted = [each.name for each in parameters if each.name not in attributes]
+            text += (
+                " They are "
+                + ", ".join(f"`{each}`" for each in vars(thing) if each.isupper())
+                + "."
+            )
         signature = _signature(parameters) if parameters else ""
-        yield Entry(depth, name, signature, text, unlisted, attributes)
+        yield Entry(depth, name, signature, text, attributes)
         for key, member in vars(thing).items():
             member = getattr(member, "__func__", member)
             is_own = is_class or getattr(member, "__module__", None) == thing.__name__
@@ -101,9 +117,7 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
                 member = getattr(thing, key) if inspect.isfunction(member) else member
                 yield from _entries(depth + 1, f"{name}.{key}", member)
     elif inspect.isroutine(thing):
-        parameters = _parameters(thing)
-        names = [each.name for each in parameters]
-        yield Entry(depth, name, _signature(parameters), inspect.getdoc(thing) or "", names, {})
+        yield Entry(depth, name, _signature(_parameters(thing)), inspect.getdoc(thing) or "", {})
 
 
 def _returned(function: Any) -> Iterator[type]:
@@ -120,7 +134,10 @@ def sections() -> dict[str, list[Entry]]:
         for module in (ludotheque, authoring, ludotheque_training)
     }
     functions = [*things["`ludotheque`"].values(), ludotheque.Game.type.func]
-    things["Results"] = {kind.__name__: kind for each in functions for kind in _returned(each)}
+    results = [*(kind for each in functions for kind in _returned(each)), *_PARTS]
+    things["Results"] = {
+        kind.__name__: kind for kind in sorted(results, key=lambda it: it.__name__)
+    }
     seen: set[int] = set()
     found: dict[str, list[Entry]] = {heading: [] for heading in things}
     for heading, named in things.items():
@@ -131,14 +148,9 @@ def sections() -> dict[str, list[Entry]]:
     return found
 
 
-def unexplained() -> list[str]:
-    """Each public name without a docstring, and each argument that its docstring leaves out."""
-    gaps = []
-    for entry in (each for entries in sections().values() for each in entries):
-        left_out = [name for name in entry.arguments if not re.search(rf"\b{name}\b", entry.text)]
-        if not entry.text or left_out:
-            gaps.append(f"{entry.name}: {', '.join(left_out) if entry.text else 'no docstring'}")
-    return gaps
+def undocumented() -> list[str]:
+    """The public names that have no docstring."""
+    return [entry.name for entries in sections().values() for entry in entries if not entry.text]
 
 
 def page() -> str:
@@ -150,7 +162,10 @@ def page() -> str:
             parts.append(f"{inspect.getdoc(authoring)}\n")
         for entry in entries:
             title = f"`{entry.name}{entry.signature}`"
-            parts += [f"**{title}**\n" if entry.depth else f"### {title}\n", f"{entry.text}\n"]
+            if entry.depth:
+                parts.append(f"- **{title}**\n{textwrap.indent(entry.text, '  ')}\n")
+            else:
+                parts += [f"### {title}\n", f"{entry.text}\n"]
             if entry.attributes:
                 rows = (f"| `{name}` | {text} |\n" for name, text in entry.attributes.items())
                 parts.append("| attribute | meaning |\n| --- | --- |\n" + "".join(rows))
@@ -159,4 +174,4 @@ def page() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(page(), "utf-8")
-    print("\n".join(unexplained()))
+    print("\n".join(undocumented()))

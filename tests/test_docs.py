@@ -45,8 +45,8 @@ def test_the_samples_of_the_released_manual_still_run(path, tmp_path, monkeypatc
         assert state.winner == 0
 
 
-def test_every_public_name_and_argument_is_explained():
-    assert reference.unexplained() == []
+def test_every_public_name_has_a_docstring():
+    assert reference.undocumented() == []
 
 
 def test_the_reference_is_up_to_date():

@@ -72,11 +72,11 @@ _aliases.install()
 
 
 def env(name: str, render_mode: str | None = None, **options: Any) -> Any:
-    """A PettingZoo AEC environment; for a game of one player, a Gymnasium one.
+    """Make a PettingZoo AEC environment, or a Gymnasium one if the game has one player.
 
-    `name` is as for `game`, and `render_mode` is "ansi", "human" or "rgb_array". `options` are the
-    game's, and `illegal_action`, `dtype` and `planes`, as for `batch`. With `mask="info"`, an
-    observation is a plain array and the action mask is in the info, as it always is in Gymnasium.
+    `name` is as for `game`, and `render_mode` is "ansi", "human" or "rgb_array". It takes the
+    game's options as keywords, and also `illegal_action`, `dtype` and `planes`, as `batch` does.
+    With `mask="info"`, an observation is a plain array and the action mask is in the info.
     """
     kind = _game_class(name)
     if kind.solo:
@@ -87,7 +87,7 @@ def env(name: str, render_mode: str | None = None, **options: Any) -> Any:
 
 
 def parallel_env(name: str, render_mode: str | None = None, **options: Any) -> Any:
-    """A PettingZoo Parallel environment. `name`, `render_mode` and `options` are as for `env`.
+    """Make a PettingZoo Parallel environment. It takes the same arguments as `env`.
 
     The players still take turns: a step plays only the action of `info["active_agent"]`.
     """
@@ -105,11 +105,11 @@ def batch(
     planes: bool = False,
     **options: Any,
 ) -> Batch:
-    """Many games stepped together, with every seat played by the caller.
+    """Make a `Batch` of many games that are stepped together. You play every seat.
 
-    `name` and `options` are as for `game`. There are `num_envs` games, shared among `threads`.
-    `illegal_action` is "forfeit" or "raise". With `reuse_buffers`, every step returns the same
-    arrays, overwritten. Observations are of this `dtype`, and with `planes` are boards.
+    `name` and `options` are as for `game`. An illegal action loses the game, or raises an error
+    with `illegal_action="raise"`. With `reuse_buffers`, every step overwrites and returns the same
+    arrays. With `planes`, observations have the shape `(channels, height, width)`.
     """
     settings = num_envs, threads, illegal_action, reuse_buffers
     return _make_batch(game(name, **options), *settings, dtype=dtype, planes=planes)

@@ -1,15 +1,15 @@
-"""All that the author of a game needs, `Game`, `register` and `InputError` included.
+"""This module has all that you need to write a game, including `Game`, `register` and `InputError`.
 
-Its types and constants are:
+It also has these types and constants:
 
-- `IntRow`, `ByteRow`, `IndexRow` and `FloatRow`: rows in a state, of 64-bit integers, signed bytes,
-  unsigned bytes and floats. Give the length: `Annotated[ByteRow, 42]`.
-- `Bytes`: the array that `observe` fills.
-- `Paint`: the function that `board_text` is given to colour a text as a player's.
-- `NOBODY`: the `winner` of a game without one.
-- `NO_CLOCK`: what `moves_left` returns where no counter runs.
-- `COUNTER_BITS`: how many entries `write_counter` writes.
-- `BOARD_SIZE`: the usual width and height of a `Scene`, in pixels.
+- `IntRow`, `ByteRow`, `IndexRow` and `FloatRow` declare an array in a state, of 64-bit integers,
+  signed bytes, unsigned bytes or floats. Give its length, as in `Annotated[ByteRow, 42]`.
+- `Bytes` is the type of the array that `observe` fills.
+- `Paint` is the type of the function with which `board_text` gives a text a player's colour.
+- `NOBODY` is the `winner` of a game that has none.
+- `NO_CLOCK` is what `moves_left` returns when no move counter is running.
+- `COUNTER_BITS` is the number of entries that `write_counter` writes.
+- `BOARD_SIZE` is the usual width and height of a `Scene`, in pixels.
 """
 
 from ludotheque.core.chance import draw, scramble

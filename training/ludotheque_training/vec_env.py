@@ -145,12 +145,14 @@ def make_vec_env(
     render_mode: str | None = None,
     **settings: Any,
 ) -> VecEnv:
-    """One seat of `num_envs` games, for Stable-Baselines3. Game `i` gets `seed + i`.
+    """Make a `VecEnv` for Stable-Baselines3, in which you play one seat of many games.
 
-    `game` is a name or `module:Class`. Observations have this `dtype`. **Under `VecNormalize` it
-    must be "float32"**, or SB3's buffer silently cuts the normalised values back to integers.
-    With `planes` they are boards, as `game.planes` gives. `render_mode` is "ansi", "human" or
-    "rgb_array". `settings` are `opponent`, `seat`, `illegal_action` and the game's options.
+    `game` is a name or `module:Class`, and game `i` gets the seed `seed + i`. Further keywords are
+    `opponent`, `seat`, `illegal_action` and the game's options. With `planes`, observations have
+    the shape `(channels, height, width)`.
+
+    **Under `VecNormalize`, pass `dtype="float32"`.** Otherwise SB3's buffer silently cuts the
+    normalised values back to integers.
     """
     env = SeatVecEnv(seated_games(game, num_envs, **settings), render_mode, dtype, planes)
     if seed is not None:

@@ -63,12 +63,12 @@ def make_agent(
     sample: bool = False,
     trust: bool = False,
 ) -> Agent:
-    """An agent for `game`, whose random numbers come from `seed`.
+    """Make an agent that plays this game.
 
     `spec` is a name such as "heuristic@1000", a path, a subclass of `Agent`, or a function of
-    observations and masks. `sample` makes a trained policy draw its actions, instead of playing
+    observations and masks. With `sample`, a trained policy samples its actions, instead of playing
     the likeliest. `trust` allows a file that runs code when it is loaded: a MaskablePPO `.zip`, or
-    the policy of a user's own module.
+    a policy whose network is a user's own module.
     """
     if not isinstance(game, Game):
         raise InputError(f"expected a game from ludotheque.game(), not {shorten(game)}")

@@ -11,14 +11,15 @@ from ludotheque.display.notebook import state_svg
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """The answer of `Agent.analyse`.
+    """What an agent thinks of a position. `Agent.analyse` returns it.
 
-    `action` is the one that the agent would play, and `value` is the reward that the mover can
-    still expect, in the game's own units. `weights` has a share for each action of the space, and
-    sums to 1. `line` is the play that the agent expects, as whole moves, and `nodes` counts the
-    positions that it looked at. `state` is a copy of the position. A search that values several
-    actions gives `action_values`: the same value if the mover takes each action of the space, and
-    NaN for those that it did not try.
+    `action` is what the agent would play in `state`. `value` is the reward that the player to act
+    can still expect, in the game's own units. `weights` is a probability distribution over the
+    actions. `line` is the play that the agent expects, as whole moves, and `nodes` counts the
+    positions that it looked at.
+
+    Some searches also give `action_values`, which holds the value of taking each action, or NaN if
+    the search did not try it.
     """
 
     action: int

@@ -44,18 +44,20 @@ def blame(error: BaseException, agent: "Agent", state: State | None = None) -> N
 
 
 class Agent(arrays.OwnsArrays):
-    """A player of one `game`. Reports call it by its `name`, which is by default its class's.
+    """A player of one game. Subclass it to write an agent of your own.
 
     A subclass overrides `act`. It may instead override `act_batch`, to answer for many games at
-    once, or `choose`, which works on raw arrays.
+    once, or `choose`, which works on raw arrays. Reports call the agent by its `name`, which is by
+    default the name of its class.
 
-    `concurrency` says what a match on several threads may do with it. With "none", only the
-    calling thread uses it. With "batches", any thread may, at the same time as others. With
-    "rows", its answer for a game also ignores the other games of the call, so that the games of
-    one call can be shared out among the threads.
+    The attribute `concurrency` says how a match on several threads may call the agent. With "none",
+    only one thread calls it. With "batches", several threads may call it at once. "rows" also
+    promises that the answer for one game does not depend on the other games in the call, so that
+    those games can be divided among the threads.
     """
 
-    policy: TrainedPolicy | None = None  # the network that it plays or searches with
+    policy: TrainedPolicy | None = None
+    """The network that the agent plays or searches with, if it has one."""
     concurrency: Concurrency = "none"
 
     def __init__(self, game: Game[Any], name: str | None = None) -> None:
@@ -74,18 +76,18 @@ class Agent(arrays.OwnsArrays):
 
     @property
     def reads_history(self) -> bool:
-        """Whether it may call `moves_so_far`, so that whoever seats it must keep the moves."""
+        """Whether the agent may call `moves_so_far`. If so, a match keeps the moves for it."""
         return not self._overrides("choose")
 
     def seed(self, seed: int | None) -> None:
-        """Restart, from `seed`, the random numbers that it uses outside matches."""
+        """Seed the random numbers that the agent uses outside matches."""
         self._rngs_outside_matches = generators(seed, 1, CHOICES)
 
     def act(self, state: State) -> Any:
-        """A legal action for the player to act in `state`, which is left as it is.
+        """Return a legal action for the player to act, and leave the state as it is.
 
-        An override may also answer with a whole move as text. It is handed a copy that it may
-        change, in which the secrets and the dice are drawn afresh.
+        An override may also return a whole move as text. In a match, an override is handed a copy
+        that it may change, in which the secrets and the coming dice are drawn afresh.
         """
         if not (self._overrides("choose") or self._overrides("act_batch")):
             raise InputError("Agent.act has no play of its own to give to a subclass")
@@ -95,7 +97,7 @@ class Agent(arrays.OwnsArrays):
         return int(action[0])
 
     def act_batch(self, states: Sequence[State]) -> Iterable[Any]:
-        """What `act` answers for each of `states`, which are all the games that wait for it."""
+        """Return what `act` would for each state. A match passes all the games that wait."""
         answers = []
         for state in states:
             check_interrupt()
@@ -108,36 +110,36 @@ class Agent(arrays.OwnsArrays):
         return answers
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """Write a legal action into `actions[row]` for these `rows` of `states`, all unfinished.
+        """For each of the `rows`, write a legal action for `states[row]` into `actions[row]`.
 
-        Random numbers come from the generator `streams[row]`, so that a game does not depend on
-        its neighbours.
+        Those games are all unfinished. Take random numbers from the generator `streams[row]`, so
+        that one game does not depend on the others.
         """
         games = LiveGames(self.game, states, streams)
         games.slots = self._slots_outside_matches
         self._write_answers(games, rows, actions)
 
     def moves_so_far(self, state: State) -> list[str]:
-        """The whole moves of the real game, from `starting_state` to where `act` was asked.
+        """Return the whole moves of the real game, from `starting_state` until now.
 
-        `state` is what `act` was handed, or any copy of it. Moves that the agent has tried out on
-        it do not count. A position that comes with no past, as in an exam, has no moves.
+        Pass the state that `act` was handed, or any copy of it. Moves that the agent has tried out
+        on that state do not count. A position with no past, as in an exam, has no moves.
         """
         if not isinstance(state, HandedState):
             return []
         return state.context.history.moves(state.context.actions)
 
     def starting_state(self, state: State) -> State:
-        """Where the game of `state` began, with its secrets and dice drawn afresh."""
+        """Return the position in which this game began, with its secrets and dice drawn afresh."""
         if not isinstance(state, HandedState):
             return state.clone()
         return state.context.history.start().resample_hidden(state.context.player, _NO_GAMES_SEED)
 
     def game_memory(self, state: State) -> dict[Any, Any]:
-        """A dictionary in which to keep anything about the game of `state`, such as a search tree.
+        """Return a dictionary in which to keep anything about this game, such as a search tree.
 
-        Each seat of each game has its own, which is empty when the game starts. A position that
-        comes with no past gets a new one each time.
+        Each seat of each game has its own, which is empty when the game starts. A position with no
+        past, as in an exam, gets a new one each time.
         """
         if not isinstance(state, HandedState):
             return {}
@@ -146,7 +148,10 @@ class Agent(arrays.OwnsArrays):
         return memory
 
     def analyse(self, state: State) -> Analysis:
-        """What this agent thinks of an unfinished `state`; InputError if it only ever chooses."""
+        """Return an `Analysis`, which says what this agent thinks of an unfinished position.
+
+        An agent that has no values to give, such as `random`, raises InputError.
+        """
         raise InputError(
             f"agent {self.name} has no analysis to give; a search such as heuristic@1000, "
             "a trained policy and perfect have"

@@ -22,12 +22,14 @@ def check(
     progress: bool = False,
     **options: Any,
 ) -> CheckReport:
-    """Check an environment or a game, as `ludotheque check` does.
+    """Look for bugs in an environment or a game, and return a `CheckReport`.
 
-    `factory_or_name` is a function or class that makes a PettingZoo or Gymnasium environment, a
-    game or its class, or any name that the command takes. `options` go to the factory or the game.
-    At least so many random `episodes` are played, the first from this `seed`, and each must end
-    within `max_steps`. The checks that `waive` names are skipped. `progress` shows a bar.
+    The first argument is a function or class that makes a PettingZoo or Gymnasium environment, a
+    game or its class, or any name that `ludotheque check` takes. Further keywords go to that
+    function or game.
+
+    It plays at least `episodes` random games, and each must end within `max_steps`. The checks that
+    `waive` names are skipped.
     """
     return check_all([factory_or_name], options, episodes, max_steps, seed, waive, progress)
 

@@ -40,16 +40,17 @@ class Checked:
 
 @dataclass(frozen=True, repr=False)
 class CheckReport:
-    """The answer of `check`. It prints as the command's report, and is true if it is `ok`.
+    """What `check` found. It prints as the command's report, and is true if no check failed.
 
-    Each of `environments` has its `environment`, its `interface` and its `checks`, as in the JSON.
+    Each entry of `environments` has the fields `environment`, `interface` and `checks`, as in the
+    JSON.
     """
 
     environments: list[Checked]
 
     @property
     def ok(self) -> bool:
-        """Whether no check failed. Warnings and skipped checks fail nothing."""
+        """Whether no check failed. Warnings and skipped checks do not count as failures."""
         return not self._totals()[FAILED]
 
     def assert_ok(self) -> None:
@@ -59,7 +60,7 @@ class CheckReport:
             raise AssertionError(f"{self._summary()}\n\n{self}")
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return what `--json` prints."""
         return {**self._totals(), "environments": [asdict(each) for each in self.environments]}
 
     def _totals(self) -> dict[str, int]:

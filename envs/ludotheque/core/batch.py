@@ -23,25 +23,26 @@ _BLOCK = 32  # games, whose states then stay in the first-level cache
 
 
 class Step(NamedTuple):
-    """What a `Batch` returns, with a row for each game.
+    """What a `Batch` returns. Each array has a row for each game.
 
-    The first three describe whoever is to act now; the others, the action just played.
+    The first three describe the player who is now to act. The others describe the action that was
+    just played.
     """
 
     observation: NDArray[np.int8]
-    """`(num_envs, observation_size)`."""
+    """The observations, of shape `(num_envs, observation_size)`."""
     action_mask: NDArray[np.bool_]
-    """`(num_envs, num_actions)`: true for the legal actions."""
+    """True for each legal action, of shape `(num_envs, num_actions)`."""
     player: NDArray[np.int64]
-    """Who is to act."""
+    """The player to act."""
     rewards: NDArray[np.float32]
-    """`(num_envs, players)`."""
+    """Every player's reward, of shape `(num_envs, players)`."""
     terminated: NDArray[np.bool_]
     """A rule or a forfeit ended the game, and a new one has begun."""
     truncated: NDArray[np.bool_]
-    """A length cap ended it, and a new one has begun."""
+    """A length cap ended the game, and a new one has begun."""
     forfeited: NDArray[np.bool_]
-    """An illegal action ended it."""
+    """An illegal action ended the game."""
 
 
 def _step_games(
@@ -88,12 +89,10 @@ def _draw_actions(first: int, last: int, states: States, rngs: Ints, actions: In
 
 
 class Batch(arrays.OwnsArrays):
-    """`num_envs` copies of a `game`, stepped together on so many `threads`.
+    """Many copies of a game that are stepped together. Get one from `ludotheque.batch`.
 
-    Game `i` of a batch reset with seed `s` is the game of `initial_state(seed=s + i)`. A game that
-    ends is reset in the same step. `illegal_action` is `"forfeit"` or `"raise"`. With
-    `reuse_buffers`, every step returns the same arrays, overwritten. Calls from several Python
-    threads take turns.
+    After a reset with seed `s`, game `i` is the game of `initial_state(seed=s + i)`. A game that
+    ends is reset in the same step. If several Python threads call a batch, they take turns.
     """
 
     def __init__(
@@ -138,7 +137,10 @@ class Batch(arrays.OwnsArrays):
         self._lock = threading.RLock()
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
-        """Start every game. Without a `seed`, the dice carry on. `options` may give a position."""
+        """Start every game anew, from `options["position"]` if that is given.
+
+        Without a seed, the random numbers continue from the previous games.
+        """
         template = self.game.start_template(options)
         with self._lock:
             if seed is not None or self._rngs is None:
@@ -150,7 +152,7 @@ class Batch(arrays.OwnsArrays):
             return self.observe()
 
     def observe(self) -> Step:
-        """The games as they stand, with no rewards: what to act on after `set_state`."""
+        """Return a `Step` of the games as they stand, with no rewards, as after `set_state`."""
         with self._lock:
             self._require_reset()
             step, rows = self._buffers or self._new_step(), np.arange(self.num_envs)
@@ -163,7 +165,7 @@ class Batch(arrays.OwnsArrays):
             return step
 
     def step(self, actions: Any) -> Step:
-        """Play `actions`, an integer for each game. If it raises, no game has changed."""
+        """Play one action in each game, and return a `Step`. If it raises, no game has changed."""
         with self._lock:
             self._require_reset()
             game, states = self.game, self._states
@@ -175,7 +177,7 @@ class Batch(arrays.OwnsArrays):
             return step
 
     def random_actions(self) -> NDArray[np.int64]:
-        """A uniformly random legal action for each game. It does not disturb the dice."""
+        """Return a uniformly random legal action for each game. This does not affect the dice."""
         actions = np.empty(self.num_envs, np.int64)
         with self._lock:
             self._require_reset()
@@ -184,7 +186,7 @@ class Batch(arrays.OwnsArrays):
         return actions
 
     def state(self, index: int) -> State:
-        """A copy of the game at this `index`."""
+        """Return a copy of one game, as a `State`."""
         with self._lock:
             self._require_reset()
             return arrays.state_at(self.game, self._states, index)
@@ -203,7 +205,7 @@ class Batch(arrays.OwnsArrays):
             return split_each(self._rngs)
 
     def set_state(self, index: int, state: State) -> None:
-        """Replace the game at this `index`, dice included, with a copy of `state`."""
+        """Replace one game with a copy of `state`, including its dice."""
         with self._lock:
             self._require_reset()
             row = whole_number("index", index, 0, self.num_envs - 1)
@@ -211,7 +213,7 @@ class Batch(arrays.OwnsArrays):
             self._states[row : row + 1] = state.data
 
     def final_state(self, index: int) -> State:
-        """The end of the last game that finished at this `index`."""
+        """Return the final state of the last game that ended at this index."""
         with self._lock:
             state = arrays.state_at(self.game, self._finals, index)
         if not state.is_over:
@@ -219,7 +221,7 @@ class Batch(arrays.OwnsArrays):
         return state
 
     def final_observation(self, index: int, player: int) -> NDArray[np.int8]:
-        """What `player` saw at the end of the last game that finished at this `index`."""
+        """Return what a player observed at the end of the last game that ended at this index."""
         return self.final_state(index).observe(player)
 
     def _require_reset(self) -> None:

@@ -28,7 +28,7 @@ def _mix(word):  # type: ignore[no-untyped-def]  # a uint64, or an array of them
 
 @rule
 def scramble(value: int) -> int:
-    """A hash of the integer `value`, in which each bit depends on all of its bits."""
+    """Hash an integer, so that each bit of the result depends on all of its bits."""
     return wrapped(_mix(np.uint64(np.int64(wrapped(value)))))  # type: ignore[no-untyped-call]
 
 
@@ -44,7 +44,7 @@ def _below(generator: int, limit: int) -> int:
 
 @rule
 def draw(state: Fields, limit: int) -> int:
-    """A random number from 0 to `limit` - 1, from the dice of `state`. Use it for all chance."""
+    """Return a random number from 0 to `limit` - 1. All chance in a game must come from this."""
     state.dice = _advance(state.dice)
     return _below(state.dice, limit)
 

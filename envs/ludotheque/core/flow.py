@@ -27,7 +27,7 @@ def start(state: Fields, template: Fields) -> None:
 
 @rule
 def is_legal(state: Fields, action: int) -> bool:
-    """Whether an `action` of the game's space is legal in `state`."""
+    """Return whether an action is legal. It must lie within the game's action space."""
     return has_bit(state.legal, action)
 
 
@@ -44,7 +44,7 @@ def play(state: Fields, action: int) -> None:
 
 @rule
 def count_legal(state: Fields) -> int:
-    """How many actions are legal in `state`."""
+    """Return the number of legal actions."""
     count = 0
     for word in range(len(state.legal)):
         count += count_bits(state.legal[word])

@@ -39,10 +39,10 @@ _POSITION = optional(Option(None, "a position's text", "where episodes start", _
 
 
 class Game(ABC, Generic[F]):
-    """A game with its `options` chosen. It never changes, and its states share it.
+    """A game with its options chosen. It never changes, and all its states share it.
 
-    Get one from `ludotheque.game`. To write one, subclass this, set `name` and `rules`, and give
-    `configure`, `read_position` and `write_position`; the other hooks are optional.
+    Get one from `ludotheque.game`. To write your own, subclass this, set `name` and `rules`, and
+    override `configure`, `read_position` and `write_position`. The other methods are optional.
     """
 
     name: ClassVar[str]
@@ -52,43 +52,45 @@ class Game(ABC, Generic[F]):
     own_options: ClassVar[Mapping[str, Option]] = {}
     """Its options by name, each made by `authoring.options`. Every game also has `position`."""
     start_options: ClassVar[Sequence[str]] = ()
-    """The options that only choose the start."""
+    """The names of the options that affect only the starting position."""
     rules: ClassVar[Rules[Any]]
     """The functions that get compiled."""
     solo: ClassVar[bool] = False
-    """Whether it is for one player."""
+    """Whether the game has only one player."""
     has_dice: bool = False
     """Whether there is chance or a secret. It need not be set, since `type` reads the rules."""
     has_payoffs: bool | None = None
-    """Set it to False if `award` pays only shaping. With None, `type` reads the rules."""
+    """Set it to False if `award` pays only shaping rewards. With None, it is read from the
+    rules."""
     return_bounds: tuple[float, float] | None = None
-    """The least and the most that a game with payoffs can pay a player. Without them, `type`
-    takes the extremes of random games if those keep recurring, and infinity otherwise."""
+    """The lowest and the highest return in a game with payoffs. Without them, `type` estimates them
+    from random games, or takes them to be infinite if it cannot."""
     is_long: bool | None = None
     """Set it to True if random play hardly ever ends a game."""
     playout_actions = 1000
-    """After so many actions, `mcts:N` cuts a rollout off and calls `evaluate`."""
+    """The most actions in a rollout of `mcts:N`, after which it calls `evaluate`."""
     guided_playouts = False
     """Whether rollouts follow `prefer` and not uniformly random actions."""
     search: ClassVar[str] = "gumbel"
-    """The search of `AGENT@N`: `"gumbel"`, or `"alphabeta"` for a game whose type `is_duel`."""
+    """The algorithm of `AGENT@N`. It is `"gumbel"`, or may be `"alphabeta"` in a game of two
+    players with no chance and no secrets."""
     opening_moves: ClassVar[int] = 4
     """How many random moves an evaluation begins with, so that its games differ."""
     position_example: ClassVar[str] = ""
     """An example for the error that is raised when a position cannot be read."""
     record_formats: ClassVar[Mapping[str, str]] = {}
-    """Further file formats: a suffix, and the module that reads it."""
+    """Further formats for the game's records. It maps a file suffix to the module for it."""
 
     options: dict[str, Any]
     """Every option, with its checked value or its default."""
     players: int
-    """How many play, from 1 to 6."""
+    """The number of players, from 1 to 6."""
     num_actions: int
-    """Actions are the integers from 0 up to this."""
+    """The number of actions. They are numbered from 0."""
     observation_size: int
     """How many entries an observation has."""
     clock_entries: Sequence[int] = ()
-    """The observation entries that only count towards a draw or a cap."""
+    """The observation entries that hold only a count of moves towards a draw or a length cap."""
     unused_actions: Sequence[int] = ()
     """The actions that these options never make legal. A policy learns nothing about them."""
 
@@ -104,25 +106,25 @@ class Game(ABC, Generic[F]):
 
     @cached_property
     def type(self) -> GameType:
-        """What kind of game it is: its players, chance, secrets and payoffs."""
+        """A `GameType`, which says whether the game has chance, secrets or payoffs."""
         return type_of(self, self._usual_start)
 
     @classmethod
     def known_options(cls) -> dict[str, Option]:
-        """Its own options, and `position`."""
+        """Return every option that the game takes, including `position`."""
         return {**cls.own_options, "position": _POSITION}
 
     @classmethod
     def env_id(cls) -> str:
-        """Its id in Gymnasium and PettingZoo."""
+        """Return the game's id in Gymnasium and PettingZoo."""
         return env_id(cls.name, cls.version)
 
     def initial_state(self, seed: int | None = None) -> State:
-        """A new game. The `seed` fixes the deal and the dice; None draws a fresh one."""
+        """Start a new game. The seed fixes the deal and the dice, and is random by default."""
         return State.started(self, self.template, dice_for(self.kernels, seed))
 
     def parse(self, text: str, seed: int | None = 0) -> State:
-        """The position of a `text` from `State.text`, finished or not. `seed` fixes the dice."""
+        """Read a position in the form that `State.text` writes. The seed fixes the coming dice."""
         return State.started(self, self._read_template(text), dice_for(self.kernels, seed))
 
     def start_template(self, reset_options: Mapping[str, Any] | None) -> States:
@@ -178,7 +180,7 @@ class Game(ABC, Generic[F]):
         return self.rules is other.rules or (self.kernels.digest or 0) == other.kernels.digest
 
     def has_rules_of(self, other: "Game[Any]") -> bool:
-        """Whether this and `other` differ at most in how their episodes start."""
+        """Return whether the two games differ at most in how their episodes start."""
         return other is self or (
             self._is_like(other)
             and all(
@@ -191,7 +193,7 @@ class Game(ABC, Generic[F]):
         return hash(self.name)
 
     def changed_options(self) -> dict[str, Any]:
-        """The options that differ from a game made with none."""
+        """Return the options that do not have their default values."""
         usual = self.known_options()
         return {name: value for name, value in self.options.items() if value != usual[name].default}
 
@@ -214,14 +216,14 @@ class Game(ABC, Generic[F]):
 
     @property
     def has_planes(self) -> bool:
-        """Whether it can give its observations as boards."""
+        """Whether the game can lay its observations out as boards, with `planes`."""
         return self.plane_layout() is not None
 
     def planes(self, observations: Any, dtype: DTypeLike | None = None) -> Any:
-        """`observations` of shape `(n, entries)` as boards, `(n, channels, height, width)`.
+        """Lay observations of shape `(n, entries)` out as `(n, channels, height, width)`.
 
-        It takes one observation too, and torch tensors. The result has the same type of entries,
-        unless a `dtype` is given.
+        It also takes a single observation, and torch tensors. The result keeps the input's dtype
+        unless you give another.
         """
         return self._planes(observations, dtype)
 
@@ -254,101 +256,111 @@ class Game(ABC, Generic[F]):
     def apply_symmetry(
         self, symmetry: ArrayLike, observations: ArrayLike, *others: ArrayLike
     ) -> tuple[NDArray[Any], ...]:
-        """New arrays of the `observations` and the `others`, on a turned or mirrored board.
+        """Return the observations and the other arrays as they are on a turned or mirrored board.
 
-        `symmetry` is an index into `symmetries()`, or one for each row; a game with none takes 0.
-        Each of `others` has, for each row, an entry for every action (masks, targets, logits), or
-        an action, or a float such as a value, which stays as it is.
+        `symmetry` is an index into `symmetries()`, or an array with an index for each row. For a
+        game with no symmetries, pass 0. Each of the `others` has a row for each observation. A row
+        may have an entry for every action (a mask, a target or logits), or be one action, or be one
+        float such as a value, which is left as it is.
         """
         return self._symmetry_tables.apply(symmetry, observations, others)
 
     @property
     def has_heuristic(self) -> bool:
-        """Whether the rules give `prefer`. If not, `heuristic` plays at random."""
+        """Whether the rules have a `prefer` function. If not, `heuristic` plays at random."""
         return self.rules.gives("prefer")
 
     # What each game writes.
 
     @abstractmethod
     def configure(self) -> None:
-        """Set `players`, `num_actions` and `observation_size`; refuse options that clash."""
+        """Set `players`, `num_actions` and `observation_size`, and refuse options that clash."""
 
     def write_options(self, state: F) -> None:
-        """Copy the options that the rules read into a zeroed `state`."""
+        """Copy the options that the rules read into a state, whose fields start at zero."""
 
     def set_up(self, state: F) -> None:
-        """Lay out the start in `state`, before `deal`."""
+        """Write the starting position into a state. The rules' `deal` runs afterwards."""
 
     @abstractmethod
     def read_position(self, state: F, text: str) -> None:
-        """Lay out the position of `text` in `state`, with its `player`.
+        """Write the position that a text describes into a state, including the player to act.
 
-        Raise InputError if it is malformed or impossible, since compiled code trusts it.
+        Raise InputError if the text is malformed or the position is impossible, since compiled code
+        trusts it.
         """
 
     @abstractmethod
     def write_position(self, state: F) -> str:
-        """`state` as the text that `read_position` reads."""
+        """Return the position as the text that `read_position` reads."""
 
     def action_text(self, state: F, action: int) -> str:
-        """An `action` that is legal in `state`, in words; by default its number."""
+        """Return a legal action in words. By default, that is its number."""
         return str(action)
 
     def move_text(self, state: F, actions: Sequence[int]) -> str:
-        """The whole move that these legal `actions` make from `state`."""
+        """Return the text of the whole move that these legal actions make."""
         return self.action_text(state, actions[0])
 
     def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
-        """Those of the legal `moves` that a `typed` text can mean."""
+        """Return the legal moves that a text which somebody typed could mean."""
         return [move for move in moves if tidy_move(move) == tidy_move(typed)]
 
     def narrate(self, state: F) -> str:
-        """What the action that led to `state` set off, beyond the move itself."""
+        """Describe what the last action caused besides the move itself, such as a card's effect."""
         return ""
 
     def board_text(self, state: F, viewer: int | None, paint: Paint) -> str:
-        """`state` for a terminal, with no secret but those of `viewer`, who is None for onlookers.
+        """Return the board as text, showing only the secrets that the player `viewer` may see.
 
-        `paint(text, player)` colours a text. The default is the position's text, or nothing if
-        that would give secrets away.
+        `viewer` is None for an onlooker. `paint(text, player)` gives a text that player's colour.
+        By default this returns the position's text, or nothing if that would give secrets away.
         """
         return "" if self.type.has_secrets else self.write_position(state)
 
     def draw(self, state: F, viewer: int | None, last: LastMove[F] | None) -> Scene | None:
-        """`state` as a picture for `viewer`, after the `last` move; None draws `board_text`."""
+        """Return a `Scene` of the position as `viewer` sees it, with the `last` move marked.
+
+        If it returns None, as it does by default, pictures show the `board_text`.
+        """
         return None
 
     @property
     def has_shaping(self) -> bool:
-        """Whether these options add rewards before the end. By custom, the option is `reward`."""
+        """Whether these options add shaping rewards. By convention, the option is `reward`."""
         return bool(self.options.get("reward", "sparse") != "sparse")
 
     @property
     def truncation_advice(self) -> str:
-        """A sentence for the warning that many games of a match were truncated."""
+        """Advice to add to the warning that many games of a match were truncated."""
         return ""
 
     def measures(self, state: F) -> dict[str, float]:
-        """Figures about a finished `state` that an evaluation averages."""
+        """Return named figures about a finished game, which `evaluate` then averages."""
         return {}
 
     def symmetries(self) -> list[Symmetry]:
-        """The board's turns and mirrors: a whole group, the identity included; or none."""
+        """Return the board's rotations and reflections, or nothing if it has none.
+
+        They must form a whole group, including the identity.
+        """
         return []
 
     def plane_layout(self) -> PlaneLayout | None:
-        """Where observation entries and actions lie on the board, if there is one."""
+        """Return where observation entries and actions lie on the board, or None for no board."""
         return None
 
     def windows(self) -> list[list[int]]:
-        """For each action, the observation entries around it, laid out alike for all; or none.
+        """Return, for each action, the indices of the observation entries around it.
 
-        For places off the board, entry `observation_size` reads 0 and the next one reads 1.
+        PPO's `network.local` reads them, so every action must list its neighbours in the same
+        order. For places off the board, the index `observation_size` reads 0 and the next index
+        reads 1. By default a game has no windows.
         """
         return []
 
     def solver(self) -> Any:
-        """A `Solver`, which gives perfect play, if the game is small enough; otherwise None."""
+        """Return a `Solver`, which gives perfect play, or None if the game has none."""
         return None
 
 

@@ -24,7 +24,7 @@ class GameType:
     """What kind of game this is, under its options. Get it from `Game.type`."""
 
     players: int
-    """How many play."""
+    """The number of players."""
     has_chance: bool
     """Whether there are dice after the start, or a random deal that some player cannot see."""
     has_secrets: bool
@@ -42,7 +42,8 @@ class GameType:
     max_return: float
     """The most that a game can pay a player, shaping aside. It is infinity if unknown."""
     return_scale: float
-    """The size of a large return, in which margins are measured. It is 1 without payoffs."""
+    """The size of a large return, which sets how large a loss counts as a mistake. It is 1 without
+    payoffs."""
 
     @property
     def has_chance_or_secrets(self) -> bool:
@@ -51,7 +52,7 @@ class GameType:
 
     @property
     def is_duel(self) -> bool:
-        """Whether two play, with no chance and no secrets, which is what minimax needs."""
+        """Whether it has two players, no chance and no secrets, as minimax requires."""
         return self.players == 2 and not self.has_chance_or_secrets
 
 

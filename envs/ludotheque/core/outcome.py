@@ -12,7 +12,7 @@ def _pay(state: Fields, player: int, amount: float) -> None:
 
 @rule
 def award(state: Fields, player: int, amount: float) -> None:
-    """Add a reward of this `amount` for `player` to the last action of `state`.
+    """Give a player a reward for the action that is being played.
 
     It is a payoff, and so part of the game's result, unless the game `has_shaping`.
     """
@@ -21,7 +21,7 @@ def award(state: Fields, player: int, amount: float) -> None:
 
 @rule
 def clear_legal(state: Fields) -> None:
-    """Leave `state` with no legal action, before the new ones are set."""
+    """Mark every action as illegal, before you set the new legal ones."""
     for word in range(len(state.legal)):
         state.legal[word] = 0
 
@@ -41,7 +41,7 @@ def _pay_against_the_rest(state: Fields, player: int, amount: float) -> None:
 
 @rule
 def win(state: Fields, player: int) -> None:
-    """End the game in `state`: `player` gets 1, and the others share a loss of 1."""
+    """End the game with a winner, who gets a reward of 1. The others share a reward of -1."""
     _end(state, TERMINATED)
     state.winner = player
     _pay_against_the_rest(state, player, 1.0)
@@ -49,13 +49,13 @@ def win(state: Fields, player: int) -> None:
 
 @rule
 def end_without_winner(state: Fields) -> None:
-    """End the game in `state` as a draw, or as a lost puzzle, with no reward."""
+    """End the game as a draw, or as a lost puzzle, with no reward."""
     _end(state, TERMINATED)
 
 
 @rule
 def truncate(state: Fields) -> None:
-    """Stop the game in `state` at a length cap, with no reward."""
+    """End the game because it has reached a length cap. Nobody gets a reward."""
     _end(state, TRUNCATED)
 
 

@@ -14,16 +14,17 @@ from ludotheque.support.errors import InputError, RulesError
 
 @dataclass(frozen=True)
 class PlaneLayout:
-    """Where a game's observation entries and actions lie on its board.
+    """Says where a game's observation entries and actions lie on its board.
 
-    The planes are the `boards`; then each other entry of the observation, such as a flag or a
-    counter's digit, spread over a whole plane; then a plane of ones on the `cells`.
+    The planes begin with the `boards`. Each other entry of the observation, such as a flag, then
+    fills a plane of its own. The last plane has a 1 on each of the `cells`.
     """
 
     cells: Sequence[tuple[int, int]]
     """The row and column of each cell of the board."""
     boards: Sequence[int]
-    """The first observation entry of each run that has an entry for each cell."""
+    """The index at which each board begins in the observation. A board has an entry for each
+    cell."""
     actions: Sequence[tuple[int, int] | None]
     """For each action, its channel in a policy head and the index of its cell; or None for an
     action that lies nowhere, such as a pass."""

@@ -134,11 +134,12 @@ def replay(state: State, moves: Iterable[str]) -> tuple[tuple[str, ...], State]:
 
 @dataclass(frozen=True)
 class Record:
-    """A game, which replays from its options, its seed and its moves.
+    """One stored game, which can be replayed from its options, its seed and its moves.
 
-    `agents` has a name for each seat. `result` is `declared` where the players settled it before
-    the rules did. The first `opening` moves were drawn at random. `tags` are texts such as PDN's
-    `Event`, and `guesses` are what the reader of its file had to assume.
+    `agents` has a name for each seat. `declared` is true if the players agreed on the `result`
+    before the rules ended the game. `opening` is how many of the first moves were drawn at random.
+    `tags` holds texts such as PDN's `Event`, and `guesses` lists what had to be assumed to read the
+    game from its file.
     """
 
     game: Game[Any]
@@ -155,7 +156,7 @@ class Record:
         return as_html(self)
 
     def positions(self) -> Iterator[tuple[State, Played | None]]:
-        """The start, then each position with the move that led to it."""
+        """Yield the starting position, and then each later one with the move that led to it."""
         state = self.game.initial_state(self.seed)
         yield state.clone(), None
         for move in self.moves:
@@ -165,7 +166,7 @@ class Record:
     def examples(
         self, player: int | None = None
     ) -> Iterator[tuple[NDArray[np.int8], NDArray[np.int8], int]]:
-        """(observation, mask, action) for each action of a player, or of all.
+        """Yield (observation, mask, action) for each action of one player, or by default of all.
 
         The moves of a random opening are left out, since nobody chose them.
         """

@@ -73,31 +73,32 @@ class Rules(Generic[F]):
     fields: type[F]
     """The subclass of `Fields` that lays out the state."""
     begin: Callable[[F], None]
-    """Given a position, set `legal`, or end the game if it is over (never by chance)."""
+    """It sets `legal` for a given position, or ends the game if it is over. It draws no dice."""
     apply: Callable[[F, int], None]
-    """Play a legal action, then set `player` and `legal`, or end the game."""
+    """It plays a legal action, and then sets `player` and `legal` or ends the game."""
     observe: Callable[[F, int, Bytes], None]
-    """Write every entry of what a player sees, as 0 or 1."""
+    """It writes every entry of a player's observation, as 0 or 1."""
     prefer: Callable[[F, int], float] = _no_preference
-    """How good a legal action looks to the player to act, who must use no secret. Without it,
+    """It scores a legal action for the player to act, and must use no secret. Without it,
     `heuristic` plays at random."""
     evaluate: Callable[[F, int], float] = _no_guess
-    """A guess at what an unfinished game has still to pay a player: from -1 to 1, or in the
-    game's own units if it has payoffs. Without it, searches guess 0."""
+    """It estimates the reward that a player has still to get, from -1 to 1, or in the game's own
+    units if it has payoffs. Without it, searches assume 0."""
     deal: Callable[[F], None] = _nothing_to_deal
-    """Draw what chance decides before the first move."""
+    """It draws whatever chance decides before the first move."""
     resample: Callable[[F, int], None] = _nothing_hidden
-    """Draw afresh what a player cannot see, and put `legal` right."""
+    """It draws again all that a player cannot see, and updates `legal` to match."""
     urgency: Callable[[F, int], int] = _nothing_urgent
-    """For quiescence: above 0 for a legal action, such as a capture, whose outcome a search must
-    see before it evaluates. Higher ones are tried first."""
+    """It is above 0 for an action, such as a capture, that alpha-beta must play out before it
+    evaluates a position (quiescence search). Higher ones are tried first."""
     position_hash: Callable[[F], int] = hash_record
-    """The same number for equal positions, whatever the dice and the counters."""
+    """It returns the same number for equal positions, whatever their dice and move counters."""
     moves_left: Callable[[F], int] = _no_clock
-    """Whole moves before a counter ends the game without a winner, if nothing resets it."""
+    """It returns how many whole moves remain until a move counter ends the game with no winner, if
+    nothing resets that counter."""
     probe: Callable[[F, Bytes], int] = _nothing_known
-    """The exact answer for the player to act, as a code of `solving.answers`, read from the
-    solver's `search_table`; 0 where it is not known."""
+    """It looks the position up in the solver's `search_table`, and returns a code of
+    `solving.answers` for the player to act, or 0 if the answer is not known."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.fields, type) and issubclass(self.fields, Fields)):
@@ -115,7 +116,7 @@ class Rules(Generic[F]):
         return Kernels(self.fields, self._functions())
 
     def gives(self, name: str) -> bool:
-        """Whether the game wrote the function of this `name`, rather than leave it out."""
+        """Return whether the game has its own function of this name, and not the default."""
         return getattr(self, name) is not getattr(Rules, name, None)
 
     @property

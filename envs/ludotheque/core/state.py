@@ -95,9 +95,9 @@ def checked_action(game: Any, action: object) -> int:
 
 
 class State:
-    """A position with its counters and its dice. `apply` and `play` change it in place.
+    """One game in progress: its position, its move counters and its coming dice.
 
-    Get one from `Game.initial_state` or `Game.parse`.
+    Get one from `Game.initial_state` or `Game.parse`. `apply` and `play` change it in place.
     """
 
     __slots__ = ("_summary", "data", "game")
@@ -121,7 +121,7 @@ class State:
 
     @property
     def current_player(self) -> int:
-        """Who is to act; in a finished game, who would have been."""
+        """The player to act. In a finished game, it is the one who would have acted next."""
         return self._summary & _PLAYER_MASK
 
     @property
@@ -146,26 +146,26 @@ class State:
 
     @property
     def winner(self) -> int | None:
-        """Who won; None in a game that is unfinished, drawn, lost alone or truncated."""
+        """The player who won, or None if nobody has won."""
         winner: int = self.fields.winner
         return None if winner == NOBODY else winner
 
     def returns(self) -> list[float]:
-        """Each player's rewards so far, shaping included."""
+        """Return the sum of each player's rewards so far, including any shaping."""
         return list(self.fields.returns[: self.game.players])
 
     def rewards(self) -> list[float]:
-        """Each player's reward for the last action."""
+        """Return each player's reward for the last action."""
         return list(self.fields.rewards[: self.game.players])
 
     def legal_actions(self) -> list[int]:
-        """The legal actions in rising order. A finished game has none."""
+        """Return the legal actions in rising order. A finished game has none."""
         legal: list[int] = []
         self.game.kernels[_list_legal](self.data, legal)
         return legal
 
     def action_mask(self, player: int | None = None) -> NDArray[np.int8]:
-        """A one for each legal action; all zeros for a `player` who is not to act."""
+        """Return an array with a 1 for each legal action. It is all zeros for a waiting player."""
         game = self.game
         mask = _empty(game.num_actions, _BYTE)
         seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
@@ -173,7 +173,7 @@ class State:
         return mask
 
     def observe(self, player: int | None = None) -> NDArray[np.int8]:
-        """What a `player` sees; by default the one to act."""
+        """Return a player's observation, by default that of the player to act."""
         game = self.game
         observation = _empty(game.observation_size, _BYTE)
         seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
@@ -181,7 +181,7 @@ class State:
         return observation
 
     def apply(self, action: int) -> None:
-        """Play one `action`, or raise and change nothing."""
+        """Play one action. An illegal one raises IllegalActionError and changes nothing."""
         self.step(action, False)
 
     def step(self, action: Any, forfeit_if_illegal: bool) -> None:
@@ -202,19 +202,19 @@ class State:
         return IllegalActionError(f"action {action} is illegal here; the legal ones are {legal}")
 
     def action_text(self, action: int) -> str:
-        """What an `action` means here, in words."""
+        """Return what an action means in this position, in words."""
         action = checked_action(self.game, action)
         if not self.action_mask()[action]:
             return f"action {action} (illegal here)"
         return str(self.game.action_text(self.fields, action))
 
     def move_actions(self) -> dict[str, list[int]]:
-        """Each legal whole move, with the actions that make it."""
+        """Return each legal whole move, with the actions that make it."""
         fields = self.fields
         return {self.game.move_text(fields, actions): actions for actions in self.action_paths()}
 
     def action_paths(self) -> list[list[int]]:
-        """The actions of each legal whole move, without the cost of naming them."""
+        """Return only the actions of each legal whole move, which is faster than `move_actions`."""
         paths = []
         for action in self.legal_actions():
             after = self.clone()
@@ -224,11 +224,11 @@ class State:
         return paths
 
     def legal_moves(self) -> list[str]:
-        """The legal whole moves; in the middle of a move, the ways to finish it."""
+        """Return the legal whole moves as text. During a move, return the ways to finish it."""
         return list(self.move_actions())
 
     def find_move(self, move: str) -> tuple[str, list[int]]:
-        """The standard text and the actions of the legal move that a typed `move` means."""
+        """Return the standard text and the actions of the legal move that a typed text means."""
         if not isinstance(move, str):
             raise InputError(f"a move is text, not {shorten(move)}; use apply() for an action")
         if self.is_over:
@@ -244,31 +244,31 @@ class State:
         return matches[0], moves[matches[0]]
 
     def play(self, move: str) -> None:
-        """Play a whole `move` given as text, or raise and change nothing."""
+        """Play a whole move that is given as text. An illegal one raises and changes nothing."""
         for action in self.find_move(move)[1]:
             self.apply(action)
 
     def text(self) -> str:
-        """The position as `Game.parse` reads it. It includes every secret."""
+        """Return the position as the text that `Game.parse` reads. It includes every secret."""
         return str(self.game.write_position(self.fields))
 
     def narrate(self) -> str:
-        """What the last action set off, in words; empty where a move sets nothing off."""
+        """Describe what the last action caused besides the move itself. This is often empty."""
         return str(self.game.narrate(self.fields))
 
     def render(self, player: int | None = None, paint: Paint = lambda text, owner: text) -> str:
-        """The board as text, as a `player` sees it; by default as an onlooker does.
+        """Return the board as text, as one player sees it, or by default as an onlooker does.
 
-        `paint(text, player)` may colour what belongs to each player.
+        Pass a function `paint(text, player)` to colour what belongs to each player.
         """
         viewer = None if player is None else self._seat(player)
         return f"{self.game.board_text(self.fields, viewer, paint)}\n{self.status_text()}"
 
     def svg(self, player: int | None = None, weights: Weights | None = None) -> Svg:
-        """The board as SVG text, which a notebook shows, as `player` or an onlooker sees it.
+        """Return the board as SVG text, as one player sees it, or by default as an onlooker does.
 
-        `weights`, one for each action of the space or a mapping from whole moves, become arrows
-        or shading.
+        `weights` are drawn on it as arrows or shading. Give a number for each action, or a mapping
+        from whole moves to numbers.
         """
         return as_svg(self, None if player is None else self._seat(player), weights)
 
@@ -276,7 +276,7 @@ class State:
         return str(self.svg())
 
     def status_text(self) -> str:
-        """Whose move it is, or how the game ended."""
+        """Say whose move it is, or how the game ended."""
         if not self.is_over:
             return f"player_{self.current_player} to move"
         if self.is_forfeited:
@@ -288,10 +288,11 @@ class State:
         return "no move is left" if self.game.solo else "draw"
 
     def key(self) -> int | str:
-        """Hashable, and equal for states of one game with equal `text()`.
+        """Return a dictionary key that is equal for two states of a game if their `text()` is.
 
-        So it leaves out the dice and the counters of draws and caps, and holds every secret. It is
-        a 64-bit hash where the game gives a `position_hash`, and otherwise the text itself.
+        So it includes every secret, and ignores the coming dice and the counts of moves towards a
+        draw or a length cap. It is a 64-bit hash if the rules have a `position_hash`, and otherwise
+        the text itself.
         """
         if self.game.rules.position_hash is hash_record:
             return self.text()
@@ -299,25 +300,28 @@ class State:
         return key
 
     def knowledge_key(self, player: int | None = None) -> bytes:
-        """What a `player` knows, by default the one to act, as a key for a table.
+        """Return a dictionary key for what a player knows, by default the player to act.
 
-        It is equal for states that the player cannot tell apart, and holds no secret of another.
-        Like `key`, it leaves out the counters of draws and caps.
+        It is equal for states that the player cannot tell apart, and holds no other player's
+        secret. Like `key`, it ignores the counts of moves towards a draw or a length cap.
         """
         observation = self.observe(player)
         observation[list(self.game.clock_entries)] = 0
         return np.packbits(observation).tobytes()
 
     def clone(self) -> State:
-        """An exact copy, **with every secret and the coming dice**.
+        """Return an exact copy, **with every secret and the coming dice**.
 
-        So a search that plays on clones cheats wherever there is chance, as in the race. Search on
-        `resample_hidden` instead.
+        A search that plays on clones therefore cheats in a game with chance, such as the Mouse
+        Race. Search on the copies that `resample_hidden` makes.
         """
         return State(self.game, self.data.copy(), self._summary)
 
     def resample_hidden(self, player: int, seed: int | None = None) -> State:
-        """A new state that `player` cannot tell from this one, its secrets and dice from `seed`."""
+        """Return a copy in which the coming dice and all that a player cannot see are drawn again.
+
+        That player cannot tell the copy from this state.
+        """
         other = self.clone()
         self.game.kernels[_resample](
             other.data, self._seat(player), dice_for(self.game.kernels, seed)

@@ -10,7 +10,7 @@ from ludotheque.support.errors import InputError, shorten
 
 
 class Symmetry(NamedTuple):
-    """A turn or a mirror of the board.
+    """A rotation or a reflection of the board.
 
     It sends observation entry `i` to `observation[i]`, and action `a` to `actions[a]`.
     """

@@ -1,4 +1,4 @@
-"""The colours of the whole box."""
+"""The colours that the built-in games share."""
 
 from ludotheque.drawing.scene import Side
 

@@ -52,10 +52,7 @@ Shape = Disc | Polygon | Stroke | Label
 
 
 class Spot(NamedTuple):
-    """A place that can be clicked: a box of `width` and `height` around a `centre`.
-
-    `corner` is the radius of its corners.
-    """
+    """A place that can be clicked. It is a box whose corners are rounded to the radius `corner`."""
 
     centre: Point
     width: float
@@ -63,13 +60,13 @@ class Spot(NamedTuple):
     corner: float
 
     def holds(self, point: Point) -> bool:
-        """Whether a `point` lies in the box."""
+        """Return whether a point lies in the box."""
         across, down = abs(point[0] - self.centre[0]), abs(point[1] - self.centre[1])
         return 2 * across <= self.width and 2 * down <= self.height
 
 
 class Side(NamedTuple):
-    """The `name` and the `colour` by which a seat is shown."""
+    """The name and the colour with which a seat is shown."""
 
     name: str
     colour: Colour
@@ -77,7 +74,7 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class LastMove(Generic[F]):
-    """The move that led to a position: its `text`, and the state `before` it."""
+    """The move that led to a position. It holds the move's text and the state before it."""
 
     before: F
     text: str
@@ -90,11 +87,11 @@ def squares_in(move: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Scene:
-    """A picture of `width` by `height` pixels, made of `shapes` in painting order.
+    """A picture of a position. Its shapes are painted in order, and its size is in pixels.
 
-    A game's scenes all have one size, so that they make a video. `sides` has one for each seat.
-    `spots` names the places that can be clicked, and `route` gives those of a move, in order. An
-    agent's weights are drawn on the same route, or on the move's `path` if that passes more spots.
+    All the scenes of a game must have the same size, so that they can make a video. `sides` has a
+    `Side` for each seat. `spots` holds the places that can be clicked, by name. An arrow for a move
+    follows its `route`, or its `path` if that is given.
 
     The rest is for people who play in a browser. `prompt` tells the player to act how to choose,
     `describe` puts a legal move in plain words, and `story` takes the place of `Game.narrate`.
@@ -105,7 +102,8 @@ class Scene:
     shapes: Sequence[Shape]
     sides: Sequence[Side] = ()
     spots: Mapping[str, Spot] = field(default_factory=dict)
-    route: Callable[[str], Sequence[str]] = squares_in  # the spots to click for a move
+    route: Callable[[str], Sequence[str]] = squares_in
+    """A function from a move to the names of the spots that are clicked for it, in order."""
     path: Callable[[str], Sequence[str]] | None = field(default=None, compare=False)
     prompt: str = ""
     describe: Callable[[str], str] = field(default=str, compare=False)
@@ -123,23 +121,23 @@ class Scene:
 
 
 def mix(colour: Colour, other: Colour, share: float) -> Colour:
-    """A `colour` with this `share` of an `other`, from 0 to 1."""
+    """Blend two colours. `share` is the share of the second, from 0 to 1."""
     return tuple(round(a + (b - a) * share) for a, b in zip(colour, other, strict=True))
 
 
 def arc(
     centre: Point, across: float, down: float, start: float = 0, end: float = 360, steps: int = 40
 ) -> list[Point]:
-    """Points on an ellipse around a `centre`, whose radii are `across` and `down`.
+    """Return points on an ellipse whose radii are `across` and `down`.
 
-    They go from `start` to `end` in so many `steps`. Degrees run clockwise from the right.
+    The angles `start` and `end` are in degrees, clockwise from the right.
     """
     angles = (math.radians(start + (end - start) * step / steps) for step in range(steps + 1))
     return [(centre[0] + across * math.cos(at), centre[1] + down * math.sin(at)) for at in angles]
 
 
 def rounded_box(centre: Point, width: float, height: float, corner: float) -> list[Point]:
-    """The outline of a box of `width` and `height` around a `centre`; `corner` is a radius."""
+    """Return the outline of a box whose corners are rounded to the radius `corner`."""
     across, down = width / 2 - corner, height / 2 - corner
     outline = []
     for quarter, (right, below) in enumerate(((1, 1), (-1, 1), (-1, -1), (1, -1))):
@@ -163,10 +161,10 @@ def smooth(points: Sequence[Point], closed: bool = True) -> list[Point]:
 
 @dataclass(frozen=True)
 class Pen:
-    """Adds to a list of `shapes`, in coordinates of its own; y grows downwards.
+    """Draws by adding to a list of shapes. It has its own coordinates, in which y grows downwards.
 
-    Its (0, 0) is at the scene's `origin`, its unit is `scale` pixels, and a `facing` of -1 mirrors
-    left and right.
+    Its (0, 0) lies at `origin` in the scene, and its unit is `scale` pixels. With `facing=-1` it
+    swaps left and right.
     """
 
     shapes: list[Shape] = field(default_factory=list)
@@ -175,22 +173,22 @@ class Pen:
     facing: int = 1
 
     def at(self, origin: Point, scale: float = 1) -> "Pen":
-        """A pen on the same shapes, with its `origin` at this point and `scale` times this unit."""
+        """Return a pen for the same shapes, with an origin and a unit relative to this one's."""
         return Pen(self.shapes, self.place(origin), self.scale * scale, self.facing)
 
     def both_sides(self) -> tuple["Pen", "Pen"]:
-        """This pen and its mirror image."""
+        """Return this pen and its mirror image, for drawing something symmetric."""
         return self, Pen(self.shapes, self.origin, self.scale, -self.facing)
 
     def place(self, point: Point) -> Point:
-        """Where a `point` of this pen lies in the scene."""
+        """Convert a point from this pen's coordinates to the scene's."""
         x, y = self.origin
         return x + point[0] * self.scale * self.facing, y + point[1] * self.scale
 
     def disc(
         self, at: Point, radius: float, fill: Colour, edge: Colour | None = None, width: float = 0
     ) -> None:
-        """A circle of `radius` `at` a point, in the colour `fill`, with an `edge` of `width`."""
+        """Draw a filled circle. `edge` and `width` are the colour and thickness of its outline."""
         if edge:
             self.disc(at, radius + width / 2, edge)
         self.shapes.append(Disc(self.place(at), (radius - width / 2) * self.scale, fill))
@@ -198,22 +196,22 @@ class Pen:
     def polygon(
         self, points: Sequence[Point], fill: Colour, edge: Colour | None = None, width: float = 0
     ) -> None:
-        """The shape inside `points`, in the colour `fill`, with an `edge` of `width`."""
+        """Draw a filled polygon. `edge` and `width` are the colour and thickness of its outline."""
         self.shapes.append(Polygon([self.place(point) for point in points], fill))
         if edge:
             self.line([*points, points[0]], edge, width)
 
     def line(self, points: Iterable[Point], colour: Colour, width: float) -> None:
-        """A line through `points`, of this `colour` and `width`."""
+        """Draw a line through the points."""
         placed = [self.place(point) for point in points]
         self.shapes.append(Stroke(placed, colour, width * self.scale))
 
     def ring(self, at: Point, radius: float, colour: Colour, width: float) -> None:
-        """A hollow circle of `radius` `at` a point, as a line of this `colour` and `width`."""
+        """Draw a hollow circle."""
         self.line(arc(at, radius, radius), colour, width)
 
     def arrow(self, points: Sequence[Point], colour: Colour, width: float) -> None:
-        """A line through `points`, of this `colour` and `width`, with a head at the last."""
+        """Draw a line through the points, with an arrowhead at the last."""
         (x, y), (tip_x, tip_y) = points[-2:]
         length = math.hypot(tip_x - x, tip_y - y) or 1
         across, down = (tip_x - x) / length * width, (tip_y - y) / length * width
@@ -231,9 +229,9 @@ class Pen:
         align: Align = "centre",
         max_width: float = math.inf,
     ) -> None:
-        """A `text` `at` a point, in letters of this `size` and `colour`.
+        """Write a text, and shrink it if it would be wider than `max_width`.
 
-        `align` says whether the point is its centre or its left end. It shrinks to fit `max_width`.
+        `align` says whether the point `at` is its centre or its left end.
         """
         size, max_width = size * self.scale, max_width * self.scale
         self.shapes.append(Label(str(text), self.place(at), size, colour, align, max_width))

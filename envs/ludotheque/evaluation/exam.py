@@ -67,27 +67,28 @@ class Part(Marks):
 
 @dataclass(frozen=True)
 class ExamReport(Marks):
-    """The marks of an `agent` in the exam of a `game`, with its changed `options`, for a `seed`.
+    """An agent's result in an exam. `exam` returns it.
 
-    `score` is the share of right moves in all the `positions`, with a 95% `interval`, and `chance`
-    is what `random` expects. `parts` keeps "play" and "uniform" apart. `warnings` are about the
-    agent, or a shortage of positions.
+    `score` is the share of the positions in which its move was right, and `interval` is the 95%
+    interval of that. `chance` is the score that `random` can expect. `parts` has the same figures
+    for the positions from sensible play ("play") and for those drawn uniformly ("uniform").
     """
 
     game: str
     options: dict[str, Any]
     agent: str
-    policy_sha256: str | None  # of the file of the agent's network, if it has one
+    policy_sha256: str | None
+    """The SHA-256 of the agent's policy file, if it has one."""
     seed: int
     parts: dict[str, Part]
     warnings: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return what `--json` prints."""
         return asdict(self)
 
     def curves(self) -> dict[str, float]:
-        """The scores that a training run tracks, by their names there."""
+        """Return the scores that a training run tracks, under the names of their curves."""
         return {"exam": self.score} | {f"exam {kind}": it.score for kind, it in self.parts.items()}
 
     def __str__(self) -> str:
@@ -190,10 +191,11 @@ def exam(
     sample: bool = False,
     trust: bool = False,
 ) -> ExamReport:
-    """Ask `agent` for a move in so many solved `positions` of `game`, the same for every agent.
+    """Ask an agent for its move in solved positions, and return an `ExamReport`.
 
-    A move is right if it keeps the win, or the draw. Half of the positions come from sensible play
-    and half are drawn uniformly; `seed` chooses them. `sample` and `trust` are as for an agent.
+    A move is right if it keeps the win, or the draw in a drawn position. Half of the positions come
+    from sensible play, and half are drawn uniformly. A seed gives every agent the same positions.
+    `sample` and `trust` are as for `ludotheque.agent`.
     """
     game = game_for(game, [agent])
     grader = Grader(game, solver_for(game, "an exam"))

@@ -59,22 +59,24 @@ def evaluate(
     threads: int = 1,
     progress: bool = False,
 ) -> Report:
-    """Play a match of `games` games, which `seed` fixes, and report on it.
+    """Play a match, and return a `Report` with each agent's score and its 95% interval.
 
-    `agents` has one for each seat, and the last fills the seats left over. A `game` given by name
-    takes the options of the first policy among them. `sample` and `trust` are as in `agent`.
+    Give one agent for each seat, and the last one fills any seats left over. If you give the game
+    by name, it takes the options that the first policy among the agents was trained with. `sample`
+    and `trust` are as for `agent`.
 
     `openings` is "random", "balanced", or a file or list of positions, lines of moves or games.
-    `opening_moves` is how many random moves there are, or how many are taken from each given game.
-    Each opening is played from every rotation of the seats, unless `fixed_seats`. `max_moves` cuts
-    every game off after so many moves, in place of the safety cap.
+    `opening_moves` is the number of random moves, or the number to take from each given game. The
+    agents play each opening from every seat, unless you set `fixed_seats`. `max_moves` cuts long
+    games off.
 
-    `sprt` gives the first agent's lead in Elo under the hypotheses H0 and H1. The match then stops
-    as soon as one of them is accepted, and `games` is the most that it plays.
+    `sprt` asks for a sequential test. It is a pair: the first agent's lead in Elo points under the
+    hypothesis H0, and under H1. The match then stops as soon as one of them is accepted, or after
+    `games` games.
 
-    `exact` adds what a solver knows. `record` names a new file for all the games, and `keep` puts
-    up to so many in the report's `records`. The result is the same on any number of `threads`.
-    `progress` shows a bar if the match is long.
+    `exact` also counts blunders, wherever a solver knows the best move. `record` names a new file
+    for all the games, and `keep` is how many to put in the report's `records`. The number of
+    `threads` does not change the result.
 
     If an error or Ctrl-C stops the match, the games that had ended are still recorded, and the
     exception's attribute `report` holds their result.
@@ -184,7 +186,7 @@ class _Evaluation:
         if is_partial:
             return ["this result is partial: it was cut short after the last game"]
         if test and not test.decision:
-            return [f"the test was still undecided after {games:,} games; allow it more"]
+            return [f"the test was still undecided after {games:,} games; allow more games"]
         if games < planned:
             return [
                 "the test stopped the match early, so the score and its interval are biased "

@@ -78,19 +78,18 @@ def tournament(
     progress: bool = False,
     spread: Spread = map,
 ) -> Standings:
-    """Play `games` games of `game` for each pairing of the `agents`, and rate them.
+    """Play a match of `games` games between each pair of agents, and return the `Standings`.
 
-    With more than two players, each agent plays alone against a table of each other one. With
-    one, agents play the same starts, and whoever alone solves a start wins it. In a game with
-    payoffs, the agents are ranked by their mean returns.
+    With more than two players, each agent takes one seat against copies of each other agent. In a
+    game for one player, all agents play the same starts, and one beats another by solving a start
+    that the other does not. In a game with payoffs, the agents are ranked by their mean returns.
 
-    `anchor` is the agent whose rating is zero; it joins the others if it is not among them.
-    `spread` is a `map` over the matches, which may use other processes in place of `threads` and
-    `progress`. `seed`, `opening_moves`, `openings`, `max_moves`, `sample`, `trust` and `keep` are
-    as in `evaluate`.
+    `anchor` is the agent whose rating is zero, and it joins the others if it is not among them.
+    `spread` is a function like `map` that runs the matches, perhaps in other processes; it then
+    takes the place of `threads` and `progress`. The other arguments are as for `evaluate`.
 
-    If an error or Ctrl-C stops it, the exception's attribute `report` holds the standings of the
-    pairings that had ended.
+    If an error or Ctrl-C stops the tournament, the exception's attribute `report` holds the
+    standings of the matches that had ended.
     """
     game = game_for(game, agents)
     made, specs = make_agents(agents, game, sample, trust), list(agents)

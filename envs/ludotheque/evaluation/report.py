@@ -64,7 +64,10 @@ def attach_partial(error: BaseException, result: object) -> None:
 
 @dataclass(frozen=True)
 class Tally:
-    """An agent's results. Truncated games are counted among the draws."""
+    """How many `wins`, `draws` and `losses` an agent had, and their `score` and `mean_return`.
+
+    The `truncated` games are counted among the draws too.
+    """
 
     wins: int
     draws: int
@@ -76,47 +79,75 @@ class Tally:
 
 @dataclass(frozen=True)
 class AgentResult(Tally):
-    """An agent's tally over all the games of a match, with 95% intervals."""
+    """One agent's result in a match. It has the fields of a `Tally`, and its `name`."""
 
     score: float
+    """The share of the games that it won, where a draw is shared equally among the players."""
     mean_return: float
+    """Its mean return, without reward shaping."""
     name: str
-    interval: Interval  # of the score
-    return_interval: Interval  # of the mean return
-    performance: float  # the figure to rank by: the mean return with payoffs, or else the score
+    interval: Interval
+    """The 95% interval of the score."""
+    return_interval: Interval
+    """The 95% interval of the mean return."""
+    performance: float
+    """The figure to rank by. It is the mean return in a game with payoffs, and else the score."""
     performance_interval: Interval
-    search: str | None  # the search that it ran, such as "200:gumbel"
+    """The 95% interval of that figure."""
+    search: str | None
+    """The search that it ran, such as "200:gumbel", or None."""
     by_seat: list[Tally]
+    """A `Tally` of its games in each seat."""
     blunders: Blunders | None = None
+    """With `exact`, the moves by which it threw a win or a draw away."""
     best_response: BestResponse | None = None
+    """With `exact` in a small game, whether some line of play beats it."""
     policy_sha256: str | None = None
+    """The SHA-256 of its policy file, if it has one."""
 
 
 @dataclass(frozen=True)
 class Report:
-    """The answer of `evaluate`.
+    """The result of a match. `evaluate` returns it.
 
-    `records` are the games that `keep` asked for, from the first agent's lowest return upwards.
+    `records` holds the games that `keep` asked for, beginning with the first agent's worst.
     `record_numbers` gives the place of each in the match, counted from 1.
     """
 
-    game: str  # its name
-    options: dict[str, Any]  # those that are not the default
-    seed: int  # which repeats the games
-    opening_moves: int  # drawn at random
-    games: int  # that were played
-    distinct_games: int  # that differ in some position
-    independent_games: int  # that the intervals count; replays with nothing random count once
-    truncated: int  # games that a length cap ended
-    mean_moves: float  # whole moves in a game, the opening included
-    measures: dict[str, float]  # the game's own, averaged
-    ranked_by: RankedBy  # what the agents' `performance` is: "score" or "mean_return"
-    agents: list[AgentResult]  # one for each seat
-    sprt: Sprt | None  # the sequential test, if one was asked for
-    partial: bool  # whether an error or an interruption cut the match short
-    warnings: list[str]  # why the figures may mislead
-    version: str  # of the package
-    settings: Settings  # all else that decides the result
+    game: str
+    """The game's name."""
+    options: dict[str, Any]
+    """The options that do not have their default values."""
+    seed: int
+    """The seed, with which the match can be repeated."""
+    opening_moves: int
+    """How many random moves began each game."""
+    games: int
+    """How many games were played."""
+    distinct_games: int
+    """How many different games there were."""
+    independent_games: int
+    """How many games the intervals count. Repeats in which nothing was random count once."""
+    truncated: int
+    """How many games a length cap ended."""
+    mean_moves: float
+    """The mean length of a game in whole moves, including the opening."""
+    measures: dict[str, float]
+    """The means of the game's own figures, such as the pegs left in Solitaire."""
+    ranked_by: RankedBy
+    """Which figure the agents' `performance` is: "score" or "mean_return"."""
+    agents: list[AgentResult]
+    """An `AgentResult` for each seat."""
+    sprt: Sprt | None
+    """The result of the sequential test, if one was asked for."""
+    partial: bool
+    """Whether an error or Ctrl-C cut the match short."""
+    warnings: list[str]
+    """Reasons why the figures may mislead."""
+    version: str
+    """The version of Ludothèque."""
+    settings: Settings
+    """The other settings that decide the result."""
     _block_scores: FloatTable = field(repr=False, compare=False)
     _block_returns: FloatTable = field(repr=False, compare=False)
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
@@ -133,7 +164,7 @@ class Report:
         return list(self._block_returns.tolist())
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints: everything but the records."""
+        """Return what `--json` prints, which is everything but the records."""
         content = plain_fields(self)
         for agent, entry in zip(self.agents, content["agents"], strict=True):
             if agent.blunders:
@@ -173,7 +204,7 @@ class Report:
         return returns + by_seat + (scores if names_winners else [])
 
     def table(self) -> ResultTable:
-        """What `print` shows, which can also be had as HTML, Markdown or LaTeX."""
+        """Return the table that `print` shows. It can be converted to HTML, Markdown or LaTeX."""
         games = f"{self.games:,} games (partial)" if self.partial else f"{self.games:,} games"
         title = [
             f"{describe_game(self.game, self.options)}: {games}, seed {self.seed}",

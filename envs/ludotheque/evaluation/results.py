@@ -105,8 +105,8 @@ class Results:
         varied = self.independent if game.type.has_chance else self.distinct
         if 2 * varied < games:
             warnings.append(
-                f"only {self.distinct:,} of {games:,} games are distinct, so the result speaks of "
-                f"those few games alone; more {'openings' if match.book else 'opening moves'} "
+                f"only {self.distinct:,} of {games:,} games are distinct, so the result describes "
+                f"only those few games; more {'openings' if match.book else 'opening moves'} "
                 "would vary them"
             )
         counted = "count as lost" if game.solo else "count as draws"

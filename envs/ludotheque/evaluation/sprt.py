@@ -28,10 +28,14 @@ Hypotheses = tuple[float, float]
 class Sprt:
     """A sequential test of the first agent's lead over the others, in Elo points."""
 
-    elo0: float  # the lead under the hypothesis H0
-    elo1: float  # the lead under H1
-    llr: float  # the log-likelihood ratio of H1 to H0
-    decision: Literal["H0", "H1"] | None  # the hypothesis that was accepted, if any
+    elo0: float
+    """The lead under the hypothesis H0."""
+    elo1: float
+    """The lead under the hypothesis H1."""
+    llr: float
+    """The log-likelihood ratio of H1 to H0."""
+    decision: Literal["H0", "H1"] | None
+    """The hypothesis that was accepted, "H0" or "H1". It is None if the games ran out first."""
 
     def __str__(self) -> str:
         verdict = f"{self.decision} accepted" if self.decision else "undecided"

@@ -20,52 +20,75 @@ from ludotheque.support.text import format_csv
 
 @dataclass(frozen=True)
 class Rating:
-    """An agent's `rating` on Elo's scale, with its 95% `interval`, and its other results.
+    """One agent's Elo `rating` in a tournament, with its 95% `interval`.
 
-    An end of the interval is infinite if the games set no bound there, as after a clean sweep.
+    An end of the interval is infinite if the games set no bound there, as when the agent won them
+    all. `mean_return`, `return_interval`, `search` and `policy_sha256` are as in `AgentResult`.
     """
 
     name: str
     rating: float
     interval: Interval
-    scores: list[float | None]  # alone against each agent of the standings, in their order
-    truncated: int  # of the games that it played in
+    scores: list[float | None]
+    """Its score against each agent, in the order of the standings."""
+    truncated: int
+    """How many of its games a length cap ended."""
     policy_sha256: str | None
-    mean_return: float  # over all its opponents
+    mean_return: float
+    """Its mean return over all its opponents."""
     return_interval: Interval
-    returns: list[float | None]  # its mean return against each agent, in the order of `scores`
-    search: str | None  # the search that it ran, such as "200:gumbel"
+    returns: list[float | None]
+    """Its mean return against each agent, in the same order as `scores`."""
+    search: str | None
+    """The search that it ran, such as "200:gumbel", or None."""
 
 
 @dataclass(frozen=True)
 class Standings:
-    """The answer of `tournament`. `records` are the games that `keep` asked for, upsets first."""
+    """The result of a tournament. `tournament` returns it.
 
-    game: str  # its name
-    options: dict[str, Any]  # those that are not the default
-    seed: int  # which repeats the games
-    games_per_pairing: int  # as `games` asked
-    ranked_by: RankedBy  # "score" ranks by the ratings, and "mean_return" by the mean returns
-    agents: list[Rating]  # best first
-    partial: bool  # whether an error or an interruption left some pairings unplayed
-    warnings: list[str]  # why the figures may mislead
-    games: int  # in all
-    truncated: int  # games that a length cap ended
-    anchor: str | None  # the agent whose rating is zero
-    version: str  # of the package
-    settings: Settings  # all else that decides the result
+    `records` holds the games that `keep` asked for, beginning with those that a lower-rated agent
+    won.
+    """
+
+    game: str
+    """The game's name."""
+    options: dict[str, Any]
+    """The options that do not have their default values."""
+    seed: int
+    """The seed, with which the tournament can be repeated."""
+    games_per_pairing: int
+    """How many games each match had."""
+    ranked_by: RankedBy
+    """It is "score" if the ratings rank the agents, and "mean_return" if the mean returns do."""
+    agents: list[Rating]
+    """A `Rating` for each agent, beginning with the best."""
+    partial: bool
+    """Whether an error or Ctrl-C left some matches unplayed."""
+    warnings: list[str]
+    """Reasons why the figures may mislead."""
+    games: int
+    """How many games were played in all."""
+    truncated: int
+    """How many games a length cap ended."""
+    anchor: str | None
+    """The agent whose rating is zero, if one was named."""
+    version: str
+    """The version of Ludothèque."""
+    settings: Settings
+    """The other settings that decide the result."""
     _estimates: Estimates = field(repr=False, compare=False)
     _estimated: list[str] = field(repr=False, compare=False)
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints: everything but the records."""
+        """Return what `--json` prints, which is everything but the records."""
         return plain_fields(self)
 
     def to_csv(self) -> str:
-        """What `--csv` prints: a row for each agent, with its score against each other.
+        """Return what `--csv` prints: a row for each agent, with its score against each other one.
 
-        With payoffs, the mean returns follow in further columns.
+        In a game with payoffs, the mean returns follow in further columns.
         """
         names = [agent.name for agent in self.agents]
         header = ["agent", "rating", "low", "high", *names]
@@ -91,7 +114,7 @@ class Standings:
         return cells + ["" if each is None else f"{each:z.{digits}f}" for each in against]
 
     def table(self) -> ResultTable:
-        """What `print` shows, which can also be had as HTML, Markdown or LaTeX."""
+        """Return the table that `print` shows. It can be converted to HTML, Markdown or LaTeX."""
         rows = [[str(at), it.name, *self._cells(it)] for at, it in enumerate(self.agents, 1)]
         figure = "rating" if self.ranked_by == "score" else "mean return"
         header = ["", "agent", figure, "95% interval", *(f"vs {row[0]}" for row in rows)]

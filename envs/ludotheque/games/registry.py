@@ -28,10 +28,10 @@ _listeners: list[Callable[[GameClass], None]] = []
 
 
 def register(kind: Registered) -> Registered:
-    """Make the name and the environment ids of `kind`, a subclass of `Game`, work everywhere.
+    """Register a subclass of `Game`, so that its name and its environment ids work everywhere.
 
-    It returns the class, so it also serves as a decorator. A class that is defined again, as in
-    a notebook, takes the place of its former self.
+    It returns the class, so it also serves as a decorator. If a class is defined again, as in a
+    notebook, the new definition replaces the old one.
     """
     check_class(kind)
     name = next((each for each in GAMES if plain_name(each) == plain_name(kind.name)), kind.name)
@@ -148,9 +148,9 @@ def importable_name(kind: GameClass) -> str:
 
 
 def make_game(name: str | GameClass, **options: Any) -> Game[Any]:
-    """A game with its `options`. Nothing is compiled until it is played.
+    """Make a `Game` with these options. Nothing is compiled until it is played.
 
-    `name` is a registered name such as `"dames"`, with `-vN` for a later version; or
-    `"module:Class"`; or the class itself.
+    `name` is a registered name such as `"dames"`, a text `"module:Class"`, or the class itself. To
+    get a later version of a game, add `-vN` to its name.
     """
     return game_class(name)(**options)

@@ -154,11 +154,11 @@ def check_file(
 def read_records(
     path: PathName, *, skip_invalid: bool = False, encoding: str | None = None, **options: Any
 ) -> list[Record]:
-    """The games of the record or PDN file at `path`, with every move checked.
+    """Read the games of a record or PDN file, and check every move.
 
-    An invalid game raises InputError, unless `skip_invalid`. `encoding` is that of text which is
-    not Unicode, such as "cp1250". `options` are the game's, for PDN. Each kind of guess is logged
-    once, as a warning of the logger "ludotheque".
+    An invalid game raises InputError, unless you set `skip_invalid`. Give an `encoding`, such as
+    "cp1250", for a file that is not Unicode. Further keywords are game options for a PDN file.
+    Whatever had to be guessed is logged as a warning of the logger "ludotheque".
     """
     checked = check_file(path, options, encoding)
     error = next((entry for entry in checked if isinstance(entry, InputError)), None)

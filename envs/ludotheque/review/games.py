@@ -81,9 +81,10 @@ def _cells(move: MoveReview) -> list[object]:
 
 @dataclass(frozen=True)
 class Review:
-    """The reviews of some `games`, with the thoughts of the `agent` of that name, if any.
+    """The judged moves of some games. `analyse` returns it.
 
-    `warnings` say why the agent or the judge may not be at its best in these games.
+    `agent` is the name of the agent whose values and weights it shows, if any. `warnings` say why
+    that agent or the judge may not be at its best in these games.
     """
 
     games: list[GameReview]
@@ -92,11 +93,11 @@ class Review:
 
     @cached_property
     def worst(self) -> list[MoveReview]:
-        """Every move that lost something, the costliest first."""
+        """Every move that was worse than the judge's best, beginning with the costliest."""
         return worst_first(move for game in self.games for move in game.moves)
 
     def to_dict(self, top: int = RANKED) -> dict[str, Any]:
-        """What `--json` prints: the `top` worst moves, and every move of every game."""
+        """Return what `--json` prints: the `top` worst moves, and every move of every game."""
         worst = [move.to_dict() for move in without_repeats(self.worst)[:top]]
         games = [game.to_dict() for game in self.games]
         return {"agent": self.agent, "worst": worst, "games": games, "warnings": self.warnings}
@@ -106,13 +107,13 @@ class Review:
         return ["move", "by", "played", "verdict", "loss", "value", "better line", *thoughts]
 
     def moves_table(self, game: GameReview) -> ResultTable:
-        """Every judged move of one `game`."""
+        """Return a table of every judged move in one game."""
         title = f"Game {game.number}: {' v '.join(game.record.agents)}; {game.record.result}"
         header = self._header()
         return ResultTable(header, _rows(game, game.moves), len(header), [title])
 
     def table(self, top: int = RANKED) -> ResultTable:
-        """The `top` worst moves, leaving out those that repeat a worse one."""
+        """Return a table of the `top` worst moves, in which a repeated mistake appears once."""
         judged = sum(len(game.moves) for game in self.games)
         judges = " and ".join(dict.fromkeys(game.judge for game in self.games))
         title = f"The worst of {judged:,} moves; exact where solved, else judged by {judges}"
@@ -123,7 +124,7 @@ class Review:
         return ResultTable(header, rows, len(header), [title], notes)
 
     def players_table(self) -> ResultTable:
-        """Each judged player's results and mistakes."""
+        """Return a table of each judged player's results and mistakes."""
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         losses, returns = defaultdict(list), defaultdict(list)
         for game in self.games:
@@ -154,7 +155,7 @@ class Review:
         return ResultTable(header, rows, notes=notes)
 
     def save_html(self, path: PathName | NewFile, games: int = KEPT_GAMES) -> None:
-        """Write a page to the new file `path`, with at most so many `games`, losses first."""
+        """Write a new HTML file that shows at most `games` games, beginning with the losses."""
         file = path if isinstance(path, NewFile) else NewFile(path)
         ordered = sorted(self.games, key=lambda it: rank_of(it.record, it.seat))
         kept = ordered[: whole_number("games", games, 1, MOST_GAMES)]
@@ -233,12 +234,15 @@ def analyse(
     trust: bool = False,
     progress: bool = False,
 ) -> Review:
-    """Judge each move of some `games`: a record or PDN file, a `Record`, or several.
+    """Judge each move of some games, and return a `Review`.
 
-    `agent` is asked for its weights and value at each move. Verdicts are exact where `solve` knows,
-    and elsewhere those of `judge`: by default `master@N`, or `heuristic@N`. `player`, a seat or a
-    name in the records, limits the review to that player's moves. `trust` allows agents whose
-    files run code, and `progress` shows a bar in a terminal.
+    `games` is a record or PDN file, a `Record`, or a list of records. Verdicts are exact where
+    `solve` knows the answer. Elsewhere they come from the agent `judge`, which is by default a
+    search with the game's master or its heuristic.
+
+    If you name an `agent`, the review also shows its value and its weights in each position. Give
+    `player`, as a seat or a name in the records, to judge only that player's moves. `trust` is as
+    for `ludotheque.agent`.
     """
     if isinstance(games, str | os.PathLike):
         games = read_records(games)

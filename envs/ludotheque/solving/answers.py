@@ -25,10 +25,11 @@ ILLEGAL = -WON - 1  # in a row of actions; below every answer
 
 @dataclass(frozen=True)
 class Solution:
-    """The `result` of best play for the player to act, and its `distance`.
+    """The result of a position with best play, for the player to act. `solve` returns it.
 
-    The distance counts the whole moves of both sides to the end, when the winner hurries and the
-    loser delays. It is None for a draw, and where the solver does not measure it.
+    `result` is "win", "draw" or "loss". `distance` counts the whole moves of both sides to the end,
+    when the winner hurries and the loser delays. It is None for a draw, and if the solver does not
+    measure it.
     """
 
     result: Literal["win", "draw", "loss"]

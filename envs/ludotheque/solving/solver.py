@@ -35,29 +35,29 @@ class Solver(ABC):
 
     @abstractmethod
     def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
-        """Whether `players[k]` wins game `rows[k]` of `states`, finished or not, with best play."""
+        """Return whether `players[k]` wins game `rows[k]` with best play. It may be finished."""
 
     @abstractmethod
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """Write a best action into `actions[row]` for these `rows` of `states`, all unfinished.
+        """For each of the `rows`, write a best action for `states[row]` into `actions[row]`.
 
-        Ties are broken with the random number generator `streams[row]`.
+        Those games are all unfinished. Break ties with the random number generator `streams[row]`.
         """
 
     def search_table(self) -> Bytes:
-        """The tablebase that a search hands to the rules' `probe`, or an empty array."""
+        """Return the tablebase that a search hands to the rules' `probe`, or an empty array."""
         return np.zeros(0, np.int8)
 
     def is_quick(self, state: State) -> bool:
-        """Whether `state` can be answered without building a large table or searching for long."""
+        """Return whether a state can be answered without a large table or a long search."""
         return True
 
     def is_examined(self, states: States) -> NDArray[np.bool_]:
-        """Which of `states` an exam may set: those that every user can have answered quickly."""
+        """Return which states an exam may use. They must be quick to solve on any machine."""
         return np.ones(len(states), np.bool_)
 
     def random_position(self, rng: Random) -> str | None:
-        """The text of a position drawn uniformly with `rng`, for an exam; None if it cannot."""
+        """Return the text of a uniformly random position for an exam, or None if it cannot."""
         return None
 
 
@@ -89,25 +89,31 @@ def after_each(
 
 
 class Oracle(Solver):
-    """A solver of `game` that answers with the codes of `solving.answers`, from `look_up`."""
+    """A solver that also gives the distance to the end. A subclass needs only `look_up`.
+
+    It encodes each result and its distance as one integer, a code of `ludotheque.solving.answers`.
+    """
 
     def __init__(self, game: Game[Any]) -> None:
         self.game = game
 
     @abstractmethod
     def look_up(self, states: States) -> Ints:
-        """The code for the player to act in each of `states`: unfinished, and between moves."""
+        """Return the code of each state for its player to act.
+
+        The states are all unfinished, and none is in the middle of a move.
+        """
 
     def limits(self) -> str:
-        """Why a position may have no answer, for a message."""
+        """Say which positions the solver cannot answer, for use in an error message."""
         return f"{self.game.name} is not solved there"
 
     def fields(self, states: States) -> NDArray[np.void]:
-        """The memory of `states`, with a column for each field."""
+        """Return the states as a structured array, with a column for each field."""
         return fields_of(self.game, states)
 
     def codes(self, states: States, players: Ints | None = None) -> Ints:
-        """The code of each of `states` for its entry in `players`; by default the one to act."""
+        """Return each state's code for the given player, by default the one to act."""
         fields = self.fields(states)
         is_lost = (fields["winner"] != NOBODY) | (fields["status"] == FORFEITED) | self.game.solo
         codes = np.where(fields["winner"] == fields["player"], WON, np.where(is_lost, -WON, DRAW))
@@ -122,34 +128,35 @@ class Oracle(Solver):
         return np.where(players == fields["player"], codes, answers.for_opponent(cast(Any, codes)))
 
     def after(self, states: States, actions: Ints) -> States:
-        """Copies of `states` with no clock running, each after its legal one of `actions`."""
+        """Return a copy of each state after its legal action, with limits on the length lifted."""
         return after_each(self.game, states, actions, self.clocks)
 
     def codes_after(self, states: States, actions: Ints) -> Ints:
-        """The code that the player to act in each of `states` gets by its one of `actions`."""
+        """Return the code that each state's player to act gets by playing the given action."""
         after = self.after(states, actions)
         codes = self.codes(after, self.fields(states)["player"].copy())
         return answers.before_move(codes, self.fields(after)["mid_move"])
 
     def legal_pairs(self, states: States) -> tuple[Ints, Ints]:
-        """The row and the action of each legal action in `states`."""
+        """Return the row and the action of every legal action in these states."""
         return legal_pairs_of(self.game, states)
 
     def action_codes(self, states: States) -> IntTable:
-        """`codes_after` for every action: a row for each of `states`, with ILLEGAL where it is."""
+        """Return `codes_after` for every action of every state, with ILLEGAL for illegal ones."""
         rows, actions = self.legal_pairs(states)
         codes = np.full((len(states), self.game.num_actions), ILLEGAL)
         codes[rows, actions] = self.codes_after(states[rows], actions)
         return codes
 
     def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
-        """Whether `players[k]` wins game `rows[k]` of `states`; False where it is not known."""
+        """Return whether `players[k]` wins game `rows[k]`, or False if that is not known."""
         return self.codes(states[rows], players) > DRAW
 
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
-        """For these `rows` of `states`, write the fastest win or the slowest loss into `actions`.
+        """For each of the `rows`, write the fastest win or the slowest loss into `actions[row]`.
 
-        Ties are broken with the generators `streams`. An unknown position raises InputError.
+        Ties are broken with the random number generator `streams[row]`. An unknown position raises
+        InputError.
         """
         codes = self.action_codes(states[rows])
         best = answers.best_codes(codes)
@@ -170,10 +177,11 @@ def codes_of(game: Game[Any], solver: Solver, states: States, players: Ints | No
 
 
 def solve(state: State, *, quick: bool = False) -> Solution | None:
-    """The result of best play from `state` for the player to act; None where it is not known.
+    """Return the `Solution` of a position for the player to act, or None if it is not known.
 
-    It ignores the counters of draws and caps, unless they have already ended the game. The first
-    question may build a table. With `quick`, what could take more than seconds is not known.
+    The answer ignores the limits `draw_after` and `max_turns`, unless one has already ended the
+    game. The first call may build a table. With `quick`, it returns None rather than build a large
+    table or search for long.
     """
     if not isinstance(state, State):
         raise InputError(f"expected a State, not {type(state).__name__}")

@@ -14,11 +14,11 @@ _PACKAGE = Path(__file__).parent.parent
 
 
 class InputError(ValueError):
-    """An argument, option, position, move or file that cannot be used. Nothing was changed."""
+    """An argument, option, position, move or file cannot be used. Nothing was changed."""
 
 
 class IllegalActionError(InputError):
-    """An action or a move that the rules forbid in this position."""
+    """The rules forbid this action or move in this position."""
 
 
 class RulesError(InputError):

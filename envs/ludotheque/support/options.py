@@ -1,4 +1,8 @@
-"""Options that describe and check themselves. Each also takes its value as typed text."""
+"""Functions that declare a game's options, and that check values.
+
+Every option also accepts its value as text, as it comes from the command line. Its `meaning` is the
+description that `ludotheque list` shows.
+"""
 
 import math
 import numbers
@@ -30,7 +34,7 @@ def plain_name(text: object) -> str:
 
 
 def one_of(kind: str, name: object, valid: Iterable[T]) -> T:
-    """The `valid` choice that `name` spells. Errors call it a `kind`."""
+    """Return the valid choice that `name` spells, or raise InputError about an unknown `kind`."""
     choices = {plain_name(choice): choice for choice in valid}
     if plain_name(name) not in choices or str(name).lstrip().startswith("-"):
         raise unknown(kind, name, choices.values())
@@ -48,7 +52,10 @@ def as_integer(value: Any) -> int | None:
 
 
 def whole_number(name: str, value: object, low: int, high: int | None) -> int:
-    """`value`, or its text, as an integer from `low` to `high`. Errors call it `name`."""
+    """Return a value or its text as an integer from `low` to `high`.
+
+    Anything else raises InputError, whose message calls the value `name`.
+    """
     typed = isinstance(value, str) and re.fullmatch(r"\s*[+-]?\d(_?\d){0,40}\s*", value)
     number = int(typed[0]) if typed else as_integer(value)
     if number is None or number < low or (high is not None and number > high):
@@ -74,7 +81,7 @@ class Option:
 
 
 def choice(default: object, valid: Iterable[object], meaning: str) -> Option:
-    """An option with this `default` and `meaning`, which is one of the `valid` values."""
+    """Declare an option that takes one of the `valid` values."""
     choices = tuple(valid)
     texts = tuple(map(str, choices))
 
@@ -85,7 +92,7 @@ def choice(default: object, valid: Iterable[object], meaning: str) -> Option:
 
 
 def integer(default: int, low: int, high: int, meaning: str) -> Option:
-    """An option with this `default` and `meaning`: a whole number from `low` to `high`."""
+    """Declare an option that takes a whole number from `low` to `high`."""
     texts = tuple(map(str, range(low, high + 1))) if high - low < _FEW_NUMBERS else ()
 
     def check(name: str, value: Any) -> int:
@@ -95,7 +102,7 @@ def integer(default: int, low: int, high: int, meaning: str) -> Option:
 
 
 def number(default: float, low: float, high: float, meaning: str) -> Option:
-    """An option with this `default` and `meaning`: a number from `low` to `high`."""
+    """Declare an option that takes a number from `low` to `high`."""
 
     def check(name: str, value: Any) -> float:
         try:
@@ -114,7 +121,7 @@ def number(default: float, low: float, high: float, meaning: str) -> Option:
 
 
 def flag(default: bool | None, meaning: str) -> Option:
-    """An option with this `default` and `meaning`, which is true or false."""
+    """Declare an option that is true or false."""
 
     def check(name: str, value: Any) -> bool:
         return _FLAG_WORDS[one_of(f"{name} setting", value, _FLAG_WORDS)]
@@ -123,7 +130,7 @@ def flag(default: bool | None, meaning: str) -> Option:
 
 
 def optional(option: Option) -> Option:
-    """The same `option`, which may also be None."""
+    """Return an option that accepts None as well as what the given one accepts."""
 
     def check(name: str, value: Any) -> Any:
         absent = value is None or (isinstance(value, str) and plain_name(value) in ("none", "null"))
@@ -134,12 +141,12 @@ def optional(option: Option) -> Option:
 
 
 def cap(default: int, meaning: str) -> Option:
-    """A limit on a game's length, with this `default` and `meaning`; None is no limit."""
+    """Declare a limit on a game's length, for which None means no limit."""
     return optional(integer(default, 1, MAX_CAP, meaning))
 
 
 def first_player() -> Option:
-    """The option of who moves first."""
+    """Declare the option that says who moves first."""
     return choice("player_0", ("player_0", "random"), "who moves first; colours stay")
 
 

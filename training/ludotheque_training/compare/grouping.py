@@ -63,7 +63,7 @@ def _one_for_each_seed(group: Mapping[Path, Settings], warnings: list[str]) -> l
     by_seed: dict[int, Path] = {}
     for folder, settings in group.items():
         if (first := by_seed.setdefault(settings["seed"], folder)) != folder:
-            warnings.append(f"{folder} is left out: it has the setting and the seed of {first}")
+            warnings.append(f"{folder} is left out: it repeats the config and seed of {first}")
     return list(by_seed.values())
 
 
@@ -106,5 +106,7 @@ def group_runs(
             name += "'"
         groups[name] = _one_for_each_seed(group, warnings)
         if mixed := _differing(list(group.values()), MACHINE_KEYS):
-            warnings.append(f"the runs of {name} differ in {', '.join(mixed)}, which affects time")
+            warnings.append(
+                f"the runs of {name} differ in {', '.join(mixed)}, which affects their timings"
+            )
     return groups, warnings

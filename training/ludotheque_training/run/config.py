@@ -50,10 +50,11 @@ def find_config(name: str | os.PathLike[str]) -> Path:
 def load_config(
     path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None, *, trust: bool = False
 ) -> Config:
-    """The checked config at `path`: a YAML file, a run folder or a shipped config's name.
+    """Read and check a config from a YAML file, a run folder or a shipped config's name.
 
-    `overrides` have dotted keys, and a text value is read as YAML. The modules that the config
-    names are imported. `trust` also lets the policy files and `.zip` models that it names run code.
+    `overrides` changes keys, as in `{"ppo.gamma": 0.97}`, and a value that is text is read as YAML.
+    The modules that the config names are imported. `trust` also allows it to name policy files and
+    `.zip` models that run code when they are loaded.
     """
     source = find_config(path)
     content = _read_content(source, overrides)

@@ -45,13 +45,14 @@ def train(
     address: str | None = None,
     callback: Callback | None = None,
 ) -> Summary:
-    """Train as `config` says into the folder `out`, or `resume` the run that is there.
+    """Train a policy in the run folder `out`, and return a summary of the run.
 
-    `progress` shows a bar. `address` is the HOST:PORT of a Ray head, for AlphaZero's self-play.
-    Ctrl-C and SIGTERM write a checkpoint, and then raise KeyboardInterrupt.
+    With `resume`, it continues the run that is in that folder. `address` is the HOST:PORT of a Ray
+    cluster, on which AlphaZero then plays its games. Ctrl-C and SIGTERM write a checkpoint, and
+    then raise KeyboardInterrupt.
 
-    `callback` is called after each update, with an object that has `steps`, `metrics` and
-    `policy()`. If it returns True, the policy is evaluated and the run ends there as usual.
+    `callback` is called with a `TrainingUpdate` after each update of the network. If it returns
+    True, the policy is evaluated once more and the run ends.
     """
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function of one update, not {shorten(callback)}")

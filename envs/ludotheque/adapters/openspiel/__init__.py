@@ -8,10 +8,11 @@ from ludotheque.support.errors import InputError, import_extra
 
 
 def openspiel(game: Game[Any] | str, *, planes: bool = False, **options: Any) -> Any:
-    """`game`, or the game of that name with these `options`, as a `pyspiel.Game`.
+    """Wrap a game, or the game of that name and options, as a `pyspiel.Game`.
 
-    Its actions are ours. Its observation tensors are our observations; with `planes`, as
-    `game.planes` gives them. Its `agent(bot)` makes an OpenSpiel bot or policy one of our agents.
+    It has the same actions and observations. With `planes`, the observations are laid out as
+    `game.planes` gives them. Its method `agent(bot)` turns an OpenSpiel bot or policy into one of
+    our agents.
     """
     if not isinstance(game, Game):
         game = make_game(game, **options)
