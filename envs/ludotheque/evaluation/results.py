@@ -106,7 +106,7 @@ class Results:
         if 2 * varied < games:
             warnings.append(
                 f"only {self.distinct:,} of {games:,} games are distinct, so the result describes "
-                f"only those few games; more {'openings' if match.book else 'opening moves'} "
+                f"just those few games; more {'openings' if match.book else 'opening moves'} "
                 "would vary them"
             )
         counted = "count as lost" if game.solo else "count as draws"
