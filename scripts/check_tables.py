@@ -35,6 +35,29 @@ SHIMMY_GAMES: dict[str, dict[str, Any]] = {
 }
 WARNERS = ("final_reward", "games_end", "reset_varies")  # the checks with warnings of their own
 LIBRARY_NAMES = {check.__name__ for checks in LIBRARY_CHECKS.values() for check in checks}
+# The faults that their environment's name does not describe plainly enough.
+FAULT_LABELS = {
+    "LeavesNoAction": "mask allows nothing",
+    "LeavesItsSpace": "observation outside its space",
+    "BystanderLeavesItsSpace": "waiting agent's observation outside its space",
+    "StateLeavesItsSpace": "`state()` outside its space",
+    "ReusesItsBuffer": "overwrites an earlier observation",
+    "DependsOnItsProcess": "differs in another process",
+    "CopyForgets": "copy loses some state",
+    "LoserNeverHears": "loser never gets `terminated`",
+    "PaysAgainOnLeaving": "pays again on `step(None)`",
+    "ForgetsTheLoss": "pays 0 for a loss",
+    "VectorPaysOnRestart": "vector environment pays on autoreset",
+    "IgnoresItsSeed": "same seed gives different games",
+    "ResetForgets": "finished game affects the next",
+    "ResetForgetsAnAbandonedGame": "abandoned game affects the next",
+    "SeedsEveryResetAlike": "unseeded resets repeat one start",
+    "SeatFromTheLiving": "last observation depends on who remains in `agents`",
+    "ParallelForgetsAReward": "parallel step omits an agent's reward",
+    "DrawsNonsense": "`render()` returns a number",
+    "AlwaysCutOff": "always truncated",
+    "ForgetsItsSeed": "unseeded resets ignore the earlier seed",
+}
 
 
 def public_environments() -> Iterator[tuple[str, str, dict[str, Any]]]:
@@ -117,7 +140,8 @@ def broken_table() -> str:
         theirs = libraries_that_fail(name)
         words = re.sub(r"(?<=.)([A-Z])", r" \1", name).replace("_", " ").lower()
         verdict = "they have no test" if theirs is None else quoted(theirs) or "missed"
-        rows.append([words, ours or (warned and f"warnings of {warned}") or "missed", verdict])
+        label = FAULT_LABELS.get(name, words)
+        rows.append([label, ours or (warned and f"warnings of {warned}") or "missed", verdict])
     caught = sum("`" in row[2] for row in rows)
     table = markdown(["the environment", "our own checks", "the libraries' tests"], rows)
     return f"{table}\n\nThe libraries' tests catch {caught} of these {len(rows)}."
