@@ -1,6 +1,6 @@
 """Sets of squares or actions held as the bits of 64-bit integers."""
 
-from collections.abc import Callable, Iterable, MutableSequence
+from collections.abc import Callable, Iterable, MutableSequence, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -40,32 +40,32 @@ def wrapped(word: int) -> int:
 
 @_compiles_to(lambda builder, word: builder.ctpop(word))
 def count_bits(word: int) -> int:
-    """How many of the 64 bits of `word` are set."""
+    """Return how many of the 64 bits are set."""
     return (int(word) & _ALL_BITS).bit_count()
 
 
 @_compiles_to(lambda builder, word: builder.cttz(word, _ZERO_IS_DEFINED))
 def lowest_bit(word: int) -> int:
-    """The index of the lowest set bit of `word`; 64 if there is none."""
+    """Return the index of the lowest set bit, or 64 if there is none."""
     return (int(word) & -int(word)).bit_length() - 1 if word else 64
 
 
 @_compiles_to(lambda builder, word: builder.ctlz(word, _ZERO_IS_DEFINED))
 def leading_zeros(word: int) -> int:
-    """How many of the 64 bits of `word` lie above its highest set bit."""
+    """Return how many of the 64 bits lie above the highest set bit."""
     return 64 - (int(word) & _ALL_BITS).bit_length()
 
 
 @_compiles_to(lambda builder, word: builder.bitreverse(word))
 def reverse_bits(word: int) -> int:
-    """The 64 bits of `word` in the opposite order."""
+    """Return the 64 bits in the opposite order."""
     return wrapped(int(f"{int(word) & _ALL_BITS:064b}"[::-1], 2))
 
 
 # Numba's own subtraction must not overflow, which `word - 1` does when only the top bit is set.
 @_compiles_to(lambda builder, word: builder.and_(word, builder.sub(word, _WORD(1))))
 def without_lowest(word: int) -> int:
-    """`word` without its lowest set bit."""
+    """Return the word with its lowest set bit cleared."""
     return wrapped(int(word) & (int(word) - 1))
 
 
@@ -98,9 +98,9 @@ _spread_8, _spread_16, _spread_32, _spread_64 = map(_spreader, (8, 16, 32, 64))
 
 @rule
 def write_bits(out: Bytes, offset: int, bits: int, count: int) -> int:
-    """Write the lowest `count` (1 to 64) of `bits` as zeros and ones, from `out[offset]` on.
+    """Write the lowest `count` bits (1 to 64) as zeros and ones, from `out[offset]` on.
 
-    Returns the offset after them.
+    It returns the offset that follows them.
     """
     if _BOUNDS_CHECKED:
         out[offset + count - 1] = 0
@@ -132,9 +132,9 @@ def write_plane(out: Bytes, offset: int, bits: int, count: int) -> int:
 
 @rule
 def write_counter(out: Bytes, offset: int, value: int) -> int:
-    """Write `value` in 16 binary digits, lowest first, from `out[offset]` on.
+    """Write a number as 16 binary digits, lowest first, from `out[offset]` on.
 
-    It sticks at the highest value. Returns the offset after it.
+    A number above 65,535 is written as 65,535. It returns the offset that follows the digits.
     """
     return write_bits(out, offset, min(value, (1 << COUNTER_BITS) - 1), COUNTER_BITS)
 
@@ -166,25 +166,48 @@ def _nth_bit(typing_context: Any, bits: Any, rank: Any) -> Any:
 nth_bit = intrinsic_or(_nth_bit_anywhere, _nth_bit)  # recent x86 has an instruction for it
 
 
+def _bytes_equal_in_python(row: Sequence[int], offset: int, value: int) -> int:
+    return wrapped(bits_of(index for index in range(64) if row[offset + index] == value))
+
+
+def _bytes_equal(typing_context: Any, row: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, first = ir.VectorType(ir.IntType(8), 64), ir.IntType(32)(0)
+        start = builder.gep(context.make_array(row)(context, builder, args[0]).data, [args[1]])
+        loaded = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+        byte = builder.insert_element(vector(None), builder.trunc(args[2], vector.element), first)
+        wanted = builder.shuffle_vector(byte, byte, ir.VectorType(first.type, 64)(None))
+        return builder.bitcast(builder.icmp_signed("==", loaded, wanted), _WORD)
+
+    return types.int64(row, types.int64, types.int64), emit
+
+
+# A bit for each of the 64 bytes from `row[offset]` on that equals `value`.
+bytes_equal = intrinsic_or(_bytes_equal_in_python, _bytes_equal)
+
+
 @rule
 def has_bit(words: MutableSequence[int], index: int) -> bool:
-    """Whether bit `index` is set in a row of `words`, such as `state.legal`."""
+    """Return whether a bit is set in a row of 64-bit words, such as `state.legal`."""
     index = wrapped(index)
     return (words[index >> 6 & _NOT_NEGATIVE] >> (index & 63)) & 1 != 0
 
 
 @rule
 def set_bit(words: MutableSequence[int], index: int) -> None:
-    """Set bit `index` in a row of `words`, such as `state.legal`."""
+    """Set a bit in a row of 64-bit words, such as `state.legal`."""
     index = wrapped(index)
     words[index >> 6] |= wrapped(1 << (index & 63))
 
 
 def bits_of(indices: Iterable[int]) -> int:
-    """For Python: the integer whose set bits have these `indices`."""
+    """Return the integer in which these bits are set. Compiled rules cannot call this."""
     return sum(1 << index for index in set(indices))
 
 
 def indices_of(bits: int) -> list[int]:
-    """For Python: the indices of the set `bits`. A negative number counts as 64 bits."""
+    """Return the indices of an integer's set bits. Compiled rules cannot call this.
+
+    A negative number is read as 64 bits.
+    """
     return [index for index in range(64 if bits < 0 else bits.bit_length()) if bits >> index & 1]

@@ -4,6 +4,8 @@ A star's size is the number of rows in one of its points: 2, 3 or 4. Tables are 
 first, and padded to the largest star.
 """
 
+from collections import Counter
+
 import numpy as np
 
 SIZE_FOR_PEGS = {3: 2, 6: 3, 10: 4}
@@ -65,3 +67,22 @@ for _size in SIZE_FOR_PEGS.values():
             FROM_VIEW[_size, _point, _hole] = _hole_at[_place]
             TO_VIEW[_size, _point, _hole_at[_place]] = _hole
             _place = _turned_clockwise(_place)
+
+
+def _tables_of_hops(size: int) -> None:
+    star, counts = places(size), Counter[tuple[int, int]]()
+    for hole, (across, down, _) in enumerate(star):
+        CHAIN_BIT[size, hole] = 1 << counts[across % 2, down % 2]
+        counts[across % 2, down % 2] += 1
+        LANDING[size, hole] = NEIGHBOUR[size, NEIGHBOUR[size, hole], np.arange(len(_OFFSETS))]
+        for other in {*NEIGHBOUR[size, hole].tolist(), *LANDING[size, hole].tolist()} - {EDGE}:
+            IN_REACH.view(np.uint64)[size, hole, other // 64] |= np.uint64(1 << other % 64)
+
+
+LANDING = np.full_like(NEIGHBOUR, EDGE)  # [size, hole, direction]: the hole beyond the neighbour
+IN_REACH = np.zeros((_SIZES, MOST_HOLES, 2), np.int64)  # a bit for each neighbour and landing
+# Hops keep the parity of both coordinates, so a chain reaches at most 37 of the 121 holes. Each
+# hole has its own bit among those of its parity.
+CHAIN_BIT = np.zeros((_SIZES, MOST_HOLES + 1), np.int64)
+for _size in SIZE_FOR_PEGS.values():
+    _tables_of_hops(_size)

@@ -8,24 +8,28 @@ last ones.
 from collections.abc import MutableSequence
 from typing import Annotated
 
+import numpy as np
+
 from ludotheque.core.chance import draw, scramble
 from ludotheque.core.outcome import award, clear_legal, truncate, win
 from ludotheque.core.rules import NO_CLOCK
 from ludotheque.games.chinese_checkers.geometry import (
+    CHAIN_BIT,
     DISTANCE,
     FROM_VIEW,
+    IN_REACH,
+    LANDING,
     MOST_PEGS,
     NEIGHBOUR,
     POINTS,
     TO_VIEW,
 )
-from ludotheque.jit.bits import has_bit, wrapped, write_counter
-from ludotheque.jit.compiler import Bytes, ByteTable, rule, view_rule
+from ludotheque.jit.bits import bytes_equal, lowest_bit, wrapped, write_counter
+from ludotheque.jit.compiler import Bytes, rule, view_rule
 from ludotheque.jit.fields import NOBODY, ByteRow, Fields, IndexRow
 
 EMPTY, WALL = -1, -2
-# Hops keep the parity of both coordinates, so a chain reaches at most 37 of the 121 holes.
-_LONGEST_SEARCH = 40
+_LONGEST_SEARCH = 40  # holes; see CHAIN_BIT
 
 
 class Star(Fields):
@@ -64,59 +68,55 @@ def pegs_of(star: Star, player: int) -> MutableSequence[int]:
 
 
 @rule
-def _hop(star: Star, neighbours: ByteTable, hole: int, direction: int) -> tuple[int, bool]:
-    """Where a hop would land, and whether it can be made."""
-    over = neighbours[hole, direction]
-    landing = neighbours[over, direction]
-    return landing, (star.owner[over] >= 0) & (star.owner[landing] == EMPTY)
+def _with_action(low: int, high: int, action: int, is_allowed: bool) -> tuple[int, int]:
+    """The two words of `legal`, which stay in registers until they are complete."""
+    bit = wrapped(is_allowed << (wrapped(action) & 63))
+    return low | (bit if action < 64 else 0), high | (0 if action < 64 else bit)
 
 
 @rule
-def _can_move(star: Star, neighbours: ByteTable, hole: int) -> bool:
-    can_step = False
-    for direction in range(POINTS):
-        can_step |= star.owner[neighbours[hole, direction]] == EMPTY
-    if can_step:
-        return True
-    for direction in range(POINTS):
-        if _hop(star, neighbours, hole, direction)[1]:
-            return True
-    return False
-
-
-@rule
-def _allow_if(star: Star, action: int, is_allowed: bool) -> None:
-    star.legal[action >> 6 & 1] |= wrapped(is_allowed << (wrapped(action) & 63))
+def _set_legal(star: Star, low: int, high: int) -> None:
+    clear_legal(star)
+    star.legal[0], star.legal[1] = low, high
 
 
 @rule
 def allow_picks(star: Star) -> None:
-    neighbours, view = NEIGHBOUR[star.star_size], view_of(star, star.player)
-    clear_legal(star)
-    for hole in pegs_of(star, star.player):
-        _allow_if(star, view[hole], _can_move(star, neighbours, hole))
-    _allow_if(star, star.holes, not star.legal[0] | star.legal[1])
+    """If a landing is empty, a peg can either hop to it or step towards it."""
+    in_reach, view = IN_REACH[star.star_size], view_of(star, star.player)
+    empty_low, empty_high = bytes_equal(star.owner, 0, EMPTY), bytes_equal(star.owner, 64, EMPTY)
+    low = high = 0
+    for peg in range(MOST_PEGS):  # a constant length, so that the loop is unrolled
+        hole = star.pegs[np.uint64(star.player * MOST_PEGS + peg)]
+        can_move = in_reach[hole, 0] & empty_low | in_reach[hole, 1] & empty_high != 0
+        low, high = _with_action(low, high, view[hole], can_move & (peg < star.peg_count))
+    low, high = _with_action(low, high, star.holes, not low | high)
+    _set_legal(star, low, high)
 
 
 @rule
 def allow_places(star: Star, origin: int) -> None:
     """The peg stays in its hole meanwhile, so that no chain ends where it began."""
-    neighbours, view = NEIGHBOUR[star.star_size], view_of(star, star.player)
-    clear_legal(star)
-    star.to_visit[0] = origin
-    waiting = 1
-    while waiting:
-        waiting -= 1
-        hole = star.to_visit[waiting]
-        for direction in range(POINTS):
-            landing, can_hop = _hop(star, neighbours, hole, direction)
-            is_new = can_hop & (not has_bit(star.legal, view[landing]))
-            _allow_if(star, view[landing], is_new)
-            star.to_visit[waiting] = landing
-            waiting += is_new
+    neighbours, landings = NEIGHBOUR[star.star_size], LANDING[star.star_size]
+    chain_bits, view = CHAIN_BIT[star.star_size], view_of(star, star.player)
+    low = high = reached = waiting = 0
+    hole = np.uint8(origin)
     for direction in range(POINTS):
-        landing = neighbours[origin, direction]
-        _allow_if(star, view[landing], star.owner[landing] == EMPTY)
+        step = neighbours[hole, direction]
+        low, high = _with_action(low, high, view[step], star.owner[step] == EMPTY)
+    while True:
+        for direction in range(POINTS):
+            over, landing = neighbours[hole, direction], landings[hole, direction]
+            can_hop = (star.owner[over] >= 0) & (star.owner[landing] == EMPTY)
+            new = chain_bits[landing] & ~reached & -wrapped(can_hop)
+            star.to_visit[waiting & 63] = landing
+            reached, waiting = reached | new, waiting + (new != 0)
+        if not waiting:
+            break
+        waiting -= 1
+        hole = star.to_visit[waiting & 63]
+        low, high = _with_action(low, high, view[hole], True)
+    _set_legal(star, low, high)
     for entry in range(_LONGEST_SEARCH):  # equal games must have equal records
         star.to_visit[entry] = 0
 
@@ -159,9 +159,10 @@ def distance_left(star: Star, player: int) -> int:
 
 @rule
 def _place(star: Star, landing: int) -> None:
-    picked, pegs = star.picked, pegs_of(star, star.player)
-    for peg in range(len(pegs)):
-        pegs[peg] += (landing - picked) * (pegs[peg] == picked)
+    first = star.player * MOST_PEGS
+    # Pegs that a small star does not use come after the others.
+    moved = first + lowest_bit(bytes_equal(star.pegs, 0, star.picked) >> first)
+    star.pegs[moved] = landing
     star.owner[star.picked] = EMPTY
     star.owner[landing] = star.player
     star.picked = star.mid_move = 0
