@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 
@@ -13,6 +14,7 @@ def pytest_configure():
     # For the workers and for other child processes. On a busy machine, the threads of NumPy's
     # BLAS wait for each other, and make a match several times slower.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.getLogger("ludotheque.compiler").disabled = True  # it depends on the cache
 
 
 @pytest.fixture(autouse=True)

@@ -227,3 +227,25 @@ def test_a_processor_without_recent_instructions_plays_the_same_games():
     command = [sys.executable, "-c", script]
     generic = {**os.environ, "NUMBA_CPU_NAME": "generic"}
     assert subprocess.check_output(command, env=generic) == subprocess.check_output(command)
+
+
+def test_a_rule_can_print(capfd, empty_cache):
+    printing = "action + 1; print('taking', action + 1, heap.returns[0])"
+    report(typed_in(taking(printing))["Matchsticks"])
+    assert "taking 1 0.0" in capfd.readouterr().out
+
+
+def test_compile_leaves_nothing_for_a_match_and_a_wait_is_announced(tmp_path):
+    (tmp_path / "game.py").write_text(MATCHSTICKS)
+    cached = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run(*arguments):
+        impatient = "from ludotheque import cli, jit; jit.notice._PATIENCE_SECONDS = 0; cli.main()"
+        command = [sys.executable, "-c", impatient, *arguments]
+        return subprocess.run(command, cwd=tmp_path, env=cached, capture_output=True, text=True)
+
+    first = run("compile", "game:Matchsticks")
+    assert first.stderr.count("compiling code for its first use") == 1, first.stderr
+    match = run("evaluate", "game:Matchsticks", "heuristic@50", "mcts:20", "--games", "4")
+    assert "4 games" in match.stdout
+    assert "compiling" not in match.stderr

@@ -236,7 +236,9 @@ def test_a_killed_server_loses_nothing_and_ctrl_c_stops_it_quietly():
             pool.submit(request, second + "view", json.dumps({"seen": [0, 2]}))
             second.call("view")
             process.send_signal(signal.SIGINT)
-            assert (process.communicate(timeout=15)[1], process.returncode) == ("", 0)
+            errors = process.communicate(timeout=15)[1].splitlines()
+            assert [line for line in errors if "compiling" not in line] == []
+            assert process.returncode == 0
     records = ludotheque.read_records("games.txt")
     assert [list(record.moves) for record in records] == [moves, ["d2-d4", "f3-d3"]]
     assert records[0].agents == ("human", "heuristic")

@@ -29,6 +29,7 @@ COMMANDS = (
     "export",
     "dataset",
     "list",
+    "compile",
     "bench",
 )
 _INTERRUPTED = 130

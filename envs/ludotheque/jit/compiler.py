@@ -23,6 +23,7 @@ from ludotheque.jit.fields import Fields, StateType, layout, state_type
 from ludotheque.jit.integers import accepting_default_integers
 from ludotheque.jit.interpreter import IS_INTERPRETED, interpreted
 from ludotheque.jit.mistakes import explaining_mistakes
+from ludotheque.jit.notice import announcing_long_waits
 from ludotheque.jit.pipelines import KernelCompiler, RuleCompiler
 from ludotheque.jit.snapshot import RULE_MARK, Snapshot, take_snapshots
 
@@ -49,13 +50,13 @@ _compiling = threading.RLock()
 
 
 def rule(function: Function) -> Function:
-    """A decorator that lets compiled code call `function`, inlined."""
+    """Decorate a function so that compiled rules can call it. It is inlined into its callers."""
     function.__dict__[RULE_MARK] = RULE_FLAGS
     return cast(Function, register_jitable(**RULE_FLAGS)(function))
 
 
 def large_rule(function: Function) -> Function:
-    """As `rule`, for a `function` that is long, rare or much called, so not worth inlining."""
+    """Do as `rule` does, without inlining. It suits a function that is long or has many callers."""
     function.__dict__[RULE_MARK] = _LARGE_RULE_FLAGS
     return cast(Function, register_jitable(**_LARGE_RULE_FLAGS)(function))
 
@@ -166,7 +167,7 @@ class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
         owner = f"{self._fields.__module__}.{self._fields.__name__}"
         frozen = snapshot.function()
         dispatcher = numba.njit(**flags, pipeline_class=KernelCompiler)(frozen)
-        with explaining_mistakes():
+        with explaining_mistakes(), announcing_long_waits():
             try:
                 name = f"{owner}-{function.__module__}.{function.__name__}"
                 dispatcher._cache = KernelCache(name, sources)
