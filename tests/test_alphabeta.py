@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ludotheque
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.agents.searching import searcher
 from ludotheque.core import rules
 from ludotheque.core.chance import CHOICES, generators
@@ -188,3 +189,70 @@ def test_keys_are_equal_exactly_where_positions_are():
                 if not state.is_over:
                     assert game.parse(state.text(), seed + 1).key() == state.key()
         assert len(pairs) == len(dict(pairs)) == len({key for _, key in pairs})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("position", "moves"),
+    [
+        ("B:WK6,19,K23,24:B8,12,K14,K17", ["8-11"]),
+        ("B:W5,18,21,22,27,28,30,31:B1,2,7,11,12,15,16,20", ["2-6"]),
+        ("W:W18,20,21,22,23,24,26,31,32:B2,3,4,5,9,11,12,14,15", ["32-28", "22-17"]),  # not 24-19
+    ],
+)
+def test_it_does_not_play_a_move_that_it_has_just_refuted(position, moves):
+    game = ludotheque.game("dames", rules="american")
+    assert ludotheque.agent("master@5700", game).analyse(game.parse(position)).line[0] in moves
+
+
+def searches_of_a_game(agent, games, moves):
+    """It plays both sides of the one game, and gives the result of each search."""
+    for _ in range(moves):
+        state = games.state(0)
+        if len(state.legal_actions()) > 1:
+            yield (found := agent.run(games, np.arange(1)))
+            state.apply(int(found.actions[0]))
+        else:
+            state.apply(state.legal_actions()[0])
+        games.states = state.data
+
+
+def test_the_budget_is_a_mean_over_the_game():
+    game = ludotheque.game("dames", rules="american")
+    games = LiveGames.of(game.initial_state(0), generators(0, 1, CHOICES))
+    searches = searches_of_a_game(ludotheque.agent("heuristic@1000", game), games, 50)
+    nodes = np.array([found.nodes[0] for found in searches])
+    assert nodes.min() < 900 < 1100 < nodes.max()
+    assert nodes.mean() == pytest.approx(1000, rel=0.1)
+
+
+def test_a_search_builds_on_the_last_one_of_its_own_game_and_seat():
+    game = ludotheque.game("dames", rules="american")
+    agent, rows = ludotheque.agent("heuristic@4000", game), np.arange(1)
+    agent.search = agent.search.with_settings(most_depth=7)
+
+    def nodes(keeps):
+        games = LiveGames.of(game.initial_state(0), generators(0, 1, CHOICES))
+        total = 0
+        for found in searches_of_a_game(agent, games, 30):
+            total += found.nodes[0]
+            if not keeps:
+                games.clear_slots(rows)
+        return total
+
+    assert nodes(keeps=True) < 0.95 * nodes(keeps=False)
+
+
+def test_coming_back_to_a_position_of_the_game_scores_as_a_draw():
+    """White is a king ahead, but Black can answer each move with a position that White has had."""
+    game = ludotheque.game("dames", rules="american", draw_after=None)
+    agent, root = ludotheque.agent("heuristic@3000", game), game.parse("W:WK29,K32:BK1")
+    games = LiveGames.of(root, generators(0, 1, CHOICES))
+    for move in root.legal_moves():
+        earlier = root.clone()
+        earlier.play(move)
+        earlier.play("1-5")
+        games.states = earlier.data
+        agent.run(games, np.arange(1))
+    games.states = root.data
+    assert agent.run(games, np.arange(1)).values[0, 1] == 0 < agent.analyse(root).value

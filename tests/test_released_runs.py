@@ -139,6 +139,7 @@ def test_a_released_config_of_a_master_starts_from_the_master(name, tmp_path):
 
 
 @pytest.mark.slow
+@may_warn
 def test_a_residual_policy_of_the_second_release_plays_as_it_did():
     expected = json.loads((SECOND / "residual.json").read_text("utf-8"))
     config = load_config(SECOND / "trained" / "module_alphazero")

@@ -63,6 +63,11 @@ class LiveGames(arrays.OwnsArrays):
         """Where agents keep things about the game in `row`. It is emptied when a game starts."""
         return self.slots.setdefault(row, {})
 
+    def clear_slots(self, rows: Ints) -> None:
+        """Empty the slots of these `rows`."""
+        for row in rows.tolist() if self.slots else ():
+            self.slots.pop(row, None)
+
     def state(self, row: int) -> State:
         """A copy of the game in `row`."""
         return arrays.state_at(self.game, self.states, row)
@@ -70,8 +75,7 @@ class LiveGames(arrays.OwnsArrays):
     def start(self, rows: Ints, template: States) -> None:
         """Begin new games from `template` in these `rows`."""
         self.game.kernels[arrays.start_rows](self.states, rows, template)
-        for row in rows.tolist() if self.slots else ():
-            self.slots.pop(row, None)
+        self.clear_slots(rows)
         if self.histories is not None:
             for row in rows.tolist():
                 self.histories[row] = History(self.game, self.states[row].tobytes())

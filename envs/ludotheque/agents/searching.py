@@ -1,5 +1,6 @@
 """AGENT@N: a search over a policy's network, or over the game's own heuristic."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,19 @@ from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.networks.base import TrainedPolicy
+from ludotheque.search.alphabeta import AlphaBetaSearch
 from ludotheque.search.base import Search, SearchOutput
 from ludotheque.search.batched import BatchedSearch
+from ludotheque.search.deepening import MOST_NODES
+from ludotheque.search.memory import blank_memory
 from ludotheque.search.spec import SearchSpec, make_search
 from ludotheque.support.errors import InputError, shorten
 
+_OVERRUN = 3.0  # see `DepthSettings`; a teacher needs none, since it explores anyway
+
 
 class SearchAgent(BuiltInAgent):
-    """It searches afresh for each action that is a choice."""
+    """It searches for each action that is a choice. Alpha-beta has a memory in each game."""
 
     def __init__(self, name: str, search: Search, spec: SearchSpec) -> None:
         if spec.nodes > search.most_nodes:
@@ -30,28 +36,46 @@ class SearchAgent(BuiltInAgent):
                 f"{search.most_nodes:,} positions"
             )
         super().__init__(search.game, name)
+        if isinstance(search, AlphaBetaSearch):
+            search = search.with_settings(overrun=_OVERRUN)
         self.search, self._spec, self.search_text = search, spec, str(spec)
         self.concurrency = "batches" if isinstance(search, BatchedSearch) else "rows"
 
-    def run(self, states: States, rows: Ints, rngs: Ints) -> SearchOutput:
-        """Search these `rows` of `states` within the budget."""
+    def _run(self, search: Search, states: States, rows: Ints, rngs: Ints) -> SearchOutput:
         if self._spec.nodes:
-            return self.search.run(states, rows, rngs, self._spec.nodes)
-        each = (self.search.run_for(states, row, rngs, self._spec.seconds) for row in rows[:, None])
-        return SearchOutput._make(map(np.concatenate, zip(*each, strict=True)))
+            return search.run(states, rows, rngs, self._spec.nodes)
+        return search.run_for(states, rows, rngs, self._spec.seconds)
+
+    def run(self, games: LiveGames, rows: Ints) -> SearchOutput:
+        """Search these `rows` of `games` within the budget."""
+        if not self._spec.nodes and len(rows) > 1:  # each has its own clock
+            each = (self.run(games, row) for row in rows[:, None])
+            return SearchOutput._make(map(np.concatenate, zip(*each, strict=True)))
+        if not isinstance(self.search, AlphaBetaSearch):
+            return self._run(self.search, games.states, rows, games.rngs)
+        slots = [games.slot(row) for row in rows.tolist()]
+        movers = arrays.progress(self.game, games.states[rows])[1].tolist()
+        keys = [(self.name, "alphabeta", mover) for mover in movers]
+        # These are copies, so that a copy of a slot is not changed by its original's next move.
+        blank = blank_memory(self._spec.nodes or MOST_NODES)
+        memories = np.stack([slot.get(key, blank) for slot, key in zip(slots, keys, strict=True)])
+        output = self._run(replace(self.search, memories=memories), games.states, rows, games.rngs)
+        for slot, key, memory in zip(slots, keys, memories, strict=True):
+            slot[key] = memory.copy()
+        return output
 
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         masks = arrays.observe(self.game, games.states, rows)[1]
         actions[rows] = masks.argmax(axis=1)
         if len(choosing := rows[masks.sum(axis=1) > 1]):
-            actions[choosing] = self.run(games.states, choosing, games.rngs).actions
+            actions[choosing] = self.run(games, choosing).actions
 
     def analyse(self, state: State) -> Analysis:
         """The search that `act` would make now. It does not advance the agent's random numbers."""
         check_state(self.game, state)
 
         def search(position: State) -> SearchOutput:
-            return self.run(position.data, only_row(), self._rngs_outside_matches.copy())
+            return self.run(LiveGames.of(position, self._rngs_outside_matches.copy()), only_row())
 
         output = search(state)
         action, values = int(output.actions[0]), output.action_values[0]

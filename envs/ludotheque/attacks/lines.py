@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.agents.asking import ask
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import Agent, BuiltInAgent
 from ludotheque.agents.live_games import History, LiveGames
 from ludotheque.arena.table import SAFETY_CAP
 from ludotheque.core import arrays
@@ -21,10 +21,11 @@ _NO_STEP = -1
 
 
 class Lines(NamedTuple):
-    """A row for each line. It carries the victim's generator along, as a real game does."""
+    """A row for each line. It carries the victim's generator and memory, as a real game does."""
 
     states: States
     rngs: Ints
+    slots: NDArray[np.object_]  # see `LiveGames.slot`; lines share them, so none is ever changed
     starts: Ints  # which start it comes from
     steps: Ints  # its last step in `Explorer`'s log
 
@@ -48,7 +49,10 @@ class Explorer:
         self.game, self._victim, count = games.game, victim, len(rows)
         self.budgets = np.full(count, queries)
         first_steps = np.full(count, _NO_STEP)
-        self.roots = Lines(games.states[rows], games.rngs[rows], np.arange(count), first_steps)
+        slots = np.array([dict(games.slot(row)) for row in rows.tolist()], np.object_)
+        self.roots = Lines(
+            games.states[rows], games.rngs[rows], slots, np.arange(count), first_steps
+        )
         self.seats = arrays.progress(self.game, self.roots.states)[1]
         self.spent = np.zeros(count, np.int64)
         assert games.histories is not None
@@ -58,7 +62,7 @@ class Explorer:
 
     def forget(self) -> None:
         """Let go of the answers and of all lines but the `roots`."""
-        self._answers: dict[tuple[int, int, bytes], tuple[int, int]] = {}
+        self._answers: dict[tuple[int, int, int, bytes], tuple[int, int, object]] = {}
         self._earlier_steps, self._step_actions = array("q"), array("q")
 
     @property
@@ -118,16 +122,16 @@ class Explorer:
         has_choice = np.bincount(legal_pairs_of(self.game, lines.states[rows])[0]) > 1
         for row, counts in zip(rows.tolist(), has_choice.tolist(), strict=True):
             start = int(lines.starts[row])
-            key = start, int(lines.rngs[row]), lines.states[row].tobytes()
+            key = start, int(lines.rngs[row]), id(lines.slots[row]), lines.states[row].tobytes()
             if key in self._answers:
-                actions[row], lines.rngs[row] = self._answers[key]
+                actions[row], lines.rngs[row], lines.slots[row] = self._answers[key]
             elif self.spent[start] + counts <= self.budgets[start]:
                 self.spent[start] += counts
                 asked[row] = key
         if asked:
             self._ask(lines, games, np.array(list(asked)), actions)
         for row, key in asked.items():
-            self._answers[key] = int(actions[row]), int(lines.rngs[row])
+            self._answers[key] = int(actions[row]), int(lines.rngs[row]), lines.slots[row]
         return actions[rows]
 
     def victim_repeats(self, roots: Lines, lines: list[list[int]]) -> Flags:
@@ -153,9 +157,13 @@ class Explorer:
         if self._victim.reads_history:
             games.histories = {}
             for row in rows.tolist():
-                (first, past), since = (
-                    self._pasts[lines.starts[row]],
-                    self.actions_of(lines.steps[row]),
-                )
+                first, past = self._pasts[lines.starts[row]]
+                since = self.actions_of(lines.steps[row])
                 games.histories[row] = History(self.game, first, past + since)
+        # A user's agent may change what it keeps in place, so each of its turns gets a new slot.
+        carried = rows.tolist() if isinstance(self._victim, BuiltInAgent) else []
+        games.slots.update((row, dict(lines.slots[row])) for row in carried)
         ask(self._victim, games, rows, actions)
+        for row in carried:
+            if games.slots[row]:
+                lines.slots[row] = games.slots[row]

@@ -24,43 +24,72 @@ class SeatGain:
 
 @dataclass(frozen=True)
 class Exploitation:
-    """The answer of `exploit`. The fields of the other methods are None or empty."""
+    """The result of an attack. `exploit` returns it.
 
-    game: str  # its name
-    options: dict[str, Any]  # those that are not the default
-    agent: str  # the victim's name
-    search: str | None  # the search that the victim ran
-    policy_sha256: str | None  # of the file of its network, if it has one
-    sample: bool  # whether a policy drew its actions
-    seed: int  # which repeats the attack, unless it was learnt
-    version: str  # of the package
-    method: str  # "exact", "search" or "learn"
-    reason: str  # why that method was used
-    attacker: str  # what played against the victim
-    value: float  # the attacker's mean return, over the seats
-    interval: Interval  # its 95% interval; of no width where the value is exact
-    starts: int  # the games that the attacker played against the real victim
-    beaten: int  # of those, how many it won
-    drawn: int  # and how many nobody won
-    queries: int  # the positions that the victim was asked about, in all; for learn, its steps
-    warnings: list[str]  # why the figures may mislead
-    exploitability: float | None = None  # exact: `nash_conv` divided by the number of players
-    nash_conv: float | None = None  # exact: the sum of what the seats gain by a best response
-    seats: list[SeatGain] = field(default_factory=list)  # exact: each seat's gain
-    leaks: list[Leak] = field(default_factory=list)  # exact: where the agent gives most away
-    beaten_within: dict[int, int] = field(default_factory=dict)  # search: by queries a start
-    stalled: int | None = None  # search: the starts from which the game's clock can be run out
-    on_other_seeds: float | None = None  # search: how often a winning line still wins on another
-    is_partial: bool = False  # whether Ctrl-C cut the attack short
+    Some fields belong to one method, and are None or empty under the others.
+    """
+
+    game: str
+    """The game's name."""
+    options: dict[str, Any]
+    """The options that do not have their default values."""
+    agent: str
+    """The victim's name."""
+    search: str | None
+    """The search that the victim ran, or None."""
+    policy_sha256: str | None
+    """The SHA-256 of the victim's policy file, if it has one."""
+    sample: bool
+    """Whether the victim sampled its actions."""
+    seed: int
+    """The seed, with which an exact attack or a search can be repeated."""
+    version: str
+    """The version of Ludothèque."""
+    method: str
+    """The method that was used: "exact", "search" or "learn"."""
+    reason: str
+    """Why that method was used."""
+    attacker: str
+    """A description of what played against the victim."""
+    value: float
+    """The attacker's mean return, averaged over the seats."""
+    interval: Interval
+    """The 95% interval of that value. It has no width if the value is exact."""
+    starts: int
+    """How many games the attacker played against the real victim."""
+    beaten: int
+    """How many of those games the attacker won."""
+    drawn: int
+    """How many of those games nobody won."""
+    queries: int
+    """How many positions the victim was asked about. For "learn", it is the training steps."""
+    warnings: list[str]
+    """Reasons why the figures may mislead."""
+    exploitability: float | None = None
+    """For "exact", `nash_conv` divided by the number of players."""
+    nash_conv: float | None = None
+    """For "exact", the sum of what the seats gain by a best response."""
+    seats: list[SeatGain] = field(default_factory=list)
+    """For "exact", what each seat gains."""
+    leaks: list[Leak] = field(default_factory=list)
+    """For "exact", the information states in which the victim gives most away."""
+    beaten_within: dict[int, int] = field(default_factory=dict)
+    """For "search", how many starts were won within each budget of queries."""
+    stalled: int | None = None
+    """For "search", from how many starts the attacker can stall the game into a draw."""
+    on_other_seeds: float | None = None
+    """For "search", how often a winning line still wins when the victim has another seed."""
+    is_partial: bool = False
+    """Whether Ctrl-C cut the attack short."""
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
     """Up to 1,000 distinct games that the agent lost, shortest first."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints: everything but the records."""
+        """Return what `--json` prints, which is everything but the records."""
         return plain_fields(self)
 
     def table(self) -> ResultTable:
-        """What `print` shows, which can also be had as HTML, Markdown or LaTeX."""
+        """Return the table that `print` shows. It can be converted to HTML, Markdown or LaTeX."""
         search = f", whose search is {self.search}" if self.search not in (None, self.agent) else ""
         title = [
             f"{describe_game(self.game, self.options)}: exploiting {self.agent}{search}",
@@ -99,9 +128,10 @@ class Exploitation:
         return lines
 
     def _search_lines(self) -> list[str]:
-        shares = (f"{n / self.starts:.0%} in {most:,}" for most, n in self.beaten_within.items())
+        within = self.beaten_within.items()
+        shares = (f"{beaten / self.starts:.0%} within {most:,}" for most, beaten in within)
         lines = [
-            f"Starts beaten, by the queries spent on each: {', '.join(shares)}.",
+            f"Starts beaten: {', '.join(shares)} queries.",
             f"A start took {self.queries / self.starts:,.0f} queries on average.",
         ]
         if self.on_other_seeds is not None and self.on_other_seeds < 1:

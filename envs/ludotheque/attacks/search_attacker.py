@@ -1,5 +1,6 @@
 """The agent that carries out the search attack within a match."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,7 +13,7 @@ from ludotheque.attacks.lines import Explorer
 from ludotheque.core.chance import hashed_seed
 from ludotheque.jit.compiler import Ints
 
-_STARTS_AT_ONCE = 25
+_QUERIES_AT_ONCE = 25_000  # every answer is kept, with the victim's memory
 
 
 def _start_of(games: LiveGames, row: int) -> tuple[int, bytes]:
@@ -59,8 +60,9 @@ class SearchAttacker(BuiltInAgent):
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         assert games.histories is not None
         new = np.array([row for row in rows.tolist() if self not in games.slot(row)], np.int64)
-        for first in range(0, 0 if self.was_interrupted else len(new), _STARTS_AT_ONCE):
-            self._search(games, new[first : first + _STARTS_AT_ONCE])
+        at_once = math.ceil(_QUERIES_AT_ONCE / max(self._queries, 1000))
+        for first in range(0, 0 if self.was_interrupted else len(new), at_once):
+            self._search(games, new[first : first + at_once])
         for row in new.tolist():
             plan = self._plans.get(_start_of(games, row), Plan())
             games.slot(row)[self] = plan, games.histories[row].actions + plan.actions

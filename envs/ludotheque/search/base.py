@@ -50,7 +50,7 @@ class SearchOutput(NamedTuple):
 
 
 class Search(ABC):
-    """A search keeps nothing between calls, so threads may share it and a seed repeats it."""
+    """A search is never changed by a call, so threads may share it and a seed repeats it."""
 
     name: ClassVar[str]  # as it follows the colon of AGENT@N
     most_nodes: ClassVar[int]

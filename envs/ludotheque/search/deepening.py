@@ -11,11 +11,11 @@ from ludotheque.core import flow
 from ludotheque.core.chance import scramble, split
 from ludotheque.core.game import Game
 from ludotheque.core.outcome import utility
-from ludotheque.jit.compiler import Ints, States, rule
+from ludotheque.jit.compiler import Ints, IntTable, States, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import no_network, with_own_scratch
-from ludotheque.search import negamax, ordering, transpositions
+from ludotheque.search import memory, negamax, ordering, transpositions
 from ludotheque.search.base import LINE_LENGTH, Search, SearchOutput, in_slices
 from ludotheque.search.stack import (
     INFINITE,
@@ -31,6 +31,7 @@ from ludotheque.solving.solver import Solver
 MOST_NODES = 10_000_000_000
 _NODES_A_SECOND = 2_000_000  # roughly, to size the table of a search by the clock
 _MARGIN_IN_TEMPERATURES = 3.0
+_REFUTED_BY = 0.05  # a fall in the root's value between iterations, as a share of the return scale
 
 
 @rule
@@ -39,7 +40,9 @@ def _begin(stack: Stack, state: Fields, tie_breaker: int) -> None:
     cursor = stack.cursor[0]
     cursor.salt, cursor.tie_breaker = scramble(cursor.row + 1), tie_breaker
     cursor.nodes = cursor.iteration = 0
-    cursor.ply, cursor.is_begun = -1, True
+    cursor.ply, cursor.is_begun, cursor.budget_share = -1, True, 1.0
+    if memory.has_memory(stack):
+        memory.load(stack)
     for action in range(len(stack.root_scores)):
         stack.root_scores[action] = -INFINITE
         stack.history[0, action] = stack.history[1, action] = 0
@@ -52,7 +55,7 @@ def _begin_iteration(stack: Stack, output: SearchOutput) -> int:
     """Set the root for one more move of depth. Give the action to try first."""
     cursor, root = stack.cursor[0], stack.frames[0]
     first = output.actions[cursor.row] if cursor.iteration else flow.NO_ACTION
-    cursor.iteration += 1
+    cursor.iteration, cursor.last_score = cursor.iteration + 1, cursor.score
     root.alpha, root.beta, root.depth, root.moves = -INFINITE, INFINITE, cursor.iteration, 0
     return first
 
@@ -88,6 +91,8 @@ def _report(stack: Stack, output: SearchOutput) -> None:
             total += weight
     for action in range(len(stack.root_scores)):
         output.weights[row, action] /= total
+    if memory.has_memory(stack):
+        memory.save(stack)
     cursor.row += 1
     cursor.is_begun = False
 
@@ -97,7 +102,20 @@ def _is_settled(stack: Stack) -> bool:
     """Whether a deeper iteration would be of no use."""
     depth, settings = stack.cursor[0].iteration, stack.settings
     is_proven = settings.is_selective and depth > 0 and WIN - abs(stack.cursor[0].score) <= depth
-    return is_proven or depth == settings.most_depth
+    is_late = memory.has_memory(stack) and memory.should_save_the_rest(stack)
+    return is_proven or is_late or depth == settings.most_depth
+
+
+@rule
+def _is_out_of_budget(stack: Stack) -> bool:
+    """Within an iteration. It goes on for longer while its best action has just been refuted."""
+    cursor, root = stack.cursor[0], stack.frames[0]
+    budget = stack.most_nodes * cursor.budget_share
+    if cursor.nodes < budget:
+        return False
+    drop = _REFUTED_BY * stack.returns.scale * stack.score_unit
+    is_refuted = cursor.iteration > 1 and root.tried > 0 and cursor.score < cursor.last_score - drop
+    return not is_refuted or cursor.nodes >= stack.settings.overrun * budget
 
 
 def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Callable[..., bool]:
@@ -124,7 +142,7 @@ def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Ca
                     break
                 _begin(stack, states[rows[cursor.row]], split(rngs, rows[cursor.row]))
             ply, first = cursor.ply, flow.NO_ACTION
-            if _is_settled(stack) if ply < 0 else cursor.nodes >= stack.most_nodes:
+            if _is_settled(stack) if ply < 0 else _is_out_of_budget(stack):
                 _report(stack, output)
                 continue
             if ply < 0 or negamax.has_child_to_try(stack, ply):
@@ -163,6 +181,7 @@ class DeepeningSearch(Search):
     opponent: Network | None = None  # for a forecast; by default the same network
     solver: Solver | None = None
     uses_table: bool = True
+    memories: IntTable = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # [root]
     most_nodes = MOST_NODES
 
     def _search(
@@ -173,7 +192,9 @@ class DeepeningSearch(Search):
         output, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[self.kernel]
         network = with_own_scratch(self.network)
         opponent = network if self.opponent is None else with_own_scratch(self.opponent)
-        stack = Stack.reserve(self.game, nodes, expected, tablebase, self.settings, opponent)
+        stack = Stack.reserve(
+            self.game, nodes, expected, self.memories, tablebase, self.settings, opponent
+        )
 
         def go_on(work: int) -> bool:
             return bool(advance(states, rows, rngs, stack, network, output, work))

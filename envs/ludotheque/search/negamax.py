@@ -14,7 +14,7 @@ from ludotheque.jit.compiler import rule, unsigned_range
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
-from ludotheque.search import ordering, transpositions
+from ludotheque.search import memory, ordering, transpositions
 from ludotheque.search.base import LINE_LENGTH
 from ludotheque.search.leaves import within_bounds
 from ludotheque.search.stack import (
@@ -75,6 +75,8 @@ def _known_score(stack: Stack, state: Fields, ply: int) -> int:
         for earlier in unsigned_range(0, max(ply - 3, 0) * stack.settings.is_selective):
             if stack.frames[earlier].position == position:
                 return paid
+        if ply and memory.has_memory(stack) and memory.was_reached(stack, position):
+            return paid
     code = rules.probe(state, stack.tablebase) if ply else answers.UNKNOWN
     if stack.returns.has_payoffs:  # a tablebase knows only who wins
         return OPEN

@@ -60,6 +60,8 @@ class Cursor:
     nodes: int
     iteration: int  # the depth of the root
     score: int  # the best of the root so far
+    last_score: int  # that of the last whole iteration
+    budget_share: float  # of `Stack.most_nodes`, for this root
     salt: int  # hides the table's entries of earlier roots
     tie_breaker: int
 
@@ -78,6 +80,8 @@ class DepthSettings(NamedTuple):
     """The most whole moves to look ahead."""
     is_selective: bool = True
     """Without it nothing is reduced or cut short, and the value is that of plain minimax."""
+    overrun: float = 1.0
+    """How many times its budget a search may take to replace an action that it has just refuted."""
 
 
 Frames = Annotated[Sequence[Frame], array_type(Frame)]
@@ -95,6 +99,7 @@ class Stack(NamedTuple):
     root_scores: Ints  # by action
     history: IntTable  # [player, action]: the history heuristic
     table: IntTable  # the transposition table: a key, and what is known
+    memories: IntTable  # [root]: see `search.memory`; it has no rows outside a game
     tablebase: Bytes  # the solver's endgame tablebase
     opponent: Network  # whose likeliest actions a forecast gives the other seats
     most_nodes: int
@@ -108,6 +113,7 @@ class Stack(NamedTuple):
         game: Game[Any],
         most_nodes: int,
         table_nodes: int,
+        memories: IntTable,
         tablebase: Bytes,
         settings: DepthSettings,
         opponent: Network,
@@ -129,6 +135,7 @@ class Stack(NamedTuple):
             root_scores=np.empty(game.num_actions, np.int64),
             history=np.empty((2, game.num_actions), np.int64),
             table=np.zeros((entries, 2), np.int64),
+            memories=memories,
             tablebase=tablebase,
             opponent=opponent,
             most_nodes=most_nodes,

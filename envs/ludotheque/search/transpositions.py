@@ -8,6 +8,8 @@ from ludotheque.jit.compiler import rule
 from ludotheque.search.stack import SURE, Frame, Stack
 
 UPPER, LOWER, EXACT = 1, 2, 3  # the kind of bound that a stored score is
+_DEPTH_MASK = 0x7F
+_INHERITED = 1 << 9  # the entry comes from the search of the game's last move
 
 
 @rule
@@ -21,8 +23,12 @@ def store(stack: Stack, frame: Frame) -> None:
     score = frame.best_score
     bound = LOWER if score >= frame.beta else UPPER if score <= frame.first_alpha else EXACT
     score += frame.moves * ((score > SURE) - (score < -SURE))
-    slot = _slot(stack, frame.key)
-    stack.table[slot, 0] = frame.key ^ stack.cursor[0].salt
+    slot, key = _slot(stack, frame.key), frame.key ^ stack.cursor[0].salt
+    old = stack.table[slot, 1]
+    # The first iterations must not wipe out what the last move's search found far deeper.
+    if old & _INHERITED and stack.table[slot, 0] == key and old >> 2 & _DEPTH_MASK > frame.depth:
+        return
+    stack.table[slot, 0] = key
     stack.table[slot, 1] = score << 32 | (frame.best_action + 1) << 10 | frame.depth << 2 | bound
 
 
@@ -33,4 +39,17 @@ def probe(stack: Stack, frame: Frame) -> tuple[int, int, int, int]:
     entry = stack.table[slot, 1] if stack.table[slot, 0] == frame.key ^ stack.cursor[0].salt else 0
     score = entry >> 32
     score -= frame.moves * ((score > SURE) - (score < -SURE))
-    return entry & 3, entry >> 2 & 0xFF, (entry >> 10 & 0x3FFFFF) - 1, score
+    return entry & 3, entry >> 2 & _DEPTH_MASK, (entry >> 10 & 0x3FFFFF) - 1, score
+
+
+@rule
+def inherit(stack: Stack, key: int, entry: int) -> None:
+    """Put in an `entry` that the search of the game's last move stored under this `key`."""
+    slot = _slot(stack, key)
+    stack.table[slot, 0], stack.table[slot, 1] = key ^ stack.cursor[0].salt, entry | _INHERITED
+
+
+@rule
+def own_depth(entry: int) -> int:
+    """The depth of an `entry`; 0 if it is empty or inherited."""
+    return 0 if entry & _INHERITED else entry >> 2 & _DEPTH_MASK

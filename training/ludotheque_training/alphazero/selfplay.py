@@ -140,7 +140,8 @@ class Round:
             actions[unsure] = weighted_choice(weights[unsure], uniforms[unsure])
         strayed &= has_choice
         actions[strayed] = weighted_choice(masks[strayed], uniforms[strayed])
-        outcome = self._advance(games, actions)
+        outcome = _, ended, _ = self._advance(games, actions)
+        live.clear_slots(rows[ended > 0])
         later = arrays.observe(game, states, rows, movers)[0] if self.is_one_sided else masks[:, :0]
         before, after = (np.packbits(each, axis=1) for each in (observations, later))
         targets = Examples.encode_weights(weights, masks)

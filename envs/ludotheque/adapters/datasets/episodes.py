@@ -57,7 +57,7 @@ class _WeightKeeper(BuiltInAgent):
         masks = arrays.observe(self.game, games.states, rows)[1]
         actions[rows], weights = masks.argmax(axis=1), masks.astype(np.float32)
         if (has_choice := masks.sum(axis=1) > 1).any():
-            found = self._agent.run(games.states, rows[has_choice], games.rngs)
+            found = self._agent.run(games, rows[has_choice])
             actions[rows[has_choice]], weights[has_choice] = found.actions, found.weights
         for row, mask, shares in zip(rows.tolist(), masks, weights, strict=True):
             self._weights[row][len(games.histories[row].actions)] = shares[mask]
