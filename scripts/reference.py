@@ -21,11 +21,14 @@ from ludotheque_training.run.callbacks import TrainingUpdate
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 _INTRODUCTION = """# Reference
 
-This page lists every public name. Whatever is not here may change in a later release. The
-[glossary](glossary.md) explains the terms. `python scripts/reference.py` writes the page from the
-docstrings, which `help()` shows too.
+This page lists every public name. Whatever is not here may change in a later release.
+`python scripts/reference.py` writes it from the docstrings.
 
-- [`ludotheque`](#ludotheque) has the games, environments, agents and measures.
+A *whole move* can take several actions. *Secrets* are hidden information, and the *dice* are a
+state's random generator. A game has *payoffs* if its result is an amount, as in poker. *Move
+counters* count up to a draw or a length cap. The [glossary](glossary.md) has the other terms.
+
+- [`ludotheque`](#ludotheque) has the games, environments, agents and evaluation.
 - [`ludotheque.authoring`](#ludothequeauthoring) has what you need to write a game.
 - [`ludotheque_training`](#ludotheque_training) trains policies.
 - [Results](#results) describes the objects that these functions return.
@@ -98,7 +101,7 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
         attributes = _attributes(thing) if isinstance(thing, type) and name != "Fields" else {}
         if name == "palette":
             text += (
-                " They are "
+                " The names are "
                 + ", ".join(f"`{each}`" for each in vars(thing) if each.isupper())
                 + "."
             )

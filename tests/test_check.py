@@ -104,7 +104,7 @@ SKIPS = [
     ("RaisesOnIllegal", "state_test", "ignores the mask"),
     ("HoldsALock", "copy_repeats", "deepcopy cannot copy it"),
     ("NeedsALibraryToDraw", "render_test", "no_such_drawing_library"),
-    ("wrapped", "final_reward", "only account of the rewards"),
+    ("wrapped", "final_reward", "no total to compare"),
     ("unmasked", "illegal_refused", "no action_mask"),
     ("PlainlyWrapped", "gymnasium_render", "no spec"),
     ("ParallelSharesItsSpaces", "parallel_seed_test", "share one action space"),
@@ -112,7 +112,7 @@ SKIPS = [
 WARNINGS = [
     ("AlwaysCutOff", "games_end", "ended by its rules; each was truncated"),
     ("AlwaysCutOff", "final_reward", "nobody was rewarded"),
-    ("ForgetsItsSeed", "reset_varies", "without a seed does not repeat"),
+    ("ForgetsItsSeed", "reset_varies", "a different start from run to run"),
 ]
 SOUND = ["Nim", "Heap", "LooksAheadOnACopy", "ShowsWhoseTurnItIs", "Matching"]
 

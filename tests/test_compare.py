@@ -192,7 +192,9 @@ def test_a_name_is_kept_short_and_the_other_differences_are_told(compared):
     make_run("b", total_steps=9, rivalry=0.5, ppo={"gamma": 0.5, "n_epochs": 1})
     report = compared("runs")
     assert settings_of(report) == {"total_steps=512": 1, "total_steps=9": 1}
-    assert report["warnings"] == ["the settings also differ in ppo.n_epochs, ppo.gamma, rivalry"]
+    assert report["warnings"] == [
+        "the settings differ in more keys than their names show: ppo.n_epochs, ppo.gamma, rivalry"
+    ]
 
 
 @pytest.mark.slow

@@ -82,7 +82,7 @@ def test_a_full_disk_costs_only_time(folder, monkeypatch, caplog):
 
     monkeypatch.setattr(os, "fsync", no_space)
     assert open_afresh()
-    assert "only in memory" in caplog.text
+    assert "could not be saved" in caplog.text
     with pytest.raises(OSError, match="No space"):
         open_afresh(must_keep=True)
     assert [path.name for path in folder.iterdir() if path.suffix != ".lock"] == []

@@ -147,12 +147,12 @@ def make_vec_env(
 ) -> VecEnv:
     """Make a `VecEnv` for Stable-Baselines3, in which you play one seat of many games.
 
-    `game` is a name or `module:Class`, and game `i` gets the seed `seed + i`. Further keywords are
-    `opponent`, `seat`, `illegal_action` and the game's options. With `planes`, observations have
-    the shape `(channels, height, width)`.
+    `game` is a name or `module:Class`, and game `i` gets the seed `seed + i`. `opponent` is any
+    agent, by default "random". `seat` is a number, "random" or by default "rotate".
+    `illegal_action`, `planes` and the game's options are as for `ludotheque.batch`.
 
-    **Under `VecNormalize`, pass `dtype="float32"`.** Otherwise SB3's buffer silently cuts the
-    normalised values back to integers.
+    **Under `VecNormalize`, pass `dtype="float32"`.** Otherwise SB3's buffer silently truncates the
+    normalised values to integers.
     """
     env = SeatVecEnv(seated_games(game, num_envs, **settings), render_mode, dtype, planes)
     if seed is not None:

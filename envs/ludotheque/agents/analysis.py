@@ -13,9 +13,9 @@ from ludotheque.display.notebook import state_svg
 class Analysis:
     """What an agent thinks of a position. `Agent.analyse` returns it.
 
-    `action` is what the agent would play in `state`. `value` is the reward that the player to act
-    can still expect, in the game's own units. `weights` is a probability distribution over the
-    actions. `line` is the play that the agent expects, as whole moves, and `nodes` counts the
+    `action` is what the agent would play in `state`. `value` is the unscaled reward that the player
+    to act can still expect. `weights` has each action's probability under the policy, as improved
+    by any search. `line` is the play that the agent expects, as whole moves, and `nodes` counts the
     positions that it looked at.
 
     Some searches also give `action_values`, which holds the value of taking each action, or NaN if

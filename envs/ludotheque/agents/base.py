@@ -47,13 +47,11 @@ class Agent(arrays.OwnsArrays):
     """A player of one game. Subclass it to write an agent of your own.
 
     A subclass overrides `act`. It may instead override `act_batch`, to answer for many games at
-    once, or `choose`, which works on raw arrays. Reports call the agent by its `name`, which is by
-    default the name of its class.
+    once, or the low-level `choose`. Its `name` in reports defaults to that of its class.
 
-    The attribute `concurrency` says how a match on several threads may call the agent. With "none",
-    only one thread calls it. With "batches", several threads may call it at once. "rows" also
-    promises that the answer for one game does not depend on the other games in the call, so that
-    those games can be divided among the threads.
+    The attribute `concurrency` has three values. With "none", the default, only one thread calls
+    the agent. With "batches", several may call it at once. "rows" allows that too, and promises
+    that its answer in one game does not depend on the others, so a call can be split among threads.
     """
 
     policy: TrainedPolicy | None = None
@@ -97,7 +95,7 @@ class Agent(arrays.OwnsArrays):
         return int(action[0])
 
     def act_batch(self, states: Sequence[State]) -> Iterable[Any]:
-        """Return what `act` would for each state. A match passes all the games that wait."""
+        """Return what `act` would for each state. Matches ask about many games at once."""
         answers = []
         for state in states:
             check_interrupt()
@@ -112,8 +110,8 @@ class Agent(arrays.OwnsArrays):
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
         """For each of the `rows`, write a legal action for `states[row]` into `actions[row]`.
 
-        Those games are all unfinished. Take random numbers from the generator `streams[row]`, so
-        that one game does not depend on the others.
+        `states` is an array of unfinished games as opaque bytes, for compiled code. Take random
+        numbers from the generator `streams[row]`.
         """
         games = LiveGames(self.game, states, streams)
         games.slots = self._slots_outside_matches

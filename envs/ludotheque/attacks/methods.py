@@ -46,14 +46,14 @@ def by_best_response(
     if strategy.tries:
         interval = min(outcome.interval[0], value), max(outcome.interval[1], value)
         warnings.append(
-            f"{victim.name} varies its answers and gives no probabilities, so they were estimated "
-            f"from {strategy.tries:,} answers in each state; that noise raises the figures"
+            f"{victim.name} is not deterministic, so its action probabilities were estimated from "
+            f"{strategy.tries:,} answers in each state; that noise inflates the exploitability"
         )
     if game.type.has_secrets and not strategy.is_mixed:
-        advice = "; --sample judges it by its probabilities" if victim.policy else ""
+        advice = "; with --sample, it samples its actions" if victim.policy else ""
         warnings.append(
-            f"{victim.name} never mixes its actions, and where there are secrets such a policy is "
-            f"easy to exploit{advice}"
+            f"{victim.name} is deterministic, which is easy to exploit in a game with hidden "
+            f"information{advice}"
         )
     seats = zip(gains.values.tolist(), gains.best_values.tolist(), strict=True)
     return _findings_of(attacker, outcome) | {
@@ -88,10 +88,13 @@ def by_search(
     if attacker.broken_lines:
         warnings.append(
             f"{attacker.broken_lines:,} winning lines failed when they were replayed, and do not "
-            f"count: {victim.name} has random numbers or a memory of its own"
+            f"count: {victim.name} uses random numbers or a memory that the match does not control"
         )
     if attacker.was_interrupted:
-        warnings.append("the search was interrupted, and some starts were played without it")
+        warnings.append(
+            "the attacker's search was interrupted, so it played some games with no prepared "
+            "line; they count, and the agent may look safer than it is"
+        )
     marks = [*(mark for mark in _MARKS if mark < queries), queries]
     return _findings_of(attacker, outcome) | {
         "queries": sum(plan.queries for plan in attacker.plans),

@@ -26,13 +26,12 @@ class SeatGain:
 class Exploitation:
     """The result of an attack. `exploit` returns it.
 
-    Some fields belong to one method, and are None or empty under the others.
+    The *victim* is the agent under attack. A field that is for one `method` is otherwise None or
+    empty. `game`, `options`, `version` and `warnings` are as in `Report`.
     """
 
     game: str
-    """The game's name."""
     options: dict[str, Any]
-    """The options that do not have their default values."""
     agent: str
     """The victim's name."""
     search: str | None
@@ -44,7 +43,6 @@ class Exploitation:
     seed: int
     """The seed, with which an exact attack or a search can be repeated."""
     version: str
-    """The version of Ludothèque."""
     method: str
     """The method that was used: "exact", "search" or "learn"."""
     reason: str
@@ -56,15 +54,15 @@ class Exploitation:
     interval: Interval
     """The 95% interval of that value. It has no width if the value is exact."""
     starts: int
-    """How many games the attacker played against the real victim."""
+    """How many games the attacker played against the victim."""
     beaten: int
     """How many of those games the attacker won."""
     drawn: int
     """How many of those games nobody won."""
     queries: int
-    """How many positions the victim was asked about. For "learn", it is the training steps."""
+    """How many positions the victim was asked about. For "learn", it is the environment steps of
+    training."""
     warnings: list[str]
-    """Reasons why the figures may mislead."""
     exploitability: float | None = None
     """For "exact", `nash_conv` divided by the number of players."""
     nash_conv: float | None = None
@@ -72,13 +70,14 @@ class Exploitation:
     seats: list[SeatGain] = field(default_factory=list)
     """For "exact", what each seat gains."""
     leaks: list[Leak] = field(default_factory=list)
-    """For "exact", the information states in which the victim gives most away."""
+    """For "exact", the victim's costliest decisions, each with its `situation`, a `better` action
+    and the `cost` in return."""
     beaten_within: dict[int, int] = field(default_factory=dict)
-    """For "search", how many starts were won within each budget of queries."""
+    """For "search", a mapping from a number of queries to how many games were won with no more."""
     stalled: int | None = None
-    """For "search", from how many starts the attacker can stall the game into a draw."""
+    """For "search", in how many games the attacker can run a move counter out, so nobody wins."""
     on_other_seeds: float | None = None
-    """For "search", how often a winning line still wins when the victim has another seed."""
+    """For "search", the share of wins that remain when the victim's random seed changes."""
     is_partial: bool = False
     """Whether Ctrl-C cut the attack short."""
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
@@ -89,7 +88,7 @@ class Exploitation:
         return plain_fields(self)
 
     def table(self) -> ResultTable:
-        """Return the table that `print` shows. It can be converted to HTML, Markdown or LaTeX."""
+        """Return the table that `print` shows, as `Report.table` does."""
         search = f", whose search is {self.search}" if self.search not in (None, self.agent) else ""
         title = [
             f"{describe_game(self.game, self.options)}: exploiting {self.agent}{search}",

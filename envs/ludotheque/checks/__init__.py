@@ -24,9 +24,8 @@ def check(
 ) -> CheckReport:
     """Look for bugs in an environment or a game, and return a `CheckReport`.
 
-    The first argument is a function or class that makes a PettingZoo or Gymnasium environment, a
-    game or its class, or any name that `ludotheque check` takes. Further keywords go to that
-    function or game.
+    Pass a `Game`, its class, a name that `ludotheque check` takes, or a callable that makes a
+    PettingZoo or Gymnasium environment. Further keywords go to that callable or game.
 
     It plays at least `episodes` random games, and each must end within `max_steps`. The checks that
     `waive` names are skipped.

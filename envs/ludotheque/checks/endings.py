@@ -103,4 +103,4 @@ def final_reward(examination: Examination) -> None:
     if not (is_paid or _is_too_hard_for_random_play(examination)):
         warnings.warn(f"nobody was rewarded in {len(episodes)} random games", stacklevel=1)
     if episodes[0].returns is None and isinstance(examination.new_driver(), GymDriver):
-        raise Skipped("step() is the only account of the rewards, so nothing can contradict it")
+        raise Skipped("the environment keeps no total to compare with the rewards of step()")

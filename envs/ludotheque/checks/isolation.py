@@ -62,7 +62,7 @@ def reset_varies(examination: Examination) -> None:
         raise Failed(problem, seed, [], shown)
     if unseeded[0] == again[0] and unseeded != again:
         warnings.warn(
-            "after reset(seed=...), a reset() without a seed does not repeat, "
+            "reset(seed=...) followed by reset() gives a different start from run to run, "
             "so a run that is seeded once cannot be reproduced",
             stacklevel=1,
         )

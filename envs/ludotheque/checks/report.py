@@ -42,8 +42,8 @@ class Checked:
 class CheckReport:
     """What `check` found. It prints as the command's report, and is true if no check failed.
 
-    Each entry of `environments` has the fields `environment`, `interface` and `checks`, as in the
-    JSON.
+    Each of the `environments` has its name (`environment`), the API that was tested (`interface`),
+    and `checks`, each with its name (`check`), `status` and `detail`.
     """
 
     environments: list[Checked]

@@ -16,11 +16,11 @@ from ludotheque.support.text import printable
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its `parser`."""
-    parser.add_argument("file", metavar="FILE", help="a file of game records, or a PDN file")
+    parser.add_argument("file", metavar="FILE", help=arguments.RECORDS_HELP)
     parser.add_argument(
         "--agent",
         metavar="AGENT",
-        help="also show this agent's value and its preferred moves in each position",
+        help="also show this agent's value estimate and move probabilities in each position",
     )
     html_output.add_settings(parser)
     parser.add_argument(
@@ -34,8 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         nargs="+",
         default=[],
-        help="analyse only these games of the file, counted from 1. If the file is of your "
-        "own game, also give its module:Class here",
+        help="analyse only these games of the file, counted from 1. If you wrote the rules "
+        "yourself, add their class, as in --game 3 module:Class",
     )
     parser.add_argument(
         "--top", default=RANKED, metavar="N", help=f"list the N worst moves (default {RANKED})"

@@ -20,8 +20,14 @@ from ludotheque.support.text import printable
 
 AGENT_HELP = (
     f"{', '.join(BUILT_IN)}, a run folder, a policy file, a MaskablePPO .zip, an .onnx file, "
-    "module:Class or module:function. Add @N to a policy or to heuristic, as in master@200, to "
-    "make it search N positions before each action"
+    "module:Class or module:function. baseline and master are the shipped PPO and AlphaZero "
+    "policies. alphabeta:D looks D moves ahead, and mcts:N runs N simulations. Add @N to a policy "
+    "or to heuristic, as in master@200, to make it search N positions before each action"
+)
+RECORDS_HELP = "a file of games that --record wrote, or a PDN (Portable Draughts Notation) file"
+CONFIG_TRUST_HELP = (
+    "let the config name a MaskablePPO .zip, or a policy that imports a module. Loading either "
+    "can run any code"
 )
 _NUMBERS = re.compile(r"\[\n((?:[-+.,e\d\s]|Infinity|null)++)\]")  # no JSON string has a newline
 
@@ -88,7 +94,8 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
         default="random",
         metavar="random|balanced|FILE",
         help="how games begin: with random moves, with random moves that leave neither side "
-        "ahead, or from a file of positions, lines of moves or games (default random)",
+        "ahead, or from a file that holds positions, move sequences or recorded games "
+        "(default random)",
     )
     parser.add_argument("--max-moves", metavar="N", help="cut every game off after N moves")
     parser.add_argument(

@@ -14,7 +14,12 @@ from ludotheque.support.options import number, one_of, whole_number
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "groups", metavar="GROUP", nargs="*", help=f"run only these of {', '.join(suite.GROUPS)}"
+        "groups",
+        metavar="GROUP",
+        nargs="*",
+        help=f"run only these of {', '.join(suite.GROUPS)}. limit compares a batch with just "
+        "writing its outputs, state times the State API, own times a user's game, mcts times "
+        "mcts:N, and search times AGENT@N",
     )
     parser.add_argument(
         "--rounds", default=7, metavar="N", help="time each library N times (default 7)"

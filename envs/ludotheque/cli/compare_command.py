@@ -22,7 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="put runs in one group even if they differ in this config key",
     )
     parser.add_argument(
-        "--plot", metavar="FILE", help="draw scores and curves in a new .png, .svg or .pdf"
+        "--plot",
+        metavar="FILE",
+        help="draw the final evaluation scores and the learning curves in a new .png, .svg or .pdf",
     )
     output = parser.add_mutually_exclusive_group()
     for name in ("JSON", "CSV", "Markdown", "LaTeX"):

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="GAME|FILE",
-        help=f"{', '.join(GAMES)} or module:Class; or, with no agents, a record or PDN file",
+        help=f"{', '.join(GAMES)} or module:Class; or, with no agents, {arguments.RECORDS_HELP}",
     )
     parser.add_argument("agents", metavar="AGENT", nargs="*", help=arguments.AGENT_HELP)
     parser.add_argument(
@@ -41,7 +41,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     arguments.add_options(parser)
     parser.add_argument(
-        "--games", metavar="N", help=f"how many games to write (default {_DEFAULT_GAMES})"
+        "--games",
+        metavar="N",
+        help=f"write N games, not counting dropped repeats (default {_DEFAULT_GAMES})",
     )
     parser.add_argument("--seed", metavar="S", help="the random seed of the games (default 0)")
     parser.add_argument(

@@ -25,8 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--exact",
         action="store_true",
-        help="count blunders wherever a solver knows the best move; in a small game, also look "
-        "for a line that beats each agent",
+        help="count blunders wherever a solver knows the best move; in a small game, also try "
+        "every line of play against each agent in turn",
     )
     parser.add_argument("--record", metavar="FILE", help="write the games to a new file")
     parser.add_argument("--json", action="store_true", help="print JSON")

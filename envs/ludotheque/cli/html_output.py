@@ -38,8 +38,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--judge",
         metavar="AGENT",
-        help="the agent that judges the moves (default: a search with the game's master, or "
-        "with its heuristic if it has no master)",
+        help="the agent that finds the mistakes for --html and analyse; it changes no score "
+        "(default: a search with the agent master, or else with heuristic)",
     )
 
 

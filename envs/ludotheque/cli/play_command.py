@@ -38,12 +38,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         help=f"your opponents (default: baseline, or the level medium with --web). Each is "
         f"{arguments.AGENT_HELP}. "
-        f"For several people, name the seats in order, with {HUMAN} for each person",
+        f"For several people, list the player of every seat, yours too, with {HUMAN} for a person",
     )
     # With nargs="?" and "*", argparse would refuse those that follow a flag.
     game.required = agents.required = False
     parser.add_argument(
-        "--level", metavar="LEVEL", help=f"play against this level: {', '.join(LEVELS)}"
+        "--level",
+        metavar="LEVEL",
+        help="instead of naming an AGENT, choose a difficulty; from weakest to strongest: "
+        + ", ".join(LEVELS),
     )
     parser.add_argument("--seat", metavar="N", help="your seat (default 0)")
     parser.add_argument(

@@ -1,4 +1,4 @@
-"""Check every move of a record or PDN file, then step through its games or convert them."""
+"""Check every move in a file of recorded games, then step through them or convert them."""
 
 import argparse
 import contextlib
@@ -18,7 +18,7 @@ from ludotheque.viewer import require_extra
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its parser."""
-    parser.add_argument("file", metavar="FILE", help="a file of game records, or a PDN file")
+    parser.add_argument("file", metavar="FILE", help=arguments.RECORDS_HELP)
     arguments.add_pairs(
         parser, "--option", "read a PDN file with this game option, such as rules=czech"
     )
@@ -30,10 +30,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         action="append",
         default=[],
-        help="show or write only this game of the file, counted from 1. If the file is of "
-        "your own game, also give its module:Class with this flag",
+        help="show or write only this game of the file, counted from 1. If you wrote the "
+        "rules yourself, also give --game module:Class",
     )
-    parser.add_argument("--player", metavar="N", help="show this seat's view, with its secrets")
+    parser.add_argument(
+        "--player", metavar="N", help="show this seat's view, with its private information"
+    )
     parser.add_argument(
         "--gif",
         metavar="FILE",

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--threads",
         default=usual_threads(),
         metavar="N",
-        help="build the table on N threads (default: one for each core, up to 16)",
+        help="build the tablebase on N threads (default: one for each core, up to 16)",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust",
         action="store_true",
-        help="allow the config to name policies whose files can run any code when loaded",
+        help=arguments.CONFIG_TRUST_HELP,
     )
 
 

@@ -25,8 +25,8 @@ _BLOCK = 32  # games, whose states then stay in the first-level cache
 class Step(NamedTuple):
     """What a `Batch` returns. Each array has a row for each game.
 
-    The first three describe the player who is now to act. The others describe the action that was
-    just played.
+    The first three fields are for the next action, which is in a new game if one has just ended.
+    The others are the results of the last action.
     """
 
     observation: NDArray[np.int8]

@@ -42,7 +42,7 @@ class Game(ABC, Generic[F]):
     """A game with its options chosen. It never changes, and all its states share it.
 
     Get one from `ludotheque.game`. To write your own, subclass this, set `name` and `rules`, and
-    override `configure`, `read_position` and `write_position`. The other methods are optional.
+    override `configure`, `read_position` and `write_position`.
     """
 
     name: ClassVar[str]
@@ -50,7 +50,8 @@ class Game(ABC, Generic[F]):
     version: ClassVar[int] = 0
     """The version of its observations, actions and rewards, which is the N of the id's `-vN`."""
     own_options: ClassVar[Mapping[str, Option]] = {}
-    """Its options by name, each made by `authoring.options`. Every game also has `position`."""
+    """Its options by name, each made by `authoring.options`. Every game also takes the option
+    `position`, a starting position as text."""
     start_options: ClassVar[Sequence[str]] = ()
     """The names of the options that affect only the starting position."""
     rules: ClassVar[Rules[Any]]
@@ -58,19 +59,18 @@ class Game(ABC, Generic[F]):
     solo: ClassVar[bool] = False
     """Whether the game has only one player."""
     has_dice: bool = False
-    """Whether there is chance or a secret. It need not be set, since `type` reads the rules."""
+    """True declares that there is chance or a secret. Leave it unset: both are detected."""
     has_payoffs: bool | None = None
-    """Set it to False if `award` pays only shaping rewards. With None, it is read from the
-    rules."""
+    """Whether `award` pays the game's result, and not only shaping. None detects it."""
     return_bounds: tuple[float, float] | None = None
     """The lowest and the highest return in a game with payoffs. Without them, `type` estimates them
     from random games, or takes them to be infinite if it cannot."""
     is_long: bool | None = None
     """Set it to True if random play hardly ever ends a game."""
     playout_actions = 1000
-    """The most actions in a rollout of `mcts:N`, after which it calls `evaluate`."""
+    """The most actions in a rollout of `mcts:N`, after which it calls `Rules.evaluate`."""
     guided_playouts = False
-    """Whether rollouts follow `prefer` and not uniformly random actions."""
+    """Whether rollouts follow `Rules.prefer`, instead of being random."""
     search: ClassVar[str] = "gumbel"
     """The algorithm of `AGENT@N`. It is `"gumbel"`, or may be `"alphabeta"` in a game of two
     players with no chance and no secrets."""
@@ -79,7 +79,8 @@ class Game(ABC, Generic[F]):
     position_example: ClassVar[str] = ""
     """An example for the error that is raised when a position cannot be read."""
     record_formats: ClassVar[Mapping[str, str]] = {}
-    """Further formats for the game's records. It maps a file suffix to the module for it."""
+    """Further record formats, as {file suffix: module name}. Each module has the functions
+    `recognises`, `read` and `write`."""
 
     options: dict[str, Any]
     """Every option, with its checked value or its default."""
@@ -90,7 +91,7 @@ class Game(ABC, Generic[F]):
     observation_size: int
     """How many entries an observation has."""
     clock_entries: Sequence[int] = ()
-    """The observation entries that hold only a count of moves towards a draw or a length cap."""
+    """The observation entries that hold only move counters."""
     unused_actions: Sequence[int] = ()
     """The actions that these options never make legal. A policy learns nothing about them."""
 
@@ -236,7 +237,8 @@ class Game(ABC, Generic[F]):
     def plane_entries(self) -> NDArray[np.int64]:
         """For each place of the planes, the index of the observation entry that it shows.
 
-        The two indices past the observation's end stand for a constant 0 and a constant 1.
+        A place that is always 0 has the index `observation_size`, and one that is always 1 the
+        next.
         """
         return self._planes.entries
 
@@ -277,7 +279,7 @@ class Game(ABC, Generic[F]):
         """Set `players`, `num_actions` and `observation_size`, and refuse options that clash."""
 
     def write_options(self, state: F) -> None:
-        """Copy the options that the rules read into a state, whose fields start at zero."""
+        """Store in a zeroed state the options that the rules need."""
 
     def set_up(self, state: F) -> None:
         """Write the starting position into a state. The rules' `deal` runs afterwards."""
@@ -321,7 +323,7 @@ class Game(ABC, Generic[F]):
     def draw(self, state: F, viewer: int | None, last: LastMove[F] | None) -> Scene | None:
         """Return a `Scene` of the position as `viewer` sees it, with the `last` move marked.
 
-        If it returns None, as it does by default, pictures show the `board_text`.
+        With None, the default, pictures show the `board_text`.
         """
         return None
 
@@ -351,11 +353,10 @@ class Game(ABC, Generic[F]):
         return None
 
     def windows(self) -> list[list[int]]:
-        """Return, for each action, the indices of the observation entries around it.
+        """Return, for each action, the observation indices of the cells around its target.
 
-        PPO's `network.local` reads them, so every action must list its neighbours in the same
-        order. For places off the board, the index `observation_size` reads 0 and the next index
-        reads 1. By default a game has no windows.
+        They are the input of PPO's `network.local`, a small network that all actions share. So all
+        lists need the same length and order. Indices for constants are as in `plane_entries`.
         """
         return []
 

@@ -42,12 +42,12 @@ class GameType:
     max_return: float
     """The most that a game can pay a player, shaping aside. It is infinity if unknown."""
     return_scale: float
-    """The size of a large return, which sets how large a loss counts as a mistake. It is 1 without
+    """The largest known gain or loss, which scales the thresholds of `analyse`. It is 1 without
     payoffs."""
 
     @property
     def has_chance_or_secrets(self) -> bool:
-        """Whether a copy of a state holds more than its players know."""
+        """Whether the game has chance or secrets."""
         return self.has_chance or self.has_secrets
 
     @property

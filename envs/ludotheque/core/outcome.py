@@ -14,7 +14,7 @@ def _pay(state: Fields, player: int, amount: float) -> None:
 def award(state: Fields, player: int, amount: float) -> None:
     """Give a player a reward for the action that is being played.
 
-    It is a payoff, and so part of the game's result, unless the game `has_shaping`.
+    It is part of the game's result, unless `Game.has_shaping` is true or `Game.has_payoffs` False.
     """
     _pay(state, player, amount)  # `win` does not come through here, so `Game.type` can tell
 
@@ -41,7 +41,7 @@ def _pay_against_the_rest(state: Fields, player: int, amount: float) -> None:
 
 @rule
 def win(state: Fields, player: int) -> None:
-    """End the game with a winner, who gets a reward of 1. The others share a reward of -1."""
+    """End the game with a winner, who gets a reward of 1. The others split -1 equally."""
     _end(state, TERMINATED)
     state.winner = player
     _pay_against_the_rest(state, player, 1.0)

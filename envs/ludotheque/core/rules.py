@@ -67,13 +67,13 @@ class Rules(Generic[F]):
     """The functions of a game that get compiled. Each takes the state first.
 
     They may call `@rule` functions and read constants and NumPy tables, but may not allocate or
-    recurse. All after `observe` are optional.
+    recurse. Only the first four arguments are required.
     """
 
     fields: type[F]
     """The subclass of `Fields` that lays out the state."""
     begin: Callable[[F], None]
-    """It sets `legal` for a given position, or ends the game if it is over. It draws no dice."""
+    """It runs once on each starting position, and sets the bits of `legal` or ends the game."""
     apply: Callable[[F, int], None]
     """It plays a legal action, and then sets `player` and `legal` or ends the game."""
     observe: Callable[[F, int, Bytes], None]
@@ -82,8 +82,8 @@ class Rules(Generic[F]):
     """It scores a legal action for the player to act, and must use no secret. Without it,
     `heuristic` plays at random."""
     evaluate: Callable[[F, int], float] = _no_guess
-    """It estimates the reward that a player has still to get, from -1 to 1, or in the game's own
-    units if it has payoffs. Without it, searches assume 0."""
+    """It estimates the reward that a player has still to get, from -1 to 1 unless there are
+    payoffs. Without it, searches assume 0."""
     deal: Callable[[F], None] = _nothing_to_deal
     """It draws whatever chance decides before the first move."""
     resample: Callable[[F, int], None] = _nothing_hidden
@@ -97,8 +97,8 @@ class Rules(Generic[F]):
     """It returns how many whole moves remain until a move counter ends the game with no winner, if
     nothing resets that counter."""
     probe: Callable[[F, Bytes], int] = _nothing_known
-    """It looks the position up in the solver's `search_table`, and returns a code of
-    `solving.answers` for the player to act, or 0 if the answer is not known."""
+    """It looks the position up in the solver's `search_table`, and returns an `Oracle`'s code for
+    the player to act, or 0 if the answer is not known."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.fields, type) and issubclass(self.fields, Fields)):
@@ -112,7 +112,7 @@ class Rules(Generic[F]):
 
     @cached_property
     def kernels(self) -> Kernels:
-        """The machine code of these rules, which all their games share."""
+        """The compiled code, which Ludothèque manages. A game's author never needs it."""
         return Kernels(self.fields, self._functions())
 
     def gives(self, name: str) -> bool:

@@ -288,11 +288,10 @@ class State:
         return "no move is left" if self.game.solo else "draw"
 
     def key(self) -> int | str:
-        """Return a dictionary key that is equal for two states of a game if their `text()` is.
+        """Return a dictionary key that identifies the position, including every secret.
 
-        So it includes every secret, and ignores the coming dice and the counts of moves towards a
-        draw or a length cap. It is a 64-bit hash if the rules have a `position_hash`, and otherwise
-        the text itself.
+        It ignores the dice and the move counters. It is the rules' 64-bit `position_hash`, or
+        failing that `text()`.
         """
         if self.game.rules.position_hash is hash_record:
             return self.text()
@@ -302,8 +301,7 @@ class State:
     def knowledge_key(self, player: int | None = None) -> bytes:
         """Return a dictionary key for what a player knows, by default the player to act.
 
-        It is equal for states that the player cannot tell apart, and holds no other player's
-        secret. Like `key`, it ignores the counts of moves towards a draw or a length cap.
+        It is equal for states that the player cannot tell apart, and ignores the move counters.
         """
         observation = self.observe(player)
         observation[list(self.game.clock_entries)] = 0
@@ -312,8 +310,7 @@ class State:
     def clone(self) -> State:
         """Return an exact copy, **with every secret and the coming dice**.
 
-        A search that plays on clones therefore cheats in a game with chance, such as the Mouse
-        Race. Search on the copies that `resample_hidden` makes.
+        A search on clones therefore cheats in a game with chance. Use `resample_hidden`.
         """
         return State(self.game, self.data.copy(), self._summary)
 

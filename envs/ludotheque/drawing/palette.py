@@ -1,4 +1,8 @@
-"""The colours that the built-in games share."""
+"""The built-in games' colours, for your own drawings.
+
+`TRAIL` marks the last move, `WEIGHT` an agent's weights and `BETTER` a better move. `PLAYERS` has
+a `Side` for each seat.
+"""
 
 from ludotheque.drawing.scene import Side
 

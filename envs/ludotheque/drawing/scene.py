@@ -90,11 +90,11 @@ class Scene:
     """A picture of a position. Its shapes are painted in order, and its size is in pixels.
 
     All the scenes of a game must have the same size, so that they can make a video. `sides` has a
-    `Side` for each seat. `spots` holds the places that can be clicked, by name. An arrow for a move
-    follows its `route`, or its `path` if that is given.
+    `Side` for each seat. `spots` holds the places that can be clicked, by name. A move's arrow
+    passes the spots that the function `path(move)` names, or by default `route(move)`.
 
     The rest is for people who play in a browser. `prompt` tells the player to act how to choose,
-    `describe` puts a legal move in plain words, and `story` takes the place of `Game.narrate`.
+    `describe` puts a legal move in plain words, and `story` replaces the text of `Game.narrate`.
     """
 
     width: int
@@ -103,7 +103,7 @@ class Scene:
     sides: Sequence[Side] = ()
     spots: Mapping[str, Spot] = field(default_factory=dict)
     route: Callable[[str], Sequence[str]] = squares_in
-    """A function from a move to the names of the spots that are clicked for it, in order."""
+    """A function from a move to the spots that are clicked for it, in order."""
     path: Callable[[str], Sequence[str]] | None = field(default=None, compare=False)
     prompt: str = ""
     describe: Callable[[str], str] = field(default=str, compare=False)
@@ -173,7 +173,7 @@ class Pen:
     facing: int = 1
 
     def at(self, origin: Point, scale: float = 1) -> "Pen":
-        """Return a pen for the same shapes, with an origin and a unit relative to this one's."""
+        """Return a pen that shares this one's `shapes`, with a relative origin and unit."""
         return Pen(self.shapes, self.place(origin), self.scale * scale, self.facing)
 
     def both_sides(self) -> tuple["Pen", "Pen"]:

@@ -71,7 +71,7 @@ class ExamReport(Marks):
 
     `score` is the share of the positions in which its move was right, and `interval` is the 95%
     interval of that. `chance` is the score that `random` can expect. `parts` has the same figures
-    for the positions from sensible play ("play") and for those drawn uniformly ("uniform").
+    for the exam's two halves, "play" and "uniform".
     """
 
     game: str
@@ -88,7 +88,7 @@ class ExamReport(Marks):
         return asdict(self)
 
     def curves(self) -> dict[str, float]:
-        """Return the scores that a training run tracks, under the names of their curves."""
+        """Return the scores under the keys "exam", "exam play" and "exam uniform"."""
         return {"exam": self.score} | {f"exam {kind}": it.score for kind, it in self.parts.items()}
 
     def __str__(self) -> str:
@@ -194,8 +194,8 @@ def exam(
     """Ask an agent for its move in solved positions, and return an `ExamReport`.
 
     A move is right if it keeps the win, or the draw in a drawn position. Half of the positions come
-    from sensible play, and half are drawn uniformly. A seed gives every agent the same positions.
-    `sample` and `trust` are as for `ludotheque.agent`.
+    from games of a simple built-in agent, and half are drawn uniformly. A seed gives every agent
+    the same positions. `sample` and `trust` are as for `ludotheque.agent`.
     """
     game = game_for(game, [agent])
     grader = Grader(game, solver_for(game, "an exam"))
@@ -219,7 +219,8 @@ def exam(
     warnings = agent_warnings(game, [candidate], [candidate.name])
     if len(right) < count:
         warnings.append(
-            f"only {len(right):,} distinct positions were found in which the choice matters"
+            f"the exam is shorter than asked: only {len(right):,} distinct positions were found "
+            "that have both a right and a wrong move"
         )
     return ExamReport(
         **_marks(right, chances),

@@ -62,17 +62,15 @@ def evaluate(
     """Play a match, and return a `Report` with each agent's score and its 95% interval.
 
     Give one agent for each seat, and the last one fills any seats left over. If you give the game
-    by name, it takes the options that the first policy among the agents was trained with. `sample`
-    and `trust` are as for `agent`.
+    by name, it takes the training options of the first run folder or policy file. `sample` and
+    `trust` are as for `agent`.
 
-    `openings` is "random", "balanced", or a file or list of positions, lines of moves or games.
-    `opening_moves` is the number of random moves, or the number to take from each given game. The
-    agents play each opening from every seat, unless you set `fixed_seats`. `max_moves` cuts long
-    games off.
+    `openings` is "random", "balanced", or a file or list that holds positions, move sequences or
+    records. `opening_moves` is the number of moves in each opening. The agents play each opening
+    from every seat, unless you set `fixed_seats`. `max_moves` cuts long games off.
 
-    `sprt` asks for a sequential test. It is a pair: the first agent's lead in Elo points under the
-    hypothesis H0, and under H1. The match then stops as soon as one of them is accepted, or after
-    `games` games.
+    `sprt` is the first agent's lead in Elo under the hypotheses H0 and H1. The match stops when a
+    sequential test accepts one, or after `games` games.
 
     `exact` also counts blunders, wherever a solver knows the best move. `record` names a new file
     for all the games, and `keep` is how many to put in the report's `records`. The number of

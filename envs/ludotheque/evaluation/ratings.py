@@ -80,9 +80,8 @@ def tournament(
 ) -> Standings:
     """Play a match of `games` games between each pair of agents, and return the `Standings`.
 
-    With more than two players, each agent takes one seat against copies of each other agent. In a
-    game for one player, all agents play the same starts, and one beats another by solving a start
-    that the other does not. In a game with payoffs, the agents are ranked by their mean returns.
+    With more than two players, each agent faces copies of the other. In a game for one player, all
+    agents play the same starts. With payoffs, mean returns rank the agents.
 
     `anchor` is the agent whose rating is zero, and it joins the others if it is not among them.
     `spread` is a function like `map` that runs the matches, perhaps in other processes; it then

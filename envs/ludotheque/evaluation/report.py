@@ -64,17 +64,18 @@ def attach_partial(error: BaseException, result: object) -> None:
 
 @dataclass(frozen=True)
 class Tally:
-    """How many `wins`, `draws` and `losses` an agent had, and their `score` and `mean_return`.
+    """How many `wins`, `draws` and `losses` an agent had, with its `score` and `mean_return`.
 
-    The `truncated` games are counted among the draws too.
+    The `truncated` games count as draws too, or as losses in a game for one player. For a seat
+    never taken, the score and the return are None.
     """
 
     wins: int
     draws: int
     losses: int
     truncated: int
-    score: float | None  # (wins + draws / players) / games; None for a seat never taken
-    mean_return: float | None  # what a game paid it on average, shaping aside
+    score: float | None
+    mean_return: float | None
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,13 @@ class AgentResult(Tally):
     performance_interval: Interval
     """The 95% interval of that figure."""
     search: str | None
-    """The search that it ran, such as "200:gumbel", or None."""
+    """Its search's budget and algorithm, such as "200:gumbel", or None."""
     by_seat: list[Tally]
     """A `Tally` of its games in each seat."""
     blunders: Blunders | None = None
-    """With `exact`, the moves by which it threw a win or a draw away."""
+    """With `exact`, the `count`, `rate` and `examples` of moves that threw a win or draw away."""
     best_response: BestResponse | None = None
-    """With `exact` in a small game, whether some line of play beats it."""
+    """With `exact` in a small game, whether it is `beatable`, and by which `line`."""
     policy_sha256: str | None = None
     """The SHA-256 of its policy file, if it has one."""
 
@@ -127,7 +128,8 @@ class Report:
     distinct_games: int
     """How many different games there were."""
     independent_games: int
-    """How many games the intervals count. Repeats in which nothing was random count once."""
+    """How many games the intervals count: all, unless an opening always gave the same games, which
+    then count once."""
     truncated: int
     """How many games a length cap ended."""
     mean_moves: float
@@ -155,12 +157,12 @@ class Report:
 
     @cached_property
     def blocks(self) -> list[list[float]]:
-        """For each block in the order of play, the mean score of each agent."""
+        """Each agent's mean score in each block, which is the games that share an opening."""
         return list(self._block_scores.tolist())
 
     @cached_property
     def block_returns(self) -> list[list[float]]:
-        """For each block in the order of play, the mean return of each agent."""
+        """Each agent's mean return in each block."""
         return list(self._block_returns.tolist())
 
     def to_dict(self) -> dict[str, Any]:

@@ -122,7 +122,7 @@ class Results:
         if at_own_cap >= _MANY_TRUNCATED * games:
             warnings.append(
                 f"{at_own_cap:,} of {games:,} games were truncated at the game's length cap, and "
-                f"{counted} whoever was ahead"
+                f"{counted}, however well they were going"
             )
         advice = game.truncation_advice
         if advice and (self.cut_off or at_own_cap >= _MANY_TRUNCATED * games):

@@ -23,7 +23,7 @@ class Rating:
     """One agent's Elo `rating` in a tournament, with its 95% `interval`.
 
     An end of the interval is infinite if the games set no bound there, as when the agent won them
-    all. `mean_return`, `return_interval`, `search` and `policy_sha256` are as in `AgentResult`.
+    all. `return_interval`, `search` and `policy_sha256` are as in `AgentResult`.
     """
 
     name: str
@@ -40,7 +40,6 @@ class Rating:
     returns: list[float | None]
     """Its mean return against each agent, in the same order as `scores`."""
     search: str | None
-    """The search that it ran, such as "200:gumbel", or None."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,12 @@ class Standings:
     """The result of a tournament. `tournament` returns it.
 
     `records` holds the games that `keep` asked for, beginning with those that a lower-rated agent
-    won.
+    won. Fields not listed here are as in `Report`.
     """
 
     game: str
-    """The game's name."""
     options: dict[str, Any]
-    """The options that do not have their default values."""
     seed: int
-    """The seed, with which the tournament can be repeated."""
     games_per_pairing: int
     """How many games each match had."""
     ranked_by: RankedBy
@@ -66,17 +62,13 @@ class Standings:
     partial: bool
     """Whether an error or Ctrl-C left some matches unplayed."""
     warnings: list[str]
-    """Reasons why the figures may mislead."""
     games: int
     """How many games were played in all."""
     truncated: int
-    """How many games a length cap ended."""
     anchor: str | None
     """The agent whose rating is zero, if one was named."""
     version: str
-    """The version of Ludothèque."""
     settings: Settings
-    """The other settings that decide the result."""
     _estimates: Estimates = field(repr=False, compare=False)
     _estimated: list[str] = field(repr=False, compare=False)
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
@@ -114,7 +106,7 @@ class Standings:
         return cells + ["" if each is None else f"{each:z.{digits}f}" for each in against]
 
     def table(self) -> ResultTable:
-        """Return the table that `print` shows. It can be converted to HTML, Markdown or LaTeX."""
+        """Return the table that `print` shows, as `Report.table` does."""
         rows = [[str(at), it.name, *self._cells(it)] for at, it in enumerate(self.agents, 1)]
         figure = "rating" if self.ranked_by == "score" else "mean return"
         header = ["", "agent", figure, "95% interval", *(f"vs {row[0]}" for row in rows)]

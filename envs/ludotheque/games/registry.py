@@ -150,7 +150,7 @@ def importable_name(kind: GameClass) -> str:
 def make_game(name: str | GameClass, **options: Any) -> Game[Any]:
     """Make a `Game` with these options. Nothing is compiled until it is played.
 
-    `name` is a registered name such as `"dames"`, a text `"module:Class"`, or the class itself. To
-    get a later version of a game, add `-vN` to its name.
+    `name` is a registered name such as `"dames"`, a text `"module:Class"`, or the class itself. A
+    bare name always means version 0; add `-vN` for version N.
     """
     return game_class(name)(**options)

@@ -208,6 +208,6 @@ def bits_of(indices: Iterable[int]) -> int:
 def indices_of(bits: int) -> list[int]:
     """Return the indices of an integer's set bits. Compiled rules cannot call this.
 
-    A negative number is read as 64 bits.
+    A negative number is read as 64-bit two's complement.
     """
     return [index for index in range(64 if bits < 0 else bits.bit_length()) if bits >> index & 1]

@@ -29,11 +29,11 @@ FloatRow = Annotated[MutableSequence[float], ctypes.c_double]
 
 
 class Fields:
-    """What the state of every game holds. A game adds its own fields in a subclass.
+    """The base class of a game's state. Declare your own fields in a subclass.
 
-    A field is an `int` or a `float`, of 64 bits, or a row such as `Annotated[ByteRow, 42]`.
-    Options that the rules read are fields too, so that one compilation serves every variant.
-    The rules set `player`, `mid_move` and `legal`, and may read `players`.
+    A field is a 64-bit `int` or `float`, or an array such as `Annotated[ByteRow, 42]`. Store the
+    options that the rules need as fields too. The rules may read `players`. They set `player`, who
+    is to act; `legal`, which has a bit for each action; and `mid_move`, while a move is unfinished.
     """
 
     dice: int  # the generator behind all chance; first, so that fingerprints can skip it

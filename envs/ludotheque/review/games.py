@@ -155,7 +155,7 @@ class Review:
         return ResultTable(header, rows, notes=notes)
 
     def save_html(self, path: PathName | NewFile, games: int = KEPT_GAMES) -> None:
-        """Write a new HTML file that shows at most `games` games, beginning with the losses."""
+        """Write a new HTML file of at most `games` games, the reviewed player's losses first."""
         file = path if isinstance(path, NewFile) else NewFile(path)
         ordered = sorted(self.games, key=lambda it: rank_of(it.record, it.seat))
         kept = ordered[: whole_number("games", games, 1, MOST_GAMES)]
@@ -237,10 +237,10 @@ def analyse(
     """Judge each move of some games, and return a `Review`.
 
     `games` is a record or PDN file, a `Record`, or a list of records. Verdicts are exact where
-    `solve` knows the answer. Elsewhere they come from the agent `judge`, which is by default a
-    search with the game's master or its heuristic.
+    `solve` knows the answer. Elsewhere they come from `judge`, by default a search with the agent
+    "master" or "heuristic".
 
-    If you name an `agent`, the review also shows its value and its weights in each position. Give
+    If you name an `agent`, the review also shows its value estimates and move probabilities. Give
     `player`, as a seat or a name in the records, to judge only that player's moves. `trust` is as
     for `ludotheque.agent`.
     """

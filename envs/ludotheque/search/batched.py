@@ -151,8 +151,8 @@ class BatchedSearch(TreeSearch):
 class SearchResult(NamedTuple):
     """What `search` found, with a row for each state.
 
-    `actions` are those to play. `weights` are the improved policy, a share for each action of the
-    space, and `values` the mover's expected reward: the two targets of training.
+    `actions` holds the actions to play. `weights`, of shape `(n, num_actions)`, is the improved
+    policy. `values` is the mover's expected reward. Train a network on those last two.
     """
 
     actions: NDArray[np.int64]
@@ -179,19 +179,18 @@ def search(
     *,
     gumbel_scale: float = 1.0,
 ) -> SearchResult:
-    """Gumbel tree search from many positions at once.
+    """Run Gumbel tree search from many positions at once, and return a `SearchResult`.
 
-    `states` are unfinished states of one game, or a `Batch`; they are left as they are.
-    `network(observations, masks)` is called once for the roots and once for each of the
-    `simulations`, with NumPy arrays of `int8` and `bool`. It returns logits `(n, actions)` and the
-    observer's values `(n,)`, as arrays or tensors; or values `(n, players)`, counted from the
-    observer. A `torch.nn.Module` is given only the observations, as `float32`.
-    A value is the reward still to come, in the game's own units. The network's values are cut to
-    what the game can pay.
+    `states` is a `Batch` or a list of unfinished states, and is not changed. `network` is called
+    with NumPy arrays of observations (`int8`) and masks (`bool`), once at first and once for each
+    simulation. A `torch.nn.Module` gets only the observations, as `float32`.
 
-    With a `seed`, row `i` takes its random numbers from `seed + i`. Without one, each call takes
-    new ones: from the batch, so that its own seed repeats them, or afresh for a list. With a
-    `gumbel_scale` of 0 the action is the best found, and not a sample.
+    It returns logits `(n, actions)` and values `(n,)`, as arrays or tensors. A value is the reward
+    still to come for the player whose observation it is, and is clipped to the game's bounds.
+    Values `(n, players)` have that player first, and the others in turn order.
+
+    Row `i` uses the seed `seed + i`. With no seed, a `Batch` supplies the random numbers, and a
+    list gets fresh ones. `gumbel_scale=0` picks the best action instead of sampling.
     """
     if isinstance(states, Batch):
         game, data = states.game, states.copy_states()

@@ -28,14 +28,14 @@ class Solver(ABC):
     is_whole: ClassVar[bool] = True
     """Whether it knows every position."""
     is_small: ClassVar[bool] = True
-    """Whether it answers at once, and the game has few lines of play. If so, matches check their
-    openings with it, and an exact evaluation tries every line against an agent."""
+    """Whether the game is small enough to try every line against an agent. If so, matches also
+    reject openings that change who should win."""
     clocks: ClassVar[tuple[str, ...]] = ()
-    """The fields that hold limits which its answers ignore. A 0 in such a field lifts the limit."""
+    """The fields that hold limits on a game's length, which it ignores. There, 0 means no limit."""
 
     @abstractmethod
     def is_won(self, states: States, rows: Ints, players: Ints) -> NDArray[np.bool_]:
-        """Return whether `players[k]` wins game `rows[k]` with best play. It may be finished."""
+        """Return whether `players[k]` wins game `rows[k]` with best play, or has already won."""
 
     @abstractmethod
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
@@ -91,7 +91,8 @@ def after_each(
 class Oracle(Solver):
     """A solver that also gives the distance to the end. A subclass needs only `look_up`.
 
-    It encodes each result and its distance as one integer, a code of `ludotheque.solving.answers`.
+    A *code* is an integer: `WON - d` for a win in `d` moves, `d - WON` for a loss, `DRAW` or
+    `UNKNOWN`. These constants and `ILLEGAL` are in `ludotheque.solving.answers`.
     """
 
     def __init__(self, game: Game[Any]) -> None:
@@ -128,7 +129,7 @@ class Oracle(Solver):
         return np.where(players == fields["player"], codes, answers.for_opponent(cast(Any, codes)))
 
     def after(self, states: States, actions: Ints) -> States:
-        """Return a copy of each state after its legal action, with limits on the length lifted."""
+        """Return a copy of each state after its legal action, with its `clocks` set to 0."""
         return after_each(self.game, states, actions, self.clocks)
 
     def codes_after(self, states: States, actions: Ints) -> Ints:
@@ -155,8 +156,7 @@ class Oracle(Solver):
     def choose(self, states: States, rows: Ints, streams: Ints, actions: Ints) -> None:
         """For each of the `rows`, write the fastest win or the slowest loss into `actions[row]`.
 
-        Ties are broken with the random number generator `streams[row]`. An unknown position raises
-        InputError.
+        An unknown position raises InputError.
         """
         codes = self.action_codes(states[rows])
         best = answers.best_codes(codes)
@@ -179,9 +179,9 @@ def codes_of(game: Game[Any], solver: Solver, states: States, players: Ints | No
 def solve(state: State, *, quick: bool = False) -> Solution | None:
     """Return the `Solution` of a position for the player to act, or None if it is not known.
 
-    The answer ignores the limits `draw_after` and `max_turns`, unless one has already ended the
-    game. The first call may build a table. With `quick`, it returns None rather than build a large
-    table or search for long.
+    It ignores limits on a game's length, such as Dames' option `draw_after`. The first call may
+    build a tablebase. With `quick`, it returns None rather than build a large one or search for
+    long.
     """
     if not isinstance(state, State):
         raise InputError(f"expected a State, not {type(state).__name__}")

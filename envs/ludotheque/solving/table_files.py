@@ -132,7 +132,11 @@ def _build(name: str, entries: int, fill: Callable[[Codes], None], must_keep: bo
     except OSError as error:
         if must_keep:
             raise
-        _log.warning("the table %s is only in memory: %s", name, error)
+        _log.warning(
+            "the tablebase %s could not be saved, and will be built again next time: %s",
+            name,
+            error,
+        )
         return codes
     mapped = _read(name, entries)
     return codes if mapped is None else mapped

@@ -34,7 +34,10 @@ def plain_name(text: object) -> str:
 
 
 def one_of(kind: str, name: object, valid: Iterable[T]) -> T:
-    """Return the valid choice that `name` spells, or raise InputError about an unknown `kind`."""
+    """Return the choice that `name` matches, whatever its case.
+
+    Otherwise it raises InputError, with `kind` as the noun of the message.
+    """
     choices = {plain_name(choice): choice for choice in valid}
     if plain_name(name) not in choices or str(name).lstrip().startswith("-"):
         raise unknown(kind, name, choices.values())

@@ -99,7 +99,9 @@ def group_runs(
         )
     ]
     if unnamed:
-        warnings.append(f"the settings also differ in {', '.join(unnamed)}")
+        warnings.append(
+            f"the settings differ in more keys than their names show: {', '.join(unnamed)}"
+        )
     for group in _split(configs, keys):
         name = _name(next(iter(group.values())), named)
         while name in groups:  # two values can look alike, as 1 and "1" do
@@ -107,6 +109,6 @@ def group_runs(
         groups[name] = _one_for_each_seed(group, warnings)
         if mixed := _differing(list(group.values()), MACHINE_KEYS):
             warnings.append(
-                f"the runs of {name} differ in {', '.join(mixed)}, which affects their timings"
+                f"the runs of {name} differ in {', '.join(mixed)}, so do not compare their seconds"
             )
     return groups, warnings

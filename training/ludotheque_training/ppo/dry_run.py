@@ -43,9 +43,10 @@ def _warn_of_no_reward(game: Game[Any]) -> None:
         remedies.append(f"Set the option {' or '.join(shaped)}, which rewards each step.")
     if game.truncation_advice:
         remedies.append(f"Also, {game.truncation_advice}.")
+    otherwise = "Set imitation.share in the config, or start near a win with the option position."
     warnings.warn(
         f"PPO will probably learn nothing: in {_GAMES_TRIED} random games of {game.name}, "
-        f"no player got any reward. {' '.join(remedies) or 'Use easier starts, or imitation.'}",
+        f"no player got any reward. {' '.join(remedies) or otherwise}",
         stacklevel=2,
     )
 

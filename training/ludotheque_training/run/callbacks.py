@@ -14,7 +14,7 @@ class TrainingUpdate:
     """What the callback of `train` is given after each update of the network."""
 
     steps: int
-    """The steps of the run so far, including those before it was resumed."""
+    """The environment steps that were learnt from, including those before it was resumed."""
     metrics: dict[str, float]
     """The update's row of `metrics.csv`. It has `eval/…` only if an evaluation followed it."""
     _copy_policy: Callable[[], PolicyAgent] | None = field(repr=False)
