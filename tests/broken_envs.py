@@ -1,5 +1,6 @@
 """Small environments for `ludotheque check`: sound ones, and others with one fault each."""
 
+import copy
 import logging
 import os
 import pickle
@@ -113,6 +114,18 @@ class PlaysAnIllegalAction(Nim):
         return True
 
 
+class CountsFromOneAndPlaysFour(Nim):
+    def __init__(self, **settings):
+        super().__init__(**settings)
+        self.actions = spaces.Discrete(4, start=1)
+
+    def is_legal(self, action):
+        return action == 3 or (action >= 0 and super().is_legal(action))
+
+    def step(self, action):
+        super().step(None if action is None else action - 1)
+
+
 class LeavesNoAction(Nim):
     def mask(self):
         return super().mask() * np.int8(self.stones > 5)
@@ -169,6 +182,13 @@ class CopyForgets(Nim):
         return {**vars(self), "tag": 2}
 
 
+class PickleForgets(CopyForgets):
+    def __deepcopy__(self, memo):
+        duplicate = PickleForgets()
+        vars(duplicate).update(copy.deepcopy(vars(self), memo))
+        return duplicate
+
+
 class CopySharesItsGame(Nim):
     def __deepcopy__(self, memo):
         return self
@@ -178,6 +198,16 @@ class LoserNeverHears(Nim):
     def finish(self, winner):
         super().finish(winner)
         self.agents, self.agent_selection = [winner], winner
+
+
+class LoserHearsTwice(Nim):
+    def step(self, action):
+        agent = self.agent_selection
+        if self.terminations[agent] and self.rewards[agent] < 0:
+            self._clear_rewards()
+            self._cumulative_rewards[agent] = 0
+        else:
+            super().step(action)
 
 
 class PaysTwice(Nim):
@@ -365,9 +395,15 @@ class LooksAheadOnACopy(Heap):
 
 
 class PaysNanAtTheEnd(Heap):
+    last_reward = np.nan
+
     def step(self, action, reply=True):
         left, reward, *rest = super().step(action, reply)
-        return left, reward if left else float("nan"), *rest
+        return left, reward if left else self.last_reward, *rest
+
+
+class PaysInfinityAtTheEnd(PaysNanAtTheEnd):
+    last_reward = np.inf
 
 
 class Matching(ParallelEnv):

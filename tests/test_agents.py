@@ -118,12 +118,20 @@ def test_the_heuristic_beats_random(name):
 
 @pytest.mark.parametrize("opponent", ["heuristic", "alphabeta:2", "mcts:10", "perfect"])
 def test_any_agent_can_be_the_opponent(opponent):
-    env = gymnasium.make("ludotheque/CatAndMouse-v0", opponent=opponent, seat=0)
-    _, info = env.reset(seed=0)
-    terminated = False
-    while not terminated:
-        _, reward, terminated, _, info = env.step(info["action_mask"].argmax())
-    assert reward == -1 if opponent == "perfect" else abs(reward) == 1
+    """As the cats, each of these catches the mouse more often than `random` does."""
+
+    def catches(spec):
+        env = gymnasium.make("ludotheque/CatAndMouse-v0", opponent=spec, seat=0)
+        rng, count = np.random.default_rng(0), 0
+        for seed in range(40):
+            info, terminated = env.reset(seed=seed)[1], False
+            while not terminated:
+                action = rng.choice(np.flatnonzero(info["action_mask"]))
+                _, reward, terminated, _, info = env.step(action)
+            count += reward == -1
+        return count
+
+    assert catches(opponent) >= (40 if opponent == "perfect" else catches("random") + 10)
 
 
 def test_a_function_gets_observations_and_masks_and_must_play_legally():

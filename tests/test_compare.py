@@ -217,6 +217,15 @@ def test_the_error_that_seeds_share_with_the_anchor_is_in_their_interval():
     assert group_intervals(estimates, [[0, 1, 2]]) == [expected]
 
 
+def test_the_scatter_of_seeds_and_their_shared_error_are_joined_as_cochran_and_cox_do():
+    """The mean of the three has a variance of 100 / 3 by their scatter, and they share 100."""
+    covariance = np.pad(np.eye(3) + 100, (0, 1))
+    estimates = Estimates(np.array([390.0, 400, 410, 0]), covariance, np.eye(4)[3])
+    margin = (4.303 * 100 / 3 + 1.96 * 100) / (100 / 3 + 100) ** 0.5
+    expected = pytest.approx((400 - margin, 400 + margin), abs=0.01)
+    assert group_intervals(estimates, [[0, 1, 2]]) == [expected]
+
+
 def test_a_config_cannot_make_a_comparison_import_a_module(command):
     for seed in (0, 1):
         make_run(str(seed), seed=seed, game="no_such_module:Game")

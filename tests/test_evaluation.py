@@ -71,6 +71,13 @@ def test_the_report_adds_up_and_repeats():
         assert {seat.wins + seat.draws + seat.losses for seat in agent.by_seat} == {1166, 1167}
 
 
+def test_a_draw_among_four_players_is_a_quarter_of_a_win_in_every_figure():
+    report = ludotheque.evaluate("mouse_race", ["random"], 400, max_moves=1)
+    first = report.agents[0]
+    assert (first.draws, first.score, report.blocks) == (400, 0.25, [[0.25] * 4] * 100)
+    assert first.interval == pytest.approx((0.25, 0.25), abs=0.04)
+
+
 def test_repeated_games_are_counted_and_openings_vary_them():
     repeated = ludotheque.evaluate("dames", [first_legal], 200, opening_moves=0)
     assert repeated.distinct_games == 1

@@ -49,7 +49,9 @@ def test_an_exam_is_marked_by_the_rules(name, options):
         assert all(right_moves(game, each.position)[each.best] for each in part.failures)
         assert sum(band.positions for band in part.by_distance.values()) == 60
     assert report.score == pytest.approx(sum(part.score for part in report.parts.values()) / 2)
-    assert report.interval[0] < report.score < report.interval[1]
+    centre = (120 * report.score + 1.92) / 123.84  # Agresti and Coull's interval
+    margin = 1.96 * (centre * (1 - centre) / 123.84) ** 0.5
+    assert report.interval == pytest.approx((centre - margin, centre + margin), abs=1e-4)
 
 
 @GAMES

@@ -197,6 +197,7 @@ def test_every_games_options_survive_json():
         assert ludotheque.game(name, **json.loads(json.dumps(game.options))) == game
 
 
+@pytest.mark.timeout(60)
 def test_long_runs_of_spaces_are_read_like_short_ones():
     """A pattern that backtracks over them would take many minutes here."""
     spaces = " " * 250_000

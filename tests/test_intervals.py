@@ -18,12 +18,12 @@ from tests.support import first_legal
 @pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.figure}, {case.name}")
 def test_an_interval_covers_the_truth(case):
-    """There are few trials here, so the limits of 93% and 98% get two standard errors of room."""
+    """The limits are 93% and 98%. There are few trials here, so they get some room."""
     trials = 1000 if case.figure in ("score", "mean return") else 100
     shares = coverage(case, trials)
     error = math.sqrt(0.95 * 0.05 / trials)
     assert shares.mean() >= 0.93 - 2 * error
-    assert case.wider or trials < 1000 or shares.mean() <= 0.98
+    assert case.wider or shares.mean() <= (0.98 if trials == 1000 else 0.995)
 
 
 def test_the_padding_is_shared_among_the_opponents():

@@ -124,8 +124,20 @@ SILENT_FAULTS = [
     (("{state.player}:", "0:"), "position_reads_back", "reads back with status_text"),
     (("take {action + 1}", "take"), "moves_named", "both written 'take'"),
     (("else 0.0", "else 1e308 * 10"), "guesses_in_range", "prefer is not finite"),
-    ((SIZES, f"{SIZES}; self.has_dice = False"), "chance_declared", "must set has_dice"),
+    (
+        (SIZES, f"{SIZES}; self.has_dice = False"),
+        "chance_declared",
+        "must set has_dice",
+        *WITH_A_DIE,
+    ),
     (("    def action_text(", MIRROR), "symmetries_hold", "symmetry 1 gives another"),
+    # Every action takes one stick, so only the mask of the last two belies the mirror.
+    (
+        ("    def action_text(", MIRROR),
+        "symmetries_hold",
+        "after 8 actions",
+        (TAKE, "heap.sticks -= 1"),
+    ),
 ]
 
 
@@ -133,14 +145,13 @@ SILENT_FAULTS = [
 def test_each_silent_fault_is_caught_by_its_check(tmp_path, monkeypatch):
     """In Python, since compiling each of these games would take seconds."""
     monkeypatch.syspath_prepend(tmp_path)
-    for number, (change, check, _) in enumerate(SILENT_FAULTS):
-        more = WITH_A_DIE if check == "chance_declared" else []
+    for number, (change, _, _, *more) in enumerate(SILENT_FAULTS):
         source = edited(MATCHSTICKS, change, ('"matchsticks"', f'"game{number}"'), *more)
         source = source.replace("(range(22), ", "Symmetry(range(22), ")
         (tmp_path / f"game{number}.py").write_text(source.replace("Rules, ", "Rules, Symmetry, "))
     games = [ludotheque.game(f"game{number}:Matchsticks") for number in range(len(SILENT_FAULTS))]
     faults = rules_process._faults(games, Effort(0, 1, 100), NUMBA_DISABLE_JIT="1")
-    for (_, check, words), fault in zip(SILENT_FAULTS, faults, strict=True):
+    for (_, check, words, *_), fault in zip(SILENT_FAULTS, faults, strict=True):
         assert (fault.check, fault.status) == (check, "failed"), fault
         assert words in fault.detail
 
@@ -155,7 +166,8 @@ PICTURE = """    def draw(self, state, viewer, last):
 
     def action_text("""
 POKER_FAULTS = [
-    (("(-2, 2)", "(-1, 1)"), "returns_in_bounds", "outside -1 to 1"),
+    (("(-2, 2)", "(-1, 2)"), "returns_in_bounds", "paid -2, outside -1 to 2"),
+    (("(-2, 2)", "(-2, 1)"), "returns_in_bounds", "paid 2, outside -2 to 1"),
     (("out[at] = player", "out[at] = hand.cards[0] > 1"), "secrets_kept", "the observation of"),
     (("if seat == viewer else", "if viewer is not None else"), "secrets_kept", "text for player"),
     (("if seat == viewer else", "if viewer in (seat, None) else"), "secrets_kept", "for onlookers"),

@@ -62,7 +62,7 @@ def test_a_module_searches_like_any_other_policy(runs):
     game = ludotheque.game("dames")
     state = game.initial_state(0)
     found = ludotheque.agent(f"{runs / 'residual'}@12", game).analyse(state)
-    assert found.nodes > 1
+    assert found.nodes == 12
     assert state.action_mask()[found.action]
 
 
@@ -199,7 +199,7 @@ def test_a_zip_plays_exactly_as_predict_does(tmp_path, policy, settings, has_pla
     values = model.policy.predict_values(torch.as_tensor(seen)).detach().numpy()[:, 0]
     assert agent.values(observations) == pytest.approx(values, abs=1e-5)
     state = batch.state(int(masks.sum(axis=1).argmax()))
-    assert ludotheque.agent(f"{path}@12", batch.game, trust=True).analyse(state).nodes > 1
+    assert ludotheque.agent(f"{path}@12", batch.game, trust=True).analyse(state).nodes == 12
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import ludotheque
@@ -73,13 +74,17 @@ def test_a_seed_keeps_its_balanced_openings():
 
 @pytest.mark.slow
 def test_openings_are_balanced_for_more_than_two_players():
-    game = ludotheque.game("chinese_checkers", players=3, pegs=3, max_turns=10)
+    """With this shaping, a player's return is how far they have come."""
+    game = ludotheque.game("chinese_checkers", players=3, pegs=3, max_turns=10, reward="progress")
     usual, level = (
-        {each.moves[:6] for each in played(game, 30, openings=kind, opening_moves=6)}
+        [after_opening(each) for each in played(game, 90, openings=kind, opening_moves=6)]
         for kind in ("random", "balanced")
     )
-    assert len(level) == 10
-    assert level != usual
+    assert len({state.text() for state in level}) == 30
+    usual_lead, level_lead = (
+        np.mean([np.ptp(it.returns()) for it in its]) for its in (usual, level)
+    )
+    assert level_lead < usual_lead / 2
 
 
 def test_each_position_of_a_file_is_played_from_both_seats(tmp_path, command):

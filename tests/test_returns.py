@@ -106,6 +106,13 @@ def test_luck_that_cancels_within_a_block_does_not_widen_the_interval():
     assert result.return_interval == pytest.approx((-2 * 3 / 600, 2 * 3 / 600), rel=0.01)
 
 
+def test_luck_that_cancels_within_a_block_does_not_widen_a_scores_interval():
+    """All that is left is the 3.84 imaginary blocks, each of which is 0.5 from the mean."""
+    margin = 1.96 * 3.84**0.5 * 0.5 / (600 + 3.84)
+    result = ludotheque.evaluate(KUHN, [always_bet], 1200).agents[0]
+    assert result.interval == pytest.approx((0.5 - margin, 0.5 + margin), abs=1e-5)
+
+
 def test_results_name_the_search_that_ran():
     report = ludotheque.evaluate("dames", ["heuristic@20:gumbel", "mcts:5"], 2)
     assert [each.search for each in report.agents] == ["20:gumbel", "mcts:5"]

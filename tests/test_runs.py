@@ -210,10 +210,15 @@ def test_an_evaluation_may_search_with_the_policy(scripted, tmp_path):
 @pytest.mark.slow
 def test_the_exam_is_a_curve(tmp_path):
     changes = {"game": "cat_and_mouse", "evaluation.exam": 20, "total_steps": 1024}
-    train(small(**changes), tmp_path, progress=False)
-    first, second = column(tmp_path, "eval/exam")
-    assert 0 < first < 1
-    assert 0 < second < 1
+    expected = []
+
+    def sit(update):
+        agent = update.policy()
+        expected.append(ludotheque.exam(agent.game, agent, 20).score)
+
+    train(small(**changes), tmp_path, progress=False, callback=sit)
+    assert column(tmp_path, "eval/exam") == pytest.approx(expected)
+    assert len(expected) == 2
     with pytest.raises(InputError, match=r"evaluation\.exam"):
         small("mouse_race", **{"evaluation.exam": 20})
 

@@ -41,7 +41,7 @@ def test_a_search_that_it_guides_does_not_resign(agent):
 @pytest.mark.parametrize("agent", ["baseline", "master"])
 def test_it_beats_the_heuristic_with_or_without_huffing(agent, rules, huffing):
     game = ludotheque.game("dames", rules=rules, huffing=huffing)
-    assert ludotheque.evaluate(game, [agent, "heuristic"], 600).agents[0].score > 0.5
+    assert ludotheque.evaluate(game, [agent, "heuristic"], 600).agents[0].interval[0] > 0.5
 
 
 @pytest.mark.parametrize(

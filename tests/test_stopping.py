@@ -39,6 +39,15 @@ def test_with_only_wins_and_losses_the_ratio_is_walds(rival_seats):
         assert test.llr == pytest.approx(walds)
 
 
+@pytest.mark.parametrize(
+    ("llr", "decision"), [(2.95, "H1"), (2.94, None), (-2.94, None), (-2.95, "H0")]
+)
+def test_the_bounds_are_walds(llr, decision):
+    """They are at log(0.95 / 0.05). Here a win multiplies the ratio by 10, and a loss divides."""
+    counts = np.array([5 + llr / math.log(10), 5])
+    assert sequential_test(np.array([1.0, 0.0]), counts, (-400, 400)).decision == decision
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("lead", "wrong"), [(0, "H1"), (40, "H0")])
 def test_the_error_rates_are_at_most_one_in_twenty(lead, wrong):
