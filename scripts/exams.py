@@ -23,10 +23,9 @@ def agents_for(game: ludotheque.Game[Any]) -> list[ludotheque.Agent]:
     """The ladder's and the shipped ones, of those that exist for these options."""
     ladders = [spec for name, *_, specs in LADDERS if name == game.name for spec in specs]
     shipped = ["baseline", "master", "perfect"]
+    ladders = [spec for spec in ladders if "master" not in spec]  # its search reads the answers
     if game.solver().is_whole:  # where the master is `perfect`
-        ladders, shipped = (
-            [spec for spec in specs if "master" not in spec] for specs in (ladders, shipped)
-        )
+        shipped.remove("master")
     agents = []
     for spec in dict.fromkeys([*(spec for spec in ladders if spec not in shipped), *shipped]):
         try:

@@ -1,12 +1,14 @@
 """Rebuilds the tables and the chart of docs/performance.md. Run it on an idle Linux machine.
 
-Name the parts to rebuild, or none for all: bench, profile, start, solvers, scaling, soak, growth,
-training.
+Name the parts to rebuild, or none for all: bench, profile, start, waits, solvers, scaling, soak,
+growth, training.
 """
 
 import json
 import os
 import re
+import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -81,6 +83,35 @@ def start() -> Table:
     with tempfile.TemporaryDirectory() as cache:
         rows = [[name, first_step(name, cache), first_step(name, cache)] for name in GAMES]
     return ["game", "cold cache", "warm cache"], rows
+
+
+FIRST_COMMANDS = (
+    "evaluate dames master@200 heuristic --games 2",
+    "evaluate mouse_race master heuristic --games 2",
+    "check connect_four:ConnectFour",
+    "train quickstart_alphazero --set total_steps=1 evaluation.games=2 evaluation.final_games=2",
+)
+
+
+def cpu_seconds(command: str, cache: str) -> float:
+    """Of a `command` of ours and its child processes, in a new folder that has the examples."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(DOCS.parent / "examples" / "connect_four.py", folder)
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        arguments = [sys.executable, "-m", "ludotheque", *command.split()]
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def waits() -> Table:
+    rows = []
+    for command in FIRST_COMMANDS:
+        with tempfile.TemporaryDirectory() as cache:
+            rows.append(
+                [f"`{command}`", *(f"{cpu_seconds(command, cache):.1f} s" for _ in range(2))]
+            )
+    return ["`ludotheque …`", "empty cache", "warm cache"], rows
 
 
 def _solve(name: str, options: dict[str, Any], kind: str) -> list[str]:
@@ -211,7 +242,7 @@ def training() -> Table:
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (bench, profile, start, solvers, scaling, soak, growth, training)
+        for part in (bench, profile, start, waits, solvers, scaling, soak, growth, training)
     }
     for name in sys.argv[1:] or parts:
         replace_table("performance.md", name, markdown(*parts[name]()))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import ludotheque
+from ludotheque.attacks.guides import master_network
 from ludotheque.bench.ours import Workload
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.networks.policy import Layers, Policy
@@ -73,20 +74,20 @@ def batched(name: str) -> Workload:
     return Workload(run)
 
 
-def alphabeta(has_network: bool) -> Workload:
-    """In American Dames, from each choice of one game. The network has layers of 256 and 32.
+def alphabeta(master: str | None) -> Workload:
+    """In American Dames, from each choice of one game, with the network of the rules `master`.
 
-    It is the Czech master's: a random one would not be sparse, and the American one is wider.
+    A random network would not do, since it is not sparse. With None, the game evaluates.
     """
     game = ludotheque.game("dames", rules="american")
     player, state = ludotheque.agent("heuristic@100", game), game.initial_state(0)
-    policy = ludotheque.agent("master", ludotheque.game("dames", rules="czech")).policy
+    policy = master_network(ludotheque.game("dames", rules=master)) if master else None
     choices: list[Any] = []
     while not state.is_over and len(choices) < 40:
         if len(state.legal_actions()) > 1:
             choices.append(state.data.copy())
         state.apply(player.act(state))
-    search = make_search(game, policy if has_network else None, "alphabeta")
+    search = make_search(game, policy, "alphabeta")
     return _searching(search, np.concatenate(choices), _NODES)
 
 

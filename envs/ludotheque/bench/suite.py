@@ -68,8 +68,9 @@ def comparisons() -> Iterator[Comparison]:
     tree = "mctx on Pgx", partial(searches.mctx, "connect_four"), time.process_time
     yield Comparison("search", "Gumbel, compiled", partial(searches.compiled, own), *tree)
     yield Comparison("search", "Gumbel, NumPy network", partial(searches.batched, own), *tree)
-    plain = "with no network", partial(searches.alphabeta, False), time.process_time
-    yield Comparison("search", "alpha-beta", partial(searches.alphabeta, True), *plain)
+    plain = "with no network", partial(searches.alphabeta, None), time.process_time
+    for what, master in (("alpha-beta", "czech"), ("alpha-beta, wider network", "american")):
+        yield Comparison("search", what, partial(searches.alphabeta, master), *plain)
     leduc = partial(best_responses.ours, "leduc_poker:LeducPoker")
     theirs = "OpenSpiel's C++", best_responses.open_spiel, time.process_time
     yield Comparison("exploit", "leduc_poker", leduc, *theirs)
