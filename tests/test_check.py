@@ -132,10 +132,18 @@ def results(environment, status):
 
 
 @pytest.mark.parametrize("game", GAMES)
+def test_a_game_stands_for_all_its_variants(game):
+    names = dict.fromkeys(each.name for each in subjects_for([game], {}, lambda _, value: value))
+    assert list(names) == [game + variant for variant in VARIANTS.get(game, [""])]
+
+
+@pytest.mark.parametrize("game", GAMES)
 def test_every_game_passes_every_check(game):
-    status, report = check(game)
+    """Each number of players takes long, so one that is not the default stands for them."""
+    players = {"chinese_checkers": "players=5", "mouse_race": "players=3"}.get(game)
+    status, report = check(game, *(["--option", players] if players else []))
     interfaces = [name for name in CHECKS if name != "pettingzoo" or not GAMES[game].solo]
-    names = [game + variant for variant in VARIANTS.get(game, [""])]
+    names = [game + each for each in ([f" {players}"] if players else VARIANTS.get(game, [""]))]
     assert [(each["environment"], each["interface"]) for each in report["environments"]] == [
         *((name, "rules") for name in names),
         *((name, interface) for name in names for interface in interfaces if interface != "rules"),

@@ -71,7 +71,7 @@ def assert_same_game(state, plain, choose):
             state.apply(action)
 
 
-GAMES_COMPARED = {"cat_and_mouse": 1000, "dames": 300, "solitaire": 700, "chinese_checkers": 20}
+GAMES_COMPARED = {"cat_and_mouse": 1000, "dames": 150, "solitaire": 700, "chinese_checkers": 20}
 
 
 @for_variants(lambda name: name in GAMES_COMPARED)

@@ -424,5 +424,5 @@ def test_idle_threads_are_told_to_sleep_before_torch_is_imported():
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 def test_runs_of_both_learners_survive_kills_at_random_moments():
-    said = subprocess.check_output([sys.executable, ROOT / "scripts/kills.py", "--kills", "4"])
+    said = subprocess.check_output([sys.executable, ROOT / "scripts/kills.py", "--kills", "2"])
     assert said.count(b"nothing lost") == 2

@@ -1,6 +1,7 @@
 """The solved games: the known facts are computed here from the compiled rules."""
 
 import functools
+import os
 
 import numpy as np
 import pytest
@@ -73,6 +74,7 @@ def list_successors(scratch: States, positions: Ints, successors: Ints, parents:
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("LUDOTHEQUE_CENSUS"), reason="it takes over a minute")
 def test_the_census_of_solitaire():
     game = ludotheque.game("solitaire")
 

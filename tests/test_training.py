@@ -210,7 +210,7 @@ def test_a_foreign_or_damaged_policy_is_named_as_such(run, tmp_path):
         (policy.to_bytes()[:-9], "dames", "is cut off"),
         (b"", "dames", "is cut off"),
         (safetensors.numpy.save({"w": np.zeros(3)}), "dames", "not a Ludothèque policy"),
-        (policy.to_bytes().replace(b'format\\": 1', b'format\\": 7'), "dames", "policy format 7"),
+        (policy.to_bytes().replace(b'format\\": 3', b'format\\": 7'), "dames", "policy format 7"),
         (dataclasses.replace(policy, critic=[]).to_bytes(), "dames", "has no critic layers"),
     ]:
         path.write_bytes(data)
