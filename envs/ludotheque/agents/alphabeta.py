@@ -108,7 +108,9 @@ class AlphaBetaAgent(BuiltInAgent):
 
     def __init__(self, game: Game[Any], name: str, depth: int) -> None:
         if not game.type.is_duel:
-            raise InputError(f"{name} needs two players and no dice, unlike {game!r}; use mcts:N")
+            raise InputError(
+                f"{name} needs two players and no dice or secrets, unlike {game!r}; use mcts:N"
+            )
         super().__init__(game, name)
         self._depth, self.search_text = depth, f"alphabeta:{depth}"
 
