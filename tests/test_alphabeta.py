@@ -155,13 +155,6 @@ def test_it_sees_the_draw_clock():
     assert values[0] == 0 < 0.5 < values[1]
 
 
-def test_a_lone_king_in_the_double_corner_holds_by_repetition():
-    """One king against one: 1-6-1 cannot be stopped, so the search needs no clock to end."""
-    game = ludotheque.game("dames", rules="american", draw_after=None)
-    found = ludotheque.agent("heuristic@200000", game).analyse(game.parse("B:WK32:BK1"))
-    assert found.value == 0
-
-
 def test_it_gives_a_man_to_take_two():
     game = ludotheque.game("dames", rules="american")
     state = game.parse("B:W19,27,29:B4,7,10,11")

@@ -150,7 +150,7 @@ class Exploitation:
         record = self.records[0]
         seat, start = record.agents.index(self.attacker), record.game.initial_state(record.seed)
         return [
-            f"A shortest loss, with the attacker as player_{seat}, from {start.text()}:",
+            f"A shortest loss, with the attacker as player_{seat}, starts at {start.text()}",
             f"  {', '.join(record.moves)}",
         ]
 
