@@ -119,7 +119,9 @@ class Exploitation:
         lines = [f"NashConv {self.nash_conv:.6f}, exploitability {self.exploitability:.6f}"]
         if self.starts:
             lines.append(f"A best response beat it in {self.beaten:,} of {self.starts:,} games.")
-        lines += ["", "It gives most away here:"] if self.leaks else []
+        lines += (
+            ["", "It gives most away here (cost, seat, what that seat sees):"] if self.leaks else []
+        )
         for leak in self.leaks:
             plays = ", ".join(f"{action} ({chance:.0%})" for action, chance in leak.plays.items())
             lines.append(f"  {leak.cost:.4f}  player_{leak.seat}  {leak.situation}")
@@ -130,7 +132,7 @@ class Exploitation:
         within = self.beaten_within.items()
         shares = (f"{beaten / self.starts:.0%} within {most:,}" for most, beaten in within)
         lines = [
-            f"Starts beaten: {', '.join(shares)} queries.",
+            f"Starts beaten, by the number of queries: {', '.join(shares)}.",
             f"A start took {self.queries / self.starts:,.0f} queries on average.",
         ]
         if self.on_other_seeds is not None and self.on_other_seeds < 1:
