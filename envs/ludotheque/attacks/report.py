@@ -119,9 +119,8 @@ class Exploitation:
         lines = [f"NashConv {self.nash_conv:.6f}, exploitability {self.exploitability:.6f}"]
         if self.starts:
             lines.append(f"A best response beat it in {self.beaten:,} of {self.starts:,} games.")
-        lines += (
-            ["", "It gives most away here (cost, seat, what that seat sees):"] if self.leaks else []
-        )
+        if self.leaks:
+            lines += ["", "It gives most away here (cost, seat, what that seat sees):"]
         for leak in self.leaks:
             plays = ", ".join(f"{action} ({chance:.0%})" for action, chance in leak.plays.items())
             lines.append(f"  {leak.cost:.4f}  player_{leak.seat}  {leak.situation}")
