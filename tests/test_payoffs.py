@@ -121,7 +121,7 @@ def test_alphazero_learns_the_values_in_coins(payer, teacher, tmp_path):
 
 @pytest.mark.slow
 def test_alphazero_learns_a_best_response_to_a_fixed_opponent(tmp_path):
-    """Against `random`, a value is the mean over its moves, and no longer the minimax value."""
+    """Against `random`, the best first move is not that of minimax."""
 
     def against_random(left, right):
         def after(left, right):
@@ -138,7 +138,7 @@ def test_alphazero_learns_a_best_response_to_a_fixed_opponent(tmp_path):
         """
         game: tests.payoff_games:Coins
         algorithm: alphazero
-        opponents: [random]
+        opponents: [{agent: random, learner_seat: 0}]  # its observation omits whose turn it is
         total_steps: 100_000
         threads: 1
         starts: [{opening_moves: 0}]
@@ -147,6 +147,6 @@ def test_alphazero_learns_a_best_response_to_a_fixed_opponent(tmp_path):
         """
     )
     train(load_config(tmp_path / "coins.yaml"), tmp_path / "run", progress=False)
-    game = Coins()
-    value = ludotheque.agent(tmp_path / "run", game).analyse(game.initial_state(0)).value
-    assert lead(0, 6) + 2 < against_random(0, 6) == pytest.approx(value, abs=1.5)
+    match = ludotheque.evaluate(Coins(), [tmp_path / "run", "random"], 4000, fixed_seats=True)
+    assert match.agents[0].mean_return == pytest.approx(against_random(0, 6), abs=0.4)
+    assert against_random(0, 6) > lead(0, 6) + 2

@@ -185,7 +185,7 @@ def descend(forest: Forest, tree: int, network: Network) -> bool:
         leaf.parent, leaf.parent_edge = _descend_in_a_world(forest, tree, first)
     else:
         leaf.parent, leaf.parent_edge = _descend_without_chance(forest, tree, first)
-    if forest.is_one_sided:
+    if forest.is_one_sided and forest.settings.rolls_out:
         _roll_out(forest, state, forest.nodes[progress.root].mover, network)
     _note_mover(forest, progress.leaf)
     return bool(state.status == PLAYING)

@@ -71,6 +71,8 @@ class TreeSettings(NamedTuple):
     """A factor of the network's logits. Below 1 it flattens the prior."""
     is_one_sided: bool = False
     """Whether only the searcher chooses, as it always does where there are secrets."""
+    rolls_out: bool = True
+    """Without it, a one-sided search values the position just after the searcher's action."""
     playout_actions: int = 0
     """Before the game's `evaluate` is asked about a leaf, so many random actions are played."""
     least_spread: float = 0.05

@@ -13,6 +13,7 @@ from ludotheque.agents.base import network_of
 from ludotheque.agents.simple import with_noise
 from ludotheque.jit.fields import NOBODY
 from ludotheque.networks.base import TrainedPolicy
+from ludotheque.networks.packing import can_compile
 from ludotheque.search.base import Search
 from ludotheque.search.gumbel import TreeSearch
 from ludotheque.search.spec import make_search
@@ -108,7 +109,10 @@ class AlphaZeroLearner(Learner):
         search = make_search(self._game, policy, settings.teacher, settings.endings, opponent)
         share = max(1 - (self._finished + 1) / (self._heuristic_games + 1), 0) ** 2
         if isinstance(search, TreeSearch):
+            # A stand-in for an opponent would teach the reply to itself, and not to that opponent.
+            has_model = opponent is not None and can_compile(opponent)
             return search.with_settings(
+                rolls_out=has_model or self._game.type.has_secrets,
                 heuristic_share=share,
                 preference_share=share,
                 gumbel_scale=1.0,

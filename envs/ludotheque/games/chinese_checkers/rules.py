@@ -8,8 +8,6 @@ last ones.
 from collections.abc import MutableSequence
 from typing import Annotated
 
-import numpy as np
-
 from ludotheque.core.chance import draw, scramble
 from ludotheque.core.outcome import award, clear_legal, truncate, win
 from ludotheque.core.rules import NO_CLOCK
@@ -87,7 +85,7 @@ def allow_picks(star: Star) -> None:
     empty_low, empty_high = bytes_equal(star.owner, 0, EMPTY), bytes_equal(star.owner, 64, EMPTY)
     low = high = 0
     for peg in range(MOST_PEGS):  # a constant length, so that the loop is unrolled
-        hole = star.pegs[np.uint64(star.player * MOST_PEGS + peg)]
+        hole = star.pegs[star.player * MOST_PEGS + peg & 63]
         can_move = in_reach[hole, 0] & empty_low | in_reach[hole, 1] & empty_high != 0
         low, high = _with_action(low, high, view[hole], can_move & (peg < star.peg_count))
     low, high = _with_action(low, high, star.holes, not low | high)
@@ -100,7 +98,7 @@ def allow_places(star: Star, origin: int) -> None:
     neighbours, landings = NEIGHBOUR[star.star_size], LANDING[star.star_size]
     chain_bits, view = CHAIN_BIT[star.star_size], view_of(star, star.player)
     low = high = reached = waiting = 0
-    hole = np.uint8(origin)
+    hole = origin & 127  # masks spare Numba its tests for negative indices
     for direction in range(POINTS):
         step = neighbours[hole, direction]
         low, high = _with_action(low, high, view[step], star.owner[step] == EMPTY)
@@ -114,7 +112,7 @@ def allow_places(star: Star, origin: int) -> None:
         if not waiting:
             break
         waiting -= 1
-        hole = star.to_visit[waiting & 63]
+        hole = star.to_visit[waiting & 63] & 127
         low, high = _with_action(low, high, view[hole], True)
     _set_legal(star, low, high)
     for entry in range(_LONGEST_SEARCH):  # equal games must have equal records
