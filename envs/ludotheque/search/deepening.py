@@ -40,7 +40,7 @@ def _begin(stack: Stack, state: Fields, tie_breaker: int) -> None:
     cursor = stack.cursor[0]
     cursor.salt, cursor.tie_breaker = scramble(cursor.row + 1), tie_breaker
     cursor.nodes = cursor.iteration = 0
-    cursor.ply, cursor.is_begun, cursor.budget_share = -1, True, 1.0
+    cursor.ply, cursor.is_begun, cursor.budget = -1, True, stack.most_nodes
     if memory.has_memory(stack):
         memory.load(stack)
     for action in range(len(stack.root_scores)):
@@ -110,12 +110,11 @@ def _is_settled(stack: Stack) -> bool:
 def _is_out_of_budget(stack: Stack) -> bool:
     """Within an iteration. It goes on for longer while its best action has just been refuted."""
     cursor, root = stack.cursor[0], stack.frames[0]
-    budget = stack.most_nodes * cursor.budget_share
-    if cursor.nodes < budget:
+    if cursor.nodes < cursor.budget:
         return False
     drop = _REFUTED_BY * stack.returns.scale * stack.score_unit
     is_refuted = cursor.iteration > 1 and root.tried > 0 and cursor.score < cursor.last_score - drop
-    return not is_refuted or cursor.nodes >= stack.settings.overrun * budget
+    return not is_refuted or cursor.nodes >= stack.settings.overrun * cursor.budget
 
 
 def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Callable[..., bool]:
@@ -150,7 +149,8 @@ def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Ca
                     first = _begin_iteration(stack, output)
                 else:
                     negamax.enter_child(stack, ply)
-                score = open_node(stack, network, ply + 1, first)
+                # The mask spares Numba its test for a negative index, wherever a ply is one.
+                score = open_node(stack, network, ply + 1 & 0xFFFF, first)
                 if score == negamax.OPEN:
                     if not cursor.nodes:  # in case the budget ends before any child does
                         output.actions[cursor.row] = ordering.take_next(stack, 0)[0]
@@ -201,6 +201,7 @@ class DeepeningSearch(Search):
 
         if not in_slices(go_on, seconds):
             stack = stack._replace(most_nodes=0)
+            stack.cursor[0]["budget"] = 0  # type: ignore[index]
             in_slices(go_on)
         return output
 

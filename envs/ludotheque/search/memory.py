@@ -4,6 +4,8 @@ A match plays thousands of games at once, so a row holds only the deepest entrie
 transposition table. It also has the positions that were searched last, and the budget left over.
 """
 
+import math
+
 import numpy as np
 
 from ludotheque.jit.compiler import Ints, rule, unsigned_range
@@ -36,7 +38,8 @@ def load(stack: Stack) -> None:
     """Begin the search of a root with what its game's last search left."""
     cursor = stack.cursor[0]
     memory = stack.memories[cursor.row]
-    cursor.budget_share = 1 + memory[_SAVED] / (_MOVES_TO_EVEN_OUT * max(stack.most_nodes, 1))
+    if cursor.budget:  # a search by the clock has none left once its time is up
+        cursor.budget += math.ceil(memory[_SAVED] / _MOVES_TO_EVEN_OUT)
     for at in range(_ENTRIES, len(memory), 2):
         if memory[at + 1]:
             transpositions.inherit(stack, memory[at], memory[at + 1])
@@ -68,7 +71,7 @@ def should_save_the_rest(stack: Stack) -> bool:
     A game's first search never does, since a lone position also comes with a blank memory.
     """
     cursor = stack.cursor[0]
-    is_late = cursor.nodes > _TOO_LATE * stack.most_nodes * cursor.budget_share
+    is_late = cursor.nodes > _TOO_LATE * cursor.budget
     return bool(is_late and stack.memories[cursor.row, _SEARCHES])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
-from ludotheque.jit.fields import array_type, new_records
+from ludotheque.jit.fields import array_type, layout
 from ludotheque.networks.compiled import Network
 from ludotheque.search.base import LINE_LENGTH
 from ludotheque.search.leaves import Returns
@@ -61,7 +61,7 @@ class Cursor:
     iteration: int  # the depth of the root
     score: int  # the best of the root so far
     last_score: int  # that of the last whole iteration
-    budget_share: float  # of `Stack.most_nodes`, for this root
+    budget: int  # the nodes for this root: `Stack.most_nodes`, and some of what was saved
     salt: int  # hides the table's entries of earlier roots
     tie_breaker: int
 
@@ -127,9 +127,9 @@ class Stack(NamedTuple):
             else _ROOM_WITHOUT_BOUNDS
         )
         return cls(
-            cursor=np.zeros_like(new_records(Cursor, 1)),
+            cursor=np.zeros(1, layout(Cursor)),
             line=game.allocate(MOST_PLIES + 1),
-            frames=np.zeros_like(new_records(Frame, MOST_PLIES + 1)),
+            frames=np.zeros(MOST_PLIES + 1, layout(Frame)),
             actions=np.empty((MOST_PLIES + 1, game.num_actions), np.int64),
             variations=np.empty((MOST_PLIES + 1, LINE_LENGTH), np.int64),
             root_scores=np.empty(game.num_actions, np.int64),

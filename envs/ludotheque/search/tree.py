@@ -147,5 +147,6 @@ class Forest(NamedTuple):
         if needed <= len(self.edges):
             return self
         larger = new_records(Edge, needed + used)
-        larger[:used] = self.edges[:used]
+        kept: Any = self.edges[:used]
+        larger[:used].view(np.uint8)[:] = kept.view(np.uint8)  # NumPy would copy field by field
         return self._replace(edges=larger)
