@@ -117,9 +117,9 @@ def array_type(record: type) -> Any:
     return types.Array(state_type(record, f"{record.__name__}_{digest[:16]}"), 1, "C")
 
 
-def new_records(record: type, count: int) -> Any:
-    """An array of the type `array_type(record)`, whose fields are not yet set."""
-    return np.empty(count, layout(record))
+def new_records(record: type, count: int, make: Callable[..., Any] = np.empty) -> Any:
+    """An array of the type `array_type(record)`. By default, its fields are not yet set."""
+    return make(count, layout(record))
 
 
 def allocate(fields: type[Fields], count: int) -> NDArray[np.void]:

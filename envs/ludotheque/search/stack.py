@@ -7,7 +7,7 @@ import numpy as np
 
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
-from ludotheque.jit.fields import array_type, layout
+from ludotheque.jit.fields import array_type, new_records
 from ludotheque.networks.compiled import Network
 from ludotheque.search.base import LINE_LENGTH
 from ludotheque.search.leaves import Returns
@@ -127,9 +127,9 @@ class Stack(NamedTuple):
             else _ROOM_WITHOUT_BOUNDS
         )
         return cls(
-            cursor=np.zeros(1, layout(Cursor)),
+            cursor=new_records(Cursor, 1, np.zeros),
             line=game.allocate(MOST_PLIES + 1),
-            frames=np.zeros(MOST_PLIES + 1, layout(Frame)),
+            frames=new_records(Frame, MOST_PLIES + 1, np.zeros),
             actions=np.empty((MOST_PLIES + 1, game.num_actions), np.int64),
             variations=np.empty((MOST_PLIES + 1, LINE_LENGTH), np.int64),
             root_scores=np.empty(game.num_actions, np.int64),
