@@ -16,11 +16,14 @@ _STATES = 9457
 
 def ours(name: str) -> Workload:
     """In the game `name`. Each measure also runs the network on every information state."""
-    game = make_game(name)
+    from threadpoolctl import ThreadpoolController
+
+    game, pools = make_game(name), ThreadpoolController()
     tree, agent = tree_of(game), PolicyAgent(game, "policy", random_policy(game), sample=True)
 
     def run() -> int:
-        gains_against(tree, strategy_of(tree, agent).chances)
+        with pools.limit(limits=1, user_api="blas"):  # as the peer; idle threads burn CPU time
+            gains_against(tree, strategy_of(tree, agent).chances)
         return _STATES
 
     return Workload(run)
