@@ -74,6 +74,8 @@ def test_with_secrets_a_players_return_skips_the_others_searches():
         ("dames", {}, {"conviction": 0.6}),
         ("dames", {}, {"trunk": [40, 33], "value_head": [], "policy_head": []}),
         ("chinese_checkers", {"players": 3}, {"trunk": [7], "value_head": [5, 70]}),
+        ("chinese_checkers", {"players": 3}, {"trunk": [7], "local": [40, 9]}),
+        ("mouse_race", {"players": 2}, {"trunk": [7], "local": [5], "conviction": 0.3}),
     ],
 )
 def test_the_compiled_gradient_is_autograds(name, options, widths):
@@ -94,7 +96,7 @@ def test_the_compiled_gradient_is_autograds(name, options, widths):
 
     logits, values, _ = network(torch.from_numpy(observations).float())
     exported = network.export().outputs(observations, masks)
-    assert exported[0] == pytest.approx(logits.detach().numpy(), abs=1e-5)
+    assert exported[0][masks > 0] == pytest.approx(logits.detach().numpy()[masks > 0], abs=1e-5)
     chances, loss = (2 * values).sigmoid().detach().numpy().ravel(), -1 / (batch.game.players - 1)
     assert exported[1].ravel() == pytest.approx(chances + (1 - chances) * loss, abs=1e-5)
     assert network.as_targets(np.float32([loss, 1])) == pytest.approx([-1, 1])

@@ -16,7 +16,7 @@ from ludotheque.jit.compiler import FloatTable, States
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import can_compile, pack, with_own_scratch
-from ludotheque.networks.policy import Policy
+from ludotheque.networks.policy import LocalNetwork, Policy
 
 
 def answer_each(states: States, network: Network, values: FloatTable, logits: FloatTable) -> None:
@@ -47,8 +47,8 @@ def random_policy(game, trunk, actor, critic, value_count=1, seed=0):
     return Policy(game.name, game.changed_options(), 0, *shape)
 
 
-def some_states(count=200):
-    batch = ludotheque.batch("dames", count)
+def some_states(count=200, name="dames"):
+    batch = ludotheque.batch(name, count)
     batch.reset(seed=0)
     for _ in range(41):
         batch.step(batch.random_actions())
@@ -63,7 +63,8 @@ def compiled_answers(game, policy, states):
 
 
 def assert_agrees(game, policy, states):
-    logits, values = policy.outputs(*arrays.observe(game, states, np.arange(len(states))))
+    observations, masks = arrays.observe(game, states, np.arange(len(states)))
+    logits, values = policy.outputs(observations, np.ones_like(masks))
     found = compiled_answers(game, policy, states)
     assert found[0] == pytest.approx(logits, abs=0.005 * float(np.abs(logits).max()))
     assert found[1] == pytest.approx(values.reshape(len(states), -1), abs=0.02)
@@ -102,6 +103,23 @@ def test_the_lowest_value_is_stored_and_stretches_both_answers(tmp_path):
 def test_a_released_policy_gives_numpys_answers():
     game, states = some_states()
     assert_agrees(game, ludotheque.agent("baseline", game).policy, states)
+
+
+@pytest.mark.parametrize("widths", [[5], [70, 33, 2]])
+def test_a_local_network_gives_numpys_answers_and_is_stored_beside_a_trunk(widths, tmp_path):
+    game, states = some_states(20, "chinese_checkers")
+    windows, rng = np.array(game.windows()), np.random.default_rng(0)
+    layers = [
+        (rng.normal(0, 0.5, (outputs, inputs)), rng.normal(0, 0.5, outputs))
+        for inputs, outputs in pairwise([windows.shape[1], *widths, 1])
+    ]
+    local = LocalNetwork(windows, rng.normal(0, 1, (len(windows), widths[0])), layers)
+    plain = random_policy(game, [16], [], [])
+    dataclasses.replace(plain, local=local).save(tmp_path / "policy.safetensors")
+    policy = Policy.load(tmp_path)
+    assert_agrees(game, policy, states)
+    added = compiled_answers(game, policy, states)[0] - compiled_answers(game, plain, states)[0]
+    assert added.std() > 1
 
 
 def test_an_answer_ignores_the_positions_that_came_before():

@@ -355,7 +355,7 @@ class Game(ABC, Generic[F]):
     def windows(self) -> list[list[int]]:
         """Return, for each action, the observation indices of the cells around its target.
 
-        They are the input of PPO's `network.local`, a small network that all actions share. So all
+        They are the input of a learner's `local` network, which all the actions share. So all the
         lists need the same length and order. Indices for constants are as in `plane_entries`.
         """
         return []

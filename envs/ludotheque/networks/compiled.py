@@ -15,6 +15,7 @@ from ludotheque.jit.vectors import (
     BLOCK,
     INT16_BLOCK,
     Int16s,
+    add_blocks,
     add_int16s,
     add_pair,
     as_block,
@@ -27,6 +28,7 @@ from ludotheque.jit.vectors import (
     rectify_int16s,
     store_rectified,
 )
+from ludotheque.networks.windows import list_ones
 
 # A row of `layers`. Widths are padded to whole blocks.
 KIND, INPUT_AT, INPUTS, OUTPUT_AT, OUTPUTS, WEIGHTS_AT, BIASES_AT = range(7)
@@ -43,6 +45,8 @@ class Network(NamedTuple):
     layers: IntTable
     width: int  # of the first layer
     first_policy_layer: int  # those before it lead to the value
+    first_local_layer: int  # from there on they are the local network's, if it has one
+    windows: IntTable  # [action]: what the local network sees
     is_squashed: bool
     lowest_value: float
 
@@ -51,6 +55,7 @@ class Network(NamedTuple):
     sums: Int16s
     active: Ints  # a bit for each pair of rectified units that is not zero
     units: Float32s
+    ones: Ints  # the local network's inputs that are 1
 
 
 @rule
@@ -136,6 +141,23 @@ def _output(network: Network, head: int, index: int) -> float:
 
 
 @rule
+def _local_logit(network: Network, action: int) -> float:
+    first, last = network.first_local_layer, len(network.layers) - 1
+    layer, ones = network.layers[first], network.ones
+    count = list_ones(network.windows[action], network.observation, 0, ones, 0)
+    width = layer[OUTPUTS]
+    for out in range(width >> 5):
+        total = load_block(network.float32s, layer[BIASES_AT] + action * width + out * BLOCK)
+        weights = layer[WEIGHTS_AT] + out * BLOCK
+        for index in unsigned_range(0, count):
+            total = add_blocks(total, load_block(network.float32s, weights + ones[index] * width))
+        store_rectified(total, network.units, layer[OUTPUT_AT] + out * BLOCK)
+    for index in unsigned_range(first + 1, last):
+        _from_float32s(network, network.layers[index])
+    return _output(network, last, 0)
+
+
+@rule
 def _tanh(x: float) -> float:
     """Lambert's continued fraction: within 1e-4, in a fifth of the library's time."""
     x = min(max(x, -4.97), 4.97)
@@ -169,10 +191,11 @@ def value(network: Network, seats_on: int) -> float:
 @rule
 def prepare_logits(network: Network) -> None:
     """Run the policy's own layers. Call it after `show`, and before `logit`."""
-    _run_layers(network, network.first_policy_layer, len(network.layers))
+    _run_layers(network, network.first_policy_layer, network.first_local_layer)
 
 
 @rule
 def logit(network: Network, action: int) -> float:
     """The logit of one action, so that the illegal ones cost nothing."""
-    return _output(network, POLICY_HEAD, action)
+    total = _output(network, POLICY_HEAD, action)
+    return total + _local_logit(network, action) if len(network.windows) else total

@@ -10,18 +10,18 @@ from ludotheque.jit.vectors import BLOCK, INT16_BLOCK, aligned
 from ludotheque.networks import compiled
 from ludotheque.networks.base import NotFiniteError, Tensor, TrainedPolicy
 from ludotheque.networks.compiled import Network
-from ludotheque.networks.policy import Layers, Policy
+from ludotheque.networks.policy import Layers, LocalNetwork, Policy
+from ludotheque.networks.windows import without_constants
 
 _MOST_INT16, _MOST_SUM = 2**15 - 1, 2**31 - 1
 _LARGEST_OUTPUT = 1e30  # below the overflow of a float32
 
 
 def can_compile(policy: TrainedPolicy) -> bool:
-    """Whether `policy` is a plain ReLU perceptron, with a hidden layer before each output."""
+    """Whether `policy` is made of ReLU perceptrons, with a hidden layer before each output."""
     return (
         isinstance(policy, Policy)
         and policy.activation == "relu"
-        and policy.local is None
         and len(policy.trunk) + min(len(policy.actor), len(policy.critic)) > 1
     )
 
@@ -102,6 +102,16 @@ class _Packer:
         places = self._keep(self.float32s, table), self._keep(self.float32s, bias)
         return [compiled.FROM_FLOAT32, at, inputs, 0, len(bias), *places]
 
+    def local(self, local: LocalNetwork, entries: int) -> None:
+        """Its first layer has biases for each action, which absorb the constant inputs."""
+        (weight, bias), *later = local.layers
+        biases = bias + local.places + (local.windows > entries) @ weight.T
+        bounds = self._bounds(_Source(0, np.ones(weight.shape[1])), weight, abs(biases).max(axis=0))
+        rows = _padded(weight.T, 1, BLOCK)
+        places = (self._keep(self.float32s, each) for each in (rows, _padded(biases, 1, BLOCK)))
+        at = self._add(compiled.FROM_FLOAT32, _Source(0, bounds), *rows.shape, *places)
+        self.hidden.append(self.head(_Source(at, bounds), later))
+
 
 def pack(policy: TrainedPolicy) -> Network:
     """The network of a `policy` that `can_compile`."""
@@ -115,6 +125,11 @@ def pack(policy: TrainedPolicy) -> Network:
     value_head = packer.head(for_value, critic)
     first_policy_layer = compiled.FIRST_HIDDEN + len(packer.hidden)
     policy_head = packer.head(for_policy, actor)
+    first_local_layer = compiled.FIRST_HIDDEN + len(packer.hidden)
+    windows = np.zeros((0, 0), np.int64)
+    if policy.local:
+        packer.local(policy.local, policy.shape[0])
+        windows = without_constants(policy.local.windows, policy.shape[0])
     layers = np.array([value_head, policy_head, *packer.hidden], np.int64)
     rows = np.hstack(packer.rows)
     layers[layers[:, compiled.KIND] == compiled.FROM_INT16, compiled.WEIGHTS_AT] += rows[:-1].size
@@ -125,6 +140,8 @@ def pack(policy: TrainedPolicy) -> Network:
         layers,
         width,
         first_policy_layer,
+        first_local_layer,
+        windows,
         policy.lowest_value is not None,
         float(policy.lowest_value or 0),
         np.zeros(policy.shape[0], np.int8),
@@ -132,6 +149,7 @@ def pack(policy: TrainedPolicy) -> Network:
         np.tile(rows[-1], MAX_PLAYERS + 1).astype(np.int16),
         np.zeros(width // INT16_BLOCK, np.int64),
         np.zeros(packer.units, np.float32),
+        np.zeros(windows.shape[1], np.int64),
     )
 
 
@@ -142,8 +160,9 @@ def no_network() -> Network:
         np.zeros(0, np.float32),
         np.zeros((0, 0), np.int64),
     )
-    scratch = np.zeros(0, np.int8), table, int16s, np.zeros(0, np.int64), float32s
-    return Network(int16s, float32s, table, 0, 0, False, -1.0, *scratch)
+    ints = np.zeros(0, np.int64)
+    scratch = np.zeros(0, np.int8), table, int16s, ints, float32s, ints
+    return Network(int16s, float32s, table, 0, 0, 0, table, False, -1.0, *scratch)
 
 
 def with_own_scratch(network: Network) -> Network:
@@ -155,4 +174,5 @@ def with_own_scratch(network: Network) -> Network:
         sums=aligned(network.sums, np.int16),
         active=network.active.copy(),
         units=aligned(network.units, np.float32),
+        ones=network.ones.copy(),
     )

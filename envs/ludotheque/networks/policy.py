@@ -147,12 +147,10 @@ class Policy(TrainedPolicy):
         networks = {name.partition(".")[0] for name in tensors}
         trunk = _read_layers(path, tensors, "trunk") if "trunk" in networks else []
         inputs = len(trunk[-1][1]) if trunk else actor[0][0].shape[1]
-        if {actor[0][0].shape[1], critic[0][0].shape[1]} != {inputs} or {
-            "trunk",
-            "local",
-        } <= networks:
+        if {actor[0][0].shape[1], critic[0][0].shape[1]} != {inputs}:
             raise InputError(f"{path} is damaged: its networks do not fit together")
-        local = _read_local(path, tensors, actor) if "local" in networks else None
+        shape = (trunk or actor)[0][0].shape[1], len(actor[-1][1])
+        local = _read_local(path, tensors, *shape) if "local" in networks else None
         declared = file.declared_values()
         lowest = -1.0 if trunk and not declared else None  # in format 2, a trunk implied the tanh
         if (
@@ -181,11 +179,11 @@ def _read_layers(path: Path, tensors: dict[str, Any], network: str) -> Layers:
     return layers
 
 
-def _read_local(path: Path, tensors: dict[str, Any], actor: Layers) -> LocalNetwork:
+def _read_local(path: Path, tensors: dict[str, Any], entries: int, actions: int) -> LocalNetwork:
     """Compiled code follows the windows unchecked, so each entry must lie in the observation."""
     layers = _read_layers(path, tensors, "local")
     windows, places = (tensors.get(f"local.{name}", np.empty(0)) for name in ("windows", "places"))
-    entries, actions, (width, inputs) = actor[0][0].shape[1], len(actor[-1][1]), layers[0][0].shape
+    width, inputs = layers[0][0].shape
     if not (
         (windows.shape, places.shape) == ((actions, inputs), (actions, width))
         and windows.dtype == np.int32

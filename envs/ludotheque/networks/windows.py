@@ -5,7 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.jit.compiler import GAMELESS, ByteTable, Float32Table, Ints, IntTable
+from ludotheque.jit.compiler import (
+    GAMELESS,
+    Bytes,
+    ByteTable,
+    Float32Table,
+    Ints,
+    IntTable,
+    rule,
+    unsigned_range,
+)
+
+_ENTRY_BITS = 32
 
 
 def _copy_windows(
@@ -26,3 +37,29 @@ def look_around(
     out = np.empty((len(rows), windows.shape[1]), np.float32)
     GAMELESS[_copy_windows](extended, windows, rows, actions, out)
     return out
+
+
+def without_constants(windows: IntTable, entries: int) -> IntTable:
+    """The `windows` for `list_ones`, which need not look outside an observation of these `entries`.
+
+    A row begins with the number of its inputs. Each of them then has its index in the window as the
+    high bits, and its entry in the observation as the low ones.
+    """
+    table = np.zeros((len(windows), 1 + windows.shape[1]), np.int64)
+    for row, window in zip(table, windows, strict=True):
+        inputs = np.flatnonzero(window < entries)
+        row[: 1 + len(inputs)] = len(inputs), *(inputs << _ENTRY_BITS | window[inputs])
+    return table
+
+
+@rule
+def list_ones(window: Ints, observations: Bytes, start: int, out: Ints, at: int) -> int:
+    """List the inputs that are 1 in the observation at `start`, and give their number.
+
+    `window` is a row of `without_constants`.
+    """
+    count = 0
+    for index in unsigned_range(1, window[0] + 1):
+        out[np.uint64(at + count)] = window[index] >> _ENTRY_BITS
+        count += observations[np.uint64(start + (window[index] & (1 << _ENTRY_BITS) - 1))]
+    return count

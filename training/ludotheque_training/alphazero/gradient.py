@@ -10,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ludotheque.jit.bits import lowest_bit, without_lowest
-from ludotheque.jit.compiler import Bytes, Float32s, Float32Table, Floats, Ints, IntTable, rule
+from ludotheque.jit.compiler import (
+    Bytes,
+    Float32s,
+    Float32Table,
+    Floats,
+    Ints,
+    IntTable,
+    rule,
+    view_rule,
+)
 from ludotheque.jit.compiler import unsigned_range as span
 from ludotheque.jit.exponential import quick_exp
 from ludotheque.jit.vectors import (
@@ -23,8 +32,10 @@ from ludotheque.jit.vectors import (
     store_block,
     store_rectified,
 )  # fmt: skip
+from ludotheque.networks.windows import list_ones
 
 # A row of `layers`. The first stands for the observation, and the last two are the outputs.
+# A local network has only the policy's output. Its inputs are a window and a one-hot action.
 SOURCE, AT, WIDTH, WEIGHTS_AT, BIASES_AT = range(5)
 VALUE_LAYER, POLICY_LAYER = -2, -1
 _ONE, _ZERO, _FACTOR = range(3)
@@ -36,10 +47,12 @@ class Workspace(NamedTuple):
     weights: Float32s
     gradient: Float32s
     layers: IntTable
+    local: IntTable  # the local network's layers, once for each action, with units of its own
+    windows: IntTable  # [action]; no rows without a local network
     units: Float32s
     errors: Float32s  # the loss's derivative for each unit
     active: Ints  # at each layer's place: its units that are not zero
-    counts: Ints  # how many those are
+    counts: Ints  # at each layer's place: how many those are
     shares: Floats  # the policy's, then the target's
     constants: Float32s
     losses: Floats  # the policy's and the value's, summed
@@ -59,13 +72,13 @@ def _list_nonzero(flags: Bytes, start: int, count: int, out: Ints, at: int) -> i
 
 
 @rule
-def _forward(work: Workspace, index: int) -> None:
-    layer = work.layers[index]
-    source, at, width = work.layers[layer[SOURCE], AT], layer[AT], layer[WIDTH]
+def _forward(work: Workspace, layers: IntTable, index: int) -> None:
+    layer = layers[index]
+    source, at, width = layers[layer[SOURCE], AT], layer[AT], layer[WIDTH]
     for block in range(width >> 5):
         total = load_block(work.weights, layer[BIASES_AT] + block * BLOCK)
         weights = layer[WEIGHTS_AT] + block * BLOCK
-        for place in span(source, source + work.counts[layer[SOURCE]]):
+        for place in span(source, source + work.counts[source]):
             unit = work.active[place]
             row = load_block(work.weights, weights + unit * width)
             total = multiply_add(filled_block(work.units, source + unit), row, total)
@@ -75,7 +88,7 @@ def _forward(work: Workspace, index: int) -> None:
     for unit in range(width):
         work.active[np.uint64(at + count)] = unit
         count += work.units[np.uint64(at + unit)] > 0
-    work.counts[index] = count
+    work.counts[at] = count
 
 
 @rule
@@ -108,11 +121,15 @@ def _product(work: Workspace, weights_at: int, vector: Float32s, at: int, width:
 
 
 @rule
-def _backward(work: Workspace, index: int) -> None:
-    layer = work.layers[index]
-    source, at, width = work.layers[layer[SOURCE], AT], layer[AT], layer[WIDTH]
+def _backward(work: Workspace, layers: IntTable, index: int, penalty: float) -> None:
+    """`penalty` is the derivative of the loss for the sparsity, for each unit that is on."""
+    layer = layers[index]
+    source, at, width = layers[layer[SOURCE], AT], layer[AT], layer[WIDTH]
+    for unit in span(at, at + width):
+        is_on = work.units[unit] > 0
+        work.errors[unit] = work.errors[unit] + np.float32(penalty) if is_on else np.float32(0)
     _add_scaled(work.gradient, layer[BIASES_AT], work.constants, _ONE, work.errors, at, width)
-    for place in span(source, source + work.counts[layer[SOURCE]]):
+    for place in span(source, source + work.counts[source]):
         unit = work.active[place]
         row = layer[WEIGHTS_AT] + unit * width
         _add_scaled(work.gradient, row, work.units, source + unit, work.errors, at, width)
@@ -121,16 +138,18 @@ def _backward(work: Workspace, index: int) -> None:
 
 
 @rule
-def _output(work: Workspace, layer: Ints, index: int) -> float:
-    at, width = work.layers[layer[SOURCE], AT], work.layers[layer[SOURCE], WIDTH]
+def _output(work: Workspace, layers: IntTable, head: int, index: int) -> float:
+    layer = layers[head]
+    at, width = layers[layer[SOURCE], AT], layers[layer[SOURCE], WIDTH]
     product = _product(work, layer[WEIGHTS_AT] + index * width, work.units, at, width)
     return product + float(work.weights[layer[BIASES_AT] + index])
 
 
 @rule
-def _pass_back(work: Workspace, layer: Ints, index: int, error: float) -> None:
+def _pass_back(work: Workspace, layers: IntTable, head: int, index: int, error: float) -> None:
     """Pass back the loss's derivative for one output."""
-    at, width = work.layers[layer[SOURCE], AT], work.layers[layer[SOURCE], WIDTH]
+    layer = layers[head]
+    at, width = layers[layer[SOURCE], AT], layers[layer[SOURCE], WIDTH]
     row = layer[WEIGHTS_AT] + index * width
     work.constants[_FACTOR] = error
     work.gradient[layer[BIASES_AT] + index] += error
@@ -138,21 +157,51 @@ def _pass_back(work: Workspace, layer: Ints, index: int, error: float) -> None:
     _add_scaled(work.errors, at, work.constants, _FACTOR, work.weights, row, width)
 
 
+@view_rule
+def _local_layers(work: Workspace, action: int) -> IntTable:
+    depth = len(work.local) // len(work.windows)
+    return work.local[action * depth : (action + 1) * depth]
+
+
+@rule
+def _local_logit(work: Workspace, observations: Bytes, start: int, action: int) -> float:
+    layers = _local_layers(work, action)
+    at = layers[0, AT]
+    count = list_ones(work.windows[action], observations, start, work.active, at)
+    work.active[at + count] = layers[0, WIDTH] - len(work.windows) + action
+    work.counts[at] = count + 1
+    for index in range(1, len(layers) - 1):
+        _forward(work, layers, index)
+    return _output(work, layers, POLICY_LAYER, 0)
+
+
+@rule
+def _pass_back_locally(work: Workspace, action: int, error: float) -> None:
+    layers = _local_layers(work, action)
+    _pass_back(work, layers, POLICY_LAYER, 0, error)
+    for index in range(len(layers) - 2, 0, -1):
+        _backward(work, layers, index, 0.0)
+
+
 @rule
 def _policy_loss(
-    work: Workspace, targets: Bytes, start: int, scale: float, conviction: float
+    work: Workspace, observations: Bytes, targets: Bytes, row: int, scale: float, conviction: float
 ) -> None:
-    layer = work.layers[POLICY_LAYER]
-    at = layer[AT]
-    count = _list_nonzero(targets, start, layer[WIDTH], work.active, at)
+    layers, has_local = work.layers, len(work.windows) > 0
+    at, actions = layers[POLICY_LAYER, AT], layers[POLICY_LAYER, WIDTH]
+    start = row * actions
+    count = _list_nonzero(targets, start, actions, work.active, at)
     highest, levels, matched, total = -math.inf, 0, 0.0, 0.0
     for rank in span(0, count):
-        logit = work.shares[rank] = _output(work, layer, work.active[at + rank])
-        level = (targets[start + work.active[at + rank]] & 0xFF) - 1
+        action = work.active[at + rank]
+        logit = _output(work, layers, POLICY_LAYER, action)
+        if has_local:
+            logit += _local_logit(work, observations, row * layers[0, WIDTH], action)
+        level, work.shares[rank] = (targets[start + action] & 0xFF) - 1, logit
         highest, levels, matched = max(highest, logit), levels + level, matched + level * logit
     if not levels:
         return
-    wanted, wanted_total = work.shares[layer[WIDTH] :], 0.0
+    wanted, wanted_total = work.shares[actions:], 0.0
     for rank in span(0, count):
         level = (targets[start + work.active[at + rank]] & 0xFF) - 1
         wanted[rank] = level * quick_exp(conviction * (work.shares[rank] - highest))
@@ -163,7 +212,9 @@ def _policy_loss(
         action = work.active[at + rank]
         error = work.shares[rank] / total - wanted[rank] / wanted_total
         if abs(error) > 1e-7:  # smaller ones would breed subnormal floats, which are slow
-            _pass_back(work, layer, action, scale * error)
+            _pass_back(work, layers, POLICY_LAYER, action, scale * error)
+            if has_local:
+                _pass_back_locally(work, action, scale * error)
 
 
 def add_gradient(
@@ -186,16 +237,14 @@ def add_gradient(
     for row in range(first, last):
         work.counts[0] = _list_nonzero(observations, row * entries, entries, work.active, 0)
         for index in range(1, hidden):
-            _forward(work, index)
+            _forward(work, layers, index)
         for seat in range(head[WIDTH]):
-            value = _output(work, head, seat)
+            value = _output(work, layers, VALUE_LAYER, seat)
             miss = (math.tanh(value) if work.is_squashed else value) - values[row, seat]
             work.losses[1] += miss * miss / head[WIDTH]
-            _pass_back(work, head, seat, scale * 2 * value_weight * miss / head[WIDTH])
-        _policy_loss(work, targets, row * layers[POLICY_LAYER, WIDTH], scale, conviction)
+            _pass_back(
+                work, layers, VALUE_LAYER, seat, scale * 2 * value_weight * miss / head[WIDTH]
+            )
+        _policy_loss(work, observations, targets, row, scale, conviction)
         for index in range(hidden - 1, 0, -1):
-            penalty = np.float32(scale * sparsity * (index == 1))
-            for unit in span(layers[index, AT], layers[index, AT] + layers[index, WIDTH]):
-                is_on = work.units[unit] > 0
-                work.errors[unit] = work.errors[unit] + penalty if is_on else np.float32(0)
-            _backward(work, index)
+            _backward(work, layers, index, scale * sparsity * (index == 1))

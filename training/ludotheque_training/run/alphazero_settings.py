@@ -43,6 +43,7 @@ class PerceptronKeys(Section):
     trunk: Annotated[Widths, Field(min_length=1)] = [384]
     value_head: Widths = [32]
     policy_head: Widths = [64]
+    local: Widths = []
     sparsity: Amount = 0.1
 
 

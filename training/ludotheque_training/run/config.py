@@ -256,8 +256,9 @@ def _check_extras(config: Config, game: Game[Any]) -> None:
             modules = import_extra("ludotheque_training.run.modules", "train")
             if not list(modules.build_module(config, game).parameters()):
                 raise InputError(f"{config.network.module} has no parameters to train")
-    if config.network.local and not game.windows():
-        raise InputError(f"network.local: {game.name} has no windows around its actions")
+    for section in ("network", "alphazero"):
+        if getattr(config, section).local and not game.windows():
+            raise InputError(f"{section}.local: {game.name} has no windows around its actions")
     if config.network.symmetric:
         if config.network.local:
             raise InputError("network.symmetric: it cannot be combined with network.local")

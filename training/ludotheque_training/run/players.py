@@ -67,7 +67,8 @@ def _perceptron_layers(policy: Policy, algorithm: str) -> dict[str, Any]:
         )
     )
     if algorithm == "alphazero" and trunk:
-        return {"alphazero": {"trunk": trunk, "policy_head": actor, "value_head": critic}}
+        heads = {"policy_head": actor, "value_head": critic}
+        return {"alphazero": {"trunk": trunk, **heads, "local": local}}
     if algorithm == "ppo" and not trunk:
         widths = {"policy": actor, "value": critic, "local": local}
         return {"network": {**widths, "activation": policy.activation}}
