@@ -45,7 +45,7 @@ def waits_in(page: Page, lobby: str, game: str) -> list[float]:
             continue
         page.wait_for_function(f"() => view?.stamp[1] === {stamp[1]}")
         for spot in move["route"]:
-            page.click(f"[data-spot='{spot}']")
+            page.click(f"[data-spot='{spot}']", force=True)  # two spots may share a square
         page.wait_for_function(f"() => waits.length > {made}")
     waits: list[float] = page.evaluate("waits")
     return waits[1:]

@@ -241,3 +241,16 @@ def test_on_two_nodes_with_one_lost_it_is_the_same_run(tiny, tmp_path, variables
             _, err = process.communicate(timeout=PATIENCE)
     assert process.returncode == 0, err
     assert (tmp_path / "spread/policy.safetensors").read_bytes() == weights_of(alone)
+
+
+def test_a_run_resumes_with_its_own_layers_though_its_init_has_changed(tiny, tmp_path):
+    star = {"game": "chinese_checkers", "options.pegs": 3, "alphazero.nodes": 4, "total_steps": 512}
+    source = tmp_path / "source.safetensors"
+    source.write_bytes(weights_of(train(tiny(**star), tmp_path / "plain", progress=False)))
+    train(tiny(**star, init=str(source)), tmp_path / "run", progress=False)
+    local = train(tiny(**star, **{"alphazero.local": 8}), tmp_path / "local", progress=False)
+    source.write_bytes(weights_of(local))
+    config = tiny(**star | {"total_steps": 1024}, init=str(source))
+    assert config.alphazero.local == [8]
+    assert train(config, tmp_path / "run", resume=True, progress=False).steps == 1024
+    assert load_config(tmp_path / "run").alphazero.local == []

@@ -127,7 +127,9 @@ def test_a_new_run_starts_from_a_run_of_the_second_release(kind, tmp_path):
 
 @may_warn
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["dames", "dames_american", "chinese_checkers_3", "mouse_race_2"])
+@pytest.mark.parametrize(
+    "name", ["dames", "dames_american", "dames_czech", "chinese_checkers_3", "mouse_race_2"]
+)
 def test_a_released_config_of_a_master_starts_from_the_master(name, tmp_path):
     brief = {"games": 4, "horizon": 4, "nodes": 4, "buffer": 64, "batch_size": 8, "endings": False}
     changes = {f"alphazero.{key}": value for key, value in brief.items()}

@@ -55,11 +55,13 @@ class Book:
 
 def read_book(game: Game[Any], given: Openings, moves: int | None) -> Book:
     """The openings of a file or list `given`. Of its games, the first `moves` are taken."""
-    starts = {game.initial_state(seed).text() for seed in range(_START_SAMPLES)}
+    starts = _usual_starts(game)
     entries: dict[str, Entry]
     if isinstance(given, str | os.PathLike):
-        source = os.fspath(given)
-        entries = _read_file(game, Path(os.path.expanduser(given)), starts)
+        source, path = os.fspath(given), Path(os.path.expanduser(given))
+        if not os.path.lexists(path):
+            raise InputError(f"openings must be random, balanced or a file, and there is no {path}")
+        entries = _read_file(game, path, starts)
     elif isinstance(given, Sequence):
         source, entries = "a list", {}
         for number, each in enumerate(given, 1):
@@ -80,6 +82,33 @@ def read_book(game: Game[Any], given: Openings, moves: int | None) -> Book:
                 openings.append(Opening(_starting_at(game, entry), ()))
     has_games = any(isinstance(each, Record) for each in entries.values())
     return Book(source, openings, not has_games, moves if has_games else None)
+
+
+def positions_of(record: Record) -> list[str]:
+    """Where a game could go on from `record`: anywhere if it is finished, and else at its end."""
+    positions = [state.text() for state, _ in record.positions() if not state.is_over]
+    return positions[-1:] if record.result == UNFINISHED else positions
+
+
+def positions_in_file(game: Game[Any], path: Path) -> Iterator[str]:
+    """The positions of `game` that the file at `path` lists, or the `positions_of` its games."""
+    entries = _read_file(game, path, _usual_starts(game))
+    if not entries:
+        raise InputError(f"{path} holds no position and no game")
+    for place, entry in entries.items():
+        if isinstance(entry, Record):
+            with _blaming(path, place):
+                _check_game(game, entry)
+        yield from positions_of(entry) if isinstance(entry, Record) else [entry]
+
+
+def _usual_starts(game: Game[Any]) -> set[str]:
+    return {game.initial_state(seed).text() for seed in range(_START_SAMPLES)}
+
+
+def _check_game(game: Game[Any], record: Record) -> None:
+    if record.game.name != game.name:
+        raise InputError(f"it is a game of {record.game.name}, not of {game.name}")
 
 
 @contextmanager
@@ -111,8 +140,6 @@ def _read_line(game: Game[Any], line: str, starts: set[str]) -> Entry:
 
 
 def _read_file(game: Game[Any], path: Path, starts: set[str]) -> dict[str, Entry]:
-    if not os.path.lexists(path):
-        raise InputError(f"openings must be random, balanced or a file, and there is no {path}")
     text, entries = read_text(path, MAX_BYTES), dict[str, Entry]()
     try:
         for number, line in enumerate(map(str.strip, text.split("\n")), 1):
@@ -141,8 +168,7 @@ def _starting_at(game: Game[Any], position: str) -> Game[Any]:
 def _from_record(
     game: Game[Any], record: Record, moves: int | None, usual_starts: set[str]
 ) -> Opening:
-    if record.game.name != game.name:
-        raise InputError(f"it is a game of {record.game.name}, not of {game.name}")
+    _check_game(game, record)
     if moves is None:  # a finished game has an opening, and an unfinished one is an opening
         is_whole = record.result == UNFINISHED
         moves = len(record.moves) if is_whole else record.opening or game.opening_moves

@@ -27,12 +27,12 @@ def master_network(game: Game[Any]) -> TrainedPolicy | None:
 
 
 class Guide:
-    """A search with the master's network; or else with the game's heuristic, or with playouts."""
+    """A search with `policy` or the master's network; else with the heuristic, or with playouts."""
 
-    def __init__(self, game: Game[Any]) -> None:
-        self._game, self._policy = game, master_network(game)
+    def __init__(self, game: Game[Any], policy: TrainedPolicy | None = None) -> None:
+        self._game, self._policy = game, policy or master_network(game)
         search = make_search(game, self._policy, None, tablebase=self._policy is not None)
-        self.name = "master" if self._policy else "heuristic"
+        self.name = "policy" if policy else "master" if self._policy else "heuristic"
         if not (self._policy or game.rules.gives("evaluate")):
             self.name, search = "random playouts", make_search(game, None, "gumbel")
             search = search.with_settings(playout_actions=game.playout_actions)

@@ -28,8 +28,14 @@ class SearchAttacker(BuiltInAgent):
     found, the guide plays on. Once it `was_interrupted`, it plays only the lines that it has.
     """
 
-    def __init__(self, victim: Agent, queries: int, advance: Callable[[int], object]) -> None:
-        self._guide = Guide(victim.game)
+    def __init__(
+        self,
+        victim: Agent,
+        queries: int,
+        advance: Callable[[int], object],
+        guide: Guide | None = None,
+    ) -> None:
+        self._guide = guide or Guide(victim.game)
         super().__init__(victim.game, f"search with {self._guide.name}")
         self.was_interrupted, self.broken_lines = False, 0
         self._victim, self._queries, self._advance = victim, queries, advance

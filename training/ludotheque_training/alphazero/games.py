@@ -19,9 +19,10 @@ _UNIFORM_STEPS = 1 << 30
 
 
 class Starts(NamedTuple):
-    """The curriculum as it stands: a row for each way to start."""
+    """The curriculum as it stands. All but `templates` have an entry for each way to start."""
 
     templates: States
+    firsts: Ints  # where its templates begin; one more entry says where the last ones end
     running_chances: Floats
     opening_moves: Ints
 
@@ -57,9 +58,10 @@ def _is_given_up(games: Games, row: int, patience: int) -> bool:
 def _start(state: Fields, starts: Starts, rngs: Ints, row: int) -> int:
     """Draw a start from the curriculum. Give how many random moves are to follow it."""
     uniform, index = draw_from(rngs, row, _UNIFORM_STEPS) / _UNIFORM_STEPS, 0
-    while index + 1 < len(starts.templates) and uniform >= starts.running_chances[index]:
+    while index + 1 < len(starts.running_chances) and uniform >= starts.running_chances[index]:
         index += 1
-    flow.start(state, starts.templates[index])
+    first, count = starts.firsts[index], starts.firsts[index + 1] - starts.firsts[index]
+    flow.start(state, starts.templates[first + (draw_from(rngs, row, count) if count > 1 else 0)])
     return int(starts.opening_moves[index])
 
 

@@ -74,9 +74,6 @@ class AlphaZeroLearner(Learner):
         device, scale = check_device(config.device), game.type.return_scale
         self._fitter = Fitter(self._network, device, settings, config.threads, scale)
         self._buffer = ReplayBuffer(game, settings.buffer, self._value_count)
-        self._templates = np.concatenate(
-            [game_of(config, each.options).template for each in config.starts]
-        )
         # A new network knows nothing, and in a long game would never see an end to learn from.
         needs_help = game.rules.gives("evaluate") and not config.init
         self._heuristic_games, self._finished = settings.heuristic_games * needs_help, 0
@@ -138,9 +135,11 @@ class AlphaZeroLearner(Learner):
         models = [network_of(agent) for agent in self._opponents] or [None]
         searches = [self._teacher(policy, model) for model in models]
         nodes = round(value_at([*map(float, settings.nodes)], progress))
-        running = np.cumsum([value_at(each.weight, progress) + 1e-12 for each in starts])
+        running = np.cumsum(self.curriculum.weights(progress) + 1e-12)
         opening_moves = np.array([each.opening_moves for each in starts], np.int64)
-        curriculum = Starts(self._templates, running / running[-1], opening_moves)
+        templates = self.curriculum.templates
+        firsts = np.cumsum([0, *map(len, templates)], dtype=np.int64)
+        curriculum = Starts(np.concatenate(templates), firsts, running / running[-1], opening_moves)
         return Round(
             searches,
             nodes,

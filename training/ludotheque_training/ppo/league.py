@@ -16,6 +16,7 @@ from ludotheque.jit.fields import NOBODY
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.support.interrupts import check_interrupt
 from ludotheque_training.run.config import game_of
+from ludotheque_training.run.curriculum import Curriculum
 from ludotheque_training.run.players import agent_of
 from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import SELF, Config, Opponent
@@ -27,7 +28,7 @@ _EASIEST = 0.1  # so that an opponent that always loses is still drawn sometimes
 class League(SeatedGames):
     """One opponent fills all the other seats of a game. `self` has a slot for each snapshot."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, curriculum: Curriculum | None = None) -> None:
         game = game_of(config)
         self._config = config
         self._entries: list[Opponent] = []  # for each slot
@@ -40,7 +41,7 @@ class League(SeatedGames):
         ]
         super().__init__(game, config.num_envs, agents, illegal_action="raise")
         self.table.skips_forced = config.skip_forced
-        self._templates = [game_of(config, start.options).template for start in config.starts]
+        self._curriculum = curriculum or Curriculum(config)
         self._learner_seats = np.array(
             [NOBODY if each.learner_seat is None else each.learner_seat for each in self._entries]
         )
@@ -82,19 +83,26 @@ class League(SeatedGames):
         """Move the schedules on. The chances then hold until the next call."""
         self.progress = progress
         self._opponent_chances = self.opponent_chances()
-        starts = [value_at(start.weight, progress) for start in self._config.starts]
-        self._start_chances = _normalised(np.array(starts))
+        self._start_chances = _normalised(self._curriculum.weights(progress))
 
     def start_games(self, rows: Ints, template: States) -> None:
         table, drawn = self.table, self._draw(self._start_chances, rows)
         for index, start in enumerate(self._config.starts):
             its_rows = rows[drawn == index]
-            table.start(its_rows, self._templates[index])
+            self._start_from(self._curriculum.templates[index], its_rows)
             table.play_at_random(its_rows, start.opening_moves, table.rngs)
         slots = self._slots[rows] = self._draw(self._opponent_chances, rows)
         table.seating[rows] = slots[:, None]
         fixed = self._learner_seats[slots]
         self.seats[rows] = np.where(fixed == NOBODY, self.seats[rows], fixed)
+
+    def _start_from(self, templates: States, rows: Ints) -> None:
+        if len(templates) == 1:
+            self.table.start(rows, templates)
+            return
+        drawn = (fractions(self.table.rngs, rows) * len(templates)).astype(np.int64)
+        for at, index in enumerate(drawn):
+            self.table.start(rows[at : at + 1], templates[index : index + 1])
 
     def _draw(self, chances: NDArray[np.float64], rows: Ints) -> Ints:
         return weighted_choice(chances, fractions(self.table.rngs, rows))

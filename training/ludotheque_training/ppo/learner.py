@@ -41,7 +41,7 @@ class PPOLearner(Learner):
             raise InputError("--address is for algorithm: alphazero; PPO trains on one machine")
         super().__init__(config, folder)
         try_league(config, RunFolder(folder).checkpoint.exists())
-        self._league = League(config)
+        self._league = League(config, self.curriculum)
         self._env = SeatVecEnv(self._league)
         self._model = build_model(config, self._env)
         self._model.lessons = self._league.lessons

@@ -25,6 +25,7 @@ from ludotheque_training.run.settings import (
     FORMAT,
     SELF,
     Config,
+    Start,
     keys_of_other_teachers,
     unused_keys,
 )
@@ -61,7 +62,14 @@ def load_config(
     with blaming(str(source)):
         given = _validated(content)
         given._trusts_files = trust
-        return _completed(content, given, _game_beside(given, source.parent), str(source))
+        config = _completed(content, given, _game_beside(given, source.parent), str(source))
+    for start in config.starts:
+        if start.file:  # a resumed run must find it from any folder
+            beside = source.parent / start.file
+            start.file = os.path.abspath(
+                beside if beside.exists() else os.path.expanduser(start.file)
+            )
+    return config
 
 
 def config_from(
@@ -193,9 +201,7 @@ def _resolved(config: Config, game: Game[Any]) -> Config:
         config.game = importable_name(game_class(config.game))
     for index, start in enumerate(config.starts):
         with blaming(f"starts.{index}"):
-            if not game_of(config, start.options).has_rules_of(game):
-                allowed = ", ".join(["position", *game.start_options])
-                raise InputError(f"only options that choose the start may differ: {allowed}")
+            _check_start(config, start, game)
     if config.algorithm == "alphazero" and config.has_fixed_opponents:
         if any(opponent.agent == SELF for opponent in config.opponents):
             raise InputError("opponents: alphazero plays either itself or other agents, not both")
@@ -219,6 +225,19 @@ def _resolved(config: Config, game: Game[Any]) -> Config:
     _check_length(config, game)
     _check_extras(config, game)
     return config
+
+
+def _check_start(config: Config, start: Start, game: Game[Any]) -> None:
+    if not game_of(config, start.options).has_rules_of(game):
+        allowed = ", ".join(["position", *game.start_options])
+        raise InputError(f"only options that choose the start may differ: {allowed}")
+    if sum(map(bool, (start.options, start.file, start.attack))) > 1:
+        raise InputError("give only one of options, file and attack, since each chooses the start")
+    if start.attack and (game.solo or game.type.has_chance_or_secrets):
+        raise InputError(
+            "attack needs a game for two or more, without chance or secrets; "
+            "record games with `ludotheque exploit`, and give them as a file"
+        )
 
 
 def _check_agent(config: Config, spec: str, game: Game[Any]) -> None:

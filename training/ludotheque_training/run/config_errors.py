@@ -80,7 +80,7 @@ def _dotted_keys(section: type[Section]) -> Iterator[str]:
 def _keys_at(location: Sequence[int | str]) -> list[str]:
     section: Any = Config
     for part in location:
-        section = (
-            get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
-        )
+        if isinstance(part, str):
+            section = section.model_fields[part].annotation
+            section = next(iter(get_args(section)), section)  # inside a list, or beside a None
     return list(section.model_fields)

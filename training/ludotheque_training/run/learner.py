@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ludotheque.networks.base import TrainedPolicy
+from ludotheque_training.run.curriculum import Curriculum
 from ludotheque_training.run.settings import Config
 
 _LEARNERS = {
@@ -51,6 +52,7 @@ class Learner(ABC):
         `address` is a Ray head's HOST:PORT. A learner that cannot use it raises InputError.
         """
         self.config, self.folder, self.address = config, folder, address
+        self.curriculum = Curriculum(config)
 
     @abstractmethod
     def start_from(self, policy: TrainedPolicy) -> None:

@@ -103,12 +103,23 @@ class Imitation(Section):
     share: Fraction = 0.0
 
 
+class Attack(Section):
+    """The attacks by search that a run makes on its own policy, to start from the games it lost."""
+
+    times: Annotated[Count, Field(le=1000)] = 10
+    games: Annotated[Count, Field(le=1000)] = 100
+    queries: Annotated[Count, Field(le=1_000_000)] = 200
+    search: Budget | None = None
+
+
 class Start(Section):
     """Where some of the training games begin."""
 
     options: Options = {}
     weight: Schedule = [1.0]
     opening_moves: Annotated[Natural, Field(le=1000)] = 0
+    file: str | None = None
+    attack: Attack | None = None
 
 
 class Matchup(Section):

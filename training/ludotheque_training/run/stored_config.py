@@ -15,6 +15,18 @@ from ludotheque_training.run.settings import MACHINE_KEYS, Config
 _SPACES = {"\u00a0": r"\u00a0", "\u202f": r"\u202f"}  # unless escaped, they are read as plain ones
 
 
+def with_layers_of(stored: Config, config: Config) -> Config:
+    """`config`, for going on with the run of `stored`.
+
+    `init` supplies AlphaZero's layers, and what it names may have changed since, as `master` does.
+    """
+    if not config.init:
+        return config
+    keys = ("trunk", "value_head", "policy_head", "local")
+    layers = {key: getattr(stored.alphazero, key) for key in keys}
+    return config.model_copy(update={"alphazero": config.alphazero.model_copy(update=layers)})
+
+
 def check_same(config: Config, folder: Path, may_differ: Collection[str], advice: str) -> None:
     """Refuse a run in `folder` that had another `config`, and give `advice`.
 
@@ -24,7 +36,9 @@ def check_same(config: Config, folder: Path, may_differ: Collection[str], advice
     stored = read_config(folder)
     if stored.game == config.game:
         stored.options = game_of(stored).options
-    theirs, ours = (each.model_dump(mode="json") for each in (stored, config))
+    theirs, ours = (
+        each.model_dump(mode="json") for each in (stored, with_layers_of(stored, config))
+    )
     for key in (*MACHINE_KEYS, *may_differ):
         theirs[key] = ours[key] = None
     for key, old, new in _differences(theirs, ours):

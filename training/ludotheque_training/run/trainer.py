@@ -19,7 +19,7 @@ from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.interrupts import check_interrupt
 from ludotheque_training.compile_time import measuring_compile_time
 from ludotheque_training.run.callbacks import Callback, TrainingUpdate, asks_to_stop
-from ludotheque_training.run.config import game_of
+from ludotheque_training.run.config import game_of, read_config
 from ludotheque_training.run.config_errors import blaming
 from ludotheque_training.run.curves import draw_curves
 from ludotheque_training.run.evaluator import Evaluator
@@ -31,6 +31,7 @@ from ludotheque_training.run.players import initial_policy, stored_policy
 from ludotheque_training.run.selection import measure, select
 from ludotheque_training.run.settings import Config
 from ludotheque_training.run.stopping import StoppedAtOnce, stop_requests
+from ludotheque_training.run.stored_config import with_layers_of
 from ludotheque_training.run.summary import EVALUATION, RETURN, Summary
 
 CHECKPOINT_SECONDS = 30.0
@@ -58,6 +59,8 @@ def train(
         raise InputError(f"callback must be a function of one update, not {shorten(callback)}")
     folder = RunFolder(Path(out).expanduser())
     folder.check(config, resume)
+    if folder.checkpoint.exists():
+        config = with_layers_of(read_config(folder.path), config)
     vet_rules(game_of(config))
     with (
         using_threads(config.threads),
@@ -204,7 +207,9 @@ class _Trainer:
     def _update(self, done: Fraction) -> Fraction:
         progress = self._progress
         with self._timed():
+            attacks = self._learner.curriculum.refresh(float(done), self._learner.policy)
             steps, metrics = self._learner.update(float(done))
+            metrics |= attacks
         progress.steps += steps
         row = {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
         progress.metrics.append(progress.counters() | row)
