@@ -1,6 +1,7 @@
 """Training games that begin from a file, or from the games that an attack on the run has won."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -127,6 +128,21 @@ def test_an_attack_gives_positions_of_games_that_the_policy_loses(with_starts):
     assert curriculum.refresh(0.4, lambda: victim.policy) == {}
     assert curriculum.refresh(0.5, lambda: victim.policy)
     assert curriculum.templates[0].tobytes() != first.tobytes()
+
+
+@pytest.mark.parametrize("search", [20, "20:gumbel"])
+def test_an_attacked_policy_defends_itself_with_the_search_given(with_starts, monkeypatch, search):
+    victims = []
+
+    def play_attack(attacker, victim, *_, **__):
+        victims.append(victim)
+        return SimpleNamespace(records=[], beaten=0, games=1)
+
+    monkeypatch.setattr("ludotheque_training.run.curriculum.play_attack", play_attack)
+    game = ludotheque.game("dames")
+    curriculum = Curriculum(with_starts({"attack": {"search": search}}))
+    curriculum.refresh(0.0, lambda: ludotheque.agent("baseline", game).policy)
+    assert victims[0].analyse(game.initial_state(0)).nodes == 20
 
 
 @pytest.mark.parametrize("algorithm", LEARNERS)

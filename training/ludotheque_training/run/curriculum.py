@@ -69,7 +69,7 @@ class Curriculum:
     def _attack(self, index: int, attack: Attack, policy: TrainedPolicy) -> float:
         game = self._game
         victim = (
-            searcher(game, "policy", policy, attack.search)
+            searcher(game, "policy", policy, str(attack.search))
             if attack.search
             else PolicyAgent(game, "policy", policy, self._config.evaluation.sample)
         )
