@@ -153,3 +153,29 @@ print(importable_name(Mine), game_class(importable_name(Mine)) is Mine)
     )
     assert finished.stdout == "False\nludotheque.game('matchsticks')\nscript:Mine True\n"
     assert "cannot load the game broken (missing:Game): No module named" in finished.stderr
+
+
+def test_ids_are_there_before_any_game_is_imported_and_stay_the_same():
+    script = """
+import sys, gymnasium, pettingzoo, ludotheque
+def ids():
+    registries = gymnasium.registry, pettingzoo.aec_registry
+    return [{key: spec.kwargs for key, spec in it.items() if "ludoth" in key} for it in registries]
+before = ids()
+assert "numba" not in sys.modules
+import ludotheque.search.gumbel
+assert callable(ludotheque.search) and "evaluate" in dir(ludotheque)
+assert list(map(len, before)) == [5, 4] and ids() == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [(["--help"], "exploit"), (["train", "quickstart", "--set", "sed=1"], "seed")],
+)
+def test_help_and_a_misspelt_key_do_not_wait_for_the_compiler(words, said):
+    command = [sys.executable, "-X", "importtime", "-m", "ludotheque", *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert said in done.stdout + done.stderr.splitlines()[-1]
+    assert "numba" not in done.stderr

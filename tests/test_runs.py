@@ -20,7 +20,7 @@ from ludotheque import InputError
 from ludotheque.networks.policy import Policy
 from ludotheque_training import load_config, train
 from ludotheque_training.run import trainer
-from ludotheque_training.run.config import read_config
+from ludotheque_training.run.config_files import read_config
 from ludotheque_training.run.evaluator import Evaluator
 from ludotheque_training.run.learner import Learner, Update
 from ludotheque_training.run.selection import elo_lead

@@ -20,7 +20,7 @@ import pytest
 from ludotheque import GaveUpError, InputError
 from ludotheque.cli import main
 from ludotheque_training import cluster, load_config, train
-from ludotheque_training.run.config import read_config
+from ludotheque_training.run.config_files import read_config
 from ludotheque_training.sweep import launch
 from ludotheque_training.sweep.plan import plan_runs, split_values
 

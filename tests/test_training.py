@@ -21,7 +21,7 @@ from ludotheque.networks.policy import Policy
 from ludotheque.support.shipped import shipped_configs
 from ludotheque_training import load_config, make_vec_env, train
 from ludotheque_training.ppo.league import League
-from ludotheque_training.run.config import read_config
+from ludotheque_training.run.config_files import read_config
 from tests.small_runs import SMALL, contents, metrics, positions, small
 
 pytestmark = pytest.mark.slow

@@ -1,115 +1,37 @@
 """Five French family board games as reinforcement-learning environments.
 
-The public interface is what `__all__` lists. Importing registers the environment ids, and
-compiles nothing.
+The public interface is what `__all__` lists. Importing registers the environment ids. The games and
+the compiler are loaded when they are first used, so that `--help` need not wait for them.
 """
 
+import importlib as _importlib
 from importlib.metadata import version as _version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import gymnasium as _gymnasium
-from numpy.typing import DTypeLike
-
-from ludotheque.adapters import registration as _registration  # noqa: F401  # gives games their ids
-from ludotheque.adapters.aec import BoardGameEnv as _BoardGameEnv
-from ludotheque.adapters.observations import make_batch as _make_batch
-from ludotheque.adapters.openspiel import openspiel
-from ludotheque.adapters.parallel import ParallelBoardGameEnv as _ParallelBoardGameEnv
-from ludotheque.agents import make_agent as agent
-from ludotheque.agents.analysis import Analysis
-from ludotheque.agents.base import Agent
-from ludotheque.attacks.exploit import exploit
-from ludotheque.checks import check
-from ludotheque.core.batch import Batch, Step
-from ludotheque.core.game import Game
-from ludotheque.core.record import Record
-from ludotheque.core.state import State
-from ludotheque.display import notebook as _notebook  # noqa: F401  # lets states show themselves
-from ludotheque.evaluation.exam import exam
-from ludotheque.evaluation.matches import evaluate
-from ludotheque.evaluation.ratings import tournament
-from ludotheque.games import game_class as _game_class
-from ludotheque.games import make_game as game
-from ludotheque.games import register
-from ludotheque.records.files import read_records
-from ludotheque.review.games import analyse
-from ludotheque.search.batched import search
-from ludotheque.solving.solver import solve
 from ludotheque.support import aliases as _aliases
-from ludotheque.support.errors import GaveUpError, IllegalActionError, InputError
+from ludotheque.support import env_ids as _env_ids
 
-__all__ = [
-    "Agent",
-    "Analysis",
-    "Batch",
-    "Game",
-    "GaveUpError",
-    "IllegalActionError",
-    "InputError",
-    "Record",
-    "State",
-    "Step",
-    "agent",
-    "analyse",
-    "batch",
-    "check",
-    "env",
-    "evaluate",
-    "exam",
-    "exploit",
-    "game",
-    "openspiel",
-    "parallel_env",
-    "read_records",
-    "register",
-    "search",
-    "solve",
-    "tournament",
-]
+if TYPE_CHECKING:
+    from ludotheque.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name == "__all__" or not name.startswith("__"):
+            api = _importlib.import_module(f"{__name__}.api")
+            globals().update({each: getattr(api, each) for each in [*api.__all__, "__all__"]})
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*__getattr__("__all__"), *globals()})
+
+
 __version__ = _version("ludotheque")
 
+# Python names a folder in its package when it first imports it, which would hide the function.
+_importlib.import_module(f"{__name__}.search")
+del globals()["search"]
+
 _aliases.install()
-
-
-def env(name: str, render_mode: str | None = None, **options: Any) -> Any:
-    """Make a PettingZoo AEC environment, or a Gymnasium one if the game has one player.
-
-    `name` is as for `game`, and `render_mode` is "ansi", "human" or "rgb_array". It takes the
-    game's options as keywords, and also `illegal_action`, `dtype` and `planes`, as `batch` does.
-    With `mask="info"`, an observation is a plain array and the action mask is in the info.
-    """
-    kind = _game_class(name)
-    if kind.solo:
-        if options.get("mask") == "info" and "mask" not in kind.known_options():
-            del options["mask"]
-        return _gymnasium.make(kind.env_id(), render_mode=render_mode, **options).unwrapped
-    return _BoardGameEnv(name, render_mode, **options)
-
-
-def parallel_env(name: str, render_mode: str | None = None, **options: Any) -> Any:
-    """Make a PettingZoo Parallel environment. It takes the same arguments as `env`.
-
-    The players still take turns: a step plays only the action of `info["active_agent"]`.
-    """
-    return _ParallelBoardGameEnv(name, render_mode, **options)
-
-
-def batch(
-    name: str,
-    num_envs: int = 1024,
-    threads: int = 1,
-    *,
-    illegal_action: str = "forfeit",
-    reuse_buffers: bool = False,
-    dtype: DTypeLike = "int8",
-    planes: bool = False,
-    **options: Any,
-) -> Batch:
-    """Make a `Batch` of many games that are stepped together. You play every seat.
-
-    `name` and `options` are as for `game`. An illegal action loses the game, or raises an error
-    with `illegal_action="raise"`. With `reuse_buffers`, every step overwrites and returns the same
-    arrays. With `planes`, observations have the shape `(channels, height, width)`.
-    """
-    settings = num_envs, threads, illegal_action, reuse_buffers
-    return _make_batch(game(name, **options), *settings, dtype=dtype, planes=planes)
+_env_ids.register_known_ids()

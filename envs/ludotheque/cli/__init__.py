@@ -1,15 +1,17 @@
 """The `ludotheque` command. Each subcommand is a module with `configure` and `run`."""
 
 import argparse
+import ast
 import importlib
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import resources
 
 from ludotheque import __version__
-from ludotheque.cli.arguments import warn
+from ludotheque.cli.printing import warn
 from ludotheque.support.errors import GaveUpError, InputError, MissingExtraError
 from ludotheque.support.text import printable
 
@@ -35,20 +37,27 @@ COMMANDS = (
 _INTERRUPTED = 130
 
 
-def _parser() -> argparse.ArgumentParser:
+def _summary(command: str) -> str | None:
+    """The docstring of the `command`'s module, which is slow to import."""
+    source = resources.files(__name__).joinpath(f"{command}_command.py").read_bytes()
+    return ast.get_docstring(ast.parse(source))
+
+
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """It knows the arguments only of a command that is among the `words` of the command line."""
     parser = argparse.ArgumentParser(
         prog="ludotheque", description="Board games for reinforcement learning."
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = importlib.import_module(f"{__name__}.{name}_command")
+        summary = _summary(name)
         # No abbreviations, or adding a flag could break somebody's script.
-        command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
-        module.configure(command)
-        command.set_defaults(run=module.run)
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in words:
+            module = importlib.import_module(f"{__name__}.{name}_command")
+            module.configure(command)
+            command.set_defaults(run=module.run)
     return parser
 
 
@@ -61,7 +70,8 @@ def _fail(message: object, status: int) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of some name
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    arguments = _parser(words).parse_args(words)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: warn([str(message)])

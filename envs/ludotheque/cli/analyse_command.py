@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from ludotheque.cli import arguments, html_output
+from ludotheque.cli import arguments, html_output, pairs, printing
 from ludotheque.core.record import Record
 from ludotheque.games import game_class
 from ludotheque.records.files import MAX_GAMES, NewFile, check_file
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--top", default=RANKED, metavar="N", help=f"list the N worst moves (default {RANKED})"
     )
-    arguments.add_pairs(
+    pairs.add_pairs(
         parser, "--option", "read a PDN file with this game option, such as rules=czech"
     )
     parser.add_argument(
@@ -64,8 +64,8 @@ def _load(given: argparse.Namespace) -> tuple[dict[int, Record], bool]:
     for name in given.game:
         if name not in numbers:
             game_class(name)  # which registers it, so that records can name it
-    options = arguments.key_values("--option", given.option)
-    checked = check_file(given.file, options, given.encoding, lambda text: arguments.warn([text]))
+    options = pairs.key_values("--option", given.option)
+    checked = check_file(given.file, options, given.encoding, lambda text: printing.warn([text]))
     for error in checked.errors():
         print(f"ludotheque: error: {printable(error)}", file=sys.stderr)
     entries = dict(enumerate(checked.entries, 1))
@@ -93,7 +93,7 @@ def run(given: argparse.Namespace) -> int:
         listed = review.games if given.moves or len(review.games) == 1 else []
         tables = [*map(review.moves_table, listed), review.players_table(), review.table(top)]
         print(*tables, sep="\n\n")
-    arguments.warn(review.warnings)
+    printing.warn(review.warnings)
     if page:
         html_output.announce(page)
     return int(not is_whole)

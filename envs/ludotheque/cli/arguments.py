@@ -1,22 +1,19 @@
 """Arguments that several commands share."""
 
 import argparse
-import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any
 
 from ludotheque.agents import BUILT_IN
+from ludotheque.cli.pairs import add_pairs, key_values
 from ludotheque.core.game import Game
 from ludotheque.evaluation.entrants import game_for
 from ludotheque.evaluation.report import Report
 from ludotheque.evaluation.standings import Standings
 from ludotheque.games import GAMES
-from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import whole_number
-from ludotheque.support.text import printable
 
 AGENT_HELP = (
     f"{', '.join(BUILT_IN)}, a run folder, a policy file, a MaskablePPO .zip, an .onnx file, "
@@ -25,22 +22,6 @@ AGENT_HELP = (
     "or to heuristic, as in master@200, to make it search N positions before each action"
 )
 RECORDS_HELP = "a file of games that --record wrote, or a PDN (Portable Draughts Notation) file"
-CONFIG_TRUST_HELP = (
-    "let the config name a MaskablePPO .zip, or a policy that imports a module. Loading either "
-    "can run any code"
-)
-_NUMBERS = re.compile(r"\[\n((?:[-+.,e\d\s]|Infinity|null)++)\]")  # no JSON string has a newline
-
-
-class Result(Protocol):
-    """What a command found. `print` shows it to people."""
-
-    @property
-    def warnings(self) -> Sequence[str]:
-        """Why it may mislead."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
@@ -52,13 +33,6 @@ def add_game(parser: argparse.ArgumentParser) -> None:
 def add_options(parser: argparse.ArgumentParser) -> None:
     """Give a `parser` the flag `--option`."""
     add_pairs(parser, "--option", "set an option of the game; `ludotheque list` shows them")
-
-
-def add_pairs(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
-    """Give a `parser` a `flag` that takes KEY=VALUE pairs, with its `meaning` as help."""
-    parser.add_argument(
-        flag, action="extend", nargs="+", default=[], metavar="KEY=VALUE", help=meaning
-    )
 
 
 def add_agent_settings(parser: argparse.ArgumentParser) -> None:
@@ -128,50 +102,9 @@ def ray_cpus(given: argparse.Namespace) -> int | None:
     return None if given.cpus is None else whole_number("--cpus", given.cpus, 1, 1024)
 
 
-def key_values(flag: str, pairs: Iterable[str]) -> dict[str, str]:
-    """The KEY=VALUE `pairs` that were given to a `flag`."""
-    values: dict[str, str] = {}
-    for pair in pairs:
-        key, equals, value = (part.strip() for part in pair.partition("="))
-        if not (key and equals):
-            raise InputError(f"{flag} takes key=value, not {shorten(pair)}")
-        if key in values:
-            raise InputError(f"{flag} gives {shorten(key)} twice")
-        values[key] = value
-    return values
-
-
 def game_from(name: str, options: Iterable[str], agents: Sequence[str] = ()) -> Game[Any]:
     """The game with the options of the first policy among the agents, unless `--option` differs."""
     return game_for(name, agents, key_values("--option", options))
-
-
-def warn(warnings: Iterable[str]) -> None:
-    """Print the `warnings` on the error stream."""
-    for warning in warnings:
-        print(f"warning: {printable(warning)}", file=sys.stderr)
-
-
-def print_json(content: object) -> None:
-    """Print `content` as JSON, with each list of numbers on one line.
-
-    JSON has no word for infinity, so that is written as 1e999, which readers round up to it.
-    """
-
-    def on_one_line(numbers: re.Match[str]) -> str:
-        return f"[{' '.join(numbers[1].split()).replace('Infinity', '1e999')}]"
-
-    print(_NUMBERS.sub(on_one_line, json.dumps(content, indent=2)))
-
-
-def print_result(result: Result, as_json: bool) -> None:
-    """Print a `result`. Its warnings also reach the screen if the output goes elsewhere."""
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print(result)
-    if as_json or not sys.stdout.isatty():
-        warn(result.warnings)
 
 
 @contextmanager

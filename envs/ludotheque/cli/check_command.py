@@ -6,7 +6,7 @@ import os
 import sys
 
 from ludotheque.checks import EPISODES, MAX_STEPS, check_all
-from ludotheque.cli import arguments
+from ludotheque.cli import pairs, printing
 from ludotheque.support.yaml_files import parse_yaml
 
 
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         help="a game, an environment's id, module:Class or module:factory (default: every game)",
     )
-    arguments.add_pairs(
+    pairs.add_pairs(
         parser,
         "--option",
         "set an option of the game, or an argument of the function that makes the environment",
@@ -52,7 +52,7 @@ def run(given: argparse.Namespace) -> int:
         faulthandler.enable(os.dup(2))
     report = check_all(
         list(dict.fromkeys(given.targets)),
-        arguments.key_values("--option", given.option),
+        pairs.key_values("--option", given.option),
         given.episodes,
         given.max_steps,
         given.seed,
@@ -61,7 +61,7 @@ def run(given: argparse.Namespace) -> int:
         read=lambda name, text: parse_yaml(text, f"--option {name}"),
     )
     if given.json:
-        arguments.print_json(report.to_dict())
+        printing.print_json(report.to_dict())
     else:
         print(report)
     return 0 if report.ok else 1

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ludotheque.cli import arguments
+from ludotheque.cli import printing
 from ludotheque.records.files import NewFile
 from ludotheque.support.errors import import_extra, unknown
 
@@ -71,7 +71,7 @@ def run(given: argparse.Namespace) -> None:
         **{name: value for name, value in settings.items() if value is not None},
     )
     if given.json:
-        arguments.print_json(comparison.to_dict())
+        printing.print_json(comparison.to_dict())
     elif given.csv:
         print(comparison.to_csv(), end="")
     elif given.markdown:
@@ -82,6 +82,6 @@ def run(given: argparse.Namespace) -> None:
         print(comparison)
     if picture:
         picture.write(plot.draw_comparison(comparison.rows, kind))
-    arguments.warn(comparison.warnings)
+    printing.warn(comparison.warnings)
     if comparison.standings:
-        arguments.warn(comparison.standings.warnings)
+        printing.warn(comparison.standings.warnings)

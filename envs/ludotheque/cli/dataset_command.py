@@ -11,7 +11,7 @@ from tqdm import tqdm
 from ludotheque.adapters.datasets.episodes import Episode, episode_of, played_episodes
 from ludotheque.adapters.datasets.writer import Dataset, new_dataset
 from ludotheque.agents.searching import SearchAgent
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, pairs, printing
 from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
 from ludotheque.evaluation.entrants import agent_warnings, make_agents, names_apart
@@ -80,7 +80,7 @@ def _from_records(given: argparse.Namespace, path: Path) -> Dataset:
         raise InputError(f"there is no file {given.source}; to play a game, name its agents too")
     if flags := [name for name in _ONLY_FOR_AGENTS if getattr(given, name) not in (None, False)]:
         raise InputError(f"--{flags[0].replace('_', '-')} is for agents' games, not for a file")
-    options: dict[str, Any] = arguments.key_values("--option", given.option)
+    options: dict[str, Any] = pairs.key_values("--option", given.option)
     records = read_records(given.source, **options)
     return _write(given, path, records[0].game, map(episode_of, records), len(records))
 
@@ -89,7 +89,7 @@ def _from_agents(given: argparse.Namespace, path: Path) -> Dataset:
     game = arguments.game_from(given.source, given.option, given.agents)
     agents = make_agents(given.agents, game, given.sample, given.trust)
     names = names_apart(agents, given.agents)
-    arguments.warn(agent_warnings(game, agents, names))
+    printing.warn(agent_warnings(game, agents, names))
     games = whole_number("games", given.games or _DEFAULT_GAMES, 1, MAX_GAMES)
     has_weights = any(isinstance(agent, SearchAgent) for agent in agents)
     with Threads(given.threads) as threads:
@@ -105,7 +105,7 @@ def _from_agents(given: argparse.Namespace, path: Path) -> Dataset:
         dataset = _write(given, path, game, episodes, games, has_weights)
     if dataset.games < games:
         found = f"these agents gave only {dataset.games:,} different games of the {games:,}"
-        arguments.warn([f"{found}; add --opening-moves, --sample or --keep-repeats"])
+        printing.warn([f"{found}; add --opening-moves, --sample or --keep-repeats"])
     return dataset
 
 
@@ -131,7 +131,7 @@ def _write(
         except (Exception, KeyboardInterrupt):
             if given.agents and dataset.games:
                 dataset.save()
-                arguments.warn([f"{path} holds only the first {dataset.games:,} games"])
+                printing.warn([f"{path} holds only the first {dataset.games:,} games"])
             raise
         dataset.save()
     return dataset

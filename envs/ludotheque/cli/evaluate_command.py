@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from ludotheque.cli import arguments, html_output
+from ludotheque.cli import arguments, html_output, printing
 from ludotheque.evaluation.matches import evaluate
 
 
@@ -37,7 +37,7 @@ def run(given: argparse.Namespace) -> None:
     """Run the command with the `given` arguments."""
     game = arguments.game_from(given.game, given.option, given.agents)
     page = html_output.match_page(given, game)
-    show = partial(arguments.print_result, as_json=given.json)
+    show = partial(printing.print_result, as_json=given.json)
     with arguments.showing_partial(show):
         report = evaluate(
             game,

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, printing
 from ludotheque.evaluation.exam import POSITIONS, exam
 
 
@@ -38,4 +38,4 @@ def run(given: argparse.Namespace) -> None:
         trust=given.trust,
     )
     print(json.dumps(report.to_dict(), indent=2) if given.json else report)
-    arguments.warn(report.warnings)
+    printing.warn(report.warnings)

@@ -4,7 +4,7 @@ import argparse
 
 from ludotheque.agents import make_agent, split_budget
 from ludotheque.agents.base import network_of
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, printing
 from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.records.files import NewFile
 from ludotheque.support.errors import InputError, import_extra
@@ -41,7 +41,7 @@ def run(given: argparse.Namespace) -> None:
     agent = make_agent(alone, game, trust=given.trust)
     if not (policy := network_of(agent)):
         raise InputError(f"{agent.name} plays {game.name} with no network, so none can be exported")
-    arguments.warn(agent_warnings(game, [agent]))
+    printing.warn(agent_warnings(game, [agent]))
     file.write(export.export_policy(policy, game))
     print(
         printable(

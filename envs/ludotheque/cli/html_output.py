@@ -7,7 +7,7 @@ from typing import Any
 
 from ludotheque.agents import make_agent
 from ludotheque.agents.base import Agent
-from ludotheque.cli import arguments
+from ludotheque.cli import printing
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.evaluation.entrants import agent_warnings
@@ -67,7 +67,7 @@ class MatchPage:
             raise InputError("--html and --record name the same file")
         self._judge = make_judge(given.judge, game, given.trust)
         self._given = given
-        arguments.warn(agent_warnings(game, [self._judge]) + solver_warnings(game))
+        printing.warn(agent_warnings(game, [self._judge]) + solver_warnings(game))
 
     def write(self, result: Report | Standings) -> None:
         """Judge the games that the `result` kept, and write the page."""

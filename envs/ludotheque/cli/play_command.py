@@ -7,7 +7,7 @@ from typing import Any
 from ludotheque.agents import make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import PerfectAgent
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, printing
 from ludotheque.cli.play_seats import fill_seats, named_players
 from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
@@ -122,7 +122,7 @@ def _session(given: argparse.Namespace) -> Session:
         for seat, name in enumerate(fill_seats(game, names, given.seat, agents[-1]))
     ]
     opponents = [each for each in seats if each is not None]
-    arguments.warn(agent_warnings(game, opponents) + solver_warnings(game))
+    printing.warn(agent_warnings(game, opponents) + solver_warnings(game))
     for opponent in opponents:
         if isinstance(opponent, PerfectAgent) and not saved:
             opponent.check_start()

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from ludotheque.agents import make_agent
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, printing
 from ludotheque.cli.play_seats import fill_seats, named_players
 from ludotheque.core.chance import check_seed
 from ludotheque.evaluation.entrants import agent_warnings
@@ -37,7 +37,7 @@ def _setup(given: argparse.Namespace) -> Setup:
     game = arguments.game_from(given.game, given.option, agents)
     # A mistake in a name should stop the command, and not wait for the first game.
     made = [make_agent(name, game, trust=given.trust) for name in dict.fromkeys(agents)]
-    arguments.warn(agent_warnings(game, made))
+    printing.warn(agent_warnings(game, made))
     is_too_long = HUMAN not in names and len(names) >= game.players  # they are only on offer
     seated = names[: game.players - 1] if is_too_long else names
     seating = fill_seats(game, seated, given.seat, agents[-1] if agents else setup.level)

@@ -5,7 +5,7 @@ import contextlib
 import json
 import sys
 
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, pairs, printing
 from ludotheque.core.record import Record
 from ludotheque.games import game_class
 from ludotheque.play.stepping import Cursor, step_in_terminal, step_in_window
@@ -19,7 +19,7 @@ from ludotheque.viewer import require_extra
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its parser."""
     parser.add_argument("file", metavar="FILE", help=arguments.RECORDS_HELP)
-    arguments.add_pairs(
+    pairs.add_pairs(
         parser, "--option", "read a PDN file with this game option, such as rules=czech"
     )
     parser.add_argument(
@@ -56,8 +56,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _load(given: argparse.Namespace) -> tuple[int, dict[int, Record]]:
     """Give the number of games, and the valid ones by number. The others are reported."""
-    options = arguments.key_values("--option", given.option)
-    checked = check_file(given.file, options, given.encoding, lambda text: arguments.warn([text]))
+    options = pairs.key_values("--option", given.option)
+    checked = check_file(given.file, options, given.encoding, lambda text: printing.warn([text]))
     for error in checked.errors():
         print(f"ludotheque: error: {printable(error)}", file=sys.stderr)
     numbered = enumerate(checked.entries, 1)

@@ -4,7 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from ludotheque.cli import arguments
+from ludotheque.cli import arguments, pairs
+from ludotheque.cli.train_command import CONFIG_TRUST_HELP
 from ludotheque.support.errors import InputError, import_extra
 
 
@@ -12,10 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "config", metavar="CONFIG", help="a YAML file, a shipped config's name, or a run folder"
     )
-    arguments.add_pairs(
-        parser, "--grid", "try each of these values of a config key, as in seed=0,1,2"
-    )
-    arguments.add_pairs(parser, "--set", "change a config key for every run")
+    pairs.add_pairs(parser, "--grid", "try each of these values of a config key, as in seed=0,1,2")
+    pairs.add_pairs(parser, "--set", "change a config key for every run")
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="the sweep's folder (default: sweeps/CONFIG)"
     )
@@ -23,23 +22,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust",
         action="store_true",
-        help=arguments.CONFIG_TRUST_HELP,
+        help=CONFIG_TRUST_HELP,
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(given: argparse.Namespace) -> int:
-    grid = arguments.key_values("--grid", given.grid)
+    grid = pairs.key_values("--grid", given.grid)
     if not grid:
         raise InputError("a sweep needs a --grid, such as --grid seed=0,1,2")
     cpus = arguments.ray_cpus(given)
-    configs = import_extra("ludotheque_training.run.config", "train")
-    source = configs.find_config(given.config)
+    files = import_extra("ludotheque_training.run.config_files", "train")
+    source = files.find_config(given.config)
     runs = import_extra("ludotheque_training.sweep.plan", "train").plan_runs(
-        source, grid, arguments.key_values("--set", given.set), given.trust
+        source, grid, pairs.key_values("--set", given.set), given.trust
     )
     import_extra("ludotheque_training.cluster", "ray")
-    name = source.resolve().parent.name if source.name == configs.FILE_NAME else source.stem
+    name = source.resolve().parent.name if source.name == files.FILE_NAME else source.stem
     folder = (given.out or Path("sweeps", name)).expanduser()
     sweeps = import_extra("ludotheque_training.sweep.launch", "train")
     results = sweeps.sweep(runs, folder, given.address, cpus)

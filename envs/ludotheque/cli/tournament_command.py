@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from ludotheque.cli import arguments, html_output
+from ludotheque.cli import arguments, html_output, printing
 from ludotheque.evaluation.ratings import Spread, tournament
 from ludotheque.evaluation.standings import Standings
 from ludotheque.support.errors import InputError, import_extra
@@ -37,9 +37,9 @@ def _spread(given: argparse.Namespace) -> Spread:
 def _show(given: argparse.Namespace, standings: Standings) -> None:
     if given.csv:
         print(standings.to_csv(), end="")
-        arguments.warn(standings.warnings)
+        printing.warn(standings.warnings)
     else:
-        arguments.print_result(standings, given.json)
+        printing.print_result(standings, given.json)
 
 
 def run(given: argparse.Namespace) -> None:

@@ -4,8 +4,13 @@ import argparse
 from itertools import count
 from pathlib import Path
 
-from ludotheque.cli import arguments
+from ludotheque.cli import pairs
 from ludotheque.support.errors import import_extra
+
+CONFIG_TRUST_HELP = (
+    "let the config name a MaskablePPO .zip, or a policy that imports a module. Loading either "
+    "can run any code"
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="the run folder (default: a new one in runs/)"
     )
-    arguments.add_pairs(parser, "--set", "change a config key, as in ppo.gamma=0.97")
+    pairs.add_pairs(parser, "--set", "change a config key, as in ppo.gamma=0.97")
     parser.add_argument(
         "--resume", action="store_true", help="continue a run from its last checkpoint"
     )
@@ -25,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust",
         action="store_true",
-        help=arguments.CONFIG_TRUST_HELP,
+        help=CONFIG_TRUST_HELP,
     )
 
 
@@ -44,9 +49,11 @@ def _default_folder(given: str, config: Path, resume: bool) -> Path:
 
 
 def run(given: argparse.Namespace) -> None:
+    files = import_extra("ludotheque_training.run.config_files", "train")
+    path, overrides = files.find_config(given.config), pairs.key_values("--set", given.set)
+    files.read_config(path, overrides)  # most mistakes show before the games are imported
     configs = import_extra("ludotheque_training.run.config", "train")
-    path = configs.find_config(given.config)
-    config = configs.load_config(path, arguments.key_values("--set", given.set), trust=given.trust)
+    config = configs.load_config(path, overrides, trust=given.trust)
     trainer = import_extra("ludotheque_training.run.trainer", "train")
     folder = given.out or _default_folder(given.config, path, given.resume)
     print(trainer.train(config, folder, given.resume, address=given.address))

@@ -21,6 +21,7 @@ from ludotheque.core.symmetry import SymmetryTables
 from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.jit.compiler import States
 from ludotheque.jit.fields import NOBODY, F, allocate, view
+from ludotheque.support.env_ids import env_id
 from ludotheque.support.errors import InputError, RulesError, shorten
 from ludotheque.support.options import Option, optional, resolve
 
@@ -363,11 +364,6 @@ class Game(ABC, Generic[F]):
     def solver(self) -> Any:
         """Return a `Solver`, which gives perfect play, or None if the game has none."""
         return None
-
-
-def env_id(name: str, version: int) -> str:
-    """The environment id of the game of this `name` and `version`."""
-    return f"ludotheque/{name.title().replace('_', '')}-v{version}"
 
 
 def check_class(kind: object) -> None:

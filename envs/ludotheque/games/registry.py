@@ -4,16 +4,15 @@ A name alone means the game's first version, so that a later one changes no prog
 """
 
 import inspect
-import re
 import sys
 import warnings
-from collections.abc import Callable
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ludotheque.core.game import Game, check_class
+from ludotheque.display import notebook  # noqa: F401  # lets every game's states show themselves
+from ludotheque.support.env_ids import installed_entry_points, register_id, split_version
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.importing import import_callable
 from ludotheque.support.options import one_of, plain_name
@@ -21,10 +20,8 @@ from ludotheque.support.options import one_of, plain_name
 GameClass = type[Game[Any]]
 Registered = TypeVar("Registered", bound=GameClass)
 
-ENTRY_POINT_GROUP = "ludotheque.games"
 GAMES: dict[str, GameClass] = {}  # what each name alone means
 _versions: dict[tuple[str, int], GameClass] = {}
-_listeners: list[Callable[[GameClass], None]] = []
 
 
 def register(kind: Registered) -> Registered:
@@ -47,27 +44,21 @@ def register(kind: Registered) -> Registered:
     _versions[name, kind.version] = kind
     if name not in GAMES or kind.version <= GAMES[name].version:
         GAMES[name] = kind
-    for listener in _listeners:
-        listener(kind)
+    _register_id(kind)
     return kind
 
 
-def on_register(listener: Callable[[GameClass], None]) -> None:
-    """Call `listener` with each registered class, now and from now on."""
-    _listeners.append(listener)
-    for kind in list(_versions.values()):
-        listener(kind)
+def _register_id(kind: GameClass) -> None:
+    name = importable_name(kind)
+    # A name alone would come to mean another class, if an earlier version were registered.
+    is_ambiguous = ":" not in name and kind.version > 0
+    register_id(kind.env_id(), f"{kind.name}-v{kind.version}" if is_ambiguous else name, kind.solo)
 
 
 def _origin(kind: GameClass) -> tuple[object, str]:
     """The same for a script that is also imported as a module."""
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return Path(file).resolve() if file else kind.__module__, kind.__qualname__
-
-
-def installed_entry_points() -> metadata.EntryPoints:
-    """The games that installed packages declare. Listing them imports nothing."""
-    return metadata.entry_points(group=ENTRY_POINT_GROUP)
 
 
 @cache
@@ -80,13 +71,6 @@ def load_installed() -> None:
             warnings.warn(
                 f"cannot load the game {entry.name} ({entry.value}): {error}", stacklevel=2
             )
-
-
-def split_version(text: str) -> tuple[str, int | None]:
-    """The name and the version, if any, of a `text` such as `dames-v0` or an environment id."""
-    name = text.strip().removeprefix("ludotheque/")
-    versioned = re.fullmatch(r"(.*)-[vV]([0-9]{1,9})", name)
-    return (versioned[1], int(versioned[2])) if versioned else (name, None)
 
 
 def _known(name: str, version: int | None) -> GameClass:

@@ -5,10 +5,12 @@ it is compiled once for each game, with the types that its annotations give. Nei
 without Numba's reference counting, a view of an array costs nothing.
 """
 
+import gc
 import hashlib
 import inspect
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
@@ -94,6 +96,17 @@ def _describe(kind: Any) -> str:
     return str(kind)
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Numba makes millions of objects, and the garbage collector would keep going over them."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
     """One game's kernels: `kernels[function]` compiles, or loads, on first use."""
 
@@ -167,7 +180,7 @@ class Kernels(dict[Callable[..., Any], Callable[..., Any]]):
         owner = f"{self._fields.__module__}.{self._fields.__name__}"
         frozen = snapshot.function()
         dispatcher = numba.njit(**flags, pipeline_class=KernelCompiler)(frozen)
-        with explaining_mistakes(), announcing_long_waits():
+        with explaining_mistakes(), announcing_long_waits(), _collecting_seldom():
             try:
                 name = f"{owner}-{function.__module__}.{function.__name__}"
                 dispatcher._cache = KernelCache(name, sources)

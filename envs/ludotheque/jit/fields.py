@@ -68,6 +68,9 @@ class StateType(types.Record):  # type: ignore[misc]
         super().__init__(members, record.size, aligned=True)
         self.name = f"State({owner})"
 
+    def __repr__(self) -> str:  # Numba asks often, and would list every field
+        return str(self.name)
+
     @property
     def mangling_args(self) -> tuple[str, tuple[()]]:
         return self.owner, ()

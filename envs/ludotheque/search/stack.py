@@ -11,9 +11,9 @@ from ludotheque.jit.fields import array_type, new_records
 from ludotheque.networks.compiled import Network
 from ludotheque.search.base import LINE_LENGTH
 from ludotheque.search.leaves import Returns
+from ludotheque.search.limits import MOST_DEPTH
 
 MOST_PLIES = 128  # actions from the root
-MOST_DEPTH = 100  # whole moves
 
 # Scores are integers, and speak for the player to act at their node.
 UNIT = 1 << 20  # the highest score of a position that is not a proven win

@@ -16,7 +16,7 @@ from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.text import printable
 from ludotheque.support.yaml_files import read_yaml
 from ludotheque_training.compare.intervals import Curve
-from ludotheque_training.run.config import FILE_NAME
+from ludotheque_training.run.config_files import FILE_NAME
 from ludotheque_training.run.settings import Config
 from ludotheque_training.run.summary import EVALUATION
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ludotheque.search.stack import MOST_DEPTH
+from ludotheque.search.limits import MOST_DEPTH
 from ludotheque.support.options import plain_name
 from ludotheque_training.run.sections import (
     Amount,

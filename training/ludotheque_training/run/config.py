@@ -1,28 +1,23 @@
-"""Reading and checking training configs."""
+"""Completing a training config for its game, and checking the whole."""
 
-import copy
 import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import PerfectAgent, solver_for
 from ludotheque.core.game import Game
 from ludotheque.games import game_class, importable_name
-from ludotheque.support.errors import InputError, import_extra, shorten, unknown
-from ludotheque.support.options import plain_name, whole_number
-from ludotheque.support.shipped import shipped_configs
-from ludotheque.support.yaml_files import parse_yaml, read_yaml
-from ludotheque_training.run.config_errors import blaming, explain
+from ludotheque.support.errors import InputError, import_extra
+from ludotheque.support.options import whole_number
+from ludotheque_training.run.config_errors import blaming
+from ludotheque_training.run.config_files import find_config, read_content, validated
 from ludotheque_training.run.players import agent_of, layers_of_initial_policy
 from ludotheque_training.run.recipes import default_recipe, read_recipe
 from ludotheque_training.run.sections import merged
 from ludotheque_training.run.settings import (
-    FORMAT,
     SELF,
     Config,
     Start,
@@ -30,22 +25,8 @@ from ludotheque_training.run.settings import (
     unused_keys,
 )
 
-FILE_NAME = "config.yaml"  # in a run folder
 _MAX_ROLLOUT_STEPS = 4_194_304
 _MAX_ROLLOUT_BYTES = 8 << 30
-
-
-def find_config(name: str | os.PathLike[str]) -> Path:
-    """Find the config that `name` stands for: a file, a run folder or a shipped config."""
-    path = Path(name).expanduser()
-    if os.path.isfile(path / FILE_NAME):
-        return path / FILE_NAME
-    if os.path.exists(path) and not path.is_dir():
-        return path
-    shipped = shipped_configs()
-    if str(name) not in shipped:
-        raise InputError(f"there is no file {name}, and {unknown('shipped config', name, shipped)}")
-    return shipped[str(name)]
 
 
 def load_config(
@@ -58,9 +39,9 @@ def load_config(
     `.zip` models that run code when they are loaded.
     """
     source = find_config(path)
-    content = _read_content(source, overrides)
+    content = read_content(source, overrides)
     with blaming(str(source)):
-        given = _validated(content)
+        given = validated(content)
         given._trusts_files = trust
         config = _completed(content, given, _game_beside(given, source.parent), str(source))
     for start in config.starts:
@@ -81,49 +62,18 @@ def config_from(
     importable, so the config is for a learner, and not for a run folder.
     """
     keys = {**content, "game": game.name, "options": game.options}
-    given = _validated(keys)
+    given = validated(keys)
     given._game_class, given._agents = type(game), dict(agents or {})
     return _completed(keys, given, game, "the config")
 
 
 def _completed(content: dict[str, Any], given: Config, game: Game[Any], source: str) -> Config:
     """Add the defaults that depend on the `game` to the `given` config, and check the whole."""
-    config = _validated(merged(_defaults(given, game), content))
+    config = validated(merged(_defaults(given, game), content))
     for name in Config.__private_attributes__:
         setattr(config, name, getattr(given, name))
     _report_unused_keys(given, config, source)
     return _resolved(config, game)
-
-
-def read_config(path: str | os.PathLike[str]) -> Config:
-    """The config at `path` as it is written, without the defaults of any recipe.
-
-    It opens and imports nothing that the file names.
-    """
-    source = find_config(path)
-    content = _read_content(source, None)
-    with blaming(str(source)):
-        return _validated(content)
-
-
-def _read_content(source: Path, overrides: Mapping[str, Any] | None) -> dict[str, Any]:
-    content = read_yaml(source)
-    for key, value in (overrides or {}).items():
-        is_typed = isinstance(value, str)
-        _override(content, key, parse_yaml(value, f"the value of {key}") if is_typed else value)
-    if str(version := content.pop("format", FORMAT)) != str(FORMAT):
-        raise InputError(
-            f"{source}: it has config format {shorten(version)}; this version reads {FORMAT}"
-        )
-    return content
-
-
-def _validated(content: dict[str, Any]) -> Config:
-    try:
-        return Config.model_validate(content)
-    except ValidationError as error:
-        algorithm = "alphazero" if plain_name(content.get("algorithm")) == "alphazero" else "ppo"
-        raise InputError("\n".join(explain(each, algorithm) for each in error.errors())) from None
 
 
 def _defaults(given: Config, game: Game[Any]) -> dict[str, Any]:
@@ -159,27 +109,6 @@ def _report_unused_keys(given: Config, config: Config, source: str) -> None:
         keys, verb = ", ".join(unused), "has" if len(unused) == 1 else "have"
         reason = next(iter(unused.values()))
         warnings.warn(f"{source}: {keys} {verb} no effect {reason}", stacklevel=4)
-
-
-def _override(content: Any, key: str, value: Any) -> None:
-    *parents, last = key.split(".")
-    for part in parents:
-        place = _place_in(content, part, key)
-        inner = content[place] if isinstance(content, list) else content.get(place)
-        if isinstance(content, list) and isinstance(inner, str):
-            inner = {"agent": inner}
-        # It is copied, since a YAML alias may share it with another key.
-        content[place] = {} if inner is None else copy.copy(inner)
-        content = content[place]
-    content[_place_in(content, last, key)] = value
-
-
-def _place_in(content: Any, part: str, key: str) -> Any:
-    if isinstance(content, dict):
-        return part
-    if isinstance(content, list) and part in map(str, range(len(content))):
-        return int(part)
-    raise InputError(f"cannot set {key}: there is no {part!r} in {shorten(content, 60)}")
 
 
 def game_of(config: Config, changes: Mapping[str, Any] | None = None) -> Game[Any]:

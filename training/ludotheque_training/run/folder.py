@@ -24,7 +24,7 @@ from ludotheque.networks import files
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
 from ludotheque.support.text import format_csv, printable
-from ludotheque_training.run.config import FILE_NAME
+from ludotheque_training.run.config_files import FILE_NAME
 from ludotheque_training.run.learner import Learner
 from ludotheque_training.run.settings import Config
 from ludotheque_training.run.stored_config import check_same, config_text

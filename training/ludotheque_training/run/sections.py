@@ -76,7 +76,7 @@ def merged(defaults: Any, given: Any) -> Any:
 class Section(BaseModel):
     """A mapping in a config, which refuses unknown keys."""
 
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

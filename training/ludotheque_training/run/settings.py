@@ -1,6 +1,6 @@
 """The keys of a training config, with their types, limits and defaults."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import (
     BeforeValidator,
@@ -10,8 +10,6 @@ from pydantic import (
     model_validator,
 )
 
-from ludotheque.agents.base import Agent
-from ludotheque.core.game import Game
 from ludotheque.support.options import one_of, plain_name
 from ludotheque_training.run.alphazero_settings import KEYS_BY_TEACHER, AlphaZero, PerceptronKeys
 from ludotheque_training.run.sections import (
@@ -27,6 +25,10 @@ from ludotheque_training.run.sections import (
     Widths,
     as_list,
 )
+
+if TYPE_CHECKING:
+    from ludotheque.agents.base import Agent
+    from ludotheque.core.game import Game
 
 FORMAT = 1
 SELF = "self"  # the opponent that stands for self-play
@@ -205,8 +207,8 @@ class Config(Section):
     evaluation: Evaluation = Evaluation()
     _trusts_files: bool = False  # only the user can say so, so it is not a key of the file
     # These are set by `config_from`, for a caller that has objects and not names.
-    _game_class: type[Game[Any]] | None = None
-    _agents: dict[str, Agent] = {}
+    _game_class: "type[Game[Any]] | None" = None
+    _agents: "dict[str, Agent]" = {}
 
     @property
     def trusts_files(self) -> bool:

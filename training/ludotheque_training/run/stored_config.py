@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 
 from ludotheque.support.errors import InputError, shorten
-from ludotheque_training.run.config import game_of, read_config
+from ludotheque_training.run.config import game_of
+from ludotheque_training.run.config_files import read_config
 from ludotheque_training.run.settings import MACHINE_KEYS, Config
 
 _SPACES = {"\u00a0": r"\u00a0", "\u202f": r"\u202f"}  # unless escaped, they are read as plain ones

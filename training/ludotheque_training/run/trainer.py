@@ -19,8 +19,9 @@ from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.interrupts import check_interrupt
 from ludotheque_training.compile_time import measuring_compile_time
 from ludotheque_training.run.callbacks import Callback, TrainingUpdate, asks_to_stop
-from ludotheque_training.run.config import game_of, read_config
+from ludotheque_training.run.config import game_of
 from ludotheque_training.run.config_errors import blaming
+from ludotheque_training.run.config_files import read_config
 from ludotheque_training.run.curves import draw_curves
 from ludotheque_training.run.evaluator import Evaluator
 from ludotheque_training.run.event_log import EventLog

@@ -10,7 +10,7 @@ import filelock
 
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
-from ludotheque_training.run.config import FILE_NAME
+from ludotheque_training.run.config_files import FILE_NAME
 from ludotheque_training.run.stored_config import check_same
 from ludotheque_training.sweep.plan import Run
 

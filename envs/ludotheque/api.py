@@ -1,0 +1,103 @@
+"""The public interface, which the package itself hands out on first use."""
+
+from typing import Any
+
+import gymnasium
+from numpy.typing import DTypeLike
+
+from ludotheque.adapters.aec import BoardGameEnv
+from ludotheque.adapters.observations import make_batch
+from ludotheque.adapters.openspiel import openspiel
+from ludotheque.adapters.parallel import ParallelBoardGameEnv
+from ludotheque.agents import make_agent as agent
+from ludotheque.agents.analysis import Analysis
+from ludotheque.agents.base import Agent
+from ludotheque.attacks.exploit import exploit
+from ludotheque.checks import check
+from ludotheque.core.batch import Batch, Step
+from ludotheque.core.game import Game
+from ludotheque.core.record import Record
+from ludotheque.core.state import State
+from ludotheque.evaluation.exam import exam
+from ludotheque.evaluation.matches import evaluate
+from ludotheque.evaluation.ratings import tournament
+from ludotheque.games import game_class, register
+from ludotheque.games import make_game as game
+from ludotheque.records.files import read_records
+from ludotheque.review.games import analyse
+from ludotheque.search.batched import search
+from ludotheque.solving.solver import solve
+from ludotheque.support.errors import GaveUpError, IllegalActionError, InputError
+
+__all__ = [
+    "Agent",
+    "Analysis",
+    "Batch",
+    "Game",
+    "GaveUpError",
+    "IllegalActionError",
+    "InputError",
+    "Record",
+    "State",
+    "Step",
+    "agent",
+    "analyse",
+    "batch",
+    "check",
+    "env",
+    "evaluate",
+    "exam",
+    "exploit",
+    "game",
+    "openspiel",
+    "parallel_env",
+    "read_records",
+    "register",
+    "search",
+    "solve",
+    "tournament",
+]
+
+
+def env(name: str, render_mode: str | None = None, **options: Any) -> Any:
+    """Make a PettingZoo AEC environment, or a Gymnasium one if the game has one player.
+
+    `name` is as for `game`, and `render_mode` is "ansi", "human" or "rgb_array". It takes the
+    game's options as keywords, and also `illegal_action`, `dtype` and `planes`, as `batch` does.
+    With `mask="info"`, an observation is a plain array and the action mask is in the info.
+    """
+    kind = game_class(name)
+    if kind.solo:
+        if options.get("mask") == "info" and "mask" not in kind.known_options():
+            del options["mask"]
+        return gymnasium.make(kind.env_id(), render_mode=render_mode, **options).unwrapped
+    return BoardGameEnv(name, render_mode, **options)
+
+
+def parallel_env(name: str, render_mode: str | None = None, **options: Any) -> Any:
+    """Make a PettingZoo Parallel environment. It takes the same arguments as `env`.
+
+    The players still take turns: a step plays only the action of `info["active_agent"]`.
+    """
+    return ParallelBoardGameEnv(name, render_mode, **options)
+
+
+def batch(
+    name: str,
+    num_envs: int = 1024,
+    threads: int = 1,
+    *,
+    illegal_action: str = "forfeit",
+    reuse_buffers: bool = False,
+    dtype: DTypeLike = "int8",
+    planes: bool = False,
+    **options: Any,
+) -> Batch:
+    """Make a `Batch` of many games that are stepped together. You play every seat.
+
+    `name` and `options` are as for `game`. An illegal action loses the game, or raises an error
+    with `illegal_action="raise"`. With `reuse_buffers`, every step overwrites and returns the same
+    arrays. With `planes`, observations have the shape `(channels, height, width)`.
+    """
+    settings = num_envs, threads, illegal_action, reuse_buffers
+    return make_batch(game(name, **options), *settings, dtype=dtype, planes=planes)

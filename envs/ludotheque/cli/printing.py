@@ -1,0 +1,50 @@
+"""Printing what a command found, and its warnings."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+from ludotheque.support.text import printable
+
+_NUMBERS = re.compile(r"\[\n((?:[-+.,e\d\s]|Infinity|null)++)\]")  # no JSON string has a newline
+
+
+class Result(Protocol):
+    """What a command found. `print` shows it to people."""
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        """Why it may mislead."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+
+
+def warn(warnings: Iterable[str]) -> None:
+    """Print the `warnings` on the error stream."""
+    for warning in warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+
+
+def print_json(content: object) -> None:
+    """Print `content` as JSON, with each list of numbers on one line.
+
+    JSON has no word for infinity, so that is written as 1e999, which readers round up to it.
+    """
+
+    def on_one_line(numbers: re.Match[str]) -> str:
+        return f"[{' '.join(numbers[1].split()).replace('Infinity', '1e999')}]"
+
+    print(_NUMBERS.sub(on_one_line, json.dumps(content, indent=2)))
+
+
+def print_result(result: Result, as_json: bool) -> None:
+    """Print a `result`. Its warnings also reach the screen if the output goes elsewhere."""
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    if as_json or not sys.stdout.isatty():
+        warn(result.warnings)
