@@ -1,6 +1,8 @@
 """Recipes, the keys of each teacher, and what a config is told about its mistakes."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -164,3 +166,10 @@ def test_ppo_says_before_it_starts_that_it_will_see_no_reward(configured):
     try_league(configured(content, **{"options.reward": "progress"}))
     try_league(configured(content, **{"imitation.share": 0.5}))
     try_league(configured({"game": "solitaire", "starts": [{}, {"options": {"pegs": 3}}]}))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no /dev/stdin")
+def test_train_reads_a_config_from_a_pipe():
+    command = [sys.executable, "-m", "ludotheque", "train", "/dev/stdin"]
+    done = subprocess.run(command, input="game: damse", capture_output=True, text=True, check=False)
+    assert "did you mean 'dames'" in done.stderr  # which only the last stage of reading can know

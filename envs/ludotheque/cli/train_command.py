@@ -50,10 +50,11 @@ def _default_folder(given: str, config: Path, resume: bool) -> Path:
 
 def run(given: argparse.Namespace) -> None:
     files = import_extra("ludotheque_training.run.config_files", "train")
-    path, overrides = files.find_config(given.config), pairs.key_values("--set", given.set)
-    files.read_config(path, overrides)  # most mistakes show before the games are imported
+    path = files.find_config(given.config)
+    content = files.read_content(path, pairs.key_values("--set", given.set))
+    files.as_written(path, content)  # most mistakes show before the games are imported
     configs = import_extra("ludotheque_training.run.config", "train")
-    config = configs.load_config(path, overrides, trust=given.trust)
+    config = configs.config_of_file(path, content, given.trust)
     trainer = import_extra("ludotheque_training.run.trainer", "train")
     folder = given.out or _default_folder(given.config, path, given.resume)
     print(trainer.train(config, folder, given.resume, address=given.address))

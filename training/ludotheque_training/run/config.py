@@ -13,7 +13,7 @@ from ludotheque.games import game_class, importable_name
 from ludotheque.support.errors import InputError, import_extra
 from ludotheque.support.options import whole_number
 from ludotheque_training.run.config_errors import blaming
-from ludotheque_training.run.config_files import find_config, read_content, validated
+from ludotheque_training.run.config_files import as_written, find_config, read_content, validated
 from ludotheque_training.run.players import agent_of, layers_of_initial_policy
 from ludotheque_training.run.recipes import default_recipe, read_recipe
 from ludotheque_training.run.sections import merged
@@ -39,10 +39,14 @@ def load_config(
     `.zip` models that run code when they are loaded.
     """
     source = find_config(path)
-    content = read_content(source, overrides)
+    return config_of_file(source, read_content(source, overrides), trust)
+
+
+def config_of_file(source: Path, content: dict[str, Any], trust: bool) -> Config:
+    """The rest of `load_config`, for the `content` of a file that has been read."""
+    given = as_written(source, content)
+    given._trusts_files = trust
     with blaming(str(source)):
-        given = validated(content)
-        given._trusts_files = trust
         config = _completed(content, given, _game_beside(given, source.parent), str(source))
     for start in config.starts:
         if start.file:  # a resumed run must find it from any folder

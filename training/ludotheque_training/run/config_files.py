@@ -13,10 +13,7 @@ from ludotheque.support.options import plain_name
 from ludotheque.support.shipped import shipped_configs
 from ludotheque.support.yaml_files import parse_yaml, read_yaml
 from ludotheque_training.run.config_errors import blaming, explain
-from ludotheque_training.run.settings import (
-    FORMAT,
-    Config,
-)
+from ludotheque_training.run.settings import FORMAT, Config
 
 FILE_NAME = "config.yaml"  # in a run folder
 
@@ -40,7 +37,11 @@ def read_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
     It opens and imports nothing that the file names.
     """
     source = find_config(path)
-    content = read_content(source, overrides)
+    return as_written(source, read_content(source, overrides))
+
+
+def as_written(source: Path, content: dict[str, Any]) -> Config:
+    """The config that has the `content` of the file `source`, which any error names."""
     with blaming(str(source)):
         return validated(content)
 
