@@ -40,11 +40,12 @@ def test_a_bad_budget_is_named(dames, spec, message):
         ludotheque.agent(spec, dames)
 
 
-def test_alphabeta_says_what_it_cannot_do():
+def test_alphabeta_says_what_it_cannot_do(dames):
     with pytest.raises(InputError, match="two players and no dice"):
         ludotheque.agent("heuristic@10:alphabeta", ludotheque.game("mouse_race", players=2))
+    policy = dataclasses.replace(ludotheque.agent("baseline", dames).policy, activation="tanh")
     with pytest.raises(InputError, match="only plain ReLU"):
-        ludotheque.agent("baseline@10:alphabeta", ludotheque.game("chinese_checkers"))
+        searcher(dames, "tanh", policy, "10:alphabeta")
 
 
 def test_a_path_may_hold_an_at_sign(dames, tmp_path, monkeypatch):
