@@ -31,13 +31,13 @@ def find_config(name: str | os.PathLike[str]) -> Path:
     return shipped[str(name)]
 
 
-def read_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
+def read_config(path: str | os.PathLike[str]) -> Config:
     """The config at `path` as it is written, without the defaults of any recipe.
 
     It opens and imports nothing that the file names.
     """
     source = find_config(path)
-    return as_written(source, read_content(source, overrides))
+    return as_written(source, read_content(source, None))
 
 
 def as_written(source: Path, content: dict[str, Any]) -> Config:

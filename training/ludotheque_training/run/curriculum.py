@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.policy import PolicyAgent
-from ludotheque.agents.searching import searcher
 from ludotheque.arena.book import positions_in_file, positions_of
 from ludotheque.attacks.guides import Guide
 from ludotheque.attacks.playing import play_attack
@@ -20,6 +18,7 @@ from ludotheque.networks.base import TrainedPolicy
 from ludotheque.support.errors import InputError
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.config_errors import blaming
+from ludotheque_training.run.players import player_of
 from ludotheque_training.run.sections import value_at
 from ludotheque_training.run.settings import Attack, Config
 
@@ -68,11 +67,7 @@ class Curriculum:
 
     def _attack(self, index: int, attack: Attack, policy: TrainedPolicy) -> float:
         game = self._game
-        victim = (
-            searcher(game, "policy", policy, str(attack.search))
-            if attack.search
-            else PolicyAgent(game, "policy", policy, self._config.evaluation.sample)
-        )
+        victim = player_of(game, policy, attack.search or None, self._config.evaluation.sample)
         # The policy guides the attack on itself, so that the run owes nothing to a shipped master.
         attacker = SearchAttacker(victim, attack.queries, lambda _: None, Guide(game, policy))
         seed = hashed_seed(("attack", self._config.seed, index, self._attacks_made[index]))

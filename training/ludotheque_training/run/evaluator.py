@@ -7,7 +7,6 @@ from ludotheque.agents import AgentSpec
 from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import solver_for
 from ludotheque.agents.policy import PolicyAgent
-from ludotheque.agents.searching import searcher
 from ludotheque.attacks.best_response import gains_against
 from ludotheque.attacks.game_tree import tree_of
 from ludotheque.attacks.strategies import strategy_of
@@ -20,7 +19,7 @@ from ludotheque.evaluation.report import Report
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.config_errors import blaming
-from ludotheque_training.run.players import agent_of
+from ludotheque_training.run.players import agent_of, player_of
 from ludotheque_training.run.settings import Config, Matchup
 
 UNBEATABLE = "unbeatable"
@@ -51,9 +50,7 @@ class Evaluator:
     def _player(
         self, game: Game[Any], policy: TrainedPolicy, search: int | str | None = None
     ) -> Agent:
-        if search is None:
-            return PolicyAgent(game, "policy", policy, self.settings.sample)
-        return searcher(game, f"policy@{search}", policy, str(search))
+        return player_of(game, policy, search, self.settings.sample)
 
     def _play(
         self, index: int, policy: TrainedPolicy | None, games: int, purpose: str

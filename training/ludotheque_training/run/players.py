@@ -6,6 +6,8 @@ from typing import Any
 
 from ludotheque.agents import make_agent, stored_policy_path
 from ludotheque.agents.base import Agent
+from ludotheque.agents.policy import PolicyAgent
+from ludotheque.agents.searching import searcher
 from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.files import FILE_NAME, read_policy_file
@@ -14,6 +16,15 @@ from ludotheque.networks.policy import Policy
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
 from ludotheque_training.run.settings import Config
+
+
+def player_of(
+    game: Game[Any], policy: TrainedPolicy, search: int | str | None, sample: bool
+) -> Agent:
+    """The learner's `policy` as an agent. Without a `search`, it may `sample` its actions."""
+    if search is None:
+        return PolicyAgent(game, "policy", policy, sample)
+    return searcher(game, f"policy@{search}", policy, str(search))
 
 
 def _trusts(config: Config, path: Path | None) -> bool:
