@@ -66,8 +66,9 @@ def test_a_key_of_the_other_teacher_is_reported_and_not_stored(configured, teach
     content["alphazero"] = {"teacher": teacher, read: 0.5}
     configured(content)  # the recipe's own keys give no warning
     message = rf"given\.yaml: alphazero\.{unread} has no effect with alphazero\.teacher: {teacher}"
-    with pytest.warns(UserWarning, match=message):
+    with pytest.warns(UserWarning, match=message) as heard:
         text = config_text(configured(content, **{f"alphazero.{unread}": 0.5}))
+    assert heard[0].filename == __file__  # the caller of `load_config`
     assert (f"{read}: 0.5" in text, unread in text) == (True, False)
 
 

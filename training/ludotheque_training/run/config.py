@@ -112,7 +112,7 @@ def _report_unused_keys(given: Config, config: Config, source: str) -> None:
     if unused:
         keys, verb = ", ".join(unused), "has" if len(unused) == 1 else "have"
         reason = next(iter(unused.values()))
-        warnings.warn(f"{source}: {keys} {verb} no effect {reason}", stacklevel=4)
+        warnings.warn(f"{source}: {keys} {verb} no effect {reason}", stacklevel=5)
 
 
 def game_of(config: Config, changes: Mapping[str, Any] | None = None) -> Game[Any]:
