@@ -92,9 +92,8 @@ def test_the_real_engine_understands_positions(engine):
 @needs_engine
 @pytest.mark.slow
 def test_the_real_engine_takes_its_place_on_the_ladder(engine, command):
-    arguments = ("dames", "outside_engine:Engine", "random", "heuristic", "--games", 2, "--json")
+    # The engine's play varies from run to run, so a few games may not put it above `heuristic`.
+    arguments = ("dames", "outside_engine:Engine", "random", "heuristic", "--games", 30, "--json")
     status, out, _ = command("tournament", *arguments, "--option", "rules=american")
     names = [each["name"] for each in json.loads(out)["agents"]]
-    # The engine breaks ties by unseeded chance, so two games may not put it above `heuristic`.
-    assert (status, names[2:]) == (0, ["random"])
-    assert "outside_engine:Engine" in names
+    assert (status, names) == (0, ["outside_engine:Engine", "heuristic", "random"])
