@@ -215,6 +215,7 @@ function showPlaceInAddress() {
   const place = new URLSearchParams(location.hash.slice(1));
   const index = games.findIndex((each) => String(each.number) === place.get("game"));
   showGame(Math.max(index, 0), (parseInt(place.get("move"), 10) || 1) - 1);
+  clearTimeout(savingPlace); // the address has it already, and writing it back could undo the next link
 }
 
 function gameItem(each, index) {
