@@ -28,16 +28,17 @@ _ANY_ORDER = ("reassoc", "contract", "nsz")
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
-    def __init__(self, name: str, is_float: bool) -> None:
-        super().__init__(name)
-        self.is_float = is_float
+    """Its name is a key of `_VECTORS`."""
 
 
-_SUMS, _BLOCK = _VectorType("Sums", False), _VectorType("Block", True)
+_VECTORS = {
+    "Sums": ir.VectorType(_INT, BLOCK),
+    "Block": ir.VectorType(_FLOAT32, BLOCK),
+    "Int16Block": ir.VectorType(_INT16, INT16_BLOCK),
+}
+_SUMS, _BLOCK, _INT16_BLOCK = map(_VectorType, _VECTORS)
 register_model(_VectorType)(
-    lambda manager, kind: PrimitiveModel(
-        manager, kind, ir.VectorType(_FLOAT32 if kind.is_float else _INT, BLOCK)
-    )
+    lambda manager, kind: PrimitiveModel(manager, kind, _VECTORS[kind.name])
 )
 
 
@@ -107,22 +108,25 @@ def flags_at(builder: Any, flags: Any, at: Any) -> Any:
     return _nonzero_lanes(builder, _load(builder, flags, at, ir.IntType(8), 64))
 
 
-@_instruction(types.void)
-def add_int16s(builder: Any, sums: Any, at: Any, rows: Any, row_at: Any, sign: Any) -> None:
-    """Add `sign` times INT16_BLOCK entries of `rows` to `sums`, modulo 2**16."""
-    row = _load(builder, rows, row_at, _INT16, INT16_BLOCK)
-    signed = builder.mul(row, _spread(builder, builder.trunc(sign, _INT16), INT16_BLOCK))
-    total = builder.add(_load(builder, sums, at, _INT16, INT16_BLOCK), signed)
-    _store(builder, total, sums, at)
+@_instruction(_INT16_BLOCK)
+def load_int16s(builder: Any, int16s: Any, at: Any) -> Any:
+    """INT16_BLOCK integers from memory."""
+    return _load(builder, int16s, at, _INT16, INT16_BLOCK)
+
+
+@_instruction(_INT16_BLOCK)
+def add_int16s(builder: Any, block: Any, rows: Any, at: Any, sign: Any) -> Any:
+    """The `block` plus `sign` times as many entries of `rows`, modulo 2**16."""
+    signs = _spread(builder, builder.trunc(sign, _INT16), INT16_BLOCK)
+    return builder.add(block, builder.mul(_load(builder, rows, at, _INT16, INT16_BLOCK), signs))
 
 
 @_instruction(types.int64)
-def rectify_int16s(builder: Any, sums: Any, at: Any, out_at: Any) -> Any:
-    """Copy INT16_BLOCK entries through a ReLU. A bit is set for each pair that is not zero."""
-    values = _load(builder, sums, at, _INT16, INT16_BLOCK)
-    zero = values.type(None)
-    rectified = builder.select(builder.icmp_signed(">", values, zero), values, zero)
-    _store(builder, rectified, sums, out_at)
+def rectify_int16s(builder: Any, block: Any, int16s: Any, at: Any) -> Any:
+    """Write a block through a ReLU. Give a bit for each pair of entries that is not zero."""
+    zero = block.type(None)
+    rectified = builder.select(builder.icmp_signed(">", block, zero), block, zero)
+    _store(builder, rectified, int16s, at)
     return _nonzero_lanes(builder, builder.bitcast(rectified, ir.VectorType(_INT, 64)))
 
 
@@ -175,9 +179,9 @@ def multiply_add(builder: Any, first: Any, second: Any, addend: Any) -> Any:
 
 
 @_instruction(types.void)
-def store_block(builder: Any, block: Any, float32s: Any, at: Any) -> None:
-    """Write a block as it is."""
-    _store(builder, block, float32s, at)
+def store_block(builder: Any, block: Any, array: Any, at: Any) -> None:
+    """Write a block of floats or of integers as it is."""
+    _store(builder, block, array, at)
 
 
 @_instruction(types.void)

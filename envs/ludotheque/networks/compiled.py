@@ -5,12 +5,15 @@ from one call to the next, and only the rows that changed are added or taken awa
 integers, so no error builds up. The second layer skips the many units that the ReLU left at zero.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import numpy as np
 
 from ludotheque.core import rules
 from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import Bytes, Float32s, Ints, IntTable, rule, unsigned_range
-from ludotheque.jit.fields import MAX_PLAYERS, Fields
+from ludotheque.jit.fields import MAX_PLAYERS, Fields, array_type
 from ludotheque.jit.vectors import (
     BLOCK,
     INT16_BLOCK,
@@ -23,9 +26,11 @@ from ludotheque.jit.vectors import (
     filled_block,
     flags_at,
     load_block,
+    load_int16s,
     multiply_add,
     no_sums,
     rectify_int16s,
+    store_block,
     store_rectified,
 )
 from ludotheque.networks.windows import list_ones
@@ -35,6 +40,16 @@ KIND, INPUT_AT, INPUTS, OUTPUT_AT, OUTPUTS, WEIGHTS_AT, BIASES_AT = range(7)
 FROM_INT16, AS_FLOAT32, FROM_FLOAT32 = range(3)  # kinds of hidden layer
 VALUE_HEAD, POLICY_HEAD, FIRST_HIDDEN = range(3)  # rows
 RECTIFIED = MAX_PLAYERS  # the row of `sums` that the later layers read
+
+
+class Change:
+    """An entry of the observation that has changed."""
+
+    row: int  # where its weights begin in `Network.int16s`
+    sign: int  # 1 if it is now 1, and otherwise -1
+
+
+Changes = Annotated[Sequence[Change], array_type(Change)]
 
 
 class Network(NamedTuple):
@@ -52,6 +67,7 @@ class Network(NamedTuple):
 
     observation: Bytes
     seen: IntTable  # [player]: the observation that the sums stand for, as bits
+    changes: Changes
     sums: Int16s
     active: Ints  # a bit for each pair of rectified units that is not zero
     units: Float32s
@@ -59,25 +75,33 @@ class Network(NamedTuple):
 
 
 @rule
-def _look(network: Network, state: Fields, player: int) -> None:
-    rules.observe(state, player, network.observation)
-    width, sums = network.width, network.sums
-    own = player * width
+def _list_changes(network: Network, player: int) -> int:
+    """List where the observation differs from the player's last one. Give how many entries do."""
+    count = 0
     for word in unsigned_range(0, network.seen.shape[1]):
         now = flags_at(network.observation, 64 * word)
         changed = now ^ network.seen[player & 7, word]
         network.seen[player & 7, word] = now
         while changed:
             bit = lowest_bit(changed)
-            row, sign = (64 * word + bit) * width, 2 * (now >> bit & 1) - 1
-            at = 0
-            while at < width:
-                add_int16s(sums, own + at, network.int16s, row + at, sign)
-                at += INT16_BLOCK
-            changed = without_lowest(changed)
+            change = network.changes[np.uint64(count)]
+            change.row, change.sign = (64 * word + bit) * network.width, 2 * (now >> bit & 1) - 1
+            count, changed = count + 1, without_lowest(changed)
+    return count
+
+
+@rule
+def _look(network: Network, state: Fields, player: int) -> None:
+    rules.observe(state, player, network.observation)
+    width, sums, count = network.width, network.sums, _list_changes(network, player)
     for block in unsigned_range(0, len(network.active)):
         at = block * INT16_BLOCK
-        network.active[block] = rectify_int16s(sums, own + at, RECTIFIED * width + at)
+        total = load_int16s(sums, player * width + at)
+        for index in unsigned_range(0, count):
+            change = network.changes[index]
+            total = add_int16s(total, network.int16s, change.row + at, change.sign)
+        store_block(total, sums, player * width + at)
+        network.active[block] = rectify_int16s(total, sums, RECTIFIED * width + at)
 
 
 @rule

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.jit.fields import MAX_PLAYERS
+from ludotheque.jit.fields import MAX_PLAYERS, new_records
 from ludotheque.jit.vectors import BLOCK, INT16_BLOCK, aligned
 from ludotheque.networks import compiled
 from ludotheque.networks.base import NotFiniteError, Tensor, TrainedPolicy
-from ludotheque.networks.compiled import Network
+from ludotheque.networks.compiled import Change, Network
 from ludotheque.networks.policy import Layers, LocalNetwork, Policy
 from ludotheque.networks.windows import without_constants
 
@@ -146,6 +146,7 @@ def pack(policy: TrainedPolicy) -> Network:
         float(policy.lowest_value or 0),
         np.zeros(policy.shape[0], np.int8),
         np.zeros((MAX_PLAYERS, words), np.int64),
+        new_records(Change, policy.shape[0], np.zeros),
         np.tile(rows[-1], MAX_PLAYERS + 1).astype(np.int16),
         np.zeros(width // INT16_BLOCK, np.int64),
         np.zeros(packer.units, np.float32),
@@ -161,7 +162,8 @@ def no_network() -> Network:
         np.zeros((0, 0), np.int64),
     )
     ints = np.zeros(0, np.int64)
-    scratch = np.zeros(0, np.int8), table, int16s, ints, float32s, ints
+    changes = new_records(Change, 0, np.zeros)
+    scratch = np.zeros(0, np.int8), table, changes, int16s, ints, float32s, ints
     return Network(int16s, float32s, table, 0, 0, 0, table, False, -1.0, *scratch)
 
 
@@ -171,6 +173,7 @@ def with_own_scratch(network: Network) -> Network:
     return network._replace(
         observation=room[: len(network.observation)],
         seen=network.seen.copy(),
+        changes=new_records(Change, len(network.changes), np.zeros),
         sums=aligned(network.sums, np.int16),
         active=network.active.copy(),
         units=aligned(network.units, np.float32),

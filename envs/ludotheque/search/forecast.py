@@ -9,7 +9,7 @@ from ludotheque.core.flow import NO_ACTION
 from ludotheque.jit.compiler import rule
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
-from ludotheque.search import negamax, ordering
+from ludotheque.search import evaluations, negamax, ordering
 from ludotheque.search.deepening import DeepeningSearch, deepening_kernel
 from ludotheque.search.stack import Stack
 
@@ -17,6 +17,7 @@ from ludotheque.search.stack import Stack
 @rule
 def _keep_likeliest(stack: Stack, network: Network, ply: int) -> None:
     state, frame = stack.line[ply], stack.frames[ply]
+    evaluations.claim(stack, ply, state.player)
     compiled.show(network, state, state.player)
     frame.is_guided = True
     ordering.rank_actions(stack, network, ply, NO_ACTION)

@@ -14,7 +14,7 @@ from ludotheque.jit.compiler import rule, unsigned_range
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
-from ludotheque.search import memory, ordering, transpositions
+from ludotheque.search import evaluations, memory, ordering, transpositions
 from ludotheque.search.base import LINE_LENGTH
 from ludotheque.search.leaves import within_bounds
 from ludotheque.search.stack import (
@@ -32,7 +32,6 @@ from ludotheque.solving import answers
 OPEN = 2 * INFINITE  # in place of a score: the node has children to search
 
 _NEXT, _REDUCED, _SCOUT, _FULL = range(4)  # the stages in which a child is searched
-_CLOCK_HORIZON = 24  # moves; a draw further off than this does not tell positions apart
 # These were tuned on American Dames, for values near those of a search thirty times as large.
 _SHALLOWEST_GUIDED = 2
 _DEEPEST_FUTILE, _FUTILITY_MARGIN = 2, UNIT // 10
@@ -45,12 +44,19 @@ def side(stack: Stack, player: int) -> int:
 
 
 @rule
-def _static_score(stack: Stack, network: Network, state: Fields, seat: int) -> int:
-    """The mover's score, from the evaluation of `state` for that `seat`."""
-    value, share = 0.0, stack.settings.heuristic_share
+def _static_score(stack: Stack, network: Network, ply: int, seat: int) -> int:
+    """The mover's score, from the evaluation of the node for that `seat`.
+
+    The network is then ready to give the logits of a guided node, unless the cache has them.
+    """
+    state, value, share = stack.line[ply], 0.0, stack.settings.heuristic_share
     if network.width:
-        compiled.show(network, state, seat)
-        value = within_bounds(compiled.value(network, 0), state, seat, stack.returns)
+        is_known = evaluations.claim(stack, ply, seat)
+        entry = evaluations.entry_of(stack, ply)
+        if not is_known or (stack.frames[ply].is_guided and not entry.has_logits):
+            compiled.show(network, state, seat)
+            entry.value = compiled.value(network, 0)
+        value = within_bounds(entry.value, state, seat, stack.returns)
     if share:
         value += share * (rules.evaluate(state, seat) - value)
     if stack.returns.has_payoffs:
@@ -96,12 +102,10 @@ def look_up(stack: Stack, ply: int, first: int) -> tuple[int, int]:
     score = _known_score(stack, state, ply)
     if score != OPEN or not frame.depth:
         return score, first
-    clock, is_selective = rules.moves_left(state), stack.settings.is_selective
-    clock_matters = clock < _CLOCK_HORIZON or not is_selective
-    frame.key = frame.position ^ (scramble(clock + 1) if clock_matters else 0)
+    frame.key = transpositions.key_of(stack, state, frame.position)
     if ply and len(stack.table):
         bound, depth, first, score = transpositions.probe(stack, frame)
-        is_deep = depth >= frame.depth if is_selective else depth == frame.depth
+        is_deep = depth >= frame.depth if stack.settings.is_selective else depth == frame.depth
         fails_high = bound & transpositions.LOWER and score >= frame.beta
         fails_low = bound & transpositions.UPPER and score <= frame.alpha
         if is_deep and frame.beta - frame.alpha == 1 and (fails_high or fails_low):
@@ -145,7 +149,7 @@ def evaluate_and_rank(
     prior_pays_off = depth >= _SHALLOWEST_GUIDED or not ply or settings.breadth > 0
     frame.is_guided = has_choice and network.width > 0 and prior_pays_off
     if may_stand or may_cut or frame.is_guided or not ply:
-        score = _static_score(stack, network, state, seat)
+        score = _static_score(stack, network, ply, seat)
         if not stack.cursor[0].nodes:
             stack.cursor[0].score = score  # for a budget that ends before any child does
         if may_stand:

@@ -12,7 +12,8 @@ from ludotheque.jit.compiler import rule, unsigned_range
 from ludotheque.jit.fields import Fields
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
-from ludotheque.search.stack import Frame, Stack
+from ludotheque.search import evaluations
+from ludotheque.search.stack import CACHED_LOGITS, Frame, Stack
 
 _ACTION_BITS = 22
 _ACTION_MASK = (1 << _ACTION_BITS) - 1
@@ -47,19 +48,25 @@ def rank_actions(stack: Stack, network: Network, ply: int, first: int) -> None:
     """Put `first` ahead, then the urgent actions, then the rest by the prior and the history."""
     frame, listed = stack.frames[ply], stack.actions[ply]
     history, top = stack.history[stack.line[ply].player & 1], -_FIRST_RANKING
-    if frame.is_guided:
+    entry = evaluations.entry_of(stack, ply)
+    if frame.is_guided and not entry.has_logits:
         compiled.prepare_logits(network)
     for index in unsigned_range(0, frame.to_try):
         action = listed[index] & _ACTION_MASK
         ranking = history[action] + _KILLER_RANKING * (action == frame.killer)
         if frame.is_guided:
-            logit = min(max(compiled.logit(network, action), -400.0), 400.0)
+            place = min(np.int64(index), CACHED_LOGITS - 1)
+            if not entry.has_logits:
+                entry.logits[place] = min(max(compiled.logit(network, action), -400.0), 400.0)
+            logit = entry.logits[place]
             ranking = int(_LOGIT * logit + _HISTORY_BESIDE_PRIOR * ranking)
         if not ply:
             ranking += scramble(stack.cursor[0].tie_breaker + action) & 7
         top = max(top, ranking + (listed[index] >> _ACTION_BITS))
         listed[index] += (ranking + _FIRST_RANKING * (action == first)) << _ACTION_BITS
     frame.top_ranking = top
+    if frame.is_guided:
+        entry.has_logits = frame.to_try <= CACHED_LOGITS
 
 
 @rule

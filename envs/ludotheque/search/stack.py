@@ -7,7 +7,7 @@ import numpy as np
 
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
-from ludotheque.jit.fields import array_type, new_records
+from ludotheque.jit.fields import FloatRow, array_type, new_records
 from ludotheque.networks.compiled import Network
 from ludotheque.search.base import LINE_LENGTH
 from ludotheque.search.leaves import Returns
@@ -25,6 +25,10 @@ INFINITE = WIN + 1
 _ROOM_FOR_PAYOFFS, _ROOM_WITHOUT_BOUNDS = 2, 256
 _LEAST_SLOPE = 0.02
 _MOST_ENTRIES = 1 << 22  # 64 MB
+_MOST_EVALUATIONS = (
+    1 << 12
+)  # a larger cache is no faster, since it crowds out the network's weights
+CACHED_LOGITS = 13  # so that an evaluation fills two cache lines
 
 
 class Frame:
@@ -49,6 +53,16 @@ class Frame:
     killer: int  # the action that last caused a cutoff at this ply
     is_guided: int  # the actions are ranked by the network's prior
     top_ranking: int
+    evaluation: int  # the index of the node's entry in `Stack.evaluations`
+
+
+class Evaluation:
+    """What the network gave for a position."""
+
+    key: int
+    value: float
+    has_logits: int
+    logits: Annotated[FloatRow, CACHED_LOGITS]  # of the legal actions, in their order
 
 
 class Cursor:
@@ -85,6 +99,7 @@ class DepthSettings(NamedTuple):
 
 
 Frames = Annotated[Sequence[Frame], array_type(Frame)]
+Evaluations = Annotated[Sequence[Evaluation], array_type(Evaluation)]
 Cursors = Annotated[Sequence[Cursor], array_type(Cursor)]
 
 
@@ -99,6 +114,7 @@ class Stack(NamedTuple):
     root_scores: Ints  # by action
     history: IntTable  # [player, action]: the history heuristic
     table: IntTable  # the transposition table: a key, and what is known
+    evaluations: Evaluations  # see `search.evaluations`; a single entry is only scratch space
     memories: IntTable  # [root]: see `search.memory`; it has no rows outside a game
     tablebase: Bytes  # the solver's endgame tablebase
     opponent: Network  # whose likeliest actions a forecast gives the other seats
@@ -120,6 +136,8 @@ class Stack(NamedTuple):
     ) -> Self:
         """Room for a search, with a table that suits `table_nodes` positions, or none for 0."""
         entries = min(1 << (2 * table_nodes).bit_length(), _MOST_ENTRIES) if table_nodes else 0
+        revisits = entries and settings.is_selective and settings.most_depth > 1
+        evaluations = min(entries, _MOST_EVALUATIONS) if revisits else 1
         returns = Returns.of(game)
         room = (
             _ROOM_FOR_PAYOFFS
@@ -135,6 +153,7 @@ class Stack(NamedTuple):
             root_scores=np.empty(game.num_actions, np.int64),
             history=np.empty((2, game.num_actions), np.int64),
             table=np.zeros((entries, 2), np.int64),
+            evaluations=new_records(Evaluation, evaluations, np.zeros),
             memories=memories,
             tablebase=tablebase,
             opponent=opponent,

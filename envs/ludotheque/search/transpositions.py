@@ -4,12 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from ludotheque.core import rules
+from ludotheque.core.chance import scramble
 from ludotheque.jit.compiler import rule
+from ludotheque.jit.fields import Fields
 from ludotheque.search.stack import SURE, Frame, Stack
 
 UPPER, LOWER, EXACT = 1, 2, 3  # the kind of bound that a stored score is
 _DEPTH_MASK = 0x7F
 _INHERITED = 1 << 9  # the entry comes from the search of the game's last move
+_CLOCK_HORIZON = 24  # moves; a draw further off than this does not tell positions apart
+
+
+@rule
+def key_of(stack: Stack, state: Fields, position: int) -> int:
+    """The hash of the `position` of `state`, with the draw clock if that matters."""
+    clock = rules.moves_left(state)
+    clock_matters = clock < _CLOCK_HORIZON or not stack.settings.is_selective
+    return position ^ (scramble(clock + 1) if clock_matters else 0)
 
 
 @rule
