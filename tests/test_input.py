@@ -123,7 +123,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1]\n" + "".join(
         (CONFIG + "opponents: [{agent: random, wait: 1}]", "unknown key 'opponents.0.wait'"),
         (CONFIG + "opponents: [perfect]", "opponents.0: .*dames is not solved"),
         (CONFIG + "options: {players: 3}", "options: unknown dames option 'players'"),
-        (CONFIG + "starts: [{options: {rules: czech}}]", "only options that choose the start"),
+        (CONFIG + "starts: [{options: {rules: czech}}]", "only these options may differ between"),
         (CONFIG + "seed: yes", "seed: it must be a number"),
         (CONFIG.replace("'1'", "2"), "it has config format 2"),
         (CONFIG + "network: {policy: [100000]}", "less than or equal to 4096"),

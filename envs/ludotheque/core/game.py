@@ -55,6 +55,8 @@ class Game(ABC, Generic[F]):
     `position`, a starting position as text."""
     start_options: ClassVar[Sequence[str]] = ()
     """The names of the options that affect only the starting position."""
+    mixable_options: ClassVar[Sequence[str]] = ()
+    """The options that change the rules, but whose values one training run may mix."""
     rules: ClassVar[Rules[Any]]
     """The functions that get compiled."""
     solo: ClassVar[bool] = False

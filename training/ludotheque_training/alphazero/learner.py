@@ -101,7 +101,9 @@ class AlphaZeroLearner(Learner):
         place = on_cluster(self.address) if self.address else on_threads(threads)
         self._spread = self._resources.enter_context(place)
 
-    def _teacher(self, policy: TrainedPolicy, opponent: TrainedPolicy | None) -> Search:
+    def _teacher(
+        self, policy: TrainedPolicy, opponent: TrainedPolicy | None, progress: float
+    ) -> Search:
         settings = self._settings
         search = make_search(self._game, policy, settings.teacher, settings.endings, opponent)
         share = max(1 - (self._finished + 1) / (self._heuristic_games + 1), 0) ** 2
@@ -118,8 +120,8 @@ class AlphaZeroLearner(Learner):
         return search.with_settings(
             heuristic_share=share,
             margin=settings.margin,
-            most_depth=settings.depth,
-            breadth=settings.breadth,
+            most_depth=round(value_at(settings.depth, progress)),
+            breadth=value_at(settings.breadth, progress),
         )
 
     def _opponents_at(self, progress: float) -> Opponents | None:
@@ -133,8 +135,8 @@ class AlphaZeroLearner(Learner):
     def _round(self, progress: float) -> Round:
         settings, starts, policy = self._settings, self.config.starts, self.policy()
         models = [network_of(agent) for agent in self._opponents] or [None]
-        searches = [self._teacher(policy, model) for model in models]
-        nodes = round(value_at([*map(float, settings.nodes)], progress))
+        searches = [self._teacher(policy, model, progress) for model in models]
+        nodes = round(value_at(settings.nodes, progress))
         running = np.cumsum(self.curriculum.weights(progress) + 1e-12)
         opening_moves = np.array([each.opening_moves for each in starts], np.int64)
         templates = self.curriculum.templates

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
 from ludotheque.search.limits import MOST_DEPTH
 from ludotheque.support.options import plain_name
@@ -11,6 +11,7 @@ from ludotheque_training.run.sections import (
     Count,
     Fraction,
     Natural,
+    NumberOrSchedule,
     Schedule,
     Section,
     Widths,
@@ -20,6 +21,14 @@ from ludotheque_training.run.sections import (
 _Budgets = Annotated[
     list[Annotated[Count, Field(le=100_000)]], BeforeValidator(as_list), Field(min_length=1)
 ]
+_DEPTHS: TypeAdapter[list[int]] = TypeAdapter(
+    Annotated[list[Annotated[Count, Field(le=MOST_DEPTH)]], Field(min_length=1)]
+)
+
+
+def _depth_or_schedule(value: object) -> int | list[int]:
+    depths = _DEPTHS.validate_python(as_list(value))
+    return depths if isinstance(value, list) else depths[0]
 
 
 class GumbelKeys(Section):
@@ -31,8 +40,8 @@ class GumbelKeys(Section):
 class AlphaBetaKeys(Section):
     """The keys that only `teacher: alphabeta` reads."""
 
-    depth: Annotated[Count, Field(le=MOST_DEPTH)] = MOST_DEPTH
-    breadth: Annotated[Amount, Field(le=100)] = 3.5
+    depth: Annotated[int | list[int], PlainValidator(_depth_or_schedule)] = MOST_DEPTH
+    breadth: NumberOrSchedule = 3.5
     margin: Fraction = 0.08
     endings: bool = False
 

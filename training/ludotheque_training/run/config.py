@@ -161,9 +161,11 @@ def _resolved(config: Config, game: Game[Any]) -> Config:
 
 
 def _check_start(config: Config, start: Start, game: Game[Any]) -> None:
-    if not game_of(config, start.options).has_rules_of(game):
-        allowed = ", ".join(["position", *game.start_options])
-        raise InputError(f"only options that choose the start may differ: {allowed}")
+    variant = game_of(config, start.options)
+    mixed = {name: variant.options[name] for name in game.mixable_options}
+    if not variant.has_rules_of(game_of(config, mixed)):
+        allowed = ", ".join(["position", *game.start_options, *game.mixable_options])
+        raise InputError(f"only these options may differ between starts: {allowed}")
     if sum(map(bool, (start.options, start.file, start.attack))) > 1:
         raise InputError("give only one of options, file and attack, since each chooses the start")
     if start.attack and (game.solo or game.type.has_chance_or_secrets):

@@ -1,5 +1,6 @@
 """The kinds of values in a config, and the base of its sections."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -58,7 +59,7 @@ Widths = Annotated[
 Options = dict[str, Any]
 
 
-def value_at(schedule: float | list[float], progress: float) -> float:
+def value_at(schedule: float | Sequence[float], progress: float) -> float:
     """The value of `schedule` when this share of the run, `progress`, is done."""
     points = as_list(schedule)
     return float(np.interp(progress, np.linspace(0, 1, len(points)), points))

@@ -50,6 +50,7 @@ class ChineseCheckers(Game[Star]):
         "shaping_discount": options.number(1.0, 0, 1, "the discount of the shaping's potential"),
     }
     start_options = ("first_player",)
+    mixable_options = ("win_rule",)
     rules = Rules(
         Star,
         begin,
