@@ -24,7 +24,7 @@ from ludotheque.support.files import write_atomically
 
 DIGEST_BYTES = hashlib.sha256().digest_size
 _VERSIONS_KEPT = 12  # of one kernel of one game; each edit of the rules makes another
-_SHAPE_ALL_CODE = ("fields.py", "lanes.py", "python_lists.py")  # they define types
+_SHAPE_ALL_CODE = ("fields.py", "lanes.py", "lowering.py", "python_lists.py")  # they define types
 
 
 def cache_folder() -> Path:
@@ -69,11 +69,12 @@ class KernelCache:
         """The stored machine code, or None."""
         with contextlib.suppress(Exception):
             from numba.core.compiler import CompileResult
+            from numba.core.runtime import rtsys
 
             stored = self._path(context).read_bytes() if self._sources else b""
             seal, payload = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
             if seal == self._seal(payload):
-                context.refresh()
+                rtsys.initialize(context)  # Numba's own cache loads its whole compiler here
                 return CompileResult._rebuild(context, *pickle.loads(payload))
         return None
 

@@ -24,6 +24,7 @@ from ludotheque.jit.cache import KernelCache
 from ludotheque.jit.fields import Fields, StateType, layout, state_type
 from ludotheque.jit.integers import accepting_default_integers
 from ludotheque.jit.interpreter import IS_INTERPRETED, interpreted
+from ludotheque.jit.lowering import Bundle
 from ludotheque.jit.mistakes import explaining_mistakes
 from ludotheque.jit.notice import announcing_long_waits
 from ludotheque.jit.pipelines import KernelCompiler, RuleCompiler
@@ -86,7 +87,7 @@ def _argument_type(hint: Any, state: StateType) -> Any:
     if isinstance(hint, type) and issubclass(hint, tuple):  # a NamedTuple of arguments
         hints = get_type_hints(hint, include_extras=True).values()
         members = [_argument_type(each, state) for each in hints]
-        return types.BaseTuple.from_types(members, hint)
+        return Bundle(members, hint)
     return _SCALARS[hint] if hint in _SCALARS else hint.__metadata__[0]
 
 

@@ -12,6 +12,9 @@ import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.environment import lookup_environment
+from numba.core.typed_passes import NativeLowering
+
+from ludotheque.jit.lowering import LeanLowering
 
 
 def _callers_first(libraries: Iterable[Any]) -> list[Any]:
@@ -85,6 +88,15 @@ class _Kernel(_Library):
 
 class _Compiler(Compiler):  # type: ignore[misc]
     library_class: ClassVar[type[_Library]]
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (LeanLowering if step is NativeLowering else step, description)
+            for step, description in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
         library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)

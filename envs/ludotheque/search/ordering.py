@@ -108,7 +108,7 @@ def late_move_reduction(stack: Stack, frame: Frame, ranking: int) -> int:
 def note_cutoff(stack: Stack, ply: int) -> None:
     """Make the action of a cutoff the killer. It gains in history what those before it lose."""
     frame, history = stack.frames[ply], stack.history[stack.line[ply].player & 1]
-    frame.killer, bonus = frame.action, min(32 * frame.depth**2, _MOST_HISTORY // 2)
+    frame.killer, bonus = frame.action, min(32 * frame.depth * frame.depth, _MOST_HISTORY // 2)
     for index in unsigned_range(0, frame.tried):
         action = stack.actions[ply, index] & _ACTION_MASK
         change = bonus if action == frame.action else -bonus
