@@ -12,6 +12,7 @@ from ludotheque.agents.searching import searcher
 from ludotheque.core import rules
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.jit.compiler import States
+from ludotheque.search import stack
 from ludotheque.search.alphabeta import AlphaBetaSearch
 from ludotheque.search.spec import make_search
 from ludotheque.search.stack import DepthSettings
@@ -133,6 +134,55 @@ def test_the_table_saves_work_and_changes_no_value():
     )
     assert (with_table[:, 0] == without[:, 0]).all()
     assert with_table[:, 1].sum() < 0.8 * without[:, 1].sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("dames", {"rules": "american", "draw_after": 20}),
+        ("chinese_checkers", {"pegs": 3, "players": 3, "max_turns": 7}),
+    ],
+)
+def test_the_cache_of_evaluations_changes_no_search(name, options, monkeypatch):
+    """The draw is near, so the key holds the clock, which the network sees."""
+    game = ludotheque.game(name, **options)
+    policy = random_policy(game, [32], [], [])
+    if game.players > 2:
+        policy = dataclasses.replace(policy, lowest_value=-0.5)
+    search, states = make_search(game, policy, None), sampled(game, 12)
+    data, rows = np.concatenate([state.data for state in states]), np.arange(len(states))
+    cached = search.run(data, rows, generators(0, len(rows), CHOICES), 3000)
+    monkeypatch.setattr(stack, "_MOST_EVALUATIONS", 1)
+    plain = search.run(data, rows, generators(0, len(rows), CHOICES), 3000)
+    for field in ("actions", "values", "nodes", "lines"):
+        assert getattr(cached, field).tolist() == getattr(plain, field).tolist()
+
+
+@pytest.mark.slow
+def test_a_search_consults_the_tablebase_that_it_is_asked_for():
+    game = ludotheque.game("dames", rules="american")
+    win_in_61 = game.parse("W:WK19,K23:B12,K28")
+    proves = {
+        name: ludotheque.agent(name, game).analyse(win_in_61).value == 1
+        for name in ("master@50", "master@50:pieces=3", "heuristic@50", "heuristic@50: Pieces = 4")
+    }
+    assert [*proves.values()] == [True, False, False, True]
+    assert ludotheque.agent("master@50:pieces=3", game).search_text == "50:alphabeta:pieces=3"
+
+
+@pytest.mark.parametrize(
+    ("game", "agent", "cause"),
+    [
+        ("dames", "master@50:pieces=7", r"`ludotheque solve dames --pieces \d` builds"),
+        ("dames", "master@50:pieces=2", "pieces must be .* 3"),
+        ("dames", "master@50:pieces=many", "pieces must be"),
+        ("dames", "master@50:gumbel:pieces=4", "needs the search alphabeta"),
+        ("cat_and_mouse", "heuristic@50:pieces=4", "no tablebases by number of pieces"),
+    ],
+)
+def test_a_tablebase_that_cannot_be_had_is_refused(game, agent, cause):
+    with pytest.raises(ludotheque.InputError, match=cause):
+        ludotheque.agent(agent, ludotheque.game(game))
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ import torch
 import ludotheque
 from ludotheque import InputError
 from ludotheque.networks.values import ValueMeaning
+from ludotheque.solving.solver import fields_of
 from ludotheque_training import load_config, train
 from ludotheque_training.alphazero.fitting import Fitter
 from ludotheque_training.alphazero.network import Perceptron
@@ -184,6 +185,27 @@ def test_defaults_suit_the_game_and_give_way_to_the_config(tmp_path):
     for name in ("mouse_race", "chinese_checkers"):
         config = load_config(path, {"game": name, "network.module": "residual"})
         assert config.alphazero.teacher == "gumbel"
+
+
+def test_the_teacher_follows_the_schedules_of_depth_and_breadth(tiny, tmp_path):
+    keys = {"teacher": "alphabeta", "depth": [1, 5], "breadth": [4, 2]}
+    config = tiny(game="dames", **{f"alphazero.{key}": value for key, value in keys.items()})
+    learner = make_learner(config, tmp_path)
+    settings = [learner._round(progress).searches[0].settings for progress in (0, 0.45, 1)]
+    assert [each.most_depth for each in settings] == [1, 3, 5]
+    assert [each.breadth for each in settings] == pytest.approx([4, 3.1, 2])
+    for wrong in ([], [1, 0], 1.5, 101):
+        with pytest.raises(InputError, match=r"alphazero\.depth"):
+            tiny(**{"alphazero.teacher": "alphabeta", "alphazero.depth": wrong})
+
+
+def test_one_run_plays_under_both_win_rules(tiny, tmp_path):
+    starts = [{}, {"options": {"win_rule": "filled"}}]
+    config = tiny(game="chinese_checkers", options={"pegs": 3}, starts=starts)
+    with contextlib.closing(make_learner(config, tmp_path)) as learner:
+        learner.begin(0, 0)
+        learner.update(0.0)
+        assert set(fields_of(learner._game, learner._games.states)["filled_wins"]) == {0, 1}
 
 
 def test_a_checkpoint_holds_the_optimiser_too(tiny, tmp_path):

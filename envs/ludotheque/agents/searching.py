@@ -90,13 +90,25 @@ class SearchAgent(BuiltInAgent):
         )
 
 
+def _with_tablebase(search: Search, pieces: int) -> Search:
+    if not isinstance(search, AlphaBetaSearch) or not search.solver:
+        raise InputError("pieces= needs the search alphabeta, and a game with endgame tablebases")
+    search.solver.search_table_of(pieces)  # refuses a missing table before any game begins
+    return replace(search, pieces=pieces)
+
+
 def searcher(
     game: Game[Any], name: str, policy: TrainedPolicy | None, spec: str, tablebase: bool = False
 ) -> SearchAgent:
     """An agent that searches `game` with `policy`, or the heuristic. `spec` follows the `@`."""
     if policy:
         policy.check_fits(game, name)
-    chosen = SearchSpec.parse(spec).resolved(game, policy, tablebase)
-    agent = SearchAgent(name, make_search(game, policy, chosen.algorithm, tablebase), chosen)
+    asked = SearchSpec.parse(spec)
+    tablebase = tablebase or asked.pieces is not None
+    chosen = asked.resolved(game, policy, tablebase)
+    search = make_search(game, policy, chosen.algorithm, tablebase)
+    if chosen.pieces:
+        search = _with_tablebase(search, chosen.pieces)
+    agent = SearchAgent(name, search, chosen)
     agent.policy = policy
     return agent

@@ -8,8 +8,6 @@ integers, so no error builds up. The second layer skips the many units that the 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-import numpy as np
-
 from ludotheque.core import rules
 from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import Bytes, Float32s, Ints, IntTable, rule, unsigned_range
@@ -84,7 +82,7 @@ def _list_changes(network: Network, player: int) -> int:
         network.seen[player & 7, word] = now
         while changed:
             bit = lowest_bit(changed)
-            change = network.changes[np.uint64(count)]
+            change = network.changes[count]
             change.row, change.sign = (64 * word + bit) * network.width, 2 * (now >> bit & 1) - 1
             count, changed = count + 1, without_lowest(changed)
     return count

@@ -11,7 +11,7 @@ from ludotheque.core import flow
 from ludotheque.core.chance import scramble, split
 from ludotheque.core.game import Game
 from ludotheque.core.outcome import utility
-from ludotheque.jit.compiler import Ints, IntTable, States, rule
+from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import no_network, with_own_scratch
@@ -180,20 +180,27 @@ class DeepeningSearch(Search):
     network: Network = field(default_factory=no_network)
     opponent: Network | None = None  # for a forecast; by default the same network
     solver: Solver | None = None
+    pieces: int | None = None  # of that tablebase; by default, of the solver's usual one
     uses_table: bool = True
     memories: IntTable = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # [root]
     most_nodes = MOST_NODES
+
+    def _tablebase(self) -> Bytes:
+        if not self.solver:
+            return np.zeros(0, np.int8)
+        return (
+            self.solver.search_table_of(self.pieces) if self.pieces else self.solver.search_table()
+        )
 
     def _search(
         self, states: States, rows: Ints, rngs: Ints, nodes: int, seconds: float
     ) -> SearchOutput:
         expected = int(min(nodes, seconds * _NODES_A_SECOND + 1)) if self.uses_table else 0
-        tablebase = self.solver.search_table() if self.solver else np.zeros(0, np.int8)
         output, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[self.kernel]
         network = with_own_scratch(self.network)
         opponent = network if self.opponent is None else with_own_scratch(self.opponent)
         stack = Stack.reserve(
-            self.game, nodes, expected, self.memories, tablebase, self.settings, opponent
+            self.game, nodes, expected, self.memories, self._tablebase(), self.settings, opponent
         )
 
         def go_on(work: int) -> bool:

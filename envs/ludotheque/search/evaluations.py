@@ -4,8 +4,6 @@ Iterative deepening and transpositions bring a search back to about half of its 
 transposition table does not help with those that it must search again, nor with the leaves.
 """
 
-import numpy as np
-
 from ludotheque.core import rules
 from ludotheque.jit.compiler import rule, view_rule
 from ludotheque.search import transpositions
@@ -15,7 +13,7 @@ from ludotheque.search.stack import Evaluation, Stack
 @view_rule
 def entry_of(stack: Stack, ply: int) -> Evaluation:
     """The entry of the node at `ply`, once `claim` has given it one."""
-    return stack.evaluations[np.uint64(stack.frames[ply].evaluation)]
+    return stack.evaluations[stack.frames[ply].evaluation]
 
 
 @rule

@@ -7,7 +7,7 @@ import numpy as np
 
 from ludotheque.core import rules
 from ludotheque.core.chance import scramble
-from ludotheque.jit.bits import lowest_bit, without_lowest
+from ludotheque.jit.bits import lowest_bit, without_lowest, wrapped
 from ludotheque.jit.compiler import rule, unsigned_range
 from ludotheque.jit.fields import Fields
 from ludotheque.networks import compiled
@@ -55,7 +55,7 @@ def rank_actions(stack: Stack, network: Network, ply: int, first: int) -> None:
         action = listed[index] & _ACTION_MASK
         ranking = history[action] + _KILLER_RANKING * (action == frame.killer)
         if frame.is_guided:
-            place = min(np.int64(index), CACHED_LOGITS - 1)
+            place = min(wrapped(index), CACHED_LOGITS - 1)
             if not entry.has_logits:
                 entry.logits[place] = min(max(compiled.logit(network, action), -400.0), 400.0)
             logit = entry.logits[place]

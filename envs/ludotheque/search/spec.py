@@ -26,28 +26,33 @@ _ENOUGH_FOR_ALPHABETA = 1000  # positions; with fewer, Gumbel search gets far mo
 class SearchSpec:
     """A budget for each action, of `nodes` positions or else of `seconds`, and an `algorithm`.
 
-    The algorithm is None until the user or `resolved` chooses it.
+    The algorithm is None until the user or `resolved` chooses it. With `pieces`, alpha-beta
+    consults the endgame tablebase for up to so many.
     """
 
     nodes: int
     seconds: float = 0.0
     algorithm: str | None = None
+    pieces: int | None = None
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read `1000`, `50ms` or `2s`, which a colon and an algorithm may follow."""
-        amount, colon, name = (part.strip() for part in text.lower().partition(":"))
+        """Read `1000`, `50ms` or `2s`, which `:ALGORITHM` and then `:pieces=N` may follow."""
+        text, *table = re.split(r":\s*pieces\s*=", text.lower(), maxsplit=1)
+        pieces = whole_number("pieces", table[0], 1, None) if table else None
+        amount, colon, name = (part.strip() for part in text.partition(":"))
         algorithm = one_of("search", name, (GUMBEL, ALPHABETA, FORECAST)) if colon else None
         if not (timed := re.fullmatch(r"([\d.,]+)\s*(m?s)", amount)):
-            return cls(whole_number("the N of AGENT@N", amount, 1, None), 0.0, algorithm)
+            return cls(whole_number("the N of AGENT@N", amount, 1, None), 0.0, algorithm, pieces)
         per_second = 1000 if timed[2] == "ms" else 1
         limits = number(0, per_second / 1000, MOST_SECONDS * per_second, "")
         seconds = limits.check(f"a search's time in {timed[2]}", timed[1]) / per_second
-        return cls(0, seconds, algorithm)
+        return cls(0, seconds, algorithm, pieces)
 
     def __str__(self) -> str:
         budget = str(self.nodes) if self.nodes else f"{self.seconds:g}s"
-        return f"{budget}:{self.algorithm}" if self.algorithm else budget
+        table = f"pieces={self.pieces}" if self.pieces else None
+        return ":".join(filter(None, (budget, self.algorithm, table)))
 
     def resolved(self, game: Game[Any], policy: TrainedPolicy | None, has_tablebase: bool) -> Self:
         """The same budget, with the algorithm that will run. One that cannot run is refused."""

@@ -48,6 +48,10 @@ class Solver(ABC):
         """Return the tablebase that a search hands to the rules' `probe`, or an empty array."""
         return np.zeros(0, np.int8)
 
+    def search_table_of(self, pieces: int) -> Bytes:
+        """Return the tablebase that `AGENT@N:pieces=...` asks for, or raise an `InputError`."""
+        raise InputError("this game has no tablebases by number of pieces")
+
     def is_quick(self, state: State) -> bool:
         """Return whether a state can be answered without a large table or a long search."""
         return True

@@ -118,6 +118,13 @@ class EndgameSolver(Oracle):
         """The table of four pieces, so that a search plays the same whatever else is built."""
         return self.table(USUAL_PIECES).view(np.int8)
 
+    def search_table_of(self, pieces: int) -> Bytes:
+        """The table for up to so many `pieces`. One beyond four must have been built already."""
+        whole_number("pieces", pieces, _FEWEST_PIECES, MOST_PIECES)
+        if pieces > USUAL_PIECES and not self.path(pieces).exists():
+            raise InputError(self.limits())
+        return self.table(pieces).view(np.int8)
+
     def limits(self) -> str:
         """How many pieces it knows, and how to get more."""
         known = max([USUAL_PIECES, *self._larger_tables()])
