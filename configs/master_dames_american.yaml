@@ -2,12 +2,12 @@
 algorithm: alphazero
 game: dames
 options: {rules: american}
-max_minutes: 82
+max_minutes: 115
 threads: 1
 
 alphazero:
   teacher: alphabeta
-  nodes: [30, 90, 130, 160] # cheap positions first, better ones once the network can tell
+  nodes: [30, 100, 150, 200] # cheap positions first, better ones once the network can tell
   breadth: 0
   margin: 0.06
   conviction: 0.4
@@ -27,10 +27,15 @@ alphazero:
   trunk: [1024]
   policy_head: [96]
 
-starts: [{opening_moves: 3, weight: 2}, {opening_moves: 4}, {opening_moves: 7}, {opening_moves: 12}]
+starts:
+  - {opening_moves: 3, weight: 2}
+  - {opening_moves: 4}
+  - {opening_moves: 7}
+  - {opening_moves: 12}
+  - {attack: {times: 25, games: 50, queries: 600, search: 100}, weight: [0, 0.7, 0.7]}
 
 evaluation:
   against: [{agent: "heuristic@1000"}]
-  times: 5
+  times: 3
   games: 400
   rating: {games: 1000, search: 100}

@@ -2,7 +2,7 @@
 algorithm: alphazero
 game: dames
 options: {rules: czech}
-total_steps: 8_000_000
+total_steps: 14_000_000
 threads: 1
 
 alphazero:
@@ -26,6 +26,6 @@ alphazero:
 
 evaluation:
   against: [{agent: "heuristic@1000"}]
-  times: 5
+  times: 2
   games: 400
   rating: {games: 400, search: 50}

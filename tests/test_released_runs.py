@@ -134,6 +134,7 @@ def test_a_released_config_of_a_master_starts_from_the_master(name, tmp_path):
     brief = {"games": 4, "horizon": 4, "nodes": 4, "buffer": 64, "batch_size": 8, "endings": False}
     changes = {f"alphazero.{key}": value for key, value in brief.items()}
     changes |= {"init": "master", "alphazero.learning_rate": 0, "total_steps": 16}
+    changes["alphazero.local"] = []  # as a run folder of that release spells it out
     changes["evaluation"] = {"against": "heuristic", "times": 1, "games": 1, "final_games": 1}
     config = load_config(SECOND / "configs" / f"master_{name}.yaml", changes)
     train(config, tmp_path / "run", progress=False)

@@ -73,11 +73,7 @@ def config_from(
 
 def _completed(content: dict[str, Any], given: Config, game: Game[Any], source: str) -> Config:
     """Add the defaults that depend on the `game` to the `given` config, and check the whole."""
-    defaults = _defaults(given, game)
-    config = validated(merged(defaults, content))
-    if given.init and not config.alphazero.local:
-        # A run's stored config spells out `local: []`, and its `init: master` may since have one.
-        config.alphazero.local = defaults.get("alphazero", {}).get("local", [])
+    config = validated(merged(_defaults(given, game), content))
     for name in Config.__private_attributes__:
         setattr(config, name, getattr(given, name))
     _report_unused_keys(given, config, source)

@@ -11,6 +11,7 @@ import yaml
 from ludotheque.support.errors import InputError, shorten
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.config_files import read_config
+from ludotheque_training.run.players import layers_of_initial_policy
 from ludotheque_training.run.settings import MACHINE_KEYS, Config
 
 _SPACES = {"\u00a0": r"\u00a0", "\u202f": r"\u202f"}  # unless escaped, they are read as plain ones
@@ -26,6 +27,15 @@ def with_layers_of(stored: Config, config: Config) -> Config:
     keys = ("trunk", "value_head", "policy_head", "local")
     layers = {key: getattr(stored.alphazero, key) for key in keys}
     return config.model_copy(update={"alphazero": config.alphazero.model_copy(update=layers)})
+
+
+def with_local_network_of_init(config: Config) -> Config:
+    """`config`, for a new run. A stored one spells out `local: []`, but `master` may gain one."""
+    layers = layers_of_initial_policy(config, game_of(config)).get("alphazero", {})
+    if config.alphazero.local or not layers.get("local"):
+        return config
+    alphazero = config.alphazero.model_copy(update={"local": layers["local"]})
+    return config.model_copy(update={"alphazero": alphazero})
 
 
 def check_same(config: Config, folder: Path, may_differ: Collection[str], advice: str) -> None:
