@@ -197,6 +197,9 @@ def test_the_teacher_follows_the_schedules_of_depth_and_breadth(tiny, tmp_path):
     for wrong in ([], [1, 0], 1.5, 101):
         with pytest.raises(InputError, match=r"alphazero\.depth"):
             tiny(**{"alphazero.teacher": "alphabeta", "alphazero.depth": wrong})
+    for wrong in (101, [1, -1]):
+        with pytest.raises(InputError, match=r"alphazero\.breadth"):
+            tiny(**{"alphazero.teacher": "alphabeta", "alphazero.breadth": wrong})
 
 
 def test_one_run_plays_under_both_win_rules(tiny, tmp_path):

@@ -25,9 +25,7 @@ INFINITE = WIN + 1
 _ROOM_FOR_PAYOFFS, _ROOM_WITHOUT_BOUNDS = 2, 256
 _LEAST_SLOPE = 0.02
 _MOST_ENTRIES = 1 << 22  # 64 MB
-_MOST_EVALUATIONS = (
-    1 << 12
-)  # a larger cache is no faster, since it crowds out the network's weights
+_MOST_EVALUATIONS = 1 << 12  # a larger cache is no faster
 CACHED_LOGITS = 13  # so that an evaluation fills two cache lines
 
 

@@ -1,6 +1,6 @@
 """The keys under `alphazero:` in a config. A recipe replaces some of these defaults."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
@@ -11,7 +11,6 @@ from ludotheque_training.run.sections import (
     Count,
     Fraction,
     Natural,
-    NumberOrSchedule,
     Schedule,
     Section,
     Widths,
@@ -21,14 +20,21 @@ from ludotheque_training.run.sections import (
 _Budgets = Annotated[
     list[Annotated[Count, Field(le=100_000)]], BeforeValidator(as_list), Field(min_length=1)
 ]
-_DEPTHS: TypeAdapter[list[int]] = TypeAdapter(
-    Annotated[list[Annotated[Count, Field(le=MOST_DEPTH)]], Field(min_length=1)]
-)
 
 
-def _depth_or_schedule(value: object) -> int | list[int]:
-    depths = _DEPTHS.validate_python(as_list(value))
-    return depths if isinstance(value, list) else depths[0]
+def _one_or_schedule(kind: Any) -> PlainValidator:
+    """It accepts one value of this `kind`, which stays single, or a list of them."""
+    schedule: TypeAdapter[list[Any]] = TypeAdapter(Annotated[list[kind], Field(min_length=1)])
+
+    def validate(value: object) -> Any:
+        points = schedule.validate_python(as_list(value))
+        return points if isinstance(value, list) else points[0]
+
+    return PlainValidator(validate)
+
+
+_Depths = Annotated[int | list[int], _one_or_schedule(Annotated[Count, Field(le=MOST_DEPTH)])]
+_Breadths = Annotated[float | list[float], _one_or_schedule(Annotated[Amount, Field(le=100)])]
 
 
 class GumbelKeys(Section):
@@ -40,8 +46,8 @@ class GumbelKeys(Section):
 class AlphaBetaKeys(Section):
     """The keys that only `teacher: alphabeta` reads."""
 
-    depth: Annotated[int | list[int], PlainValidator(_depth_or_schedule)] = MOST_DEPTH
-    breadth: NumberOrSchedule = 3.5
+    depth: _Depths = MOST_DEPTH
+    breadth: _Breadths = 3.5
     margin: Fraction = 0.08
     endings: bool = False
 
