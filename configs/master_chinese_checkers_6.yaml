@@ -2,8 +2,19 @@
 algorithm: alphazero
 game: chinese_checkers
 options: {players: 6, win_rule: filled}
-total_steps: 14_000_000
+recipe: long_deep
+total_steps: 16_000_000
 threads: 1
 
-# One game in six is a win, so fresh games teach more than old ones.
-alphazero: {reuse: 1.5, batch_size: 1024}
+alphazero:
+  local: [64, 32]
+
+starts:
+  - {opening_moves: 0}
+  - {opening_moves: 4, weight: 2}
+  - {opening_moves: 8, weight: 2}
+  - {opening_moves: 120, weight: 0.5} # scattered pegs
+  # Trained on this rule alone, a losing side learns to block its rival's goal for ever.
+  - {options: {win_rule: all}, opening_moves: 4, weight: [0, 0.6, 0.6]}
+
+evaluation: {times: 1, games: 100, final_games: 100, rating: {games: 0}}
