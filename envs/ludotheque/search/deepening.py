@@ -15,13 +15,12 @@ from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.networks.compiled import Network
 from ludotheque.networks.packing import no_network, with_own_scratch
-from ludotheque.search import memory, negamax, ordering, transpositions
+from ludotheque.search import memory, negamax, ordering, stopping, transpositions
 from ludotheque.search.base import LINE_LENGTH, Search, SearchOutput, in_slices
 from ludotheque.search.stack import (
     INFINITE,
     MOST_PLIES,
     SURE,
-    WIN,
     DepthSettings,
     Stack,
     margin_below,
@@ -31,7 +30,6 @@ from ludotheque.solving.solver import Solver
 MOST_NODES = 10_000_000_000
 _NODES_A_SECOND = 2_000_000  # roughly, to size the table of a search by the clock
 _MARGIN_IN_TEMPERATURES = 3.0
-_REFUTED_BY = 0.05  # a fall in the root's value between iterations, as a share of the return scale
 
 
 @rule
@@ -39,7 +37,7 @@ def _begin(stack: Stack, state: Fields, tie_breaker: int) -> None:
     flow.copy_state(stack.line[0], state)
     cursor = stack.cursor[0]
     cursor.salt, cursor.tie_breaker = scramble(cursor.row + 1), tie_breaker
-    cursor.nodes = cursor.iteration = 0
+    cursor.nodes = cursor.iteration = cursor.stable_since = 0
     cursor.ply, cursor.is_begun, cursor.budget = -1, True, stack.most_nodes
     if memory.has_memory(stack):
         memory.load(stack)
@@ -64,6 +62,8 @@ def _begin_iteration(stack: Stack, output: SearchOutput) -> int:
 def _keep_best(stack: Stack, output: SearchOutput) -> None:
     """The best action so far stands even if the budget ends within this iteration."""
     cursor, root = stack.cursor[0], stack.frames[0]
+    if cursor.iteration == 1 or root.action != output.actions[cursor.row]:
+        cursor.stable_since = cursor.iteration
     output.actions[cursor.row], cursor.score = root.action, root.best_score
     for place in range(LINE_LENGTH):
         is_known = place < root.line_length
@@ -97,26 +97,6 @@ def _report(stack: Stack, output: SearchOutput) -> None:
     cursor.is_begun = False
 
 
-@rule
-def _is_settled(stack: Stack) -> bool:
-    """Whether a deeper iteration would be of no use."""
-    depth, settings = stack.cursor[0].iteration, stack.settings
-    is_proven = settings.is_selective and depth > 0 and WIN - abs(stack.cursor[0].score) <= depth
-    is_late = memory.has_memory(stack) and memory.should_save_the_rest(stack)
-    return is_proven or is_late or depth == settings.most_depth
-
-
-@rule
-def _is_out_of_budget(stack: Stack) -> bool:
-    """Within an iteration. It goes on for longer while its best action has just been refuted."""
-    cursor, root = stack.cursor[0], stack.frames[0]
-    if cursor.nodes < cursor.budget:
-        return False
-    drop = _REFUTED_BY * stack.returns.scale * stack.score_unit
-    is_refuted = cursor.iteration > 1 and root.tried > 0 and cursor.score < cursor.last_score - drop
-    return not is_refuted or cursor.nodes >= stack.settings.overrun * cursor.budget
-
-
 def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Callable[..., bool]:
     """The kernel of a search that opens its nodes with the rule `open_node`.
 
@@ -141,7 +121,7 @@ def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Ca
                     break
                 _begin(stack, states[rows[cursor.row]], split(rngs, rows[cursor.row]))
             ply, first = cursor.ply, flow.NO_ACTION
-            if _is_settled(stack) if ply < 0 else _is_out_of_budget(stack):
+            if stopping.is_settled(stack) if ply < 0 else stopping.is_out_of_budget(stack):
                 _report(stack, output)
                 continue
             if ply < 0 or negamax.has_child_to_try(stack, ply):

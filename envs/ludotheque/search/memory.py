@@ -18,7 +18,6 @@ _ENTRIES = _ROOTS + _ROOTS_KEPT
 _FEWEST_ENTRIES, _MOST_ENTRIES = 64, 1024
 _MOVES_TO_EVEN_OUT = 4  # a saving or an excess is spread over about so many moves
 _MOST_SAVED = 4  # budgets
-_TOO_LATE = 0.6  # the share of a budget after which another iteration would seldom find anything
 
 
 def blank_memory(nodes: int) -> Ints:
@@ -65,14 +64,12 @@ def save(stack: Stack) -> None:
 
 
 @rule
-def should_save_the_rest(stack: Stack) -> bool:
-    """Whether to leave the rest of the budget to later moves, and not begin another iteration.
+def can_even_out(stack: Stack) -> bool:
+    """Whether other moves of the game will make up for what this search saves or overspends.
 
-    A game's first search never does, since a lone position also comes with a blank memory.
+    A game's first search cannot tell, since a lone position also comes with a blank memory.
     """
-    cursor = stack.cursor[0]
-    is_late = cursor.nodes > _TOO_LATE * cursor.budget
-    return bool(is_late and stack.memories[cursor.row, _SEARCHES])
+    return has_memory(stack) and stack.memories[stack.cursor[0].row, _SEARCHES] > 0
 
 
 @rule

@@ -149,7 +149,7 @@ def evaluate_and_rank(
     prior_pays_off = depth >= _SHALLOWEST_GUIDED or not ply or settings.breadth > 0
     frame.is_guided = has_choice and network.width > 0 and prior_pays_off
     if may_stand or may_cut or frame.is_guided or not ply:
-        score = _static_score(stack, network, ply, seat)
+        score = frame.static_score = _static_score(stack, network, ply, seat)
         if not stack.cursor[0].nodes:
             stack.cursor[0].score = score  # for a budget that ends before any child does
         if may_stand:

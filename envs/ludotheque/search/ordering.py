@@ -13,16 +13,17 @@ from ludotheque.jit.fields import Fields
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
 from ludotheque.search import evaluations
-from ludotheque.search.stack import CACHED_LOGITS, Frame, Stack
+from ludotheque.search.stack import CACHED_LOGITS, UNIT, Frame, Stack
 
 _ACTION_BITS = 22
 _ACTION_MASK = (1 << _ACTION_BITS) - 1
 _LOGIT = 1024  # the ranking that one logit gives
 _MOST_HISTORY = 1024
 _KILLER_RANKING, _URGENT_RANKING, _FIRST_RANKING = 2 * _MOST_HISTORY, 1 << 20, 1 << 36
-# These were tuned on American Dames, for values near those of a search thirty times as large.
-_HISTORY_BESIDE_PRIOR = 0.4
-_LEAST_REDUCTION, _PER_LATENESS, _PER_LOGIT = 1.1, 0.5, 0.35
+# These were tuned by self-play in American Dames, with 2,000 positions for each move.
+_HISTORY_BESIDE_PRIOR, _BREADTH_PER_DEPTH = 0.3, 1.2
+_LEAST_REDUCTION, _PER_LATENESS, _PER_LOGIT = 1.1, 0.5, 0.2
+_SHORTFALL_PER_REDUCTION, _MOST_FOR_SHORTFALL = UNIT / 5, 1.5
 _LOGARITHMS = np.log(np.maximum(np.arange(256), 1))
 
 
@@ -73,7 +74,8 @@ def rank_actions(stack: Stack, network: Network, ply: int, first: int) -> None:
 def prune(stack: Stack, ply: int) -> None:
     """Put aside the actions that rank far behind. The deeper the node, the fewer those are."""
     frame, listed, kept = stack.frames[ply], stack.actions[ply], 0
-    least = frame.top_ranking - _LOGIT * (stack.settings.breadth + frame.depth - 1)
+    breadth = stack.settings.breadth + _BREADTH_PER_DEPTH * (frame.depth - 1)
+    least = frame.top_ranking - _LOGIT * breadth
     for index in unsigned_range(0, frame.to_try):
         entry = listed[index]
         listed[index], listed[kept] = listed[kept], entry
@@ -94,14 +96,16 @@ def take_next(stack: Stack, ply: int) -> tuple[int, int]:
 
 @rule
 def late_move_reduction(stack: Stack, frame: Frame, ranking: int) -> int:
-    """The depth to take off: more for deep nodes, late actions, and those of a low prior."""
+    """The depth to take off: more for a deep or poor node, and a late or unlikely action."""
     if not stack.settings.is_selective or frame.depth < 2 or ranking >= _URGENT_RANKING // 2:
         return 0
-    lateness = _PER_LATENESS * _LOGARITHMS[min(frame.tried + 1, 255)]
+    least, lateness = _LEAST_REDUCTION, _PER_LATENESS * _LOGARITHMS[min(frame.tried + 1, 255)]
     if frame.is_guided:
         logits_behind = min((frame.top_ranking - ranking) / _LOGIT, 8.0)
         lateness = lateness / 2 + _PER_LOGIT * logits_behind
-    return int(lateness * _LOGARITHMS[frame.depth & 255] + _LEAST_REDUCTION)
+        shortfall = max(frame.alpha - frame.static_score, 0)
+        least += min(shortfall / _SHORTFALL_PER_REDUCTION, _MOST_FOR_SHORTFALL)
+    return int(least + lateness * _LOGARITHMS[frame.depth & 255])
 
 
 @rule

@@ -51,6 +51,7 @@ class Frame:
     killer: int  # the action that last caused a cutoff at this ply
     is_guided: int  # the actions are ranked by the network's prior
     top_ranking: int
+    static_score: int  # from the node's own evaluation, which every guided node has
     evaluation: int  # the index of the node's entry in `Stack.evaluations`
 
 
@@ -73,6 +74,7 @@ class Cursor:
     iteration: int  # the depth of the root
     score: int  # the best of the root so far
     last_score: int  # that of the last whole iteration
+    stable_since: int  # the iteration in which the best action last changed
     budget: int  # the nodes for this root: `Stack.most_nodes`, and some of what was saved
     salt: int  # hides the table's entries of earlier roots
     tie_breaker: int
