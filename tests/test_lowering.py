@@ -1,10 +1,14 @@
-"""Our shorter lowering of Numba's IR gives what Python gives for the same function."""
+"""Our shortened passes over Numba's IR give what Python gives for the same function."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
 
 import numpy as np
+import pytest
+from numba import literal_unroll
 
 from ludotheque.jit.compiler import GAMELESS, Floats, Ints, IntTable, large_rule
+from ludotheque.jit.fields import array_type, new_records
 
 
 class Arrays(NamedTuple):
@@ -36,3 +40,43 @@ def test_indices_operators_and_reassigned_arguments_act_as_in_python():
     assert GAMELESS[mixed](compiled, indices, 0.5) == mixed(plain, indices, 0.5)
     assert compiled.table.tolist() == plain.table.tolist()
     assert compiled.floats.tolist() == plain.floats.tolist()
+
+
+def extremes(floats: Floats, small: Ints, out: Floats) -> None:
+    narrow, wide = np.int8(small[0]), small[1]
+    out[0], out[1] = min(narrow, wide, 7), max(narrow, wide)
+    out[2], out[3] = max(floats[0], floats[1], floats[2]), min(floats[1], floats[0])
+    out[4], out[5] = int(floats[2]), min(wide, floats[0])
+    out[6], out[7] = int(narrow > 0), max(*(narrow, wide))
+
+
+@pytest.mark.parametrize("floats", [[1.5, np.nan, 2.5], [-3.25, 0.0, -2.75]])
+@pytest.mark.parametrize("small", [[-5, 300], [100, -(2**40)]])
+def test_min_max_and_int_act_as_in_python(floats, small):
+    compiled, plain = np.zeros(8), np.zeros(8)
+    GAMELESS[extremes](np.array(floats), np.array(small), compiled)
+    extremes(np.array(floats), np.array(small), plain)
+    np.testing.assert_array_equal(compiled, plain)
+
+
+class Pair:
+    left: int
+    right: int
+
+
+Pairs = Annotated[Sequence[Pair], array_type(Pair)]
+
+
+def by_closure_and_name(pairs: Pairs, step: int) -> int:
+    def further(value):
+        return value + step
+
+    for name in literal_unroll(("left", "right")):
+        pairs[0][name] = further(pairs[0][name])
+    return further(pairs[0].left * pairs[0].right)
+
+
+def test_the_passes_that_are_usually_skipped_run_where_they_are_needed():
+    pairs = new_records(Pair, 1, np.zeros)
+    pairs[0] = 1, 2
+    assert GAMELESS[by_closure_and_name](pairs, 10) == 11 * 12 + 10

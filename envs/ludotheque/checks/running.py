@@ -177,12 +177,21 @@ def _check_waivers(waived: Collection[str]) -> None:
             raise unknown("check", name, dict.fromkeys([*names, *rules_process.NAMES]))
 
 
+def _replays_elsewhere(subjects: Sequence[Subject], effort: Effort) -> list[Replay]:
+    """A first move here caches each game's kernels, so the new process need start no compiler."""
+    with warnings.catch_warnings(action="ignore"):
+        for subject in subjects:
+            if subject.game:
+                play(subject.new_driver(), effort.seed, 1, random.Random(0))
+    return replay_elsewhere(subjects, effort)
+
+
 def _check_environments(
     subjects: Sequence[Subject], effort: Effort, waived: Collection[str], bar: Any
 ) -> Iterator[Checked]:
     kinds = [_driver_kind(subject) for subject in subjects]
     bar.reset(sum(len(_CHECKS[kind]) for kind in kinds))
-    replays = cache(lambda: replay_elsewhere(subjects, effort))
+    replays = cache(partial(_replays_elsewhere, subjects, effort))
 
     def elsewhere(index: int) -> Replay:
         return replays()[index]

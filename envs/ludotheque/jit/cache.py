@@ -24,7 +24,8 @@ from ludotheque.support.files import write_atomically
 
 DIGEST_BYTES = hashlib.sha256().digest_size
 _VERSIONS_KEPT = 12  # of one kernel of one game; each edit of the rules makes another
-_SHAPE_ALL_CODE = ("fields.py", "lanes.py", "lowering.py", "python_lists.py")  # they define types
+# These modules define types, or how they are compiled.
+_SHAPE_ALL_CODE = ("fields.py", "inference.py", "lanes.py", "lowering.py", "python_lists.py")
 
 
 def cache_folder() -> Path:

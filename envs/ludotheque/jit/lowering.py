@@ -19,6 +19,8 @@ from numba.cpython.slicing import fix_index
 from numba.extending import register_model
 from numba.np.arrayobj import load_item, store_item
 
+from ludotheque.jit.inference import COMPARISONS, RememberingContext, is_written_out
+
 
 class Bundle(types.NamedTuple):  # type: ignore[misc]
     """The type of a named tuple of arguments, which is passed whole and not field by field."""
@@ -61,8 +63,22 @@ class _Lower(Lower):  # type: ignore[misc]
         else:
             super().storevar(value, name, argidx)
 
-    def delvar(self, name: str) -> None:
-        """There is no reference to give up."""
+    def lower_call(self, resty: Any, expr: Any) -> Any:
+        function, signature = self.typeof(expr.func.name), self.fndesc.calltypes[expr]
+        if expr.kws or not is_written_out(function, signature.args):
+            return super().lower_call(resty, expr)
+        context, builder, kind = self.context, self.builder, signature.return_type
+        given = self.fold_call_args(function, signature, expr.args, expr.vararg, ())
+        result, *others = (
+            context.cast(builder, value, own, kind)
+            for value, own in zip(given, signature.args, strict=True)
+        )
+        for other in others:
+            beats = context.get_function(
+                COMPARISONS[function.typing_key], types.boolean(kind, kind)
+            )
+            result = builder.select(beats(builder, (other, result)), other, result)
+        return context.cast(builder, result, kind, resty)
 
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         """Numba looks for special cases of constants, but among numbers only `**` has any."""
@@ -70,8 +86,9 @@ class _Lower(Lower):  # type: ignore[misc]
         are_numbers = all(isinstance(each, types.Number | types.Boolean) for each in signature.args)
         if not are_numbers or op in (operator.pow, operator.ipow):
             return super().lower_binop(resty, expr, op)
-        function = self.context.typing_context.resolve_value_type(op)
-        signature = function.get_call_type(self.context.typing_context, signature.args, {})
+        typing = RememberingContext(self.context.typing_context)
+        function = typing.resolve_value_type(op)
+        signature = typing.resolve_function_type(function, signature.args, {})
         operands = [*map(self._cast_var, (expr.lhs, expr.rhs), signature.args)]
         result = self.context.get_function(function, signature)(self.builder, operands)
         return self.context.cast(self.builder, result, signature.return_type, resty)

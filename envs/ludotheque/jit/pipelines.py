@@ -12,9 +12,23 @@ import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.environment import lookup_environment
-from numba.core.typed_passes import NativeLowering
+from numba.core.typed_passes import (
+    IRLegalization,
+    NativeLowering,
+    NopythonRewrites,
+    NopythonTypeInference,
+)
+from numba.core.untyped_passes import InlineClosureLikes
 
+from ludotheque.jit.inference import InlineAnyClosures, RememberingInference, RewriteAnyNamedFields
 from ludotheque.jit.lowering import LeanLowering
+
+_OUR_PASSES = {
+    InlineClosureLikes: InlineAnyClosures,
+    NopythonTypeInference: RememberingInference,
+    NopythonRewrites: RewriteAnyNamedFields,
+    NativeLowering: LeanLowering,
+}
 
 
 def _callers_first(libraries: Iterable[Any]) -> list[Any]:
@@ -92,8 +106,9 @@ class _Compiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [
-            (LeanLowering if step is NativeLowering else step, description)
+            (_OUR_PASSES.get(step, step), description)
             for step, description in pipeline.passes
+            if step is not IRLegalization  # it only marks where references are given up
         ]
         pipeline.finalize()
         return [pipeline]

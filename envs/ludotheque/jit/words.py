@@ -1,11 +1,13 @@
-"""A state's record read as plain 64-bit words."""
+"""Memory read in other units: a state's record as 64-bit words, and bytes as 16-bit integers."""
 
 import ctypes
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.np.arrayobj import populate_array
 
 from ludotheque.jit.interpreter import intrinsic_or
 
@@ -48,3 +50,24 @@ def _copy_record_in_python(target: Any, source: Any) -> None:
 
 
 copy_state = intrinsic_or(_copy_record_in_python, _copy_record)
+
+
+def _as_int16s(typing_context: Any, data: Any) -> Any:
+    """Numba's own `view` takes a fifth of a second to compile."""
+    kind = data.copy(dtype=types.int16)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        given = context.make_array(data)(context, builder, args[0])
+        view = context.make_array(kind)(context, builder)
+        first = builder.bitcast(given.data, view.data.type)
+        populate_array(view, first, [builder.lshr(given.nitems, _WORD(1))], [_WORD(2)], 2, None)
+        return view._getvalue()
+
+    return kind(data), emit
+
+
+def _as_int16s_in_python(data: Any) -> Any:
+    return data.view(np.int16)
+
+
+as_int16s = intrinsic_or(_as_int16s_in_python, _as_int16s)

@@ -29,6 +29,7 @@ from ludotheque.support.interrupts import check_interrupt
 from ludotheque.support.threads import Threads
 
 NO_RESULTS: Codes = np.zeros(0, np.int16)
+FIRST_LOOK = WON + 1  # no code is enough, when a position is valued for the first time
 _CHUNK = 1 << 15  # positions for one call: some tens of milliseconds
 _SCRATCH_STATES, _SCRATCH_NUMBERS = 16, 256
 _MOST_THREADS = 16  # unless more are asked for
@@ -52,14 +53,15 @@ class Steps(NamedTuple):
 
 
 def compile_steps(
-    value: Callable[[Scratch, int, Codes, Codes, bool], int],
+    value: Callable[[Scratch, int, Codes, Codes, int], int],
     predecessors: Callable[[Scratch, int], int],
 ) -> Steps:
     """Join two rules of a game to the loops that call them.
 
-    `value(scratch, index, codes, results, losses_only)` gives a position's code from the `codes`
-    of its successors, or UNKNOWN if the index is no position. With `losses_only`, it may stop at
-    the first move that does not lose. `results` is passed on from `Retrograde.solve`.
+    `value(scratch, index, codes, results, enough)` gives a position's code from the `codes` of its
+    successors, or UNKNOWN if the index is no position. It may stop at the first move whose code is
+    `enough`. If that is FIRST_LOOK, it may instead skip the moves within the slice, once it has
+    found a move that does not lose. `results` is passed on from `Retrograde.solve`.
 
     `predecessors(scratch, index)` lists, in `scratch.numbers`, every position of the same slice
     that has a move to this one, and returns their count.
@@ -69,10 +71,11 @@ def compile_steps(
         scratch: Scratch, indices: Ints, codes: Codes, results: Codes, losses_only: bool, done: int
     ) -> int:
         farthest = 0
+        enough = DRAW if losses_only else WON - done if done else FIRST_LOOK
         for index in indices:
             is_settled = abs(codes[index]) >= WON - done or (losses_only and codes[index] > DRAW)
             if not is_settled:
-                code = value(scratch, index, codes, results, losses_only)
+                code = value(scratch, index, codes, results, enough)
                 codes[index] = code
                 if abs(code) > UNMEASURED:
                     farthest = max(farthest, WON - abs(code))

@@ -93,7 +93,7 @@ def _list_moves(star: Star, mine: int, ranks: Ints) -> int:
 
 
 @rule
-def _value(scratch: Scratch, index: int, codes: Codes, results: Codes, losses_only: bool) -> int:
+def _value(scratch: Scratch, index: int, codes: Codes, results: Codes, enough: int) -> int:
     star, (mine, theirs) = scratch.states[0], _ranks_at(index)
     if _BITS[mine] & _BITS[theirs] or _index_of(mine, theirs) != index:
         return UNKNOWN

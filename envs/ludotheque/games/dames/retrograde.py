@@ -4,18 +4,19 @@ from ludotheque.core import rules
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal
 from ludotheque.games.checkerboard import (
     DIRECTIONS,
+    FAR_ROW,
     FORWARD_DIRECTIONS,
     free_line_from,
     step,
     turned,
 )
-from ludotheque.games.dames.rules import Board
+from ludotheque.games.dames.rules import Board, trace
 from ludotheque.games.dames.tablebase import best_huff, index_of, pieces_at
 from ludotheque.jit.bits import without_lowest
 from ludotheque.jit.compiler import rule
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving.answers import DRAW, UNKNOWN, WON, for_opponent, one_move_earlier
-from ludotheque.solving.retrograde import Scratch, compile_steps
+from ludotheque.solving.retrograde import FIRST_LOOK, Scratch, compile_steps
 from ludotheque.solving.table_files import Codes
 
 
@@ -39,7 +40,14 @@ def _code_of(board: Board, codes: Codes, results: Codes) -> int:
 
 
 @rule
-def _value(scratch: Scratch, index: int, codes: Codes, results: Codes, losses_only: bool) -> int:
+def _can_wait(board: Board, action: int, results: Codes) -> bool:
+    """Whether `action` leads to a position of this slice, which wakes this one if it is lost."""
+    piece, victim, landing = trace(board, action)
+    return not victim and ((piece & board.kings) != 0 or not (landing & FAR_ROW or len(results)))
+
+
+@rule
+def _value(scratch: Scratch, index: int, codes: Codes, results: Codes, enough: int) -> int:
     boards = scratch.states  # one for each jump of a capture; `legal` holds what is left to try
     board = boards[0]
     board.mine, board.theirs, board.kings = pieces_at(index)
@@ -50,14 +58,16 @@ def _value(scratch: Scratch, index: int, codes: Codes, results: Codes, losses_on
     if board.status != PLAYING:
         return WON if board.winner == board.player else -WON
     best, depth = -WON, 0
-    while depth >= 0 and not (losses_only and best >= DRAW):
+    while depth >= 0 and best < enough:
         board, after = boards[depth], boards[depth + 1]
         action = next_legal(board, NO_ACTION)
         if action == NO_ACTION:
             depth -= 1
             continue
-        copy_state(after, board)
         board.legal[action >> 6] ^= 1 << (action & 63)
+        if enough == FIRST_LOOK and best >= DRAW and _can_wait(board, action, results):
+            continue
+        copy_state(after, board)
         rules.apply(after, action)
         if after.mid_move:
             depth += 1

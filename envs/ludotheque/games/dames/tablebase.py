@@ -19,6 +19,7 @@ from ludotheque.games.dames.rules import Board
 from ludotheque.jit.bits import count_bits, without_lowest
 from ludotheque.jit.compiler import Bytes, large_rule, rule
 from ludotheque.jit.fields import PLAYING
+from ludotheque.jit.words import as_int16s
 from ludotheque.solving.answers import ILLEGAL, UNKNOWN, one_move_earlier
 from ludotheque.solving.ranking import BINOMIALS, MOST_CHOSEN, rank_of, set_of
 from ludotheque.solving.table_files import Codes
@@ -122,7 +123,7 @@ def best_huff(board: Board, codes: Codes) -> int:
 
 @large_rule
 def _look_up(board: Board, table: Bytes) -> int:
-    codes = table.view(np.int16)
+    codes = as_int16s(table)
     code = int(codes[index_of(board.mine, board.theirs, board.kings)])
     return max(code, best_huff(board, codes)) if board.huffable else code
 
