@@ -18,6 +18,7 @@ from ludotheque.networks.policy import Policy
 MATCHES = {
     "dames": [("master", "baseline", 2000), ("master@1000", "alphabeta:6", 400)],
     "dames_american": [("master", "baseline", 2000)],
+    "dames_american_huffing": [("master", "heuristic", 2000)],
     "dames_czech": [("master@1000", "alphabeta:6", 400)],
     "chinese_checkers": [("master", "baseline", 2000), ("master@200", "baseline", 600)],
     "chinese_checkers_3": [("master@200", "baseline", 600)],

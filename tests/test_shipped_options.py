@@ -3,7 +3,9 @@
 import pytest
 
 import ludotheque
+from ludotheque.agents import masters
 from ludotheque.agents.baselines import FOLDER
+from ludotheque.networks.policy import Policy
 from tests.support import for_variants, random_states
 
 RULES = ["leaflet", "american", "czech"]
@@ -56,6 +58,20 @@ def test_it_beats_the_heuristic_with_or_without_huffing(agent, rules, huffing):
 def test_the_baseline_is_the_released_one_where_that_played_well(options, file):
     game, path = ludotheque.game("dames", **options), FOLDER / f"{file}.safetensors"
     assert moves_of(game, ["baseline", "random"], 6) == moves_of(game, [path, "random"], 6)
+
+
+@pytest.mark.parametrize(
+    ("options", "file"),
+    [
+        ({"huffing": False}, "dames"),
+        ({"rules": "czech", "huffing": True}, "dames"),
+        ({"rules": "czech", "draw_after": 30}, "dames_czech"),
+        ({"rules": "american", "huffing": True, "draw_after": 30}, "dames_american_huffing"),
+    ],
+)
+def test_the_master_is_one_that_knows_how_the_kings_move(options, file):
+    chosen = ludotheque.agent("master", ludotheque.game("dames", **options)).policy
+    assert chosen.sha256 == Policy.load(masters.FOLDER / f"{file}.safetensors").sha256
 
 
 @for_variants(lambda name: name == "dames")

@@ -28,7 +28,8 @@ def nearest_policy(folder: Path, game: Game[Any]) -> Policy | None:
     """Of the policies in `folder` that fit the shape of `game`, the one that suits it best.
 
     A network's outputs for actions that it never met are arbitrary, and so is its judgement of the
-    positions that they allow. So the fewest such actions count first, and then the nearest options.
+    positions that they allow. So the fewest such actions count first. A policy for the default
+    options then goes before one that specialises in other options than the game's.
     """
     fitting = []
     for path in sorted(folder.glob(f"{game.name}*.safetensors")):
@@ -39,10 +40,11 @@ def nearest_policy(folder: Path, game: Game[Any]) -> Policy | None:
             continue
         fitting.append(policy)
 
-    def distance(policy: Policy) -> tuple[int, int]:
-        trained_on = type(game)(**policy.options).options
-        differences = sum(trained_on[name] != value for name, value in game.options.items())
-        return len(_untrained_actions(game, policy)), differences
+    def distance(policy: Policy) -> tuple[int, int, int]:
+        trained_on = type(game)(**policy.options)
+        differing = {name for name, it in game.options.items() if trained_on.options[name] != it}
+        specialities = differing.intersection(trained_on.changed_options())
+        return len(_untrained_actions(game, policy)), len(specialities), len(differing)
 
     if nearest := min(fitting, key=distance, default=None):
         _rule_out(nearest, sorted(_untrained_actions(game, nearest)))
