@@ -137,7 +137,7 @@ def test_init_gives_its_layers_where_the_config_gives_none(configured):
     """The shipped configs say what layers the shipped networks have."""
     content = {"game": "dames", "algorithm": "alphazero", "init": "master"}
     taken, made_by = configured(content).alphazero, load_config("master_dames").alphazero
-    assert (taken.trunk, taken.policy_head) == (made_by.trunk, made_by.policy_head) == ([512], [96])
+    assert (taken.trunk, taken.policy_head) == (made_by.trunk, made_by.policy_head) == ([640], [96])
     assert configured(content, **{"alphazero.trunk": 8}).alphazero.trunk == [8]
     taken = configured({"game": "mouse_race", "init": "baseline"}).network
     assert taken.local

@@ -12,6 +12,7 @@ from sb3_contrib import MaskablePPO
 import ludotheque
 from ludotheque.networks.policy import Policy
 from ludotheque_training import cluster, load_config, train
+from ludotheque_training.run.stored_config import with_layers_of_master
 from tests.small_runs import metrics, positions
 
 DATA = Path(__file__).parent / "data"
@@ -139,6 +140,13 @@ def test_a_released_config_of_a_master_starts_from_the_master(name, tmp_path):
     config = load_config(SECOND / "configs" / f"master_{name}.yaml", changes)
     train(config, tmp_path / "run", progress=False)
     assert outputs(tmp_path / "run", config) == close_to(outputs("master", config), 1e-4)
+    train(config, tmp_path / "run", resume=True, progress=False)
+
+
+def test_layers_that_the_master_no_longer_has_give_way_with_a_warning():
+    config = load_config(SECOND / "configs" / "master_dames.yaml", {"init": "master"})
+    with pytest.warns(UserWarning, match=r"master's alphazero.trunk, \[640\], and not \[512\]"):
+        assert with_layers_of_master(config).alphazero.trunk == [640]
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,17 +26,25 @@ def with_layers_of(stored: Config, config: Config) -> Config:
     if not config.init:
         return config
     keys = ("trunk", "value_head", "policy_head", "local")
-    layers = {key: getattr(stored.alphazero, key) for key in keys}
-    return config.model_copy(update={"alphazero": config.alphazero.model_copy(update=layers)})
+    return _with_layers(config, {key: getattr(stored.alphazero, key) for key in keys})
 
 
-def with_local_network_of_init(config: Config) -> Config:
-    """`config`, for a new run. A stored one spells out `local: []`, but `master` may gain one."""
-    layers = layers_of_initial_policy(config, game_of(config)).get("alphazero", {})
-    if config.alphazero.local or not layers.get("local"):
+def with_layers_of_master(config: Config) -> Config:
+    """`config`, for a new run. It may spell out the layers of an earlier release's `master`."""
+    if str(config.init).partition("@")[0] != "master":
         return config
-    alphazero = config.alphazero.model_copy(update={"local": layers["local"]})
-    return config.model_copy(update={"alphazero": alphazero})
+    layers = layers_of_initial_policy(config, game_of(config)).get("alphazero", {})
+    for key, widths in layers.items():
+        if (given := getattr(config.alphazero, key)) != widths:
+            warnings.warn(
+                f"init: the run takes master's alphazero.{key}, {widths}, and not {given}",
+                stacklevel=3,
+            )
+    return _with_layers(config, layers)
+
+
+def _with_layers(config: Config, layers: dict[str, Any]) -> Config:
+    return config.model_copy(update={"alphazero": config.alphazero.model_copy(update=layers)})
 
 
 def check_same(config: Config, folder: Path, may_differ: Collection[str], advice: str) -> None:

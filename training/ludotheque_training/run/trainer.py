@@ -32,7 +32,7 @@ from ludotheque_training.run.players import initial_policy, stored_policy
 from ludotheque_training.run.selection import measure, select
 from ludotheque_training.run.settings import Config
 from ludotheque_training.run.stopping import StoppedAtOnce, stop_requests
-from ludotheque_training.run.stored_config import with_layers_of, with_local_network_of_init
+from ludotheque_training.run.stored_config import with_layers_of, with_layers_of_master
 from ludotheque_training.run.summary import EVALUATION, RETURN, Summary
 
 CHECKPOINT_SECONDS = 30.0
@@ -63,7 +63,7 @@ def train(
     if folder.checkpoint.exists():
         config = with_layers_of(read_config(folder.path), config)
     else:
-        config = with_local_network_of_init(config)
+        config = with_layers_of_master(config)
     vet_rules(game_of(config))
     with (
         using_threads(config.threads),
