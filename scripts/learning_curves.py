@@ -54,7 +54,7 @@ def main(ppo: Path, *alphazero: Path) -> None:
             print(label, *(f"{at:.1f}: {y:.3f}" for at, y in zip(minutes, scores, strict=True)))
     axes.set(xscale="log", ylim=(0, 1), xlabel="CPU minutes of training")
     axes.set(ylabel=f"score against {OPPONENT}", title="Dames, with the leaflet's rules")
-    ticks = [0.25, 0.5, 1, 2, 5, 10]
+    ticks = [0.25, 0.5, 1, 2, 5, 10, 20, 50]
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right center", frameon=False)
