@@ -75,7 +75,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: warn([str(message)])
-            return int(arguments.run(arguments) or 0)
+            status = int(arguments.run(arguments) or 0)
+        print(end="", flush=True)  # here, where a reader that has left is dealt with
+        return status
     except (InputError, MissingExtraError) as error:
         return _fail(error, 2)
     except BrokenPipeError:  # the reader has left; keep Python from complaining as it exits

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from ludotheque.bench import output, suite
+from ludotheque.cli import printing
 from ludotheque.support.errors import InputError, import_extra
 from ludotheque.support.options import number, one_of, whole_number
 
@@ -47,6 +48,7 @@ def run(given: argparse.Namespace) -> None:
             rows.append(suite.measure(comparison, rounds, seconds, not given.no_memory))
     machine = {"platform": platform.platform(), "cores": os.cpu_count()}
     report = {"machine": machine, "rounds": rounds, "seconds": seconds, "results": rows}
-    print(json.dumps(report, indent=2) if given.json else output.table(rows))
+    with printing.even_if_unread():
+        print(json.dumps(report, indent=2) if given.json else output.table(rows))
     if given.chart:
         output.draw_chart(rows, given.chart)

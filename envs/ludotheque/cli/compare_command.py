@@ -70,16 +70,17 @@ def run(given: argparse.Namespace) -> None:
         trust=given.trust,
         **{name: value for name, value in settings.items() if value is not None},
     )
-    if given.json:
-        printing.print_json(comparison.to_dict())
-    elif given.csv:
-        print(comparison.to_csv(), end="")
-    elif given.markdown:
-        print(comparison.table().to_markdown())
-    elif given.latex:
-        print(comparison.table().to_latex())
-    else:
-        print(comparison)
+    with printing.even_if_unread():
+        if given.json:
+            printing.print_json(comparison.to_dict())
+        elif given.csv:
+            print(comparison.to_csv(), end="")
+        elif given.markdown:
+            print(comparison.table().to_markdown())
+        elif given.latex:
+            print(comparison.table().to_latex())
+        else:
+            print(comparison)
     if picture:
         picture.write(plot.draw_comparison(comparison.rows, kind))
     printing.warn(comparison.warnings)

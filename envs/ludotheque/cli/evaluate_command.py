@@ -49,6 +49,7 @@ def run(given: argparse.Namespace) -> None:
             exact=given.exact,
             record=given.record,
         )
-    show(report)
+    with printing.even_if_unread():
+        show(report)
     if page:
         page.write(report)

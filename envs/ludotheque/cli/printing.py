@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
 from typing import Any, Protocol
 
 from ludotheque.support.text import printable
@@ -20,6 +21,11 @@ class Result(Protocol):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
+
+
+def even_if_unread() -> AbstractContextManager[None]:
+    """Wrap printing that a file follows, so that a reader such as `head` cannot cost the file."""
+    return suppress(BrokenPipeError)
 
 
 def warn(warnings: Iterable[str]) -> None:

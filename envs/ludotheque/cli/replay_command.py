@@ -113,10 +113,11 @@ def run(given: argparse.Namespace) -> int:
             raise InputError(f"game {number} is not valid")
         chosen = {number: valid[number]}
     moves = sum(len(record.moves) for record in valid.values())
-    if given.json:
-        print(json.dumps({"games": games, "valid": len(valid), "moves": moves}))
-    else:
-        print(f"{len(valid):,} of {games:,} games valid, with {moves:,} moves")
+    with printing.even_if_unread():
+        if given.json:
+            print(json.dumps({"games": games, "valid": len(valid), "moves": moves}))
+        else:
+            print(f"{len(valid):,} of {games:,} games valid, with {moves:,} moves")
     if chosen:
         _use(given, chosen)
     return int(len(valid) < games)

@@ -56,6 +56,7 @@ def run(given: argparse.Namespace) -> None:
             anchor=given.anchor,
             spread=_spread(given),
         )
-    _show(given, standings)
+    with printing.even_if_unread():
+        _show(given, standings)
     if page:
         page.write(standings)
