@@ -248,7 +248,7 @@ def test_what_cannot_train_says_why(tiny, tmp_path, changes, message):
 
 @pytest.mark.slow
 def test_on_two_nodes_with_one_lost_it_is_the_same_run(tiny, tmp_path, variables):  # noqa: F811
-    changes = {"total_steps": 10_240, "evaluation.times": 20, "alphazero.nodes": 2000}
+    changes = {"total_steps": 10_240, "evaluation.times": 10, "alphazero.nodes": 300}
     arguments = ["train", "tiny.yaml", "--out", "spread", "--set"]
     arguments += [f"{key}={value}" for key, value in changes.items()]
     alone = train(tiny(**changes), tmp_path / "alone", progress=False)

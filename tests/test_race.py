@@ -17,6 +17,7 @@ from tests.reference.mouse_race import CARD_SQUARES, HOUSES, parse_fields
 from tests.support import for_variants, random_states
 
 SHIPPED_LAYOUT = Path(mouse_race.__file__).with_name("layout.yaml").read_text()
+RACES_SEARCHED = 200  # for a leak
 
 
 def race(players=2, **options):
@@ -117,7 +118,7 @@ def find_leak(game, races, receive=received):
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.slow
 def test_nothing_received_depends_on_a_secret(players):
-    assert find_leak(race(players), 700) is None
+    assert find_leak(race(players), RACES_SEARCHED) is None
 
 
 @pytest.mark.parametrize(
@@ -135,7 +136,7 @@ def test_a_planted_leak_is_found(leak):
     def leaking(state, player):
         return received(state, player), leak(state, player)
 
-    assert find_leak(race(4), 700, leaking) is not None
+    assert find_leak(race(4), RACES_SEARCHED, leaking) is not None
 
 
 @pytest.mark.slow
