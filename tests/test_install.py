@@ -124,7 +124,7 @@ def test_without_extras_games_and_agents_work_and_the_rest_says_what_to_install(
     standings = installed("ludotheque", "tournament", "dames", *agents, "--games", "20", "--json")
     assert tuple(each["name"] for each in json.loads(standings.stdout)["agents"]) == agents[::-1]
 
-    checked = installed("ludotheque", "check", "dames", "--option", "rules=leaflet").stdout
+    checked = installed("ludotheque", "check", "cat_and_mouse").stdout
     assert 'pip install ".[train]"' in checked
     assert checked.endswith(" 0 failed\n")
 
@@ -145,7 +145,7 @@ def test_train_evaluate_and_check_work(folder, git_url):
     match = installed("ludotheque", "evaluate", "dames", "run", "random", "--games", "8", "--json")
     assert json.loads(match.stdout)["games"] == 8
 
-    checked = installed("ludotheque", "check", "dames", "--option", "rules=leaflet", "--json")
+    checked = installed("ludotheque", "check", "cat_and_mouse", "--json")
     environments = json.loads(checked.stdout)["environments"]
     verdicts = {each["check"]: each["status"] for env in environments for each in env["checks"]}
     assert verdicts["api_test"] == verdicts["sb3_check_env"] == "passed"

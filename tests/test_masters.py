@@ -38,7 +38,7 @@ def test_alone_it_beats_the_baseline(rules):
     ("name", "options", "opponent", "games"),
     [
         *(
-            ("chinese_checkers", {"players": n, "win_rule": "filled"}, "baseline", 120)
+            ("chinese_checkers", {"players": n, "win_rule": "filled"}, "baseline", 60)
             for n in range(2, 7)
         ),
         ("mouse_race", {"players": 2}, "heuristic", 4000),

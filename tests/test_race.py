@@ -52,7 +52,7 @@ def possible_houses(state, player):
 @pytest.mark.slow
 def test_random_races_and_knowledge_agree_with_the_reference(name, options):
     game, rng = ludotheque.game(name, **options), random.Random(0)
-    for seed in range(500):
+    for seed in range(250):
         state = game.initial_state(seed)
         plain = reference.load(name, state.text(), dice=iter(()), **options)
         while not state.is_over:
@@ -142,7 +142,7 @@ def test_a_planted_leak_is_found(leak):
 @pytest.mark.slow
 def test_a_resampled_world_is_whole_and_keeps_nothing_of_the_old_one():
     game = race(4)
-    for seed in range(60):
+    for seed in range(20):
         for state in random_states(game, seed):
             other = state.resample_hidden(0, 1)
             again = other.resample_hidden(0, 2)

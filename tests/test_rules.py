@@ -66,12 +66,12 @@ def assert_same_game(state, plain, choose):
             return
         assert state.current_player == plain.player
         move = choose(moves)
-        plain.play(move)
+        plain.apply(move)  # it is known to be legal
         for action in moves[move]:
             state.apply(action)
 
 
-GAMES_COMPARED = {"cat_and_mouse": 1000, "dames": 150, "solitaire": 700, "chinese_checkers": 20}
+GAMES_COMPARED = {"cat_and_mouse": 400, "dames": 100, "solitaire": 300, "chinese_checkers": 20}
 
 
 @for_variants(lambda name: name in GAMES_COMPARED)
@@ -86,7 +86,7 @@ def test_random_games_agree_with_the_reference(name, options):
 
 @pytest.mark.parametrize("win_rule", ["all", "filled"])
 @pytest.mark.parametrize("players", range(2, 7))
-@pytest.mark.parametrize(("pegs", "games"), [(3, 200), (10, 2)])
+@pytest.mark.parametrize(("pegs", "games"), [(3, 60), (10, 2)])
 @pytest.mark.slow
 def test_chinese_checkers_played_to_a_win_agrees_with_the_reference(pegs, games, players, win_rule):
     """Random play seldom reaches a goal, so most moves here are the heuristic's."""

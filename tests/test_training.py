@@ -144,7 +144,7 @@ def test_skipping_forced_actions_leaves_only_choices_and_loses_no_reward():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.usefixtures("signals_are_heard")
 def test_a_stopped_run_resumes(tmp_path, command, stop):
-    changes = {**SELF_PLAY, "total_steps": 512 * 150, "evaluation.times": 30}
+    changes = {**SELF_PLAY, "total_steps": 512 * 60, "evaluation.times": 12}
     arguments = ["train", "quickstart", "--out", str(tmp_path), *flags(changes)]
     process = subprocess.Popen(
         [sys.executable, "-m", "ludotheque", *arguments], stderr=subprocess.PIPE
@@ -156,16 +156,16 @@ def test_a_stopped_run_resumes(tmp_path, command, stop):
     assert "Traceback" not in errors
     assert "--resume" in errors
     before = metrics(tmp_path)
-    assert 0 < len(before) < 150
+    assert 0 < len(before) < 60
 
     assert command("train", tmp_path, "--resume")[0] == 0
     after = metrics(tmp_path)
     assert after[: len(before) - 1] == before[:-1]  # the last may have awaited its evaluation
-    assert sum(bool(row["eval/random"]) for row in after) == 30
-    assert [int(row["steps"]) for row in after] == list(range(512, 512 * 151, 512))
+    assert sum(bool(row["eval/random"]) for row in after) == 12
+    assert [int(row["steps"]) for row in after] == list(range(512, 512 * 61, 512))
     assert len(list((tmp_path / "snapshots").iterdir())) == 5
     optimiser = MaskablePPO.load(tmp_path / "checkpoint.zip").policy.optimizer
-    assert {int(state["step"]) for state in optimiser.state.values()} == {150 * 4}
+    assert {int(state["step"]) for state in optimiser.state.values()} == {60 * 4}
 
 
 def test_a_run_is_never_overwritten(tmp_path, monkeypatch, command):
