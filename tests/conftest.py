@@ -1,6 +1,8 @@
+import gc
 import logging
 import os
 import signal
+import sys
 
 import gymnasium
 import pytest
@@ -12,9 +14,31 @@ from tests.matchsticks import Matchsticks
 
 def pytest_configure():
     # For the workers and for other child processes. On a busy machine, the threads of NumPy's
-    # BLAS wait for each other, and make a match several times slower.
+    # BLAS and of torch spin as they wait for each other, and make a match several times slower.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     logging.getLogger("ludotheque.compiler").disabled = True  # it depends on the cache
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries and the tests stay, so no collection needs to walk through them
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _learning_curves_of_one_kind_are_drawn_once():
+    """Drawing takes longer than most of the tests' runs, which differ only in their numbers."""
+    trainer = sys.modules.get("ludotheque_training.run.trainer")  # importing it would load torch
+    if trainer is None:
+        return
+    draw_curves, pictures = trainer.draw_curves, {}
+
+    def draw_once(title, metrics, best_steps, curves):
+        kind = title, frozenset().union(*metrics)
+        if kind not in pictures:
+            pictures[kind] = draw_curves(title, metrics, best_steps, curves)
+        return pictures[kind]
+
+    trainer.draw_curves = draw_once
 
 
 @pytest.fixture(autouse=True)

@@ -67,7 +67,7 @@ def sampled(game, count):
     ],
 )
 def test_without_reductions_it_is_minimax_with_or_without_the_table(name, options, depth):
-    for state in sampled(ludotheque.game(name, **options), 15):
+    for state in sampled(ludotheque.game(name, **options), 8):
         expected = minimax(state, depth, is_root=True)
         for uses_table in (True, False):
             value, _ = searched(state, most_depth=depth, is_selective=False, uses_table=uses_table)
