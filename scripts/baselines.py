@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from docs_tables import markdown, replace_table, with_interval
 
-from ludotheque.agents.baselines import FOLDER
+from ludotheque.agents.shipped import BASELINES_FOLDER
 from ludotheque.networks.policy import Policy
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
@@ -38,9 +38,9 @@ def ship(pairs: list[str], folder: Path) -> None:
 
 
 def main() -> None:
-    ship(sys.argv[1:], FOLDER)
+    ship(sys.argv[1:], BASELINES_FOLDER)
     rows = []
-    for name, run in shipped_runs(FOLDER).items():
+    for name, run in shipped_runs(BASELINES_FOLDER).items():
         heading = [f"`{name}`", f"{run['steps'] / 1e6:.0f}M", run["minutes"]]
         for target in TARGETS[name]:
             report = measure(name, target, target.games)

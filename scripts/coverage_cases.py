@@ -15,17 +15,18 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from ludotheque.arena.playing import blocks_between_looks
-from ludotheque.evaluation.fitting import Pairing, Ratings, fit_ratings
-from ludotheque.evaluation.results import count_independent
-from ludotheque.evaluation.round_robin import mean_returns
-from ludotheque.evaluation.sprt import Hypotheses, sequential_test
+from ludotheque.evaluation.ratings import Pairing, Ratings, fit_ratings
+from ludotheque.evaluation.report import count_independent
 from ludotheque.evaluation.statistics import (
     UNBOUNDED,
+    Hypotheses,
     Interval,
     Vector,
     return_interval,
     score_interval,
+    sequential_test,
 )
+from ludotheque.evaluation.tournaments import mean_returns
 from ludotheque_training.compare.intervals import SCORES, group_intervals, mean_interval
 
 Covered = NDArray[np.bool_]

@@ -6,7 +6,7 @@ from docs_tables import markdown, replace_table, with_interval
 from ladder import LADDERS
 
 import ludotheque
-from ludotheque.evaluation.exam_positions import PLAY, UNIFORM
+from ludotheque.evaluation.exam import PLAY, UNIFORM
 
 POSITIONS = 2000
 GAMES: list[tuple[str, dict[str, Any]]] = [

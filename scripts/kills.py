@@ -21,7 +21,7 @@ from itertools import count, pairwise
 from pathlib import Path
 from typing import NoReturn
 
-from ludotheque.networks.loading import load_policy
+from ludotheque.networks.policy import load_policy
 from ludotheque_training import load_config, train
 from ludotheque_training.run import trainer
 from ludotheque_training.run.folder import Progress, RunFolder

@@ -15,13 +15,12 @@ from PIL import Image
 
 import ludotheque
 from ludotheque import cli
-from ludotheque.arena.playing import play_match
-from ludotheque.arena.recording import records_of
-from ludotheque.display.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
-from ludotheque.drawing.scene import BOARD_SIZE, Pen, Scene, rounded_box
+from ludotheque.arena.playing import play_match, records_of
 from ludotheque.evaluation.matches import make_match
+from ludotheque.render import require_extra
+from ludotheque.render.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
+from ludotheque.render.scene import BOARD_SIZE, Pen, Scene, rounded_box
 from ludotheque.support.files import write_atomically
-from ludotheque.viewer import require_extra
 
 
 class Subject(NamedTuple):
@@ -57,7 +56,7 @@ def typical_game(name: str, agent: str, options: dict[str, Any]) -> ludotheque.R
 
 def still(name: str) -> Image.Image:
     """A game in progress. The heuristic plays it, so that retraining does not change it."""
-    from ludotheque.viewer.painter import pixels
+    from ludotheque.render.pixels import pixels
 
     subject = SUBJECTS[name]
     record = typical_game(name, "heuristic", subject.still_options)
@@ -137,7 +136,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=ROOT / "docs/images")
     given = parser.parse_args()
     require_extra()
-    from ludotheque.viewer.gif import animate
+    from ludotheque.render.pixels import animate
 
     given.out.mkdir(parents=True, exist_ok=True)
     if given.page:

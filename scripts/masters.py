@@ -11,7 +11,7 @@ from baselines import ship, shipped_runs
 from docs_tables import markdown, replace_table, with_interval
 
 import ludotheque
-from ludotheque.agents.masters import FOLDER
+from ludotheque.agents.shipped import MASTERS_FOLDER
 from ludotheque.networks.policy import Policy
 
 # The agent, its opponent, and the number of games.
@@ -32,11 +32,11 @@ MATCHES = {
 
 
 def main() -> None:
-    ship(sys.argv[1:], FOLDER)
+    ship(sys.argv[1:], MASTERS_FOLDER)
     rows = []
     for name, matches in MATCHES.items():
-        run = shipped_runs(FOLDER)[name]
-        policy = Policy.load(FOLDER / f"{name}.safetensors")
+        run = shipped_runs(MASTERS_FOLDER)[name]
+        policy = Policy.load(MASTERS_FOLDER / f"{name}.safetensors")
         game = ludotheque.game(policy.game, **policy.options)
         heading = [f"`master_{name}`", f"{run['steps'] / 1e6:.0f}M", run["cpu_minutes"]]
         for *agents, games in matches:

@@ -24,7 +24,7 @@ from docs_tables import DOCS, markdown, replace_table
 from step_profile import PARTS, nanoseconds_by_part
 
 import ludotheque
-from ludotheque.bench import output
+from ludotheque.bench import suite
 from ludotheque.games import GAMES
 
 Table = tuple[list[str], list[list[Any]]]
@@ -59,7 +59,7 @@ def bench() -> Table:
         str(chart),
     ]
     rows = json.loads(subprocess.check_output(command))["results"]
-    return output.HEADER, [output.cells(row) for row in rows]
+    return suite.HEADER, [suite.cells(row) for row in rows]
 
 
 def profile() -> Table:

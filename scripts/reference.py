@@ -14,8 +14,8 @@ import ludotheque
 import ludotheque_training
 from ludotheque import authoring
 from ludotheque.evaluation.report import AgentResult, Tally
-from ludotheque.evaluation.sprt import Sprt
 from ludotheque.evaluation.standings import Rating
+from ludotheque.evaluation.statistics import Sprt
 from ludotheque_training.run.callbacks import TrainingUpdate
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"

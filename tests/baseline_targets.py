@@ -8,7 +8,7 @@ import ludotheque
 from ludotheque.arena.playing import play_match
 from ludotheque.core.arrays import progress
 from ludotheque.evaluation.matches import make_agents, make_match
-from ludotheque.support.shipped import shipped_configs
+from ludotheque.support.files import shipped_configs
 from ludotheque.support.yaml_files import read_yaml
 
 

@@ -104,7 +104,7 @@ def toss_again(coin: Coin, player: int) -> None:
 
 
 class Guess(Game[Coin]):
-    """The first player calls a hidden coin. It gives `resample`, and does not set `has_dice`."""
+    """The first player calls a hidden coin. It gives `resample`, and has no chance."""
 
     name, opening_moves = "guess", 0
     rules = Rules(Coin, begin_coin, call, see_nothing, deal=toss, resample=toss_again)

@@ -8,7 +8,7 @@ import pytest
 import ludotheque
 from ludotheque import IllegalActionError, InputError
 from ludotheque.jit.compiler import States
-from ludotheque.search.leaves import leaf_value
+from ludotheque.searches.base import leaf_value
 from tests.race_scenarios import position
 from tests.support import for_variants, random_states
 

@@ -12,10 +12,10 @@ from ludotheque.agents.searching import searcher
 from ludotheque.core import rules
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.jit.compiler import States
-from ludotheque.search import stack
-from ludotheque.search.alphabeta import AlphaBetaSearch
-from ludotheque.search.spec import make_search
-from ludotheque.search.stack import DepthSettings
+from ludotheque.searches import stack
+from ludotheque.searches.alphabeta import AlphaBetaSearch
+from ludotheque.searches.spec import make_search
+from ludotheque.searches.stack import DepthSettings
 from tests.support import random_states
 from tests.test_compiled_network import random_policy
 

@@ -12,7 +12,7 @@ import torch
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.networks.values import ValueMeaning
+from ludotheque.networks.base import ValueMeaning
 from ludotheque.solving.solver import fields_of
 from ludotheque_training import load_config, train
 from ludotheque_training.alphazero.fitting import Fitter

@@ -1,7 +1,7 @@
 import pytest
 
 import ludotheque
-from ludotheque.agents.baselines import FOLDER
+from ludotheque.agents.shipped import BASELINES_FOLDER
 from ludotheque.networks.policy import Policy
 from tests.baseline_targets import TARGETS, game_of, measure, median_turns_to_win
 
@@ -12,7 +12,7 @@ def test_a_baseline_meets_its_targets(name):
     """On a quarter of the games. A target of an equal share must be beaten beyond doubt."""
     game = game_of(name)
     loaded = ludotheque.agent("baseline", game).policy
-    assert loaded.to_bytes() == Policy.load(FOLDER / f"{name}.safetensors").to_bytes()
+    assert loaded.to_bytes() == Policy.load(BASELINES_FOLDER / f"{name}.safetensors").to_bytes()
     for target in TARGETS[name]:
         if target.score is not None:
             result = measure(name, target, max(target.games // 4, 1)).agents[0]
@@ -39,7 +39,7 @@ def test_the_baseline_wins_chinese_checkers_quickly():
 
 
 def test_the_baselines_are_small():
-    assert 0 < sum(path.stat().st_size for path in FOLDER.iterdir()) < 10_000_000
+    assert 0 < sum(path.stat().st_size for path in BASELINES_FOLDER.iterdir()) < 10_000_000
 
 
 def test_a_game_without_a_baseline_says_so():

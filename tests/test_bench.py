@@ -5,9 +5,8 @@ import sys
 
 import pytest
 
-from ludotheque.bench.ours import Workload
-from ludotheque.bench.output import cells
-from ludotheque.bench.suite import Comparison, measure
+from ludotheque.bench.suite import Comparison, cells, measure
+from ludotheque.bench.workloads import Workload
 
 
 def test_rates_are_steps_over_seconds_and_the_ratio_is_that_of_their_medians():

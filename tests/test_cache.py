@@ -1,5 +1,6 @@
 """Machine code belongs to the very rules that it was made from, in this process and later ones."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -7,27 +8,29 @@ import sys
 import numba
 import numpy as np
 import pytest
+from numba.core import event
 from numba.core.compiler import CompileResult
 
 from ludotheque.core.state import _play
-from ludotheque.jit import cache
+from ludotheque.jit import cache, diagnostics
 from ludotheque.jit.compiler import Kernels
 from ludotheque.jit.fields import Fields
-from tests.support import MATCHSTICKS, edited, typed_in
+from tests.support import MATCHSTICKS, ROOT, edited, typed_in
 
 pytestmark = pytest.mark.slow
 
 # It plays with one kernel alone, since each costs a compilation.
 REPORT = """
+from numba.core import event
 from ludotheque import State
 
 def report(kind):
     game = kind()
     state = State(game, game.template.copy())
     state.fields.legal[0] = 1
-    state.apply(0)
-    compiled = sum(sum(each.stats.cache_misses.values()) for each in game.kernels._dispatchers)
-    return f"{state.fields.sticks} {'compiled' if compiled else 'loaded'}"
+    with event.install_recorder("numba:compile") as compiled:
+        state.apply(0)
+    return f"{state.fields.sticks} {'compiled' if compiled.buffer else 'loaded'}"
 """
 PLAY = f"""{REPORT}
 import importlib, sys
@@ -184,38 +187,89 @@ def test_a_damaged_file_costs_only_time(empty_cache):
         assert fresh(MATCHSTICKS) == "9 compiled"
 
 
-def test_a_cache_that_cannot_be_written_costs_only_time(empty_cache):
+@pytest.fixture
+def compiler_warnings(monkeypatch, caplog):
+    monkeypatch.setattr(diagnostics, "_reported", set())
+    monkeypatch.setattr(logging.getLogger("ludotheque.compiler"), "disabled", False)
+    return lambda: [each for each in caplog.messages if "first use" not in each]
+
+
+def test_a_cache_that_cannot_be_written_is_reported_once(empty_cache, compiler_warnings):
     empty_cache.write_text("a file is in the way, which stops even root")
-    assert fresh(MATCHSTICKS) == "9 compiled"
+    assert [fresh(MATCHSTICKS), fresh(MATCHSTICKS)] == ["9 compiled"] * 2
+    (warning,) = compiler_warnings()
+    assert "cannot be cached" in warning
+    assert str(empty_cache) in warning
 
 
 def total(numbers: int) -> int:
     return np.int64(numbers) + 1
 
 
-def compiles(expected):
-    kernels = Kernels(Fields, {})
-    assert kernels[total](1) == 2
-    assert bool(kernels._dispatchers[0].stats.cache_misses) == expected
+def is_compiled_anew():
+    with event.install_recorder("numba:compile") as compiled:
+        assert Kernels(Fields, {})[total](1) == 2
+    return bool(compiled.buffer)
 
 
 @pytest.mark.parametrize(
-    "change",
+    ("change", "warnings"),
     [
-        lambda patch: patch.delattr(CompileResult, "_rebuild"),
-        lambda patch: patch.setattr(CompileResult, "_rebuild", classmethod(lambda kind: None)),
-        lambda patch: patch.delattr(cache.KernelCache, "load_overload"),
-        lambda patch: patch.setattr(cache.KernelCache, "load_overload", lambda self: None),
-        lambda patch: patch.setattr(numba.config, "BOUNDSCHECK", not numba.config.BOUNDSCHECK),
-        lambda patch: patch.setattr(numba, "__version__", "99.0"),
+        (lambda patch: patch.delattr(CompileResult, "_rebuild"), 1),
+        (lambda patch: patch.setattr(CompileResult, "_rebuild", classmethod(lambda _: None)), 1),
+        (lambda patch: patch.setattr(numba.config, "BOUNDSCHECK", not numba.config.BOUNDSCHECK), 0),
+        (lambda patch: patch.setattr(numba, "__version__", "99.0"), 0),
     ],
-    ids=["gone", "other arguments", "new hook", "new hook arguments", "bounds", "version"],
+    ids=["hook gone", "other arguments", "bounds", "version"],
 )
-def test_a_change_in_numba_costs_only_time(empty_cache, monkeypatch, change):
-    compiles(True)
-    compiles(False)
+def test_a_change_in_numba_costs_only_time(
+    empty_cache, compiler_warnings, monkeypatch, change, warnings
+):
+    assert [is_compiled_anew(), is_compiled_anew()] == [True, False]
     change(monkeypatch)
-    compiles(True)
+    assert is_compiled_anew()
+    assert len(compiler_warnings()) == warnings
+
+
+GAMES_AND_SEARCHES = """
+import zlib, ludotheque
+batch = ludotheque.batch("cat_and_mouse", 8)
+batch.reset(seed=0)
+print([zlib.crc32(batch.step(batch.random_actions()).observation) for _ in range(60)])
+for search in ("heuristic@40:gumbel", "heuristic@200:alphabeta"):
+    analysis = ludotheque.agent(search, batch.game).analyse(batch.game.initial_state(0))
+    print(analysis.action, round(analysis.value, 5), analysis.line)
+"""
+RENAMED_IMPORT = """
+import numba.core.registry, numba.core.typed_passes
+del numba.core.typed_passes.NopythonRewrites
+"""
+RENAMED_HOOK = """
+from ludotheque.jit import pipelines
+del pipelines._Lower.init
+"""
+
+
+def run_script(script, **variables):
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_numbas_own_pipeline_plays_the_same_games_and_searches_and_is_cached(tmp_path):
+    script = RENAMED_IMPORT + GAMES_AND_SEARCHES
+    first, second = (run_script(script, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert first.stdout == second.stdout == run_script(GAMES_AND_SEARCHES).stdout
+    assert first.stderr.count("our faster compiler does not work") == 1
+    assert second.stderr == ""
+
+
+def test_a_hook_that_numba_no_longer_calls_makes_rules_and_kernels_fall_back(tmp_path):
+    script = f"{RENAMED_HOOK}{REPORT}from tests.matchsticks import *\nprint(report(Matchsticks))"
+    done = run_script(script, NUMBA_CACHE_DIR=str(tmp_path), PYTHONPATH=str(ROOT))
+    assert done.stdout == "9 compiled\n"
+    assert "our faster compiler does not work" in done.stderr
 
 
 def test_a_processor_without_recent_instructions_plays_the_same_games():
@@ -240,7 +294,10 @@ def test_compile_leaves_nothing_for_a_match_and_a_wait_is_announced(tmp_path):
     cached = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
 
     def run(*arguments):
-        impatient = "from ludotheque import cli, jit; jit.notice._PATIENCE_SECONDS = 0; cli.main()"
+        impatient = (
+            "from ludotheque import cli; from ludotheque.jit import diagnostics;"
+            "diagnostics._PATIENCE_SECONDS = 0; cli.main()"
+        )
         command = [sys.executable, "-c", impatient, *arguments]
         return subprocess.run(command, cwd=tmp_path, env=cached, capture_output=True, text=True)
 

@@ -15,8 +15,7 @@ import gymnasium
 import pytest
 
 import ludotheque
-from ludotheque.adapters.aec import BoardGameEnv
-from ludotheque.adapters.parallel import ParallelBoardGameEnv
+from ludotheque.adapters.aec import BoardGameEnv, ParallelBoardGameEnv
 from ludotheque.checks.targets import subjects_for
 from ludotheque.cli import main
 from ludotheque.games import GAMES

@@ -14,8 +14,8 @@ import pytest
 import yaml
 
 from ludotheque.cli import main
-from ludotheque.evaluation.fitting import Estimates
-from ludotheque.support.tables import ResultTable
+from ludotheque.evaluation.ratings import Estimates
+from ludotheque.support.text import ResultTable
 from ludotheque_training.compare.intervals import band, group_intervals, mean_interval, student_95
 
 RELEASED = Path(__file__).parent / "data" / "run_format_1"

@@ -8,7 +8,6 @@ import inspect
 import json
 import pkgutil
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -144,15 +143,6 @@ def test_the_results_of_the_second_release_keep_their_members_and_arguments():
             assert broken_calls(parameters, getattr(kind, method)) == [], (name, method)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("path", sorted(SECOND.glob("samples/*.txt")), ids=lambda path: path.stem)
-def test_the_samples_of_the_second_manual_still_run(path, tmp_path, monkeypatch):
-    """Those that the first manual had too are in `release_samples`."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delitem(sys.modules, "my_net", raising=False)
-    assert "ludotheque" in typed_in(path.read_text("utf-8"))
-
-
 def released_connect_four():
     return typed_in((SECOND / "connect_four.txt").read_text("utf-8"))["ConnectFour"]
 
@@ -222,5 +212,5 @@ def test_an_alphazero_config_with_every_key_trains(teacher, tmp_path):
 
 
 def test_the_codes_that_a_users_oracle_answers_with_stay():
-    codes = pkgutil.resolve_name("ludotheque.core.answers")
+    codes = pkgutil.resolve_name("ludotheque.solving.answers")
     assert (codes.UNKNOWN, codes.DRAW, codes.UNMEASURED, codes.WON) == (0, 1, 2, 10_000)

@@ -14,8 +14,7 @@ from ludotheque import InputError
 from ludotheque.core import arrays
 from ludotheque.jit.compiler import FloatTable, States
 from ludotheque.networks import compiled
-from ludotheque.networks.compiled import Network
-from ludotheque.networks.packing import can_compile, pack, with_own_scratch
+from ludotheque.networks.compiled import Network, can_compile, pack, with_own_scratch
 from ludotheque.networks.policy import LocalNetwork, Policy
 
 

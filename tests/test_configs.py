@@ -9,8 +9,8 @@ import torch
 
 import ludotheque
 from ludotheque import InputError
+from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.module import ModulePolicy, make_module
-from ludotheque.networks.values import ValueMeaning
 from ludotheque_training import load_config
 from ludotheque_training.ppo.dry_run import try_league
 from ludotheque_training.run.config import config_from, game_of

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.adapters.datasets import episodes
+from ludotheque.adapters import datasets
 
 pytestmark = pytest.mark.slow
 calls = []
@@ -112,8 +112,8 @@ def test_a_file_of_records_loses_its_repeats_and_keeps_its_resignations(dataset,
 
 
 def test_memory_does_not_grow_with_the_games(dataset, command, tmp_path, monkeypatch):
-    monkeypatch.setattr(episodes, "_GAMES_AT_ONCE", 8)
-    monkeypatch.setattr("ludotheque.adapters.datasets.npz._BYTES_AT_ONCE", 10_000)
+    monkeypatch.setattr(datasets, "_GAMES_AT_ONCE", 8)
+    monkeypatch.setattr("ludotheque.adapters.datasets._BYTES_AT_ONCE", 10_000)
     dataset("dames", "random", "--games", 1)
 
     def peak(games):

@@ -7,8 +7,8 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 import ludotheque
+from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.module import make_module
-from ludotheque.networks.values import ValueMeaning
 from ludotheque_training import load_config
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.run.alphazero_settings import AlphaZero

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.evaluation.fitting import Pairing, fit_ratings
+from ludotheque.evaluation.ratings import Pairing, fit_ratings
 from ludotheque.evaluation.statistics import score_interval
 from tests.support import first_legal
 

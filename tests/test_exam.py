@@ -5,8 +5,7 @@ import json
 import pytest
 
 import ludotheque
-from ludotheque.evaluation.exam import exam
-from ludotheque.evaluation.exam_positions import PLAY, UNIFORM, exam_positions
+from ludotheque.evaluation.exam import PLAY, UNIFORM, exam, exam_positions
 from ludotheque.solving.solver import solve
 from tests import reference
 from tests.support import first_legal

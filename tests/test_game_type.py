@@ -31,7 +31,7 @@ def test_the_types_of_our_games(name, options, expected):
 
 def test_payoffs_and_their_bounds_are_read_from_the_rules():
     class Undeclared(KuhnPoker):
-        return_bounds, has_dice = None, False
+        return_bounds = None
 
     assert facts(Undeclared()) == (True, True, True, -2, 2)
     assert Undeclared().type.is_zero_sum

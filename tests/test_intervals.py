@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.evaluation.fitting import Pairing, fit_ratings
-from ludotheque.evaluation.results import count_independent
+from ludotheque.evaluation.ratings import Pairing, fit_ratings
+from ludotheque.evaluation.report import count_independent
 from ludotheque.evaluation.statistics import return_interval, student_95
 from scripts.coverage_cases import CASES, coverage
 from tests.support import first_legal

@@ -4,12 +4,12 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.agents.masters import FOLDER
+from ludotheque.agents.shipped import MASTERS_FOLDER
 from ludotheque.networks.policy import Policy
-from ludotheque.support.shipped import shipped_configs
+from ludotheque.support.files import shipped_configs
 from ludotheque_training.run.config import game_of, load_config
 
-FILES = sorted(FOLDER.glob("*.safetensors"))
+FILES = sorted(MASTERS_FOLDER.glob("*.safetensors"))
 
 
 def test_each_is_its_configs_network_and_together_they_are_small():

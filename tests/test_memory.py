@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.jit import integers
+from ludotheque.jit import compiler
 from ludotheque.jit.compiler import Ints, Kernels
 from ludotheque.jit.fields import Fields
 
@@ -77,7 +77,7 @@ def double(rows: Ints, outputs: Outputs) -> None:
 
 
 def test_kernels_take_the_default_integers_of_numpy_1_on_windows(monkeypatch):
-    monkeypatch.setattr(integers, "DEFAULT_IS_NARROW", True)
+    monkeypatch.setattr(compiler, "DEFAULT_IS_NARROW", True)
     rows, doubled = np.array([3, 1], np.int32), np.full(4, -1, np.int32)
     rows.flags.writeable = False
     Kernels(Fields, {})[double](rows, Outputs(doubled, 1))

@@ -125,9 +125,9 @@ SILENT_FAULTS = [
     (("take {action + 1}", "take"), "moves_named", "both written 'take'"),
     (("else 0.0", "else 1e308 * 10"), "guesses_in_range", "prefer is not finite"),
     (
-        (SIZES, f"{SIZES}; self.has_dice = False"),
+        (SIZES, f"{SIZES}; self.has_chance = False"),
         "chance_declared",
-        "must set has_dice",
+        "must set has_chance",
         *WITH_A_DIE,
     ),
     (("    def action_text(", MIRROR), "symmetries_hold", "symmetry 1 gives another"),

@@ -14,10 +14,10 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.networks.loading import load_policy
+from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.module import ModulePolicy, make_module
+from ludotheque.networks.policy import load_policy
 from ludotheque.networks.residual import Residual
-from ludotheque.networks.values import ValueMeaning
 from ludotheque_training import load_config, make_vec_env, train
 from tests.own_networks import Normalised
 from tests.small_runs import positions, small

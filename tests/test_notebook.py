@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.drawing.palette import WEIGHT
-from ludotheque.drawing.scene import Pen, Scene
-from ludotheque.drawing.svg import hex_colour, to_svg
 from ludotheque.games import GAMES
+from ludotheque.render.palette import WEIGHT
+from ludotheque.render.scene import Pen, Scene
+from ludotheque.render.svg import hex_colour, to_svg
 from tests.reviewed_games import HOSTILE, elements, random_record, texts
 
 NOTEBOOK = Path(__file__).parent.parent / "examples" / "from_training_to_a_blunder.ipynb"

@@ -19,8 +19,8 @@ from sb3_contrib import MaskablePPO
 import ludotheque
 from ludotheque import InputError
 from ludotheque.evaluation.entrants import game_for
+from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.module import ModulePolicy, make_module
-from ludotheque.networks.values import ValueMeaning
 from ludotheque_training.sweep.plan import plan_runs
 from tests.own_networks import Normalised
 from tests.small_runs import positions

@@ -16,7 +16,7 @@ from examples.kuhn_poker import KuhnPoker
 from examples.leduc_poker import LeducPoker
 from ludotheque import IllegalActionError, InputError
 from ludotheque.adapters.openspiel import openspiel
-from ludotheque.adapters.openspiel.nodes import Draw
+from ludotheque.adapters.openspiel.state import Draw
 from tests.support import random_states
 from tests.test_poker import text_of
 

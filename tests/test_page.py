@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.display.frames import board_scene
+from ludotheque.render.frames import board_scene
 from ludotheque.review import page as page_module
 from ludotheque.review.moves import without_repeats
 from tests.browser import DESKTOP, PHONE, chromium, require_browser
@@ -106,7 +106,7 @@ def test_a_game_is_stepped_through_by_buttons_keys_list_and_graph(name, path, vi
 def test_the_board_is_the_picture_that_pygame_paints(name, path, visit):
     pytest.importorskip("pygame")
     image = pytest.importorskip("PIL.Image")
-    from ludotheque.viewer.painter import pixels
+    from ludotheque.render.pixels import pixels
 
     record = random_record(ludotheque.game(name), 2)
     write(path, record)

@@ -11,22 +11,22 @@ from itertools import pairwise
 import pytest
 
 import ludotheque
-from ludotheque.agents import baselines
+from ludotheque.agents import shipped
 from ludotheque.cli import main
-from ludotheque.display.frames import frame
 from ludotheque.play.console import CLEAR
 from ludotheque.play.levels import agent_at
+from ludotheque.render.frames import frame
 from tests.reviewed_games import SOLUTION
 from tests.support import random_states
 
-SHIPPED = baselines.FOLDER
+SHIPPED = shipped.BASELINES_FOLDER
 TWO_PEOPLE = ("human", "human")
 
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(baselines, "FOLDER", tmp_path)
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     monkeypatch.delenv("NO_COLOR", raising=False)
 
@@ -334,7 +334,7 @@ def mouse(monkeypatch):
 def shown(mouse, monkeypatch):
     """The scenes that the window is given, which it then need not paint."""
     scenes = []
-    monkeypatch.setattr("ludotheque.viewer.window.Window.show", lambda _, it: scenes.append(it))
+    monkeypatch.setattr("ludotheque.render.window.Window.show", lambda _, it: scenes.append(it))
     return scenes
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ludotheque
 from ludotheque.games import GAMES
-from ludotheque.support.shipped import shipped_configs
+from ludotheque.support.files import shipped_configs
 from ludotheque.support.yaml_files import parse_yaml
 from ludotheque_training import load_config
 from tests.support import for_variants

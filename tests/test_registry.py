@@ -163,7 +163,7 @@ def ids():
     return [{key: spec.kwargs for key, spec in it.items() if "ludoth" in key} for it in registries]
 before = ids()
 assert "numba" not in sys.modules
-import ludotheque.search.gumbel
+import ludotheque.searches.gumbel
 assert callable(ludotheque.search) and "evaluate" in dir(ludotheque)
 assert list(map(len, before)) == [5, 4] and ids() == before
 """

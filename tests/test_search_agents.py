@@ -10,8 +10,8 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.agents.baselines import FOLDER
 from ludotheque.agents.searching import searcher
+from ludotheque.agents.shipped import BASELINES_FOLDER
 from tests.test_compiled_network import random_policy
 
 
@@ -52,7 +52,9 @@ def test_a_path_may_hold_an_at_sign(dames, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in ("run@5", "me@host/run", "master"):
         (tmp_path / folder).mkdir(parents=True)
-        shutil.copy(FOLDER / "dames.safetensors", tmp_path / folder / "policy.safetensors")
+        shutil.copy(
+            BASELINES_FOLDER / "dames.safetensors", tmp_path / folder / "policy.safetensors"
+        )
     state = dames.initial_state(0)
     own = ludotheque.agent("baseline", dames).analyse(state).value
     for spec in ("run@5", "me@host/run", "run@5/policy.safetensors", "master"):

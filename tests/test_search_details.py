@@ -10,7 +10,7 @@ import ludotheque
 from examples.kuhn_poker import KuhnPoker
 from ludotheque.agents.searching import searcher
 from ludotheque.core.chance import CHOICES, generators
-from ludotheque.search.spec import make_search
+from ludotheque.searches.spec import make_search
 from tests.support import first_legal, random_states
 from tests.test_alphabeta import best_for_one_seat, sampled
 from tests.test_compiled_network import random_policy

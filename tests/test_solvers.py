@@ -11,9 +11,7 @@ from ludotheque.core import flow
 from ludotheque.evaluation.exact import _distinct
 from ludotheque.evaluation.exam import exam
 from ludotheque.games.solitaire import solver as peg_solver
-from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, NAMES
-from ludotheque.games.solitaire.heuristic import pegs_after
-from ludotheque.games.solitaire.rules import lay_out
+from ludotheque.games.solitaire.rules import CENTRE, FULL, HOLES, JUMPS, NAMES, lay_out, pegs_after
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.solving.answers import Solution
 from ludotheque.solving.solver import Solver, after_each, solve

@@ -9,7 +9,7 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.evaluation.sprt import sequential_test
+from ludotheque.evaluation.statistics import sequential_test
 from scripts.coverage_cases import sequential_match
 from tests.support import first_legal
 

@@ -14,8 +14,7 @@ import pytest
 import ludotheque
 from ludotheque.games.chinese_checkers import solver as star_solver
 from ludotheque.games.dames import solver as dames_solver
-from ludotheque.games.dames.retrograde import STEPS
-from ludotheque.games.dames.tablebase import ENTRIES, Material
+from ludotheque.games.dames.tablebase import ENTRIES, STEPS, Material
 from ludotheque.solving import answers, retrograde, table_files
 from ludotheque.solving.answers import Solution
 from ludotheque.solving.solver import solve

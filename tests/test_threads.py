@@ -9,8 +9,8 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.evaluation import progress
-from ludotheque.support.interrupts import stopped_by
+from ludotheque.evaluation import matches
+from ludotheque.support.threads import stopped_by
 from tests.support import random_states
 
 DAMES = ludotheque.game("dames")
@@ -132,9 +132,9 @@ def test_a_bad_number_of_threads_is_refused(threads):
 
 
 def test_a_bar_counts_the_games_if_asked(monkeypatch, capsys):
-    bars, tqdm = [], progress.tqdm
-    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
-    monkeypatch.setattr(progress, "tqdm", lambda **given: bars.append(tqdm(**given)) or bars[-1])
+    bars, tqdm = [], matches.tqdm
+    monkeypatch.setattr(matches, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(matches, "tqdm", lambda **given: bars.append(tqdm(**given)) or bars[-1])
     ludotheque.evaluate(DAMES, ["random"], 10)
     assert capsys.readouterr() == ("", "")
     ludotheque.tournament(DAMES, ["random", "heuristic", "alphabeta:1"], 10, progress=True)

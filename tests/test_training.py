@@ -16,9 +16,8 @@ from sb3_contrib import MaskablePPO
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.networks.loading import load_policy
-from ludotheque.networks.policy import Policy
-from ludotheque.support.shipped import shipped_configs
+from ludotheque.networks.policy import Policy, load_policy
+from ludotheque.support.files import shipped_configs
 from ludotheque_training import load_config, make_vec_env, train
 from ludotheque_training.ppo.league import League
 from ludotheque_training.run.config_files import read_config

@@ -8,8 +8,8 @@ import pytest
 import ludotheque
 from ludotheque import InputError
 from ludotheque.agents.searching import searcher
-from ludotheque.search import batched
-from ludotheque.search.batched import BatchedSearch
+from ludotheque.searches import batched
+from ludotheque.searches.batched import BatchedSearch
 from tests.support import random_states
 from tests.test_compiled_network import compiled_answers, random_policy
 

@@ -12,14 +12,17 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.agents.baselines import FOLDER
 from ludotheque.agents.policy import PolicyAgent
+from ludotheque.agents.shipped import BASELINES_FOLDER
 from ludotheque.arena import table
 from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.evaluation.statistics import score_interval
 from tests.support import first_legal
 
-AMERICAN, LEAFLET = FOLDER / "dames_american.safetensors", FOLDER / "dames.safetensors"
+AMERICAN, LEAFLET = (
+    BASELINES_FOLDER / "dames_american.safetensors",
+    BASELINES_FOLDER / "dames.safetensors",
+)
 # Kings in opposite corners, which `shuffling` walks to and fro.
 ENDLESS = ludotheque.game("dames", rules="american", draw_after=None, position="B:WK32:BK1")
 

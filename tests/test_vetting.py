@@ -14,7 +14,7 @@ from ludotheque.authoring import (
     rule,
     win,
 )
-from ludotheque.core import vetting
+from ludotheque.core import validation
 
 pytestmark = pytest.mark.slow
 
@@ -87,35 +87,35 @@ class TicTacToe(Game[Grid]):
 
 @pytest.fixture(autouse=True)
 def nothing_remembered(tmp_path, monkeypatch):
-    monkeypatch.setattr(vetting, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(vetting, "_passed", set())
+    monkeypatch.setattr(validation, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(validation, "_passed", set())
 
 
 @pytest.fixture
 def games_played(monkeypatch):
-    played, play = [], vetting._play_random_games
-    monkeypatch.setattr(vetting, "_play_random_games", lambda game: played.append(play(game)))
+    played, play = [], validation._play_random_games
+    monkeypatch.setattr(validation, "_play_random_games", lambda game: played.append(play(game)))
     return played
 
 
 @pytest.mark.parametrize(("number", "words"), list(enumerate(MISTAKES.values(), 1)), ids=MISTAKES)
 def test_a_mistake_is_named_each_time_though_the_same_code_passed_with_other_options(number, words):
-    vetting.vet_rules(TicTacToe())
+    validation.vet_rules(TicTacToe())
     for _ in range(2):
         with pytest.raises(RulesError, match=rf"{words}.*\n.*initial_state\(\d+\) after"):
-            vetting.vet_rules(TicTacToe(mistake=number))
+            validation.vet_rules(TicTacToe(mistake=number))
 
 
 def test_a_pass_is_remembered_by_later_processes(games_played):
-    vetting.vet_rules(TicTacToe())
-    vetting._passed.clear()
-    vetting.vet_rules(TicTacToe())
-    vetting.vet_rules(ludotheque.game("dames"))
+    validation.vet_rules(TicTacToe())
+    validation._passed.clear()
+    validation.vet_rules(TicTacToe())
+    validation.vet_rules(ludotheque.game("dames"))
     assert len(games_played) == 1
 
 
 def test_a_cache_that_cannot_be_written_costs_one_test_in_each_process(games_played, tmp_path):
     (tmp_path / "vetted").write_text("a file, where a folder should be")
-    vetting.vet_rules(TicTacToe())
-    vetting.vet_rules(TicTacToe())
+    validation.vet_rules(TicTacToe())
+    validation.vet_rules(TicTacToe())
     assert len(games_played) == 1

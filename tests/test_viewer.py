@@ -12,19 +12,19 @@ import numpy as np
 import pytest
 
 import ludotheque
+from ludotheque.adapters.last_move import last_action
 from ludotheque.core.record import Record, play_move
-from ludotheque.display.frames import frame
-from ludotheque.drawing.palette import GOLD, PLAYERS, RED, TRAIL
-from ludotheque.drawing.scene import Label, Pen, Scene
 from ludotheque.games import GAMES
+from ludotheque.render.frames import frame
+from ludotheque.render.palette import GOLD, PLAYERS, RED, TRAIL
+from ludotheque.render.scene import Label, Pen, Scene
 from ludotheque.support.errors import MissingExtraError
-from ludotheque.viewer.last_move import last_action
 
 pygame = pytest.importorskip("pygame")
 Image = pytest.importorskip("PIL.Image")
 
-from ludotheque.viewer import gif  # noqa: E402
-from ludotheque.viewer.painter import pixels  # noqa: E402
+from ludotheque.render import pixels as gif  # noqa: E402
+from ludotheque.render.pixels import pixels  # noqa: E402
 
 
 @pytest.fixture(autouse=True)

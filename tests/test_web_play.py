@@ -5,7 +5,7 @@ import re
 import pytest
 
 import ludotheque
-from ludotheque.agents.asking import ask_move
+from ludotheque.agents.base import ask_move
 from tests.browser import DESKTOP, PHONE, chromium, require_browser
 from tests.reviewed_games import SOLUTION
 from tests.web_server import click_move, serving

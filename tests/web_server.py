@@ -6,9 +6,9 @@ import threading
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from ludotheque.display.frames import board_scene
 from ludotheque.play.web.hall import Hall
 from ludotheque.play.web.lobby import Setup
+from ludotheque.render.frames import board_scene
 
 
 def request(link, body=None, **headers):

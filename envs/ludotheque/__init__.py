@@ -29,9 +29,5 @@ else:
 
 __version__ = _version("ludotheque")
 
-# Python names a folder in its package when it first imports it, which would hide the function.
-_importlib.import_module(f"{__name__}.search")
-del globals()["search"]
-
 _aliases.install()
 _env_ids.register_known_ids()

@@ -5,10 +5,9 @@ from typing import Any
 import gymnasium
 from numpy.typing import DTypeLike
 
-from ludotheque.adapters.aec import BoardGameEnv
-from ludotheque.adapters.observations import make_batch
+from ludotheque.adapters.aec import BoardGameEnv, ParallelBoardGameEnv
+from ludotheque.adapters.common import make_batch
 from ludotheque.adapters.openspiel import openspiel
-from ludotheque.adapters.parallel import ParallelBoardGameEnv
 from ludotheque.agents import make_agent as agent
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent
@@ -20,12 +19,12 @@ from ludotheque.core.record import Record
 from ludotheque.core.state import State
 from ludotheque.evaluation.exam import exam
 from ludotheque.evaluation.matches import evaluate
-from ludotheque.evaluation.ratings import tournament
+from ludotheque.evaluation.tournaments import tournament
 from ludotheque.games import game_class, register
 from ludotheque.games import make_game as game
 from ludotheque.records.files import read_records
 from ludotheque.review.games import analyse
-from ludotheque.search.batched import search
+from ludotheque.searches.batched import search
 from ludotheque.solving.solver import solve
 from ludotheque.support.errors import GaveUpError, IllegalActionError, InputError
 

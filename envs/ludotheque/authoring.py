@@ -12,25 +12,19 @@ It also has these types and constants:
 - `BOARD_SIZE` is the usual width and height of a `Scene`, in pixels.
 """
 
+from ludotheque.core.boards import PlaneLayout, Symmetry
 from ludotheque.core.chance import draw, scramble
-from ludotheque.core.flow import count_legal, is_legal
-from ludotheque.core.game import Game, Paint
-from ludotheque.core.outcome import award, clear_legal, end_without_winner, truncate, win
-from ludotheque.core.planes import PlaneLayout
-from ludotheque.core.rules import NO_CLOCK, Rules
-from ludotheque.core.symmetry import Symmetry
-from ludotheque.drawing import palette
-from ludotheque.drawing.scene import (
-    BOARD_SIZE,
-    LastMove,
-    Pen,
-    Scene,
-    Side,
-    Spot,
-    arc,
-    mix,
-    rounded_box,
+from ludotheque.core.flow import (
+    award,
+    clear_legal,
+    count_legal,
+    end_without_winner,
+    is_legal,
+    truncate,
+    win,
 )
+from ludotheque.core.game import Game, Paint
+from ludotheque.core.rules import NO_CLOCK, Rules
 from ludotheque.games import register
 from ludotheque.jit.bits import (
     COUNTER_BITS,
@@ -48,6 +42,18 @@ from ludotheque.jit.bits import (
 )
 from ludotheque.jit.compiler import Bytes, large_rule, rule
 from ludotheque.jit.fields import NOBODY, ByteRow, Fields, FloatRow, IndexRow, IntRow
+from ludotheque.render import palette
+from ludotheque.render.scene import (
+    BOARD_SIZE,
+    LastMove,
+    Pen,
+    Scene,
+    Side,
+    Spot,
+    arc,
+    mix,
+    rounded_box,
+)
 from ludotheque.solving.solver import Oracle, Solver
 from ludotheque.support import options
 from ludotheque.support.errors import InputError, RulesError

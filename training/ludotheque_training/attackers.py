@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from ludotheque.agents.base import Agent, network_of
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.searching import SearchAgent
-from ludotheque.attacks.guides import master_network
+from ludotheque.attacks.search_attack import master_network
 from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.search.spec import FORECAST, GUMBEL, SearchSpec, make_search
-from ludotheque.support.interrupts import check_interrupt
-from ludotheque.support.shipped import shipped_folder
+from ludotheque.searches.spec import FORECAST, GUMBEL, SearchSpec, make_search
+from ludotheque.support.files import shipped_folder
+from ludotheque.support.threads import check_interrupt
 from ludotheque.support.yaml_files import read_yaml
 from ludotheque_training.run.config import config_from
 from ludotheque_training.run.learner import make_learner

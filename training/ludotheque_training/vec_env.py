@@ -8,8 +8,14 @@ from numpy.typing import DTypeLike, NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ludotheque.adapters.common import METADATA, Renderers, action_space, flat_actions, seated_games
-from ludotheque.adapters.observations import ObservationFormat
+from ludotheque.adapters.common import (
+    METADATA,
+    ObservationFormat,
+    Renderers,
+    action_space,
+    flat_actions,
+    seated_games,
+)
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.core.arrays import OwnsArrays
 from ludotheque.jit.compiler import Ints

@@ -6,8 +6,14 @@ import gymnasium
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ludotheque.adapters.common import METADATA, Renderer, action_space, own_seed, seated_games
-from ludotheque.adapters.observations import ObservationFormat
+from ludotheque.adapters.common import (
+    METADATA,
+    ObservationFormat,
+    Renderer,
+    action_space,
+    own_seed,
+    seated_games,
+)
 from ludotheque.core.chance import check_seed
 from ludotheque.core.state import State, checked_action
 from ludotheque.support.errors import InputError

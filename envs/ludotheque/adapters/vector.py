@@ -10,13 +10,13 @@ from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.adapters.common import (
     METADATA,
+    ObservationFormat,
     Renderers,
     action_space,
     flat_actions,
     own_seed,
     seated_games,
 )
-from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.core.arrays import OwnsArrays
 from ludotheque.core.chance import check_seed
 from ludotheque.support.errors import InputError

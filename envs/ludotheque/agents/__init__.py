@@ -8,12 +8,11 @@ from typing import Any, cast
 
 from ludotheque.agents.alphabeta import MAX_DEPTH, AlphaBetaAgent
 from ludotheque.agents.base import Agent
-from ludotheque.agents.baselines import baseline_for
-from ludotheque.agents.masters import master, master_searcher
 from ludotheque.agents.mcts import MAX_SIMULATIONS, MctsAgent
 from ludotheque.agents.perfect import PerfectAgent
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.searching import searcher
+from ludotheque.agents.shipped import baseline_for, master, master_searcher
 from ludotheque.agents.simple import (
     ActionFunction,
     FunctionAgent,
@@ -22,7 +21,7 @@ from ludotheque.agents.simple import (
 )
 from ludotheque.core.game import Game
 from ludotheque.networks.files import FILE_NAME
-from ludotheque.networks.loading import load_policy
+from ludotheque.networks.policy import load_policy
 from ludotheque.support.errors import InputError, import_extra, shorten, unknown
 from ludotheque.support.importing import import_callable
 from ludotheque.support.options import whole_number

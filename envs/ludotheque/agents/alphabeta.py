@@ -13,8 +13,7 @@ from ludotheque.core.chance import draw_from
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Floats, FloatTable, Ints, IntTable, States, rule
 from ludotheque.jit.fields import NOBODY, PLAYING
-from ludotheque.search.base import in_slices
-from ludotheque.search.leaves import leaf_value
+from ludotheque.searches.base import in_slices, leaf_value
 from ludotheque.support.errors import InputError
 
 MAX_DEPTH = 30

@@ -1,4 +1,4 @@
-"""What every agent is.
+"""What every agent is, the states that it is handed, and how it is asked for an action.
 
 The package asks an agent through one method, `write_actions`, which is given the games with their
 context. The built-in agents override it. For a user's agent, it is the adapter to `act`,
@@ -8,24 +8,91 @@ context. The built-in agents override it. For a user's agent, it is the adapter 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ludotheque.agents.analysis import Analysis
-from ludotheque.agents.handing import HandedState, handed_array, handed_states
-from ludotheque.agents.live_games import LiveGames, only_row
-from ludotheque.core import arrays
+from ludotheque.agents.live_games import History, LiveGames, only_row
+from ludotheque.core import arrays, flow, rules
 from ludotheque.core.batch import check_state
-from ludotheque.core.chance import CHOICES, generators, hashed_seed
+from ludotheque.core.chance import CHOICES, fractions, generators, hashed_seed, scramble
 from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
-from ludotheque.core.state import State, checked_action
-from ludotheque.core.vetting import vet_rules
+from ludotheque.core.record import finish_move
+from ludotheque.core.state import State, checked_action, outside_space
+from ludotheque.core.validation import vet_rules
 from ludotheque.jit.compiler import FloatTable, Ints, States
-from ludotheque.networks.base import TrainedPolicy
-from ludotheque.support.errors import GaveUpError, InputError, shorten
-from ludotheque.support.interrupts import check_interrupt
+from ludotheque.networks.base import NotFiniteError, TrainedPolicy
+from ludotheque.support.errors import GaveUpError, IllegalActionError, InputError, shorten
+from ludotheque.support.threads import Threads, check_interrupt
+
+
+class Context(NamedTuple):
+    """The real game that a handed state came from, as it stood at that moment."""
+
+    history: History
+    actions: int  # how many had been played
+    player: int
+    slot: dict[object, Any]
+
+
+class HandedState(State):
+    """A state that knows its `context`, and passes it on to its copies."""
+
+    __slots__ = ("context",)
+    context: Context
+
+    @classmethod
+    def of(cls, state: State, context: Context) -> State:
+        """The same memory as `state`, with a `context`."""
+        handed = cls(state.game, state.data, state._summary)
+        handed.context = context
+        return handed
+
+    def clone(self) -> State:
+        """As `State.clone`."""
+        return self.of(super().clone(), self.context)
+
+    def __deepcopy__(self, memo: object) -> State:
+        return self.clone()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The context holds the true deal, so it never goes into a pickle.
+        return State.clone, (State(self.game, self.data),)
+
+
+def _resample_rows(states: States, rows: Ints, dice: Ints) -> None:
+    """From `dice[k]`, draw afresh all that the mover of game `rows[k]` cannot see."""
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        state.dice = scramble(dice[index])
+        rules.resample(state, state.player)
+
+
+def handed_states(games: LiveGames, rows: Ints) -> list[State]:
+    """A copy of each of these `rows` for `act`, with its secrets and dice drawn afresh."""
+    copies, dice = games.states[rows], (fractions(games.rngs, rows) * 2**32).astype(np.int64)
+    games.game.kernels[_resample_rows](copies, np.arange(len(rows)), dice)
+    states = [State(games.game, copies[index : index + 1]) for index in range(len(rows))]
+    if games.histories is None:
+        return states
+    handed = []
+    for state, row in zip(states, rows.tolist(), strict=True):
+        history = games.histories[row]
+        context = Context(history, len(history.actions), state.current_player, games.slot(row))
+        handed.append(HandedState.of(state, context))
+    return handed
+
+
+def handed_array(games: LiveGames, rows: Ints) -> States:
+    """A copy of all the states for `choose`, with the secrets and dice of `rows` drawn afresh."""
+    copies = games.states.copy()
+    if games.game.type.has_chance_or_secrets:
+        dice = games.rngs[rows] ^ arrays.words(games.states)[rows, 0]
+        games.game.kernels[_resample_rows](copies, rows, dice)
+    return copies
+
 
 Concurrency = Literal["none", "batches", "rows"]
 _NO_GAMES_SEED = hashed_seed("starting_state")  # a game's own seed could deal its secrets again
@@ -240,3 +307,75 @@ def network_of(agent: Agent) -> TrainedPolicy | None:
 def search_text(agent: Agent) -> str | None:
     """The search that an `agent` runs, such as "200:gumbel"; None if it runs none of ours."""
     return agent.search_text if isinstance(agent, BuiltInAgent) else None
+
+
+def _first_illegal(states: States, rows: Ints, actions: Ints, num_actions: int) -> int:
+    for row in rows:
+        if not (0 <= actions[row] < num_actions and flow.is_legal(states[row], actions[row])):
+            return int(row)
+    return -1
+
+
+def ask(
+    agent: Agent, games: LiveGames, rows: Ints, actions: Ints, threads: Threads | None = None
+) -> None:
+    """Have `agent` write a legal action into `actions[row]` for these `rows` of `games`.
+
+    The `threads` share the rows if the agent allows it. Any fault raises an error that names the
+    agent and the position.
+    """
+    game = games.game
+    try:
+        if threads and agent.concurrency == "rows":
+            threads.share(lambda some: agent.write_actions(games, some, actions), rows)
+        else:
+            agent.write_actions(games, rows, actions)
+    except Exception as error:
+        row = _row_at_fault(error, agent, games, rows)
+        blame(error, agent, None if row is None else games.state(row))
+        raise
+    row = game.kernels[_first_illegal](games.states, rows, actions, game.num_actions)
+    if row >= 0:
+        state, action = games.state(row), int(actions[row])
+        fault = IllegalActionError(outside_space(game, action))
+        fault = state.refusal(action) if 0 <= action < game.num_actions else fault
+        blame(fault, agent, state)
+        raise fault
+
+
+def _row_at_fault(error: Exception, agent: Agent, games: LiveGames, rows: Ints) -> int | None:
+    if len(rows) == 1:
+        return int(rows[0])
+    if isinstance(error, NotFiniteError):  # a network does not say which row overflowed
+        rngs, actions = np.zeros((2, len(games.states)), np.int64)
+        for row in rows[:, None]:
+            try:
+                agent.write_actions(LiveGames(games.game, games.states, rngs), row, actions)
+            except NotFiniteError:
+                return int(row[0])
+    return None
+
+
+def ask_move(
+    agent: Agent,
+    state: State,
+    start: State | None = None,
+    past: Sequence[int] = (),
+    slot: dict[object, object] | None = None,
+) -> str:
+    """The `agent`'s whole move in `state`, which the actions `past` reached from `start`.
+
+    A caller that plays a whole game passes the same `slot` each time, for the agent's memory.
+    """
+    check_state(agent.game, state)
+    history = History(state.game, start.data.tobytes(), list(past)) if start else None
+    games = LiveGames.of(state, agent._rngs_outside_matches, history)
+    games.slots[0] = {} if slot is None else slot
+
+    def next_action(position: State) -> int:
+        games.states, action = position.data, only_row()
+        ask(agent, games, only_row(), action)
+        games.note(only_row(), action)
+        return int(action[0])
+
+    return finish_move(state, next_action)[0].move

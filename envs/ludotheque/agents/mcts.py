@@ -19,9 +19,8 @@ from ludotheque.core.game import Game
 from ludotheque.jit.bits import set_bit
 from ludotheque.jit.compiler import Floats, Ints, IntTable, States, rule
 from ludotheque.jit.fields import MAX_PLAYERS, PLAYING, Fields
-from ludotheque.search.base import in_slices
-from ludotheque.search.leaves import leaf_value
-from ludotheque.search.simulation import apply_action
+from ludotheque.searches.base import in_slices, leaf_value
+from ludotheque.searches.gumbel import apply_action
 
 MAX_SIMULATIONS = 2_000_000
 _EXPLORATION = 0.5  # times the spread of the results seen so far

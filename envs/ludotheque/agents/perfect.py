@@ -13,8 +13,7 @@ from ludotheque.core.record import finish_move
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Ints
 from ludotheque.solving import answers
-from ludotheque.solving.grading import Grader, why_no_grading
-from ludotheque.solving.solver import Solver, solve
+from ludotheque.solving.solver import Grader, Solver, solve, why_no_grading
 from ludotheque.support.errors import InputError
 
 _UNMEASURED_LINE = 10  # moves shown where no distance says when to stop

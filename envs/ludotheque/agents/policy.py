@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.analysis import Analysis
+from ludotheque.agents.analysis import Analysis, line_of
 from ludotheque.agents.base import BuiltInAgent
-from ludotheque.agents.lines import line_of
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, rules
 from ludotheque.core.batch import check_state
@@ -15,7 +14,7 @@ from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import FloatTable, Ints, States
 from ludotheque.networks.base import Tensor, TrainedPolicy
-from ludotheque.search.leaves import Returns, within_bounds
+from ludotheque.searches.base import Returns, within_bounds
 
 
 def _evaluate(states: States) -> float:

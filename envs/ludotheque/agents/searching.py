@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.analysis import Analysis
+from ludotheque.agents.analysis import Analysis, line_of
 from ludotheque.agents.base import BuiltInAgent
-from ludotheque.agents.lines import line_of
 from ludotheque.agents.live_games import LiveGames, only_row
 from ludotheque.core import arrays
 from ludotheque.core.batch import check_state
@@ -15,12 +14,11 @@ from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.search.alphabeta import AlphaBetaSearch
-from ludotheque.search.base import Search, SearchOutput
-from ludotheque.search.batched import BatchedSearch
-from ludotheque.search.deepening import MOST_NODES
-from ludotheque.search.memory import blank_memory
-from ludotheque.search.spec import SearchSpec, make_search
+from ludotheque.searches.alphabeta import MOST_NODES, AlphaBetaSearch
+from ludotheque.searches.base import Search, SearchOutput
+from ludotheque.searches.batched import BatchedSearch
+from ludotheque.searches.spec import SearchSpec, make_search
+from ludotheque.searches.stack import blank_memory
 from ludotheque.support.errors import InputError, shorten
 
 _OVERRUN = 3.0  # see `DepthSettings`; a teacher needs none, since it explores anyway

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.asking import ask
-from ludotheque.agents.base import Agent, BuiltInAgent, blame, search_text
+from ludotheque.agents.base import Agent, BuiltInAgent, ask, blame, search_text
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import fractions

@@ -1,4 +1,4 @@
-"""Playing the games of a match.
+"""Playing and recording the games of a match.
 
 Games come in blocks. A block has one deal, one set of dice and one opening, and seats the agents
 in each rotation once. The games of a batch of blocks advance together, so that an agent is asked
@@ -8,23 +8,23 @@ about many positions at once.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.agents.base import Agent
-from ludotheque.arena.balance import are_level
-from ludotheque.arena.book import Book, Opening
+from ludotheque.arena.openings import Book, Opening, are_level
 from ludotheque.arena.table import SAFETY_CAP, Table
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, OPENINGS, generators, hashed_seed, scramble
 from ludotheque.core.game import Game
+from ludotheque.core.record import Record, result_of, whole_moves
 from ludotheque.jit.compiler import Ints, IntTable, States
 from ludotheque.jit.fields import PLAYING
+from ludotheque.records.files import MAX_GAMES, PathName, RecordFile
 from ludotheque.support.errors import InputError
-from ludotheque.support.interrupts import check_interrupt
-from ludotheque.support.threads import Threads
+from ludotheque.support.threads import Threads, check_interrupt
 
 _BLOCKS_AT_ONCE = 1024
 _FEWEST_BLOCKS = 16
@@ -298,3 +298,57 @@ def play_match(
             yield played
         if error:
             raise error
+
+
+class RawGame(NamedTuple):
+    """One game of a match, before the slow work of writing its moves out."""
+
+    block: int
+    seating: Sequence[int]
+    opening_moves: int
+    actions: Sequence[int]
+
+    @classmethod
+    def at(cls, played: PlayedGames, row: int) -> "RawGame":
+        """Game `row` of games that were `played` with `keep_actions`."""
+        block, opening_moves = int(played.blocks[row]), int(played.opening_moves[row])
+        return cls(block, played.seating[row].tolist(), opening_moves, played.actions[row])
+
+    def record(self, match: Match) -> Record:
+        """Its record as a game of this `match`. A game that was cut off is unfinished."""
+        game, seed = match.opening(self.block).game, match.first_seed + self.block
+        moves, final, _ = whole_moves(game.initial_state(seed), self.actions)
+        return Record(
+            game,
+            seed,
+            tuple(match.names[agent] for agent in self.seating),
+            tuple(moves),
+            result_of(final),
+            opening=self.opening_moves,
+            tags={} if final.is_over else {"Termination": f"cut off after {len(moves)} moves"},
+        )
+
+
+def records_of(match: Match, played: PlayedGames) -> Iterator[Record]:
+    """The games of a `match` that were `played` with `keep_actions`."""
+    return (RawGame.at(played, row).record(match) for row in range(len(played.blocks)))
+
+
+class Recorder:
+    """Writes the games of a `match` to a new file at `path`, which is checked at once."""
+
+    def __init__(self, match: Match, path: PathName) -> None:
+        if match.games > MAX_GAMES:
+            raise InputError(
+                f"a record file holds at most {MAX_GAMES:,} games, not {match.games:,}"
+            )
+        self._match, self._file, self._data = match, RecordFile(path, match.game), bytearray()
+
+    def add(self, played: PlayedGames) -> None:
+        """Note these games, which were `played` with `keep_actions`."""
+        self._file.encode(records_of(self._match, played), self._data)
+
+    def write(self) -> None:
+        """Write the file, unless no game has been noted."""
+        if self._data:
+            self._file.write(bytes(self._data))

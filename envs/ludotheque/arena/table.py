@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.asking import ask
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import Agent, ask
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, flow, rules
+from ludotheque.core.flow import truncate
 from ludotheque.core.game import Game
-from ludotheque.core.outcome import truncate
 from ludotheque.core.rules import NO_CLOCK
 from ludotheque.jit.compiler import Floats, FloatTable, Ints, IntTable, States, rule
 from ludotheque.jit.fields import PLAYING, Fields
-from ludotheque.support.interrupts import check_interrupt
-from ludotheque.support.threads import Threads
+from ludotheque.support.threads import Threads, check_interrupt
 
 SAFETY_CAP = 1000  # moves for each player, after which a game with no clock of its own is cut off
 _ACTIONS_IN_A_MOVE = 2  # where only actions are counted

@@ -13,12 +13,12 @@ import numpy as np
 
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import scramble
+from ludotheque.core.chance_outcomes import ANSWERS, DEAL, LENGTH, run_script, scripted_kernels
 from ludotheque.core.game import Game
-from ludotheque.core.scripts import ANSWERS, DEAL, LENGTH, run_script, scripted_kernels
 from ludotheque.jit.compiler import Bytes, Floats, FloatTable, Ints, IntTable, States, rule
 from ludotheque.jit.fields import MAX_PLAYERS, NOBODY, PLAYING, Fields, array_type, new_records
-from ludotheque.jit.words import word_at, word_count
-from ludotheque.search.base import in_slices
+from ludotheque.jit.memory import word_at, word_count
+from ludotheque.searches.base import in_slices
 from ludotheque.support.errors import InputError
 
 MOST_POSITIONS = 1_500_000

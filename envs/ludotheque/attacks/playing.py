@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ludotheque.agents.base import Agent
 from ludotheque.arena.playing import play_match
 from ludotheque.core.record import Record
-from ludotheque.evaluation.results import Collector
+from ludotheque.evaluation.report import Collector
 from ludotheque.evaluation.settings import make_match
 from ludotheque.evaluation.statistics import Interval
 from ludotheque.jit.compiler import FloatTable, Ints

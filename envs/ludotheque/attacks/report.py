@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ludotheque.attacks.leaks import Leak
+from ludotheque.attacks.best_response import Leak
 from ludotheque.core.record import Record
 from ludotheque.evaluation.report import describe_interval, plain_fields
 from ludotheque.evaluation.settings import describe_game
 from ludotheque.evaluation.statistics import Interval
-from ludotheque.support.tables import ResultTable
+from ludotheque.support.text import ResultTable
 
 EXACT, SEARCH, LEARN = METHODS = ("exact", "search", "learn")
 

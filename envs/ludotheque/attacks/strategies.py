@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludotheque.agents.asking import ask
-from ludotheque.agents.base import Agent, BuiltInAgent, action_chances
+from ludotheque.agents.base import Agent, BuiltInAgent, action_chances, ask
 from ludotheque.agents.live_games import History, LiveGames
 from ludotheque.attacks.game_tree import BEFORE_DEAL, GameTree
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, generators, hashed_seed
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Floats, FloatTable, Ints
-from ludotheque.support.interrupts import check_interrupt
+from ludotheque.support.threads import check_interrupt
 
 _ROWS_AT_ONCE = 8192
 _MOST_ASKED = 200_000  # in all, unless that leaves fewer than two for each information state

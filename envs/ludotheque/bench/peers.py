@@ -3,7 +3,7 @@
 import random
 from typing import Any
 
-from ludotheque.bench.ours import BURST, Workload, agent_iter_loop
+from ludotheque.bench.workloads import BURST, Workload, agent_iter_loop
 
 
 def _spiel_moves_per_step(game: Any) -> float:

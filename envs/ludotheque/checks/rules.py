@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.core import state, vetting
+from ludotheque.core import state, validation
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
-from ludotheque.core.vetting import Problem, StateCheck
+from ludotheque.core.validation import Problem, StateCheck
 from ludotheque.support.errors import InputError, place_of, shorten
 
 
 def compile_all(game: Game[Any]) -> None:
     """Compile every rule of `game`, and work out its planes."""
-    for kernel in (*state.KERNELS, vetting.call_heuristics):
+    for kernel in (*state.KERNELS, validation.call_heuristics):
         game.kernels[kernel]
     if game.has_planes:
         game.planes(np.zeros(game.observation_size, np.bool_))
@@ -75,7 +75,7 @@ def chance_declared(now: State) -> Problem:
         after = now.clone()
         after.apply(action)
         if after.fields.dice != now.fields.dice:
-            return f"action {action} draws a random number, so the class must set has_dice = True"
+            return f"action {action} draws a random number, so the class must set has_chance = True"
     return None
 
 
@@ -141,7 +141,7 @@ def symmetries_hold(game: Game[Any], seed: int, actions: Sequence[int]) -> Probl
     return None
 
 
-AT_EVERY_TURN: Sequence[StateCheck] = (*vetting.STATE_CHECKS, returns_in_bounds)
+AT_EVERY_TURN: Sequence[StateCheck] = (*validation.STATE_CHECKS, returns_in_bounds)
 AT_SOME_TURNS: Sequence[StateCheck] = (
     position_reads_back,
     moves_named,

@@ -20,7 +20,7 @@ from ludotheque.checks.shortening import shortened
 from ludotheque.checks.verdicts import describe
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
-from ludotheque.core.vetting import STATE_CHECKS, Problem, StateCheck
+from ludotheque.core.validation import STATE_CHECKS, Problem, StateCheck
 from ludotheque.support.errors import RulesError
 
 INTERFACE = "rules"

@@ -1,46 +1,90 @@
-"""The `ludotheque` command. Each subcommand is a module with `configure` and `run`."""
+"""The `ludotheque` command. A subcommand NAME is the functions `configure_NAME` and `run_NAME`."""
 
 import argparse
-import ast
 import importlib
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import resources
 
 from ludotheque import __version__
 from ludotheque.cli.printing import warn
 from ludotheque.support.errors import GaveUpError, InputError, MissingExtraError
 from ludotheque.support.text import printable
 
-COMMANDS = (
-    "train",
-    "evaluate",
-    "tournament",
-    "exploit",
-    "sweep",
-    "check",
-    "play",
-    "replay",
-    "analyse",
-    "compare",
-    "solve",
-    "exam",
-    "export",
-    "dataset",
-    "list",
-    "compile",
-    "bench",
-)
+# Each command's module, which is slow to import, and its summary.
+COMMANDS = {
+    "train": (
+        "train",
+        "Train a policy with PPO or AlphaZero, as a YAML config describes.",
+    ),
+    "evaluate": (
+        "matches",
+        "Play a match and score its agents. The last agent named fills any seats left over.",
+    ),
+    "tournament": (
+        "matches",
+        "Play every agent against every other, and give each an Elo rating.",
+    ),
+    "exploit": (
+        "solving",
+        "Find out how an agent can be beaten: exactly, by a search, or by training an attacker.",
+    ),
+    "sweep": (
+        "runs",
+        "Train a run for each combination of some config values on Ray, and compare the runs.",
+    ),
+    "check": (
+        "check",
+        "Look for bugs in a game's rules, or in any PettingZoo or Gymnasium environment.",
+    ),
+    "play": (
+        "play",
+        "Play a game yourself, in the terminal, in a window or in a browser.",
+    ),
+    "replay": (
+        "records",
+        "Check every move in a file of recorded games, then step through them or convert them.",
+    ),
+    "analyse": (
+        "records",
+        "Judge every move of some recorded games, and list the worst mistakes.",
+    ),
+    "compare": (
+        "runs",
+        "Compare training settings, by averaging the runs of each setting over their seeds.",
+    ),
+    "solve": (
+        "solving",
+        "Solve a game or its endgames, and say who wins with best play.",
+    ),
+    "exam": (
+        "solving",
+        "Ask an agent for its move in solved positions, and count how often it is right.",
+    ),
+    "export": (
+        "exporting",
+        "Write a trained policy as an ONNX file, which runs without this package.",
+    ),
+    "dataset": (
+        "exporting",
+        "Write games as NumPy arrays, for imitation or offline reinforcement learning.",
+    ),
+    "list": (
+        "tools",
+        "Show the games with their ids and options, the agents and the shipped configs.",
+    ),
+    "compile": (
+        "tools",
+        "Compile a game's code ahead of its first use, for a container image or a cluster.",
+    ),
+    "bench": (
+        "tools",
+        "Compare the speed of our environments, searches and training with other libraries.",
+    ),
+}
 _INTERRUPTED = 130
-
-
-def _summary(command: str) -> str | None:
-    """The docstring of the `command`'s module, which is slow to import."""
-    source = resources.files(__name__).joinpath(f"{command}_command.py").read_bytes()
-    return ast.get_docstring(ast.parse(source))
 
 
 def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
@@ -50,14 +94,13 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        summary = _summary(name)
+    for name, (module_name, summary) in COMMANDS.items():
         # No abbreviations, or adding a flag could break somebody's script.
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in words:
-            module = importlib.import_module(f"{__name__}.{name}_command")
-            module.configure(command)
-            command.set_defaults(run=module.run)
+            module = importlib.import_module(f"{__name__}.{module_name}")
+            getattr(module, f"configure_{name}")(command)
+            command.set_defaults(run=getattr(module, f"run_{name}"))
     return parser
 
 

@@ -11,16 +11,15 @@ from ludotheque.cli import printing
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
 from ludotheque.evaluation.entrants import agent_warnings
-from ludotheque.evaluation.ratings import Standings
 from ludotheque.evaluation.report import Report
+from ludotheque.evaluation.tournaments import Standings
 from ludotheque.records.files import NewFile
+from ludotheque.review.games import write_match_page
 from ludotheque.review.judge import make_judge, solver_warnings
-from ludotheque.review.matches import write_match_page
 from ludotheque.review.page import KEPT_GAMES, MOST_GAMES
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
-from ludotheque.support.tables import ResultTable
-from ludotheque.support.text import printable
+from ludotheque.support.text import ResultTable, printable
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ludotheque.core import flow, rules
+from ludotheque.core.flow import utility
 from ludotheque.core.game import Game
-from ludotheque.core.outcome import utility
 from ludotheque.core.state import State, outside_space
-from ludotheque.jit.compiler import ByteTable, FloatTable, Ints, IntTable, States
+from ludotheque.jit.compiler import ByteTable, FloatTable, Ints, IntTable, Observations, States
 from ludotheque.jit.fields import NOBODY, PLAYING
 from ludotheque.support.errors import IllegalActionError, InputError
 from ludotheque.support.options import one_of, whole_number
@@ -65,7 +65,7 @@ def start_rows(states: States, rows: Ints, template: States) -> None:
 
 
 def observe_rows(
-    states: States, rows: Ints, players: Ints, observations: ByteTable, masks: ByteTable
+    states: States, rows: Ints, players: Ints, observations: Observations, masks: ByteTable
 ) -> None:
     """Output `k` is game `rows[k]` as `players[k]` sees it; NOBODY means the player to act."""
     for index in range(len(rows)):
@@ -77,9 +77,9 @@ def observe_rows(
 
 def observe(
     game: Game[Any], states: States, rows: Ints, players: Ints | None = None
-) -> tuple[ByteTable, ByteTable]:
+) -> tuple[Observations, ByteTable]:
     """New arrays of observations and boolean masks."""
-    observations = np.empty((len(rows), game.observation_size), np.int8)
+    observations = np.empty((len(rows), game.observation_size), game.observation_dtype)
     masks = np.empty((len(rows), game.num_actions), np.bool_)
     seats = np.full(len(rows), NOBODY) if players is None else players
     game.kernels[observe_rows](states, rows, seats, observations, masks)

@@ -12,7 +12,15 @@ from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, check_seed, generators, split_each
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
-from ludotheque.jit.compiler import Bytes, ByteTable, Float32Table, Ints, States, unsigned_range
+from ludotheque.jit.compiler import (
+    Bytes,
+    ByteTable,
+    Float32Table,
+    Ints,
+    Observations,
+    States,
+    unsigned_range,
+)
 from ludotheque.jit.fields import FORFEITED, PLAYING, TRUNCATED
 from ludotheque.jit.workers import Workers
 from ludotheque.support.errors import InputError
@@ -29,7 +37,7 @@ class Step(NamedTuple):
     The others are the results of the last action.
     """
 
-    observation: NDArray[np.int8]
+    observation: NDArray[Any]
     """The observations, of shape `(num_envs, observation_size)`."""
     action_mask: NDArray[np.bool_]
     """True for each legal action, of shape `(num_envs, num_actions)`."""
@@ -52,7 +60,7 @@ def _step_games(
     finals: States,
     template: States,
     actions: Ints,
-    observations: ByteTable,
+    observations: Observations,
     masks: ByteTable,
     players: Ints,
     rewards: Float32Table,
@@ -116,7 +124,7 @@ class Batch(arrays.OwnsArrays):
     def _new_step(self) -> Step:
         game, count = self.game, self.num_envs
         return Step(
-            np.empty((count, game.observation_size), np.int8),
+            np.empty((count, game.observation_size), game.observation_dtype),
             np.empty((count, game.num_actions), np.bool_),
             np.empty(count, np.int64),
             np.empty((count, game.players), np.float32),
@@ -220,7 +228,7 @@ class Batch(arrays.OwnsArrays):
             raise InputError(f"no game has ended at index {index} since the last reset")
         return state
 
-    def final_observation(self, index: int, player: int) -> NDArray[np.int8]:
+    def final_observation(self, index: int, player: int) -> NDArray[Any]:
         """Return what a player observed at the end of the last game that ended at this index."""
         return self.final_state(index).observe(player)
 

@@ -9,18 +9,17 @@ from typing import Any, ClassVar, Generic, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ludotheque.core.boards import PlaneLayout, Planes, SymmetryTables
+from ludotheque.core.boards import Symmetry as Symmetry
 from ludotheque.core.chance import dice_for
-from ludotheque.core.definition import check_definition, check_sizes
 from ludotheque.core.game_type import GameType, type_of
-from ludotheque.core.planes import PlaneLayout, Planes
 from ludotheque.core.rules import Rules
 from ludotheque.core.state import Paint as Paint
 from ludotheque.core.state import State
-from ludotheque.core.symmetry import Symmetry as Symmetry
-from ludotheque.core.symmetry import SymmetryTables
-from ludotheque.drawing.scene import LastMove, Scene
+from ludotheque.core.validation import check_definition, check_sizes
 from ludotheque.jit.compiler import States
 from ludotheque.jit.fields import NOBODY, F, allocate, view
+from ludotheque.render.scene import LastMove, Scene
 from ludotheque.support.env_ids import env_id
 from ludotheque.support.errors import InputError, RulesError, shorten
 from ludotheque.support.options import Option, optional, resolve
@@ -61,14 +60,14 @@ class Game(ABC, Generic[F]):
     """The functions that get compiled."""
     solo: ClassVar[bool] = False
     """Whether the game has only one player."""
-    has_dice: bool = False
-    """True declares that there is chance or a secret. Leave it unset: both are detected."""
+    has_chance: bool | None = None
+    """Whether these options use chance. None detects it, by whether the rules call `draw`."""
     has_payoffs: bool | None = None
     """Whether `award` pays the game's result, and not only shaping. None detects it."""
     return_bounds: tuple[float, float] | None = None
     """The lowest and the highest return in a game with payoffs. Without them, `type` estimates them
     from random games, or takes them to be infinite if it cannot."""
-    is_long: bool | None = None
+    is_long = False
     """Set it to True if random play hardly ever ends a game."""
     playout_actions = 1000
     """The most actions in a rollout of `mcts:N`, after which it calls `Rules.evaluate`."""
@@ -93,6 +92,8 @@ class Game(ABC, Generic[F]):
     """The number of actions. They are numbered from 0."""
     observation_size: int
     """How many entries an observation has."""
+    observation_dtype: np.dtype[Any]
+    """The type of those entries: int8 for zeros and ones, or float32 for real numbers."""
     clock_entries: Sequence[int] = ()
     """The observation entries that hold only move counters."""
     unused_actions: Sequence[int] = ()
@@ -102,6 +103,7 @@ class Game(ABC, Generic[F]):
         check_class(type(self))
         self.options = resolve(self.name, self.known_options(), options)
         self.kernels = self.rules.kernels
+        self.observation_dtype = np.dtype(self.rules.observation_dtype)
         self.configure()
         check_sizes(self)
         self.template = self._usual_start = self._blank()

@@ -8,7 +8,7 @@ import numpy as np
 
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import CHOICES, draw, generators, split
-from ludotheque.core.outcome import award
+from ludotheque.core.flow import award
 from ludotheque.jit.compiler import FloatTable, Ints, States
 from ludotheque.jit.fields import NOBODY, PLAYING
 from ludotheque.jit.interpreter import IS_INTERPRETED
@@ -70,27 +70,42 @@ def type_of(game: Any, start: States) -> GameType:
         is_zero_sum = game.players > 1 and np.allclose(returns.sum(axis=1) / scale, 0)
     return GameType(
         players=game.players,
-        has_chance=_has_chance(game, has_secrets),
+        has_chance=_has_chance(game, start, has_secrets),
         has_secrets=has_secrets,
         has_payoffs=returns is not None,
         has_shaping=game.has_shaping,
         is_zero_sum=is_zero_sum,
-        # Games that were written before `is_long` existed said it by allowing no rollouts.
-        is_long=not game.playout_actions if game.is_long is None else game.is_long,
+        is_long=game.is_long,
         min_return=float(lowest),
         max_return=float(highest),
         return_scale=scale,
     )
 
 
-def _has_chance(game: Any, has_secrets: bool) -> bool:
-    # `has_dice` is also set by games that have secrets and no chance.
-    if game.has_dice and not has_secrets:
-        return True
-    if vars(game).get("has_dice") is False:  # `configure` says that these options use no dice
-        return False
+def _has_chance(game: Any, start: States, has_secrets: bool) -> bool:
+    if game.has_chance is not None:
+        return bool(game.has_chance)
     hidden_deal = ["deal"] if has_secrets else []
-    return bool(game.kernels.rules_call(draw, "begin", "apply", *hidden_deal))
+    if game.kernels.rules_call(draw, "begin", "apply", *hidden_deal):
+        return True
+    # Rules that cannot be traced may reach `draw` in a way that their bytecode does not show.
+    return game.kernels.digest is None and game.kernels[_draws_in_random_play](
+        start, start.copy(), generators(0, 1, CHOICES), _SAMPLE_ACTIONS
+    )
+
+
+def _draws_in_random_play(start: States, scratch: States, rngs: Ints, actions: int) -> bool:
+    state = scratch[0]
+    flow.start(state, start[0])
+    for _ in range(actions):
+        if not flow.has_legal(state):
+            flow.start(state, start[0])
+            continue
+        dice = state.dice
+        rules.apply(state, flow.random_action(state, rngs, 0))
+        if state.dice != dice:
+            return True
+    return False
 
 
 def _payoffs_in_random_games(game: Any, start: States) -> FloatTable | None:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.core.game import Game
-from ludotheque.core.showing import as_html
 from ludotheque.core.state import State
+from ludotheque.render.notebook import record_html
 from ludotheque.support.errors import IllegalActionError, InputError
 from ludotheque.support.options import whole_number
 
@@ -153,7 +153,7 @@ class Record:
     guesses: tuple[Guess, ...] = field(default=(), compare=False)
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        return record_html(self)
 
     def positions(self) -> Iterator[tuple[State, Played | None]]:
         """Yield the starting position, and then each later one with the move that led to it."""

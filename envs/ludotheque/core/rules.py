@@ -11,12 +11,25 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any, Generic
 
+import numpy as np
 from numba.extending import overload
 
-from ludotheque.core.hashing import hash_record
-from ludotheque.jit.compiler import RULE_FLAGS, RULES_BY_OWNER, Bytes, Kernels
-from ludotheque.jit.fields import F, Fields, structure
+from ludotheque.core.chance import scramble
+from ludotheque.jit.compiler import RULE_FLAGS, RULES_BY_OWNER, Bytes, Kernels, Observation
+from ludotheque.jit.fields import F, Fields, layout, structure
+from ludotheque.jit.memory import word_at, word_count
 from ludotheque.support.errors import RulesError, place_of, shorten
+
+_FIRST_OWN_WORD = layout(Fields).fields["legal"][1] // 8  # type: ignore[index]
+
+
+def hash_record(state: Fields) -> int:
+    """Hash the player to act and all the game's own fields, its counters included."""
+    total = scramble(1 + 2 * state.player + state.mid_move)
+    for word in range(_FIRST_OWN_WORD, word_count(state)):
+        total = scramble(total ^ word_at(state, word))
+    return total
+
 
 NO_CLOCK = 1 << 30
 _ARGUMENTS = {  # in the order of `Rules`
@@ -76,8 +89,8 @@ class Rules(Generic[F]):
     """It runs once on each starting position, and sets the bits of `legal` or ends the game."""
     apply: Callable[[F, int], None]
     """It plays a legal action, and then sets `player` and `legal` or ends the game."""
-    observe: Callable[[F, int, Bytes], None]
-    """It writes every entry of a player's observation, as 0 or 1."""
+    observe: Callable[[F, int, Observation], None]
+    """It writes every entry of a player's observation, as 0 or 1 unless `real_observations`."""
     prefer: Callable[[F, int], float] = _no_preference
     """It scores a legal action for the player to act, and must use no secret. Without it,
     `heuristic` plays at random."""
@@ -99,6 +112,8 @@ class Rules(Generic[F]):
     probe: Callable[[F, Bytes], int] = _nothing_known
     """It looks the position up in the solver's `search_table`, and returns an `Oracle`'s code for
     the player to act, or 0 if the answer is not known."""
+    real_observations: bool = False
+    """Whether `observe` writes 32-bit floats of any value, and not only zeros and ones."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.fields, type) and issubclass(self.fields, Fields)):
@@ -113,7 +128,12 @@ class Rules(Generic[F]):
     @cached_property
     def kernels(self) -> Kernels:
         """The compiled code, which Ludothèque manages. A game's author never needs it."""
-        return Kernels(self.fields, self._functions())
+        return Kernels(self.fields, self._functions(), self.observation_dtype)
+
+    @property
+    def observation_dtype(self) -> type[np.generic]:
+        """The type of an observation's entries."""
+        return np.float32 if self.real_observations else np.int8
 
     def gives(self, name: str) -> bool:
         """Return whether the game has its own function of this name, and not the default."""
@@ -125,7 +145,7 @@ class Rules(Generic[F]):
         return self.gives("resample")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rules, (self.fields, *self._functions().values())
+        return Rules, (self.fields, *self._functions().values(), self.real_observations)
 
 
 def _check_function(name: str, function: Any) -> None:
@@ -154,7 +174,7 @@ def _dispatched(name: str) -> Any:
 
 begin: Callable[[Any], None] = _dispatched("begin")
 apply: Callable[[Any, int], None] = _dispatched("apply")
-observe: Callable[[Any, int, Bytes], None] = _dispatched("observe")
+observe: Callable[[Any, int, Observation], None] = _dispatched("observe")
 prefer: Callable[[Any, int], float] = _dispatched("prefer")
 evaluate: Callable[[Any, int], float] = _dispatched("evaluate")
 deal: Callable[[Any], None] = _dispatched("deal")

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import dice_for
-from ludotheque.core.hashing import hash_record
-from ludotheque.core.showing import as_svg
-from ludotheque.drawing.svg import Svg
-from ludotheque.jit.compiler import Bytes, States, holds_gil, rule
+from ludotheque.core.rules import hash_record
+from ludotheque.jit.compiler import Bytes, Observation, States, holds_gil, rule
 from ludotheque.jit.fields import FORFEITED, NOBODY, PLAYING, TRUNCATED, Fields
-from ludotheque.jit.python_lists import PythonList, append
+from ludotheque.jit.memory import PythonList, append
+from ludotheque.render.notebook import state_svg
+from ludotheque.render.svg import Svg
 from ludotheque.support.errors import IllegalActionError, InputError, shorten
 from ludotheque.support.options import as_integer, whole_number
 
@@ -50,7 +50,7 @@ def _play(states: States, action: int, forfeit_if_illegal: bool) -> int:
 
 
 @holds_gil
-def write_observation(states: States, player: int, out: Bytes) -> None:
+def write_observation(states: States, player: int, out: Observation) -> None:
     rules.observe(states[0], player, out)
 
 
@@ -172,10 +172,10 @@ class State:
         game.kernels[_mask](self.data, seat, mask)
         return mask
 
-    def observe(self, player: int | None = None) -> NDArray[np.int8]:
+    def observe(self, player: int | None = None) -> NDArray[Any]:
         """Return a player's observation, by default that of the player to act."""
         game = self.game
-        observation = _empty(game.observation_size, _BYTE)
+        observation = _empty(game.observation_size, game.observation_dtype)
         seat = self._summary & _PLAYER_MASK if player is None else self._seat(player)
         game.kernels[write_observation](self.data, seat, observation)
         return observation
@@ -270,7 +270,7 @@ class State:
         `weights` are drawn on it as arrows or shading. Give a number for each action, or a mapping
         from whole moves to numbers.
         """
-        return as_svg(self, None if player is None else self._seat(player), weights)
+        return state_svg(self, None if player is None else self._seat(player), weights)
 
     def _repr_svg_(self) -> str:
         return str(self.svg())
@@ -305,6 +305,8 @@ class State:
         """
         observation = self.observe(player)
         observation[list(self.game.clock_entries)] = 0
+        if self.game.rules.real_observations:
+            return bytes((observation + 0.0).data)  # the sum turns -0.0 into 0.0
         return np.packbits(observation).tobytes()
 
     def clone(self) -> State:

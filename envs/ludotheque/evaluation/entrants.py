@@ -12,7 +12,7 @@ from ludotheque.agents.simple import HeuristicAgent
 from ludotheque.core.game import Game
 from ludotheque.games import game_class, registered_class
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.networks.loading import trained_on
+from ludotheque.networks.policy import trained_on
 from ludotheque.support.errors import InputError
 
 

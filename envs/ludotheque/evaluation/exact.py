@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.asking import ask
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import Agent, ask
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.arena.table import Table
 from ludotheque.core import arrays
@@ -15,8 +14,7 @@ from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving import answers
-from ludotheque.solving.grading import Grader
-from ludotheque.solving.solver import Solver, after_each
+from ludotheque.solving.solver import Grader, Solver, after_each
 
 EXAMPLES = 5
 _START_SAMPLES = 256  # enough to meet each of a game's few random starts

@@ -1,18 +1,20 @@
 """A match between agents, from its settings to its report."""
 
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from ludotheque.agents import AgentSpec
 from ludotheque.agents.base import search_text
 from ludotheque.agents.perfect import solver_for
-from ludotheque.arena.book import Openings
-from ludotheque.arena.playing import Match, blocks_between_looks, play_match
-from ludotheque.arena.recording import Recorder
+from ludotheque.arena.openings import Openings
+from ludotheque.arena.playing import Match, Progress, Recorder, blocks_between_looks, play_match
 from ludotheque.core.game import Game
 from ludotheque.evaluation.entrants import (
     agent_warnings,
@@ -22,9 +24,14 @@ from ludotheque.evaluation.entrants import (
     policy_sha256,
 )
 from ludotheque.evaluation.exact import BestResponse, BlunderCounter, Blunders, best_response
-from ludotheque.evaluation.progress import progress_bar
-from ludotheque.evaluation.report import AgentResult, Report, attach_partial, ranked_by
-from ludotheque.evaluation.results import Collector, Results
+from ludotheque.evaluation.report import (
+    AgentResult,
+    Collector,
+    Report,
+    Results,
+    attach_partial,
+    ranked_by,
+)
 from ludotheque.evaluation.settings import (
     RANDOM,
     Settings,
@@ -32,10 +39,39 @@ from ludotheque.evaluation.settings import (
     make_match,
     package_version,
 )
-from ludotheque.evaluation.sprt import Hypotheses, Sprt, checked_hypotheses, sequential_test
-from ludotheque.evaluation.statistics import block_totals
+from ludotheque.evaluation.statistics import (
+    Hypotheses,
+    Sprt,
+    block_totals,
+    checked_hypotheses,
+    sequential_test,
+)
 from ludotheque.support.options import whole_number
 from ludotheque.support.threads import Threads
+
+_DELAY_SECONDS = 2
+# The games of a batch advance together and end late, so a forecast would mislead.
+_FORMAT = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} games [{elapsed}{postfix}]"
+
+
+@contextmanager
+def progress_bar(games: int, is_wanted: bool) -> Iterator[Progress | None]:
+    """If it `is_wanted`, a bar that counts these `games` appears after a short while."""
+    if not is_wanted:
+        yield None
+        return
+    lock = threading.Lock()
+    with tqdm(
+        total=games, delay=_DELAY_SECONDS, leave=False, miniters=0, bar_format=_FORMAT
+    ) as bar:
+
+        def advance(ended: int, move: int) -> None:
+            with lock:
+                bar.set_postfix_str(f"move {move}", refresh=False)
+                bar.update(ended)
+
+        yield advance
+
 
 __all__ = ["evaluate", "make_agents", "make_match"]
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any, Self
 
 from ludotheque.agents.base import Agent
-from ludotheque.arena.book import Openings, read_book
+from ludotheque.arena.openings import Openings, read_book
 from ludotheque.arena.playing import Match
 from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ludotheque.core.record import Record
-from ludotheque.evaluation.fitting import Estimates
+from ludotheque.evaluation.ratings import Estimates
 from ludotheque.evaluation.report import (
     RankedBy,
     describe_interval,
@@ -14,8 +14,7 @@ from ludotheque.evaluation.report import (
 )
 from ludotheque.evaluation.settings import Settings, describe_game
 from ludotheque.evaluation.statistics import Interval
-from ludotheque.support.tables import ResultTable
-from ludotheque.support.text import format_csv
+from ludotheque.support.text import ResultTable, format_csv
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
-"""The 32 playing squares of an 8×8 board, for Dames and for Cat and Mouse.
+"""The 8×8 board of Dames and of Cat and Mouse: its 32 playing squares, and its picture.
 
 Square 1 is bit 0. Rules see the board from the side to move, which always plays towards the high
 squares. A step is an action: its direction times 32, plus the square that it lands on.
 """
 
+import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -14,6 +16,18 @@ from ludotheque.jit.bits import bits_of, leading_zeros, lowest_bit, reverse_bits
 from ludotheque.jit.compiler import Ints, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.jit.lanes import Lanes, as_words, lanes, mirrored, rotated
+from ludotheque.render.palette import DARK_WOOD, GOLD, LIGHT_WOOD, TRAIL, WOOD
+from ludotheque.render.scene import (
+    BOARD_SIZE,
+    Pen,
+    Point,
+    Scene,
+    Side,
+    Spot,
+    mix,
+    reuse,
+    rounded_box,
+)
 from ludotheque.support.errors import InputError, shorten
 
 SQUARES = 32
@@ -227,3 +241,45 @@ def board_text(symbol: Callable[[int], str]) -> str:
         lines.append(f"|{pieces}|  {key}".rstrip())
     edge = f"+{'-' * 24}+"
     return "\n".join([edge, *lines, edge])
+
+
+SQUARE = 66
+_MARGIN = (BOARD_SIZE - 8 * SQUARE) / 2
+_NUMBERS = range(1, SQUARES + 1)
+
+
+@cache
+def centre_of(number: int) -> Point:
+    row, column = drawn_at(number)
+    return _MARGIN + (column + 0.5) * SQUARE, _MARGIN + (row + 0.5) * SQUARE
+
+
+def _frame(pen: Pen) -> None:
+    middle = BOARD_SIZE / 2, BOARD_SIZE / 2
+    pen.polygon(rounded_box(middle, BOARD_SIZE, BOARD_SIZE, 0), DARK_WOOD)
+    pen.polygon(rounded_box(middle, 8 * SQUARE + 10, 8 * SQUARE + 10, 4), mix(GOLD, WOOD, 0.55))
+    pen.polygon(rounded_box(middle, 8 * SQUARE + 6, 8 * SQUARE + 6, 2), DARK_WOOD)
+    pen.polygon(rounded_box(middle, 8 * SQUARE, 8 * SQUARE, 0), WOOD)
+
+
+def _draw_square(pen: Pen, number: int, is_lit: bool) -> None:
+    pen.polygon(rounded_box((0, 0), SQUARE, SQUARE, 0), (178, 208, 214) if is_lit else LIGHT_WOOD)
+    pen.label(number, (2.5 - SQUARE / 2, 8 - SQUARE / 2), 10, mix(WOOD, DARK_WOOD, 0.5), "left")
+
+
+def draw_board(pen: Pen, last_path: Sequence[int]) -> None:
+    """The empty board, with the squares of the last move lit and joined by an arrow."""
+    reuse(pen, _frame)
+    for number in _NUMBERS:
+        reuse(pen.at(centre_of(number)), _draw_square, number, number in last_path)
+    if len(last_path) > 1:
+        *points, (x, y) = map(centre_of, last_path)
+        short = 0.4 * SQUARE / math.dist(points[-1], (x, y))  # so that the piece hides no head
+        tip = x + (points[-1][0] - x) * short, y + (points[-1][1] - y) * short
+        pen.arrow([*points, tip], TRAIL, 5)
+        pen.disc(points[0], 6, TRAIL)
+
+
+def scene_of(pen: Pen, sides: Sequence[Side]) -> Scene:
+    spots = {str(number): Spot(centre_of(number), SQUARE, SQUARE, 4) for number in _NUMBERS}
+    return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, sides, spots)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ludotheque.core.game import Game, check_class
-from ludotheque.display import notebook  # noqa: F401  # lets every game's states show themselves
 from ludotheque.support.env_ids import installed_entry_points, register_id, split_version
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.importing import import_callable

@@ -2,7 +2,8 @@
 
 Numba's own cache watches only the file of the kernel, shares one index between all games and
 trusts what it reads. This one names each file after all that its machine code was made from, checks
-it for damage, and replaces it atomically. Any fault costs a compilation and nothing else.
+it for damage, and replaces it atomically. Any fault costs a compilation and nothing else, and the
+user is told if it will do so in every run.
 """
 
 import contextlib
@@ -19,13 +20,15 @@ import numba
 import numpy as np
 import platformdirs
 
+from ludotheque.jit.diagnostics import warn_once
 from ludotheque.jit.snapshot import file_digest
 from ludotheque.support.files import write_atomically
 
 DIGEST_BYTES = hashlib.sha256().digest_size
 _VERSIONS_KEPT = 12  # of one kernel of one game; each edit of the rules makes another
+_NOT_CACHED = "compiled code cannot be cached, so every run will compile it again"
 # These modules define types, or how they are compiled.
-_SHAPE_ALL_CODE = ("fields.py", "inference.py", "lanes.py", "lowering.py", "python_lists.py")
+_SHAPE_ALL_CODE = ("fields.py", "lanes.py", "memory.py", "pipelines.py", "vectors.py")
 
 
 def cache_folder() -> Path:
@@ -37,13 +40,10 @@ def cache_folder() -> Path:
 
 
 class KernelCache:
-    """One kernel of one game, in the place of a dispatcher's own cache.
+    """The file of one kernel of one game.
 
-    `sources` is the digest of its sources, or None where that cannot be known. Numba's hooks
-    are private, so whatever goes wrong with them only turns the cache off.
+    `sources` is the digest of its sources, or None where that cannot be known.
     """
-
-    cache_path = None
 
     def __init__(self, name: str, sources: bytes | None) -> None:
         self._name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)[-150:]
@@ -66,22 +66,28 @@ class KernelCache:
     def _seal(self, payload: bytes) -> bytes:
         return hashlib.sha256(f"{self._name} {self._sources}".encode() + payload).digest()
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """The stored machine code, or None."""
-        with contextlib.suppress(Exception):
-            from numba.core.compiler import CompileResult
-            from numba.core.runtime import rtsys
-
+    def load(self, context: Any) -> Any:
+        """Return Numba's `CompileResult` of the stored kernel, or None if there is none to use."""
+        try:
             stored = self._path(context).read_bytes() if self._sources else b""
             seal, payload = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
             if seal == self._seal(payload):
-                rtsys.initialize(context)  # Numba's own cache loads its whole compiler here
-                return CompileResult._rebuild(context, *pickle.loads(payload))
+                from numba.core.compiler import CompileResult
+                from numba.core.compiler_lock import global_compiler_lock
+                from numba.core.runtime import rtsys
+
+                with global_compiler_lock:
+                    rtsys.initialize(context)  # Numba's own cache loads its whole compiler here
+                    return CompileResult._rebuild(context, *pickle.loads(payload))
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except Exception as error:  # these hooks of Numba are private, and may have changed
+            warn_once(_NOT_CACHED, error)
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        """Store machine code, unless it holds addresses of this process."""
-        with contextlib.suppress(Exception):
+    def save(self, compiled: Any) -> None:
+        """Store Numba's `CompileResult` of the kernel, unless it holds this process's addresses."""
+        try:
             from numba.core.serialize import dumps
 
             if not self._sources or compiled.library.has_dynamic_globals:
@@ -90,9 +96,10 @@ class KernelCache:
             path = self._path(compiled.target_context)
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, self._seal(payload) + payload)
+        except Exception as error:
+            warn_once(_NOT_CACHED, error)
+            return
+        with contextlib.suppress(FileNotFoundError):  # another process may be pruning too
             versions = sorted(path.parent.glob(f"{self._name}-*"), key=os.path.getmtime)
             for outdated in versions[:-_VERSIONS_KEPT]:
                 outdated.unlink()
-
-    def flush(self) -> None:
-        """Numba's hook for recompiling, which has nothing to forget here."""

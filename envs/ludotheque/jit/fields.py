@@ -7,10 +7,8 @@ from functools import cache
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 import numpy as np
-from numba import types
-from numba.core.datamodel.models import RecordModel
-from numba.extending import register_model
-from numba.np.numpy_support import from_dtype
+from numba import from_dtype, types
+from numba.extending import models, register_model
 from numpy.typing import NDArray
 
 from ludotheque.support.errors import RulesError, place_of
@@ -76,7 +74,23 @@ class StateType(types.Record):  # type: ignore[misc]
         return self.owner, ()
 
 
-register_model(StateType)(RecordModel)
+register_model(StateType)(models.RecordModel)
+
+
+class Bundle(types.NamedTuple):  # type: ignore[misc]
+    """The type of a named tuple of arguments, which is passed whole and not field by field."""
+
+
+@register_model(Bundle)
+class _BundleModel(models.TupleModel):  # type: ignore[misc]
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return value
 
 
 def _once_for_each_class(function: Callable[[type], T]) -> Callable[[type], T]:

@@ -11,8 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.datamodel.models import PrimitiveModel
-from numba.extending import intrinsic, overload, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
 from ludotheque.jit.bits import reverse_bits, wrapped
 from ludotheque.jit.compiler import RULE_FLAGS
@@ -49,7 +48,7 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 
 _LANES = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: PrimitiveModel(manager, kind, _VECTOR))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
 def _gathered(builder: Any, words: Any) -> Any:

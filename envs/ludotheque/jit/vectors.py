@@ -1,20 +1,24 @@
-"""The vector operations of a network's layers, for compiled code alone.
+"""Vector operations for compiled code: a network's layers, and rearranging rows.
 
 They are LLVM's own vector types, wider than any register, so that sums stay in registers. LLVM cuts
 them to fit the processor, whichever it is. An operand in memory is a flat array and an offset.
+
+The table is built into the machine code, as vector loads and shuffles.
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated, Any, NewType
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.datamodel.models import PrimitiveModel
-from numba.extending import intrinsic, register_model
+from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
+
+from ludotheque.jit.compiler import GAMELESS, rule
 
 Int16s = Annotated[NDArray[np.int16], types.int16[::1]]
 Sums = NewType("Sums", object)  # BLOCK integers of 32 bits
@@ -38,7 +42,7 @@ _VECTORS = {
 }
 _SUMS, _BLOCK, _INT16_BLOCK = map(_VectorType, _VECTORS)
 register_model(_VectorType)(
-    lambda manager, kind: PrimitiveModel(manager, kind, _VECTORS[kind.name])
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTORS[kind.name])
 )
 
 
@@ -200,3 +204,87 @@ def dot(builder: Any, first: Any, second: Any) -> Any:
     total = cgutils.get_or_insert_function(builder.module, kind, name)
     products = builder.fmul(first, second, flags=_ANY_ORDER)
     return builder.call(total, [_FLOAT32(0), products], fastmath=_ANY_ORDER)
+
+
+_STEPS = 32  # entries of the table for each unit
+_TABLE = np.exp(np.arange(40 * _STEPS) / -_STEPS)
+
+
+@rule
+def quick_exp(x: float) -> float:
+    """exp(x) for `x` of at most 0, to a relative 1e-5 down to -40. It is never 0."""
+    steps = min(-x * _STEPS, len(_TABLE) - 1.0) if x < 0 else 0.0
+    whole = int(steps)
+    rest = (steps - whole) * (1 / _STEPS)
+    return float(_TABLE[np.uint64(whole)]) * (1.0 - rest * (1.0 - 0.5 * rest))
+
+
+_STORE_BYTES = 64
+_LOAD_BYTES = 16  # what one shuffle can reach on any processor
+_INDEX = ir.IntType(32)
+_ITEMS = {"int8": (ir.IntType(8), 1), "float32": (ir.FloatType(), 4)}
+KINDS = (("int8", "int8"), ("int8", "float32"), ("float32", "float32"))
+
+
+def _vector_at(builder: Any, row: Any, offset: int, item: Any, lanes: int) -> Any:
+    first = builder.gep(row, [_INDEX(offset)])
+    return builder.bitcast(first, ir.VectorType(item, lanes).as_pointer())
+
+
+def _shuffled(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(picks))(list(picks)))
+
+
+def _gathered(builder: Any, row: Any, width: int, kind: str, wanted: Sequence[int]) -> Any:
+    """A vector of these entries of a row. Entry `width` is 0, and the next is 1."""
+    (item, size), lanes = _ITEMS[kind], len(wanted)
+    vector = ir.VectorType(item, lanes)([item(int(entry > width)) for entry in wanted])
+    left = sorted({entry for entry in wanted if entry < width})
+    while left:
+        near = [entry for entry in left if entry < left[0] + _LOAD_BYTES // size]
+        count = 1 if len(near) == 1 else min(_LOAD_BYTES // size, width)
+        start, left = min(near[0], width - count), left[len(near) :]
+        window = builder.load(_vector_at(builder, row, start, item, count), align=1)
+        picks = [entry - start if entry in near else 0 for entry in wanted]
+        merged = [lane + lanes * (entry in near) for lane, entry in enumerate(wanted)]
+        vector = _shuffled(builder, vector, _shuffled(builder, window, window, picks), merged)
+    return vector
+
+
+@cache
+def gather_kernel(
+    table: tuple[int, ...], width: int, kind: str, out_kind: str
+) -> Callable[[Any, Any], None]:
+    """`kernel(rows, out)` sets `out[n].flat[i] = rows[n, table[i]]`. `out` has four dimensions.
+
+    Rows have `width` entries, beyond which `table` finds a 0 and a 1. `kind` and `out_kind` are a
+    pair of KINDS.
+    """
+
+    def typer(typing_context: Any, row: Any, out: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            source = context.make_array(row)(context, builder, args[0]).data
+            target = context.make_array(out)(context, builder, args[1]).data
+            item, size = _ITEMS[out_kind]
+            lanes = min(_STORE_BYTES // size, 1 << (len(table).bit_length() - 1))
+            last = len(table) - lanes
+            for offset in (*range(0, last, lanes), last):
+                vector = _gathered(builder, source, width, kind, table[offset : offset + lanes])
+                if kind != out_kind:
+                    vector = builder.sitofp(vector, ir.VectorType(item, lanes))
+                builder.store(vector, _vector_at(builder, target, offset, item, lanes), align=1)
+
+        return types.void(row, out), emit
+
+    gather_row = intrinsic(typer)
+
+    def gather(rows: Any, out: Any) -> None:
+        for row in range(len(rows)):
+            gather_row(rows[row], out[row])
+
+    gather.__name__ = f"gather_{width}_{kind}_{len(table)}_{out_kind}"
+    gather.__annotations__ = {
+        "rows": Annotated[Any, types.Array(getattr(types, kind), 2, "C")],
+        "out": Annotated[Any, types.Array(getattr(types, out_kind), 4, "C")],
+    }
+    return GAMELESS[gather]

@@ -9,8 +9,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from ludotheque.networks.base import NotFiniteError, TrainedPolicy
-from ludotheque.networks.values import ValueMeaning
+from ludotheque.networks.base import NotFiniteError, TrainedPolicy, ValueMeaning
 from ludotheque.support.errors import InputError
 
 FORMATS = (1, 2, 3)  # the last declares what its values mean

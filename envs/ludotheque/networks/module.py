@@ -13,10 +13,9 @@ from torch import nn
 
 from ludotheque.core.game import Game
 from ludotheque.games import registered_class
-from ludotheque.networks.base import Tensor, TrainedPolicy
+from ludotheque.networks.base import Tensor, TrainedPolicy, ValueMeaning
 from ludotheque.networks.files import PolicyFile, policy_bytes
 from ludotheque.networks.residual import Residual
-from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.importing import import_callable
 

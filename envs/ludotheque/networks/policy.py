@@ -1,20 +1,77 @@
-"""Trained perceptrons, stored as safetensors and played with NumPy alone."""
+"""Trained perceptrons, which are played with NumPy alone, and the loading of any policy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.core import arrays
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import IntTable
+from ludotheque.jit.compiler import (
+    GAMELESS,
+    Bytes,
+    ByteTable,
+    Float32Table,
+    Ints,
+    IntTable,
+    rule,
+    unsigned_range,
+)
 from ludotheque.networks.base import Tensor, TrainedPolicy
 from ludotheque.networks.files import PolicyFile, policy_bytes, read_policy_file
-from ludotheque.networks.windows import look_around
-from ludotheque.support.errors import InputError
+from ludotheque.support.errors import InputError, import_extra, shorten
+
+_ENTRY_BITS = 32
+
+
+def _copy_windows(
+    observations: ByteTable, windows: IntTable, rows: Ints, actions: Ints, out: Float32Table
+) -> None:
+    for pair in range(len(rows)):
+        observation, window = observations[rows[pair]], windows[actions[pair]]
+        for entry in range(len(window)):
+            out[pair, entry] = observation[np.uint64(window[entry])]
+
+
+def look_around(
+    observations: Any, windows: IntTable, rows: Ints, actions: Ints
+) -> NDArray[np.float32]:
+    """A line for each row and action. Past its last entry, an observation reads a 0, then a 1."""
+    extended = np.empty((len(observations), observations.shape[1] + 2), np.int8)
+    extended[:, :-2], extended[:, -2:] = observations, (0, 1)
+    out = np.empty((len(rows), windows.shape[1]), np.float32)
+    GAMELESS[_copy_windows](extended, windows, rows, actions, out)
+    return out
+
+
+def without_constants(windows: IntTable, entries: int) -> IntTable:
+    """The `windows` for `list_ones`, which need not look outside an observation of these `entries`.
+
+    A row begins with the number of its inputs. Each of them then has its index in the window as the
+    high bits, and its entry in the observation as the low ones.
+    """
+    table = np.zeros((len(windows), 1 + windows.shape[1]), np.int64)
+    for row, window in zip(table, windows, strict=True):
+        inputs = np.flatnonzero(window < entries)
+        row[: 1 + len(inputs)] = len(inputs), *(inputs << _ENTRY_BITS | window[inputs])
+    return table
+
+
+@rule
+def list_ones(window: Ints, observations: Bytes, start: int, out: Ints, at: int) -> int:
+    """List the inputs that are 1 in the observation at `start`, and give their number.
+
+    `window` is a row of `without_constants`.
+    """
+    count = 0
+    for index in unsigned_range(1, window[0] + 1):
+        out[np.uint64(at + count)] = window[index] >> _ENTRY_BITS
+        count += observations[np.uint64(start + (window[index] & (1 << _ENTRY_BITS) - 1))]
+    return count
+
 
 Layers = list[tuple[Tensor, Tensor]]  # weights as (outputs, inputs), and biases
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -194,3 +251,32 @@ def _read_local(path: Path, tensors: dict[str, Any], entries: int, actions: int)
     ):
         raise InputError(f"{path} is damaged: its local network does not fit its actor")
     return LocalNetwork(windows.astype(np.int64), places.astype(np.float32), layers)
+
+
+def load_policy(path: Path, trust: bool = False) -> TrainedPolicy:
+    """The policy file at `path`, or the best of that run folder. `trust` allows a user's module."""
+    file = read_policy_file(path)
+    if "module" not in file.header:
+        return Policy.from_file(file)
+    if ":" in (module := file.entry("module", str)) and not trust:
+        raise InputError(
+            f"loading {file.path} imports {shorten(module)}, which can run any code; "
+            "pass --trust (trust=True in Python) if you made it or trust its maker"
+        )
+    modules = import_extra("ludotheque.networks.module", "train")
+    policy: TrainedPolicy = modules.ModulePolicy.from_file(file)
+    return policy
+
+
+def is_foreign(path: Path) -> bool:
+    """Whether `path` names a MaskablePPO model or an ONNX file, and not a policy file of ours."""
+    return path.suffix.lower() in (".zip", ".onnx")
+
+
+def trained_on(path: Path) -> tuple[str, dict[str, Any], int] | None:
+    """The name, options and version of the game of the policy at `path`, if the file says."""
+    if path.suffix.lower() == ".onnx":
+        metadata = import_extra("ludotheque.networks.onnx.metadata", "onnx")
+        declared = metadata.read_metadata(metadata.read_model(path), path)
+        return cast(tuple[str, dict[str, Any], int] | None, declared.trained_on)
+    return None if is_foreign(path) else read_policy_file(path).trained_on()

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ludotheque.display.frames import BACKGROUND, BRIGHT, DIM
-from ludotheque.drawing.scene import Colour, Pen, Point, Scene, Spot, mix, rounded_box
+from ludotheque.render.frames import BACKGROUND, BRIGHT, DIM
+from ludotheque.render.scene import Colour, Pen, Point, Scene, Spot, mix, rounded_box
 from ludotheque.support.text import printable
 
 WIDTH = 224

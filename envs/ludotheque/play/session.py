@@ -8,8 +8,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-from ludotheque.agents.asking import ask_move
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import Agent, ask_move
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played, Record, play_move, result_of
 from ludotheque.core.state import State

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ludotheque.core.record import Record
-from ludotheque.display.frames import BRIGHT, frame, result_text
 from ludotheque.play.console import ask, show_board
 from ludotheque.play.panel import Panel, clicked
+from ludotheque.render import CLOSED
+from ludotheque.render.frames import BRIGHT, frame, result_text
 from ludotheque.support.text import printable
-from ludotheque.viewer import CLOSED
 
 if TYPE_CHECKING:
-    from ludotheque.viewer.window import Window
+    from ludotheque.render.window import Window
 
 _TYPED = {"": "Next", "b": "Back", "e": "End", "n": "Next game", "p": "Previous game", "q": "Quit"}
 _KEYS = {"right": "Next", "space": "Next", "left": "Back", "end": "End", "escape": "Quit"}

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from ludotheque.display.frames import BRIGHT, frame
-from ludotheque.display.words import with_sides
-from ludotheque.drawing.scene import Point, Scene, Spot
 from ludotheque.play.panel import CHOSEN, HINTED, LEGAL, Panel, clicked
 from ludotheque.play.session import Session
+from ludotheque.render import CLOSED
+from ludotheque.render.frames import BRIGHT, frame, with_sides
+from ludotheque.render.scene import Point, Scene, Spot
+from ludotheque.render.window import Window
 from ludotheque.support.errors import InputError
-from ludotheque.viewer import CLOSED
-from ludotheque.viewer.window import Window
 
 _COMMANDS = ("Hint", "Undo", "Save", "Quit")
 _READY = "Show my view"

@@ -1,8 +1,8 @@
-"""`analyse`: the review of some games, and the ranking of their worst moves."""
+"""`analyse`, the ranking of the worst moves, and the review of a match or a tournament."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
@@ -12,11 +12,11 @@ from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
-from ludotheque.display.notebook import as_image
-from ludotheque.display.words import move_numbers, side_names
 from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.records.files import NewFile, PathName, read_records
-from ludotheque.review.judge import make_judge, solver_warnings
+from ludotheque.render.frames import move_numbers, side_names
+from ludotheque.render.notebook import as_image
+from ludotheque.review.judge import can_analyse, make_judge, solver_warnings
 from ludotheque.review.moves import (
     MISTAKES,
     GameReview,
@@ -28,11 +28,10 @@ from ludotheque.review.moves import (
     without_repeats,
     worst_first,
 )
-from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, games_bar, review_page
+from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, MOST_MOVES, games_bar, review_page
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.options import whole_number
-from ludotheque.support.tables import ResultTable
-from ludotheque.support.text import printable
+from ludotheque.support.text import ResultTable, printable
 
 RANKED = 10
 _MOST_PLAYERS = 20  # rows of the table of players
@@ -251,3 +250,40 @@ def analyse(
         if not isinstance(record, Record):
             raise InputError(f"expected a file's name or records, not {shorten(record)}")
     return review_games(dict(enumerate(records, 1)), agent, judge, player, trust, progress)
+
+
+def write_match_page(
+    file: NewFile,
+    title: str,
+    table: ResultTable,
+    records: Sequence[Record],
+    played: int,
+    agents: Mapping[str, Agent | None],
+    judge: Agent,
+    numbers: Sequence[int] | None = None,
+) -> None:
+    """Write to `file` the `title`, the result `table`, and the `records` kept of `played` games.
+
+    A game is shown from the seat of the first name of `agents` that plays in it. Only that seat
+    goes before the `judge`, unless two play with no chance and no secret. The games bear their
+    `numbers` in the match, or by default their places among the `records`.
+    """
+    speaking = {name: agent for name, agent in agents.items() if agent and can_analyse(agent)}
+
+    def seat_of(record: Record) -> int:
+        name = next((name for name in agents if name in record.agents), record.agents[0])
+        seats = [seat for seat, seated in enumerate(record.agents) if seated == name]
+        # A table of one agent has not lost to its lone rival if any of its seats won.
+        winning = [seat for seat in seats if outcome(record, seat) == "win"]
+        return winning[0] if winning and len(seats) < len(record.agents) else seats[0]
+
+    def reviews() -> Iterator[GameReview]:
+        numbered = zip(numbers or range(1, len(records) + 1), records, strict=True)
+        ordered = sorted(numbered, key=lambda each: rank_of(each[1], seat_of(each[1])))
+        for number, record in games_bar(ordered, "judging"):
+            seat, seated = seat_of(record), list(map(speaking.get, record.agents))
+            seats = [0, 1] if record.game.type.is_duel else [seat]
+            moves = review_moves(number, record, judge, seated, seats, MOST_MOVES)
+            yield GameReview(number, record, seat, judge.name, moves)
+
+    file.write(review_page(title, table, reviews(), played, ranks_every_seat=False))

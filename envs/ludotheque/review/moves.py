@@ -9,14 +9,13 @@ from typing import Any
 from ludotheque.agents.base import Agent
 from ludotheque.core.record import DRAW, TRUNCATED, UNFINISHED, Played, Record, win_for
 from ludotheque.core.state import State
-from ludotheque.display.frames import board_scene, captioned
-from ludotheque.display.notebook import NOTEBOOK_SCALE
-from ludotheque.drawing.palette import BETTER, RED, TRAIL
-from ludotheque.drawing.scene import Scene, Shape
-from ludotheque.drawing.svg import to_svg
-from ludotheque.drawing.weights import move_shapes, weight_shapes
-from ludotheque.review.analyses import AnalysisCache
-from ludotheque.review.judge import Judge, paid_so_far
+from ludotheque.render.frames import board_scene, captioned
+from ludotheque.render.notebook import NOTEBOOK_SCALE
+from ludotheque.render.palette import BETTER, RED, TRAIL
+from ludotheque.render.scene import Scene, Shape
+from ludotheque.render.svg import to_svg
+from ludotheque.render.weights import move_shapes, weight_shapes
+from ludotheque.review.judge import AnalysisCache, Judge, paid_so_far
 
 MISTAKES = {"blunder": 0.3, "mistake": 0.2, "inaccuracy": 0.1}  # least losses, in return scales
 OUTCOMES = ("loss", "draw", "unfinished", "win")  # in the order that a page lists them

@@ -14,19 +14,48 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from math import comb
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Bytes, Ints, States
+from ludotheque.jit.bits import lowest_bit, without_lowest
+from ludotheque.jit.compiler import Bytes, Ints, States, rule
 from ludotheque.jit.snapshot import take_snapshots
 from ludotheque.solving.answers import DRAW, UNMEASURED, WON
 from ludotheque.solving.table_files import Codes, open_table, table_in_memory, table_path
 from ludotheque.support.errors import InputError
-from ludotheque.support.interrupts import check_interrupt
-from ludotheque.support.threads import Threads
+from ludotheque.support.threads import Threads, check_interrupt
+
+MOST_CHOSEN = 8
+BINOMIALS = np.array([[comb(n, k) for n in range(64)] for k in range(MOST_CHOSEN + 1)])  # [k, n]
+
+
+@rule
+def rank_of(bits: int) -> int:
+    """The place of a set among those of its size, in ascending order of their `bits`."""
+    rank = chosen = 0
+    while bits:
+        chosen += 1
+        rank += BINOMIALS[chosen, lowest_bit(bits)]
+        bits = without_lowest(bits)
+    return rank
+
+
+@rule
+def set_of(rank: int, size: int) -> int:
+    """The set of this `size` that `rank_of` gives this `rank`."""
+    bits = 0
+    for chosen in range(size, 1, -1):
+        highest = chosen - 1
+        while BINOMIALS[chosen, highest + 1] <= rank:
+            highest += 1
+        rank -= BINOMIALS[chosen, highest]
+        bits |= 1 << highest
+    return bits | (size > 0) << rank
+
 
 NO_RESULTS: Codes = np.zeros(0, np.int16)
 FIRST_LOOK = WON + 1  # no code is enough, when a position is valued for the first time

@@ -1,4 +1,4 @@
-"""Solved tables in the cache folder.
+"""Solved tables in the cache folder, and the counts of their results.
 
 A file holds a header, with a version and a checksum, and then 16-bit codes. The checksum covers the
 table's name, which ends in a digest of the rules that built it. A file appears whole or not at all,
@@ -13,15 +13,17 @@ import re
 import shutil
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Protocol, runtime_checkable
 
 import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
 from ludotheque.jit.cache import cache_folder
+from ludotheque.solving.answers import DRAW, UNKNOWN, WON
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
 
@@ -172,3 +174,58 @@ def table_in_memory(name: str, entries: int, fill: Callable[[Codes], None]) -> C
             fill(codes)
             _opened[path] = codes
     return _opened[path]
+
+
+_COUNTED_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True)
+class Census:
+    """Some positions, counted by their result for the side to move, finished ones included."""
+
+    name: str
+    positions: int
+    wins: int
+    draws: int
+    losses: int
+    longest_win: int | None
+    longest_win_from: str | None
+
+
+def take_census(
+    name: str, codes: Codes, parts: Iterable[tuple[range, int]], text_at: Callable[[int], str]
+) -> Census:
+    """Count `parts` of `codes`: ranges of indices, each with how many times it counts.
+
+    `text_at` gives the position at an index, and `name` is the census's own.
+    """
+    wins = draws = losses = 0
+    slowest, example = WON + 1, None
+    for part, weight in parts:
+        for first in part[::_COUNTED_AT_ONCE]:
+            chunk = codes[first : min(first + _COUNTED_AT_ONCE, part.stop)]
+            wins += weight * int(np.count_nonzero(chunk > DRAW))
+            draws += weight * int(np.count_nonzero(chunk == DRAW))
+            losses += weight * int(np.count_nonzero(chunk < UNKNOWN))
+            at = int(np.where(chunk > DRAW, chunk, WON + 1).argmin())
+            if DRAW < chunk[at] < slowest:
+                slowest, example = int(chunk[at]), first + at
+    longest = (None, None) if example is None else (WON - slowest, text_at(example))
+    return Census(name, wins + draws + losses, wins, draws, losses, *longest)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A stored table: its file, its contents, and what a reader should know of them."""
+
+    path: Path
+    counts: list[Census]
+    notes: list[str]
+
+
+@runtime_checkable
+class BuildsTables(Protocol):
+    """A solver that keeps a tablebase has this method, which `ludotheque solve` calls."""
+
+    def build_table(self, pieces: int | None, threads: int) -> Survey:
+        """Store the table for up to so many `pieces`, or the usual one, using so many `threads`."""

@@ -6,22 +6,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
-    "ludotheque.core.analysis": "ludotheque.agents.analysis",
-    "ludotheque.core.answers": "ludotheque.solving.answers",
-    "ludotheque.core.bits": "ludotheque.jit.bits",
-    "ludotheque.core.compiler": "ludotheque.jit.compiler",
-    "ludotheque.core.errors": "ludotheque.support.errors",
-    "ludotheque.core.fields": "ludotheque.jit.fields",
-    "ludotheque.core.lanes": "ludotheque.jit.lanes",
-    "ludotheque.core.options": "ludotheque.support.options",
-    "ludotheque.core.scene": "ludotheque.drawing.scene",
-    "ludotheque.core.solver": "ludotheque.solving.solver",
-    "ludotheque.records.record": "ludotheque.core.record",
-    "ludotheque_training.config": "ludotheque_training.run.config",
     "ludotheque_training.network": "ludotheque_training.ppo.network",
     "ludotheque_training.rollouts": "ludotheque_training.ppo.rollouts",
-    "ludotheque_training.settings": "ludotheque_training.run.settings",
-    "ludotheque_training.trainer": "ludotheque_training.run.trainer",
 }
 
 

@@ -1,7 +1,8 @@
-"""Reading text as people save it, and writing files that are never left half done."""
+"""Finding files, reading text as people save it, and writing files that are never half done."""
 
 import codecs
 import contextlib
+import glob
 import os
 import secrets
 from collections.abc import Callable, Iterator
@@ -118,3 +119,23 @@ def write_atomically(path: Path, data: bytes | memoryview | str) -> None:
     """Replace a file whole, or raise OSError and leave it as it was."""
     with replacing(path) as file:
         file.write(data.encode() if isinstance(data, str) else data)
+
+
+def expand_pattern(name: str | os.PathLike[str]) -> list[str]:
+    """The paths that `name` matches, in order. If it exists or matches none, it stays as it is."""
+    text = os.fspath(name)
+    pattern = os.path.expanduser(text)
+    return [text] if os.path.lexists(pattern) else sorted(glob.glob(pattern)) or [text]
+
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+def shipped_folder(name: str) -> Path:
+    """The folder of this `name`: inside the package in a wheel, and in the clone otherwise."""
+    return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parent.parent / name
+
+
+def shipped_configs() -> dict[str, Path]:
+    """Each config's file, by its name."""
+    return {path.stem: path for path in sorted(shipped_folder("configs").glob("*.yaml"))}

@@ -1,4 +1,4 @@
-"""A pool of threads for work that lets go of the GIL, and that Ctrl-C can stop."""
+"""Long work that Ctrl-C can stop, and a pool of threads for work that releases the GIL."""
 
 import contextvars
 import threading
@@ -6,13 +6,34 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.support.interrupts import check_interrupt, stopped_by
 from ludotheque.support.options import whole_number
+
+_STOPS: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
+
+
+@contextmanager
+def stopped_by(event: threading.Event) -> Iterator[None]:
+    """Within the block, `check_interrupt` raises in this context once `event` is set."""
+    token = _STOPS.set((*_STOPS.get(), event))
+    try:
+        yield
+    finally:
+        _STOPS.reset(token)
+
+
+def check_interrupt() -> None:
+    """Raise KeyboardInterrupt if a stop was asked for. Long loops call it between their slices."""
+    for event in _STOPS.get():
+        if event.is_set():
+            raise KeyboardInterrupt
+
 
 MAX_THREADS = 256
 _SLICE_SECONDS = 0.005  # a slice of rows grows until it takes this long

@@ -6,12 +6,12 @@ import numpy as np
 
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, draw_from, generators
+from ludotheque.core.flow import utility
 from ludotheque.core.game import Game
-from ludotheque.core.outcome import utility
 from ludotheque.jit.compiler import Float32s, Float32Table, Floats, Ints, States, rule
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
-from ludotheque.search.leaves import leaf_value
-from ludotheque.search.simulation import apply_action
+from ludotheque.searches.base import leaf_value
+from ludotheque.searches.gumbel import apply_action
 
 _LONGEST_GAME = 3000  # choices; a game with no cap of its own is given up then
 _MOST_UNCHOSEN = 2000  # actions in a row that the learner does not choose

@@ -21,7 +21,6 @@ from ludotheque.jit.compiler import (
     view_rule,
 )
 from ludotheque.jit.compiler import unsigned_range as span
-from ludotheque.jit.exponential import quick_exp
 from ludotheque.jit.vectors import (
     BLOCK,
     dot,
@@ -29,10 +28,11 @@ from ludotheque.jit.vectors import (
     flags_at,
     load_block,
     multiply_add,
+    quick_exp,
     store_block,
     store_rectified,
 )  # fmt: skip
-from ludotheque.networks.windows import list_ones
+from ludotheque.networks.policy import list_ones
 
 # A row of `layers`. The first stands for the observation, and the last two are the outputs.
 # A local network has only the policy's output. Its inputs are a window and a one-hot action.

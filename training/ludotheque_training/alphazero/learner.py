@@ -13,10 +13,10 @@ from ludotheque.agents.base import network_of
 from ludotheque.agents.simple import with_noise
 from ludotheque.jit.fields import NOBODY
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.networks.packing import can_compile
-from ludotheque.search.base import Search
-from ludotheque.search.gumbel import TreeSearch
-from ludotheque.search.spec import make_search
+from ludotheque.networks.compiled import can_compile
+from ludotheque.searches.base import Search
+from ludotheque.searches.gumbel import TreeSearch
+from ludotheque.searches.spec import make_search
 from ludotheque.support.errors import InputError
 from ludotheque_training.alphazero.fitting import Fitter
 from ludotheque_training.alphazero.games import Games, Starts

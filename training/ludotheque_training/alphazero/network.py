@@ -10,11 +10,9 @@ from torch import Tensor, nn
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Float32Table, IntTable
 from ludotheque.jit.vectors import aligned
-from ludotheque.networks.base import TrainedPolicy
-from ludotheque.networks.policy import Layers, LocalNetwork, Policy
-from ludotheque.networks.values import ValueMeaning
-from ludotheque.networks.windows import without_constants
-from ludotheque.search.base import value_columns
+from ludotheque.networks.base import TrainedPolicy, ValueMeaning
+from ludotheque.networks.policy import Layers, LocalNetwork, Policy, without_constants
+from ludotheque.searches.base import value_columns
 from ludotheque.support.errors import InputError
 from ludotheque_training.alphazero.gradient import (
     AT,

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ludotheque.agents.asking import ask
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import Agent, ask
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.jit.compiler import Floats, Ints

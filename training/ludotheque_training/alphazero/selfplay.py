@@ -14,8 +14,8 @@ from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Float32Table, Ints
 from ludotheque.jit.fields import NOBODY
-from ludotheque.search.base import Search, value_columns
-from ludotheque.search.deepening import DeepeningSearch
+from ludotheque.searches.alphabeta import DeepeningSearch
+from ludotheque.searches.base import Search, value_columns
 from ludotheque_training.alphazero.games import Games, Starts, advance
 from ludotheque_training.alphazero.opponents import Opponents
 from ludotheque_training.alphazero.replay import Examples

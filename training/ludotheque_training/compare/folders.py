@@ -8,7 +8,7 @@ from typing import Any
 import ludotheque
 from ludotheque.evaluation.standings import Standings
 from ludotheque.support.errors import InputError
-from ludotheque.support.patterns import expand_pattern
+from ludotheque.support.files import expand_pattern
 from ludotheque_training.compare.grouping import Settings, group_runs
 from ludotheque_training.compare.results import Comparison, rows_of
 from ludotheque_training.compare.runs import SUMMARY, FinishedRun, run_folders, stored_settings

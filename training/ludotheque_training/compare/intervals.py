@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ludotheque.evaluation.fitting import Estimates
+from ludotheque.evaluation.ratings import Estimates
 from ludotheque.evaluation.statistics import Z_95, Interval, score_interval, student_95
 
 __all__ = ["Band", "Curve", "band", "group_intervals", "mean_interval", "student_95"]

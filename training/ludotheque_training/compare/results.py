@@ -9,8 +9,7 @@ from typing import Any
 from ludotheque.evaluation.report import RankedBy, describe_interval, return_digits
 from ludotheque.evaluation.standings import Standings, estimates_of
 from ludotheque.evaluation.statistics import UNBOUNDED, Interval
-from ludotheque.support.tables import ResultTable
-from ludotheque.support.text import format_csv
+from ludotheque.support.text import ResultTable, format_csv
 from ludotheque_training.compare.intervals import SCORES, Band, band, group_intervals, mean_interval
 from ludotheque_training.compare.runs import CPU_SECONDS, SECONDS, STEPS, FinishedRun
 

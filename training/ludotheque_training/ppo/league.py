@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.agents.asking import ask
+from ludotheque.agents.base import ask
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.simple import with_noise
 from ludotheque.arena.seated import Outcome, SeatedGames
@@ -14,7 +14,7 @@ from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import NOBODY
 from ludotheque.networks.base import TrainedPolicy
-from ludotheque.support.interrupts import check_interrupt
+from ludotheque.support.threads import check_interrupt
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.curriculum import Curriculum
 from ludotheque_training.run.players import agent_of

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ludotheque.jit.compiler import Ints
-from ludotheque.networks.windows import look_around
+from ludotheque.networks.policy import look_around
 
 
 class LocalScorer(nn.Module):

@@ -7,9 +7,8 @@ from sb3_contrib import MaskablePPO
 from torch import nn
 
 from ludotheque.core.game import Game
-from ludotheque.networks.base import TrainedPolicy
+from ludotheque.networks.base import TrainedPolicy, ValueMeaning
 from ludotheque.networks.policy import Layers, LocalNetwork, Policy
-from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError
 from ludotheque_training.ppo.policies import linear_layers
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
-from ludotheque.search.limits import MOST_DEPTH
+from ludotheque.searches.limits import MOST_DEPTH
 from ludotheque.support.options import plain_name
 from ludotheque_training.run.sections import (
     Amount,

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from ludotheque.support.errors import InputError, shorten, unknown
+from ludotheque.support.files import shipped_configs
 from ludotheque.support.options import plain_name
-from ludotheque.support.shipped import shipped_configs
 from ludotheque.support.yaml_files import parse_yaml, read_yaml
 from ludotheque_training.run.config_errors import blaming, explain
 from ludotheque_training.run.settings import FORMAT, Config

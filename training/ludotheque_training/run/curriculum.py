@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.arena.book import positions_in_file, positions_of
-from ludotheque.attacks.guides import Guide
+from ludotheque.arena.openings import positions_in_file, positions_of
 from ludotheque.attacks.playing import play_attack
-from ludotheque.attacks.search_attacker import SearchAttacker
+from ludotheque.attacks.search_attack import Guide, SearchAttacker
 from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Floats, States

@@ -5,9 +5,8 @@ from typing import Any
 from torch import nn
 
 from ludotheque.core.game import Game
-from ludotheque.networks.base import TrainedPolicy
+from ludotheque.networks.base import TrainedPolicy, ValueMeaning
 from ludotheque.networks.module import ModulePolicy, make_module
-from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError
 from ludotheque_training.run.settings import Config
 

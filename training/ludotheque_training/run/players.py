@@ -11,8 +11,7 @@ from ludotheque.agents.searching import searcher
 from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.networks.files import FILE_NAME, read_policy_file
-from ludotheque.networks.loading import is_foreign, load_policy
-from ludotheque.networks.policy import Policy
+from ludotheque.networks.policy import Policy, is_foreign, load_policy
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
 from ludotheque_training.run.settings import Config

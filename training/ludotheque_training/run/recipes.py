@@ -3,8 +3,8 @@
 from typing import Any
 
 from ludotheque.core.game_type import GameType
+from ludotheque.support.files import shipped_folder
 from ludotheque.support.options import one_of
-from ludotheque.support.shipped import shipped_folder
 from ludotheque.support.yaml_files import read_yaml
 from ludotheque_training.run.sections import merged
 

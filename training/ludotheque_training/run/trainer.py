@@ -13,10 +13,10 @@ from tqdm import tqdm
 
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.core.chance import hashed_seed
-from ludotheque.core.vetting import vet_rules
+from ludotheque.core.validation import vet_rules
 from ludotheque.networks.base import NotFiniteError, TrainedPolicy
 from ludotheque.support.errors import InputError, shorten
-from ludotheque.support.interrupts import check_interrupt
+from ludotheque.support.threads import check_interrupt
 from ludotheque_training.compile_time import measuring_compile_time
 from ludotheque_training.run.callbacks import Callback, TrainingUpdate, asks_to_stop
 from ludotheque_training.run.config import game_of

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from ludotheque.adapters.openspiel.nodes import Node, node_at
-from ludotheque.adapters.openspiel.state import SpielState
-from ludotheque.agents.base import BuiltInAgent
-from ludotheque.agents.handing import HandedState
+from ludotheque.adapters.openspiel.state import Node, SpielState, node_at
+from ludotheque.agents.base import BuiltInAgent, HandedState
 from ludotheque.agents.live_games import History, LiveGames, only_row
 from ludotheque.attacks.strategies import TreeHistory
 from ludotheque.core.chance import fractions, weighted_choice

@@ -10,10 +10,17 @@ from urllib.parse import quote, unquote
 
 import pyspiel
 
-from ludotheque.adapters.observations import ObservationFormat
+from ludotheque.adapters.common import ObservationFormat
 from ludotheque.adapters.openspiel.agents import BotAgent, PolicyAgent
-from ludotheque.adapters.openspiel.nodes import MOST_OUTCOMES, node_at, root_of
-from ludotheque.adapters.openspiel.state import MAX_ACTIONS, Observer, Recall, SpielState
+from ludotheque.adapters.openspiel.state import (
+    MAX_ACTIONS,
+    MOST_OUTCOMES,
+    Observer,
+    Recall,
+    SpielState,
+    node_at,
+    root_of,
+)
 from ludotheque.agents.base import Agent
 from ludotheque.core.batch import check_state
 from ludotheque.core.game import Game

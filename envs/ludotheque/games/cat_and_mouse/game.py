@@ -1,13 +1,14 @@
-"""Cat and Mouse: its options, its notation, and its parts put together."""
+"""Cat and Mouse: its picture, its options and its notation."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
+from ludotheque.core.boards import PlaneLayout
 from ludotheque.core.game import Game, Paint
-from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
-from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
-from ludotheque.games.cat_and_mouse import drawing, heuristic
+from ludotheque.games.cat_and_mouse import rules as heuristic
 from ludotheque.games.cat_and_mouse.rules import (
     CAT_COUNT,
     CATS,
@@ -20,11 +21,41 @@ from ludotheque.games.cat_and_mouse.rules import (
     trace,
 )
 from ludotheque.games.cat_and_mouse.solver import ChaseSolver
-from ludotheque.games.checkerboard import numbers_of, read_number, squares_of
+from ludotheque.games.checkerboard import (
+    centre_of,
+    draw_board,
+    numbers_of,
+    read_number,
+    scene_of,
+    squares_of,
+)
+from ludotheque.render import pieces
+from ludotheque.render.palette import SHADOW
+from ludotheque.render.scene import LastMove, Pen, Scene, Side, arc, reuse, squares_in
 from ludotheque.support import options
 from ludotheque.support.errors import InputError
 
-_SIDES = "MC"
+_SIDES = (Side("Mouse", pieces.GREY), Side("Cats", pieces.GINGER))
+
+
+def _animal(pen: Pen, is_mouse: bool) -> None:
+    pen.polygon(arc((0, 0.8), 0.62, 0.17), SHADOW)
+    if is_mouse:
+        pieces.mouse(pen)
+    else:
+        pieces.cat(pen)
+
+
+def draw_position(mouse: int, cats: Sequence[int], last: LastMove[Chase] | None) -> Scene:
+    """The `mouse` and the `cats` on their squares, after the move `last`."""
+    pen = Pen()
+    draw_board(pen, [int(square) for square in squares_in(last.text)] if last else [])
+    for number in (mouse, *cats):
+        reuse(pen.at(centre_of(number)).at((1.5, 4), 27), _animal, number == mouse)
+    return replace(scene_of(pen, _SIDES), prompt="Choose an animal, and then a square for it.")
+
+
+_SIDE_LETTERS = "MC"
 
 
 def animals(chase: Chase) -> tuple[int, list[int]]:
@@ -65,14 +96,14 @@ class CatAndMouse(Game[Chase]):
         if len(cats) != CAT_COUNT:
             raise InputError(f"it has {len(cats)} cats, and the game has {CAT_COUNT}")
         checkerboard.refuse_repeats(mouse + cats)
-        state.player = _SIDES.index(parts[1])
+        state.player = _SIDE_LETTERS.index(parts[1])
         is_turned = state.player == MOUSE
         sides = squares_of(mouse, is_turned), squares_of(cats, is_turned)
         state.mine, state.theirs = sides[state.player], sides[1 - state.player]
 
     def write_position(self, state: Chase) -> str:
         mouse, cats = animals(state)
-        return f"{_SIDES[state.player]}:M{mouse}:C{','.join(map(str, cats))}"
+        return f"{_SIDE_LETTERS[state.player]}:M{mouse}:C{','.join(map(str, cats))}"
 
     def action_text(self, state: Chase, action: int) -> str:
         return "-".join(str(numbers_of(end, state.player == MOUSE)[0]) for end in trace(action))
@@ -85,7 +116,7 @@ class CatAndMouse(Game[Chase]):
         return ChaseSolver(self)
 
     def draw(self, state: Chase, viewer: int | None, last: LastMove[Chase] | None) -> Scene:
-        return drawing.draw(*animals(state), last)
+        return draw_position(*animals(state), last)
 
     def board_text(self, state: Chase, viewer: int | None, paint: Paint) -> str:
         mouse, cats = animals(state)

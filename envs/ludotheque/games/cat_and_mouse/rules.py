@@ -1,8 +1,9 @@
-"""The rules of Cat and Mouse, on bitboards seen from the side to move."""
+"""The rules and the heuristic of Cat and Mouse, on bitboards seen from the side to move."""
 
 from ludotheque.core.chance import draw
-from ludotheque.core.outcome import clear_legal, win
+from ludotheque.core.flow import clear_legal, win
 from ludotheque.games.checkerboard import (
+    DIRECTIONS,
     SQUARES,
     allow_steps,
     direction_and_square,
@@ -12,7 +13,7 @@ from ludotheque.games.checkerboard import (
     steps,
     turned,
 )
-from ludotheque.jit.bits import lowest_bit, write_bits
+from ludotheque.jit.bits import count_bits, lowest_bit, write_bits
 from ludotheque.jit.compiler import Bytes, rule
 from ludotheque.jit.fields import Fields
 
@@ -85,3 +86,42 @@ def observe(chase: Chase, player: int, out: Bytes) -> None:
     at = write_bits(out, at, theirs, SQUARES)
     out[at] = player == CATS
     out[at + 1] = player == chase.player
+
+
+@rule
+def _territory(mouse: int, cats: int) -> int:
+    """The squares that the mouse could reach if the cats stood still."""
+    reached, before = mouse, 0
+    while reached != before:
+        before = reached
+        for direction in range(DIRECTIONS):
+            reached |= step(before, direction) & ~cats
+    return reached
+
+
+@rule
+def _mouse_prospects(mouse: int, cats: int) -> float:
+    territory = _territory(mouse, cats)
+    rearmost, foremost = row_of(cats), 7 - row_of(turned(cats))
+    open_way = row_of(territory) <= rearmost
+    return (
+        0.5 * open_way
+        + 0.1 * count_bits(territory) / SQUARES
+        + 0.05 * (foremost - rearmost)
+        - 0.04 * (row_of(mouse) - rearmost)
+        - 0.2
+    )
+
+
+def prefer(chase: Chase, action: int) -> float:
+    piece, landing = trace(action)
+    mouse, cats = mouse_and_cats(chase)
+    if chase.player == CATS:
+        return -_mouse_prospects(mouse, cats ^ piece ^ landing)
+    return _mouse_prospects(turned(landing), cats)
+
+
+def evaluate(chase: Chase, player: int) -> float:
+    mouse, cats = mouse_and_cats(chase)
+    prospects = _mouse_prospects(mouse, cats)
+    return prospects if player == MOUSE else -prospects

@@ -3,8 +3,16 @@
 import math
 from functools import cache
 
-from ludotheque.drawing import pieces
-from ludotheque.drawing.palette import (
+from ludotheque.games.chinese_checkers.rules import (
+    EMPTY,
+    FROM_VIEW,
+    NEIGHBOUR,
+    POINTS,
+    Star,
+    places,
+)
+from ludotheque.render import pieces
+from ludotheque.render.palette import (
     CREAM,
     DARK_WOOD,
     FELT,
@@ -16,8 +24,7 @@ from ludotheque.drawing.palette import (
     WHITE,
     WOOD,
 )
-from ludotheque.drawing.reuse import reuse
-from ludotheque.drawing.scene import (
+from ludotheque.render.scene import (
     BOARD_SIZE,
     LastMove,
     Pen,
@@ -26,11 +33,10 @@ from ludotheque.drawing.scene import (
     Spot,
     arc,
     mix,
+    reuse,
     rounded_box,
     squares_in,
 )
-from ludotheque.games.chinese_checkers.geometry import FROM_VIEW, NEIGHBOUR, POINTS, places
-from ludotheque.games.chinese_checkers.rules import EMPTY, Star
 
 _MIDDLE = BOARD_SIZE / 2, BOARD_SIZE / 2
 _ROW_HEIGHT = math.sqrt(3) / 2

@@ -4,33 +4,32 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from ludotheque.core.boards import PlaneLayout
 from ludotheque.core.game import Game, Paint, Symmetry
-from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
-from ludotheque.drawing.scene import LastMove, Scene
-from ludotheque.games.chinese_checkers import drawing, heuristic
-from ludotheque.games.chinese_checkers.geometry import (
+from ludotheque.games.chinese_checkers import drawing
+from ludotheque.games.chinese_checkers import rules as heuristic
+from ludotheque.games.chinese_checkers.rules import (
     EDGE,
+    EMPTY,
     MOST_PEGS,
     SIZE_FOR_PEGS,
     STARTING_POINTS,
-    holes_around,
-    places,
-)
-from ludotheque.games.chinese_checkers.rules import (
-    EMPTY,
     WALL,
     Star,
     apply,
     begin,
     deal,
     from_view,
+    holes_around,
     moves_left,
     observe,
+    places,
     position_hash,
 )
 from ludotheque.games.chinese_checkers.solver import PEGS, PLAYERS, StarSolver
 from ludotheque.jit.bits import COUNTER_BITS
+from ludotheque.render.scene import LastMove, Scene
 from ludotheque.support import options
 from ludotheque.support.errors import InputError, shorten
 

@@ -1,30 +1,114 @@
-"""The rules of Chinese Checkers.
+"""The three stars, the rules and the heuristic of Chinese Checkers.
+
+The stars are computed from cube coordinates, and their holes are numbered in reading order.
+
+A star's size is the number of rows in one of its points: 2, 3 or 4. Tables are indexed by size
+first, and padded to the largest star.
 
 A move is two actions, each a hole in the mover's view: pick a peg that can move, then place it.
 The action after the last hole is the pass. In any view, home is the first holes and the goal the
 last ones.
 """
 
+import math
+from collections import Counter
 from collections.abc import MutableSequence
 from typing import Annotated
 
+import numpy as np
+
 from ludotheque.core.chance import draw, scramble
-from ludotheque.core.outcome import award, clear_legal, truncate, win
+from ludotheque.core.flow import NO_ACTION, award, clear_legal, next_legal, truncate, win
 from ludotheque.core.rules import NO_CLOCK
-from ludotheque.games.chinese_checkers.geometry import (
-    CHAIN_BIT,
-    DISTANCE,
-    FROM_VIEW,
-    IN_REACH,
-    LANDING,
-    MOST_PEGS,
-    NEIGHBOUR,
-    POINTS,
-    TO_VIEW,
-)
 from ludotheque.jit.bits import bytes_equal, lowest_bit, wrapped, write_counter
 from ludotheque.jit.compiler import Bytes, rule, view_rule
 from ludotheque.jit.fields import NOBODY, ByteRow, Fields, IndexRow
+
+SIZE_FOR_PEGS = {3: 2, 6: 3, 10: 4}
+POINTS = 6
+MOST_PEGS = 10
+MOST_HOLES = 121
+EDGE = MOST_HOLES  # stands for every place off the board
+STARTING_POINTS = {
+    2: (0, 3),
+    3: (0, 2, 4),
+    4: (0, 1, 3, 4),
+    5: (0, 1, 2, 3, 4),
+    6: (0, 1, 2, 3, 4, 5),
+}
+
+Place = tuple[int, int, int]  # they sum to zero; the second grows downwards, the first to the right
+_OFFSETS = ((1, 0, -1), (0, 1, -1), (-1, 1, 0), (-1, 0, 1), (0, -1, 1), (1, -1, 0))
+
+
+def places(size: int) -> list[Place]:
+    """The star is two large triangles, one on top of the other."""
+    span = range(-2 * size, 2 * size + 1)
+    grid = [(across, down, -across - down) for down in span for across in span]
+    return [place for place in grid if max(place) <= size or min(place) >= -size]
+
+
+def holes_around(star: list[Place], centre: Place, reach: int) -> list[int]:
+    """The hole, or EDGE, at each place within so many steps, in reading order."""
+    hole_at, span = {place[:2]: hole for hole, place in enumerate(star)}, range(-reach, reach + 1)
+    return [
+        hole_at.get((centre[0] + across, centre[1] + down), EDGE)
+        for down in span
+        for across in span
+        if abs(across + down) <= reach
+    ]
+
+
+def _turned_clockwise(place: Place) -> Place:
+    return -place[1], -place[2], -place[0]
+
+
+_SIZES = max(SIZE_FOR_PEGS.values()) + 1
+NEIGHBOUR = np.full((_SIZES, MOST_HOLES + 1, len(_OFFSETS)), EDGE, np.uint8)
+# [size, point, hole]: between the board and the view of someone whose own point is on top.
+FROM_VIEW = np.zeros((_SIZES, POINTS, MOST_HOLES + 1), np.uint8)
+TO_VIEW = np.zeros_like(FROM_VIEW)
+# [size, hole in the view]: steps to the far tip.
+DISTANCE = np.zeros((_SIZES, MOST_HOLES), np.int8)
+
+for _size in SIZE_FOR_PEGS.values():
+    _places = places(_size)
+    _hole_at = {place: hole for hole, place in enumerate(_places)}
+    for _hole, _coordinates in enumerate(_places):
+        for _direction, _offset in enumerate(_OFFSETS):
+            _next = (
+                _coordinates[0] + _offset[0],
+                _coordinates[1] + _offset[1],
+                _coordinates[2] + _offset[2],
+            )
+            NEIGHBOUR[_size, _hole, _direction] = _hole_at.get(_next, EDGE)
+        DISTANCE[_size, _hole] = max(
+            abs(a - b) for a, b in zip(_coordinates, _places[-1], strict=True)
+        )
+        for _point in range(POINTS):
+            FROM_VIEW[_size, _point, _hole] = _hole_at[_coordinates]
+            TO_VIEW[_size, _point, _hole_at[_coordinates]] = _hole
+            _coordinates = _turned_clockwise(_coordinates)
+
+
+def _tables_of_hops(size: int) -> None:
+    star, counts = places(size), Counter[tuple[int, int]]()
+    for hole, (across, down, _) in enumerate(star):
+        CHAIN_BIT[size, hole] = 1 << counts[across % 2, down % 2]
+        counts[across % 2, down % 2] += 1
+        LANDING[size, hole] = NEIGHBOUR[size, NEIGHBOUR[size, hole], np.arange(len(_OFFSETS))]
+        for other in {*NEIGHBOUR[size, hole].tolist(), *LANDING[size, hole].tolist()} - {EDGE}:
+            IN_REACH.view(np.uint64)[size, hole, other // 64] |= np.uint64(1 << other % 64)
+
+
+LANDING = np.full_like(NEIGHBOUR, EDGE)  # [size, hole, direction]: the hole beyond the neighbour
+IN_REACH = np.zeros((_SIZES, MOST_HOLES, 2), np.int64)  # a bit for each neighbour and landing
+# Hops keep the parity of both coordinates, so a chain reaches at most 37 of the 121 holes. Each
+# hole has its own bit among those of its parity.
+CHAIN_BIT = np.zeros((_SIZES, MOST_HOLES + 1), np.int64)
+for _size in SIZE_FOR_PEGS.values():
+    _tables_of_hops(_size)
+
 
 EMPTY, WALL = -1, -2
 _LONGEST_SEARCH = 40  # holes; see CHAIN_BIT
@@ -238,3 +322,49 @@ def position_hash(star: Star) -> int:
 
 def moves_left(star: Star) -> int:
     return star.turn_limit - star.turns if star.turn_limit else NO_CLOCK
+
+
+# What it costs to have a peg on each hole of the view. Far pegs and those at the sides cost more.
+_COST = DISTANCE + 0.03 * DISTANCE.astype(np.float64) ** 2
+for _size in SIZE_FOR_PEGS.values():
+    for _hole, (_right, _, _left) in enumerate(places(_size)):
+        _COST[_size, _hole] += 0.03 * abs(_right - _left)
+
+
+@rule
+def _gain(star: Star, origin: int, landing: int) -> float:
+    return float(_COST[star.star_size, origin] - _COST[star.star_size, landing])
+
+
+def prefer(star: Star, action: int) -> float:
+    if action == star.holes:
+        return 0.0
+    if star.mid_move:
+        return _gain(star, view_of(star, star.player)[star.picked], action)
+    picks = star.legal[0], star.legal[1]
+    allow_places(star, from_view(star, star.player, action))
+    best = -math.inf
+    landing = next_legal(star, NO_ACTION)
+    while landing != NO_ACTION:
+        best = max(best, _gain(star, action, landing))
+        landing = next_legal(star, landing)
+    star.legal[0], star.legal[1] = picks
+    return best
+
+
+@rule
+def _cost(star: Star, player: int) -> float:
+    total = 0.0
+    costs, view = _COST[star.star_size], view_of(star, player)
+    for hole in pegs_of(star, player):
+        total += costs[view[hole]]
+    return total
+
+
+def evaluate(star: Star, player: int) -> float:
+    """The lead over the average of the others. It never flattens out, so a leader still hurries."""
+    others = 0.0
+    for other in range(star.players):
+        others += _cost(star, other) if other != player else 0.0
+    lead = others / (star.players - 1) - _cost(star, player)
+    return 0.9 * math.tanh(lead / (4.0 * star.peg_count * star.star_size))

@@ -13,17 +13,23 @@ import numpy as np
 
 from ludotheque.core import rules
 from ludotheque.core.state import State
-from ludotheque.games.chinese_checkers.geometry import MOST_PEGS, SIZE_FOR_PEGS, places
-from ludotheque.games.chinese_checkers.rules import EMPTY, Star, allow_places, pegs_of, view_of
+from ludotheque.games.chinese_checkers.rules import (
+    EMPTY,
+    MOST_PEGS,
+    SIZE_FOR_PEGS,
+    Star,
+    allow_places,
+    pegs_of,
+    places,
+    view_of,
+)
 from ludotheque.jit.bits import lowest_bit, without_lowest
 from ludotheque.jit.compiler import Ints, States, rule
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving.answers import UNKNOWN, WON, for_opponent, one_move_earlier
-from ludotheque.solving.census import Survey, take_census
-from ludotheque.solving.ranking import BINOMIALS, rank_of
-from ludotheque.solving.retrograde import Retrograde, Scratch, compile_steps
+from ludotheque.solving.retrograde import BINOMIALS, Retrograde, Scratch, compile_steps, rank_of
 from ludotheque.solving.solver import Oracle
-from ludotheque.solving.table_files import Codes
+from ludotheque.solving.table_files import Codes, Survey, take_census
 from ludotheque.support.errors import InputError
 
 PLAYERS, PEGS = 2, 3

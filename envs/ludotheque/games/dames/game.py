@@ -1,14 +1,17 @@
-"""Dames: its options, and its parts put together."""
+"""Dames: its picture, its options, and its parts put together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from ludotheque.core.boards import PlaneLayout
 from ludotheque.core.game import Game, Paint
-from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
-from ludotheque.drawing.scene import LastMove, Scene
 from ludotheque.games import checkerboard
-from ludotheque.games.dames import drawing, heuristic, notation, tablebase
+from ludotheque.games.checkerboard import centre_of, draw_board, scene_of
+from ludotheque.games.dames import notation, tablebase
+from ludotheque.games.dames import rules as heuristic
+from ludotheque.games.dames.notation import marked, pieces
 from ludotheque.games.dames.rules import (
     FIRST_HUFF,
     PLANES,
@@ -23,7 +26,85 @@ from ludotheque.games.dames.rules import (
 )
 from ludotheque.games.dames.solver import EndgameSolver
 from ludotheque.jit.bits import COUNTER_BITS
+from ludotheque.render.palette import GOLD, INK, RED, SHADOW, TRAIL, WHITE
+from ludotheque.render.scene import Colour, LastMove, Pen, Scene, Side, arc, mix, reuse, squares_in
 from ludotheque.support import options
+
+_SIDES = (Side("Black", (62, 58, 66)), Side("White", (251, 247, 236)))
+_RADIUS = 24
+_PROMPT = "Choose a piece, and then each square that it lands on."
+_HUFF_PROMPT = (
+    "Your opponent overlooked a capture. You may huff one piece with a red badge, which takes it "
+    "off the board, and then still move. Or just move."
+)
+
+
+def _describe(move: str) -> str:
+    return f"huff {move[1:]}" if move.startswith("*") else move
+
+
+def _piece(pen: Pen, colour: Colour, is_king: bool) -> None:
+    rim, groove = mix(colour, (0, 0, 0), 0.3), mix(colour, (140, 130, 124), 0.5)
+    pen.disc((0.07, 0.2), 1.02, SHADOW)
+    pen.disc((0, 0.12), 1, rim, INK, 0.05)
+    pen.disc((0, 0), 1, colour, INK, 0.05)
+    pen.ring((0, 0), 0.78, groove, 0.05)
+    if is_king:
+        _crown(pen)
+    else:
+        pen.ring((0, 0), 0.54, groove, 0.05)
+        pen.ring((0, 0), 0.3, groove, 0.05)
+
+
+def _crown(pen: Pen) -> None:
+    edge = (122, 78, 12)
+    tips = [(-0.54, -0.26), (0, -0.46), (0.54, -0.26)]
+    outline = [(-0.42, 0.4), tips[0], (-0.24, 0.02), tips[1], (0.24, 0.02), tips[2], (0.42, 0.4)]
+    pen.polygon(outline, GOLD, edge, 0.06)
+    pen.line([(-0.44, 0.24), (0.44, 0.24)], edge, 0.05)
+    for tip in tips:
+        pen.disc(tip, 0.1, GOLD, edge, 0.05)
+
+
+def _huffable(pen: Pen) -> None:
+    """A dashed ring, and a badge with a puff of breath."""
+    for start in range(0, 360, 30):
+        pen.line(arc((0, 0.05), 1.2, 1.2, start, start + 16, 3), RED, 0.12)
+    badge = pen.at((0.85, -0.85), 0.46)
+    badge.disc((0, 0), 1, RED, WHITE, 0.14)
+    badge.line([(-0.58, -0.16), *arc((0.16, -0.38), 0.22, 0.22, 90, -150, 8)], WHITE, 0.15)
+    badge.line([(-0.58, 0.18), *arc((0.32, 0.36), 0.18, 0.18, -90, 130, 8)], WHITE, 0.15)
+
+
+def _cross_out(pen: Pen) -> None:
+    for side in pen.both_sides():
+        side.line([(-0.4, -0.4), (0.4, 0.4)], RED, 0.18)
+
+
+def draw_position(board: Board, last: LastMove[Board] | None) -> Scene:
+    """The `board`, with the move `last` and what it took."""
+    pen = Pen()
+    path = [int(square) for square in squares_in(last.text) if square.isdigit()] if last else []
+    draw_board(pen, path)
+
+    def pen_on(number: int) -> Pen:
+        return pen.at(centre_of(number)).at((1.5, 1), _RADIUS)
+
+    standing = pieces(board)
+    for number, (owner, is_king) in standing.items():
+        reuse(pen_on(number), _piece, _SIDES[owner].colour, is_king)
+    for number, (owner, _) in pieces(last.before).items() if last else ():
+        if last and owner != last.before.player and number not in standing:
+            pen_on(number).disc((0, 0), 0.8, (*_SIDES[owner].colour, 130))
+            _cross_out(pen_on(number))
+    for number in marked(board, board.taken):
+        _cross_out(pen_on(number))
+    for number in marked(board, board.jumper):
+        pen_on(number).ring((0, 0.05), 1.18, TRAIL, 0.12)
+    for number in marked(board, board.huffable):
+        _huffable(pen_on(number))
+    prompt = _HUFF_PROMPT if board.huffable else _PROMPT
+    return replace(scene_of(pen, _SIDES), prompt=prompt, describe=_describe)
 
 
 class Preset(NamedTuple):
@@ -124,7 +205,7 @@ class Dames(Game[Board]):
         return EndgameSolver(self)
 
     def draw(self, state: Board, viewer: int | None, last: LastMove[Board] | None) -> Scene:
-        return drawing.draw(state, last)
+        return draw_position(state, last)
 
     def board_text(self, state: Board, viewer: int | None, paint: Paint) -> str:
         pieces = notation.pieces(state)

@@ -1,24 +1,230 @@
-"""Dames in Portable Draughts Notation, as docs/records.md describes it."""
+"""Reading and writing Dames in Portable Draughts Notation, as docs/records.md describes it."""
 
 import re
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from ludotheque.core.game import tidy_move
-from ludotheque.core.record import DRAW, UNFINISHED, Fault, Record, result_of, win_for
+from ludotheque.core.record import (
+    DRAW,
+    UNFINISHED,
+    BadMoveError,
+    Fault,
+    Record,
+    replay,
+    result_of,
+    win_for,
+)
 from ludotheque.core.state import State
+from ludotheque.games.checkerboard import SQUARES, coordinates
 from ludotheque.games.dames.game import Dames
-from ludotheque.games.dames.notation import pieces, squares_in
-from ludotheque.games.dames.pdn_moves import Reading, UnreadableMoveError, read_moves
-from ludotheque.games.dames.pdn_syntax import Stretch, WrittenGame, WrittenMove, split_games
-from ludotheque.games.dames.pdn_tags import MARKS_TAG, READ_TAGS, WRITTEN_RESULTS
-from ludotheque.games.dames.pdn_variants import variant_of
-from ludotheque.games.dames.pdn_writing import write
-from ludotheque.games.dames.squares import SQUARE, is_algebraic
+from ludotheque.games.dames.notation import (
+    SQUARE,
+    Dialect,
+    is_algebraic,
+    matching_moves,
+    pieces,
+    shortens,
+    squares_in,
+)
+from ludotheque.games.dames.pdn_syntax import (
+    MARKS_TAG,
+    MAX_TAG_LENGTH,
+    OWN_TAGS,
+    READ_TAGS,
+    TYPE_OF_RULES,
+    WRITTEN_RESULTS,
+    Stretch,
+    WrittenGame,
+    WrittenMove,
+    split_games,
+    variant_of,
+)
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import resolve, whole_number
+from ludotheque.support.text import printable
+
+_MAX_READINGS = 64
+
+
+class UnreadableMoveError(Exception):
+    """The move at `index` has no meaning in `state`, or has these several `meanings`."""
+
+    def __init__(self, index: int, state: State, meanings: Sequence[str] = ()) -> None:
+        self.index, self.state, self.meanings = index, state, meanings
+
+
+class Reading(NamedTuple):
+    """One way to understand the moves so far."""
+
+    moves: tuple[str, ...]
+    state: State
+    liberties: int = 0  # moves taken for a longer capture, though legal as they stood
+    doubts: tuple[UnreadableMoveError, ...] = ()  # moves that had several meanings
+
+
+def _after(state: State, actions: Sequence[int]) -> State:
+    after = state.clone()
+    for action in actions:
+        after.apply(action)
+    return after
+
+
+def _jump_lengths(move: str) -> list[int]:
+    rows = [coordinates(number - 1)[0] for number in squares_in(move)]
+    return [abs(to - at) for at, to in pairwise(rows)]
+
+
+def _by_position(
+    state: State, moves: Sequence[str], legal: Mapping[str, Sequence[int]]
+) -> list[list[str]]:
+    """These moves, grouped by the position that they give.
+
+    Short jumps come first: a king that goes straight on lands, in PDN, just behind its victim.
+    """
+    groups: dict[int | str, list[str]] = {}
+    for move in sorted(moves, key=lambda move: (_jump_lengths(move), squares_in(move))):
+        groups.setdefault(_after(state, legal[move]).key(), []).append(move)
+    return list(groups.values())
+
+
+def _fitting(written: str, legal: Mapping[str, Sequence[int]]) -> list[str]:
+    """The moves that fit the squares; of those, the ones that fit the separator, if any do."""
+    given = squares_in(written)
+    if not given:
+        return matching_moves(written, list(legal))
+    fitting = [move for move in legal if shortens(given, squares_in(move))]
+    return [move for move in fitting if ("x" in move) == ("x" in written)] or fitting
+
+
+def _continuations(reading: Reading, written: str) -> list[Reading]:
+    moves, state, liberties, doubts = reading
+    legal = state.move_actions()
+    groups = _by_position(state, _fitting(written, legal), legal)
+    meanings = [written if written in group else group[0] for group in groups]
+    if meanings[1:]:
+        doubts += (UnreadableMoveError(len(moves), state, meanings),)
+    return [
+        Reading(
+            (*moves, move),
+            _after(state, legal[move]),
+            liberties + (written in legal and move != written),
+            doubts,
+        )
+        for move in meanings
+    ]
+
+
+def read_moves(start: State, written: Sequence[str]) -> Reading:
+    """The one game that these moves can be, from `start`. Later moves settle an ambiguous one."""
+    try:
+        return Reading(*replay(start, written))
+    except BadMoveError:
+        readings = [Reading((), start)]
+    for index, move in enumerate(written):
+        following = [after for reading in readings for after in _continuations(reading, move)]
+        if not following:
+            raise UnreadableMoveError(index, readings[0].state)
+        readings = sorted(following, key=lambda reading: reading.liberties)
+        if len(readings) > _MAX_READINGS:
+            break
+    best, *others = readings
+    if others and (others[0].liberties == best.liberties or len(best.moves) < len(written)):
+        rival = others[0].moves
+        raise next(each for each in best.doubts if best.moves[each.index] != rival[each.index])
+    return best
+
+
+def write_capture(state: State, move: str) -> tuple[str, bool]:
+    """A capture in `state` as PDN prescribes it, and whether that reads back as this very path."""
+    origin, *_, target = squares_in(move)
+    short, legal = f"{origin}x{target}", state.move_actions()
+    groups = _by_position(state, _fitting(short, legal), legal)
+    if len(groups) == 1:
+        return short, move == (short if short in legal else groups[0][0])
+
+    def directions(path: str) -> list[int]:
+        return [action // SQUARES for action in legal[path]]
+
+    same = next(group for group in groups if move in group)
+    prescribed = next(path for path in same if directions(path) == directions(move))
+    return prescribed, move == prescribed
+
+
+_LINE_WIDTH = 79
+
+
+def _tag(name: str, value: object) -> str:
+    plain = printable(value)[:MAX_TAG_LENGTH].replace("\\", "\\\\").replace('"', '\\"')
+    return f'[{name} "{plain}"]'
+
+
+def _identifier(name: str) -> str:
+    """The nearest name that PDN allows: ASCII, with a capital first."""
+    plain = re.sub(r"\W", "", unicodedata.normalize("NFKD", name), flags=re.ASCII)
+    return plain[0].upper() + plain[1:] if plain[:1].isalpha() else f"Tag{plain}"
+
+
+def _tags(record: Record, dialect: Dialect) -> list[str]:
+    game = record.game
+    tags: dict[str, object] = {}
+    for name, value in record.tags.items():
+        identifier = _identifier(name)
+        while identifier in tags or identifier.lower() in READ_TAGS:
+            identifier += "_"
+        if name.lower() not in READ_TAGS:
+            tags[identifier] = value
+    tags |= dict(zip(dialect.colours, record.agents, strict=True))
+    tags["Result"] = WRITTEN_RESULTS.get(record.result, "*")
+    if game.options["rules"] in TYPE_OF_RULES:
+        tags["GameType"] = TYPE_OF_RULES[game.options["rules"]]
+    start = game.initial_state(record.seed)
+    if game.options["position"] or start.current_player:
+        mover, first, second, *marks = dialect.write_fen(start.text()).split(":")
+        tags |= {"SetUp": 1, "FEN": f"{mover}:{first}:{second}"}
+        if marks:
+            tags[MARKS_TAG] = ":".join(marks)
+    options = {"rules": game.options["rules"], **game.changed_options()}
+    listed = " ".join(f"{key}={value}" for key, value in options.items() if key != "position")
+    own = game.version, listed.lower(), record.seed, record.opening
+    tags |= dict(zip(OWN_TAGS, own, strict=True))
+    return [_tag(name, value) for name, value in tags.items()]
+
+
+def _movetext(record: Record, dialect: Dialect) -> Iterator[str]:
+    """What PDN has no notation for goes into comments, which any program can skip."""
+    made = first = record.game.initial_state(record.seed).current_player
+    for _, played in record.positions():
+        if played is None:
+            continue
+        move = played.move
+        if move == "resign" or move.startswith("*"):
+            yield f"{{*{dialect.write_squares(move).removeprefix('*')}}}"
+            continue
+        text, is_exact = write_capture(played.before, move) if move.count("x") > 1 else (move, True)
+        number = f"{made // 2 + 1}. " if made % 2 == 0 else "1... " if made == first else ""
+        yield number + dialect.write_squares(text)
+        if not is_exact:
+            yield f"{{[%via {dialect.write_squares(' '.join(move.split('x')[1:-1]))}]}}"
+        made += 1
+
+
+def write(record: Record) -> str:
+    """One game, with the separator that lets another follow."""
+    is_czech = record.game.options["rules"] == "czech"
+    dialect = Dialect(white_starts=is_czech, algebraic=is_czech)
+    lines = [""]
+    for word in (*_movetext(record, dialect), "*"):
+        if len(lines[-1]) + len(word) < _LINE_WIDTH:
+            lines[-1] = f"{lines[-1]} {word}".lstrip()
+        else:
+            lines.append(word)
+    return "\n".join([*_tags(record, dialect), "", *lines]) + "\n\n"
+
 
 __all__ = ["read", "recognises", "write"]
 

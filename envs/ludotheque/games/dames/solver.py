@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ludotheque.games.checkerboard import SQUARES
 from ludotheque.games.dames.notation import PIECES, SIDES
-from ludotheque.games.dames.retrograde import STEPS
 from ludotheque.games.dames.tablebase import (
     ENTRIES,
     MOST_PIECES,
+    STEPS,
     Material,
     indices_of,
     materials,
@@ -24,10 +24,9 @@ from ludotheque.games.dames.tablebase import (
 from ludotheque.jit.bits import count_bits
 from ludotheque.jit.compiler import Bytes, Ints, States
 from ludotheque.solving.answers import UNMEASURED, WON
-from ludotheque.solving.census import Census, Survey, take_census
 from ludotheque.solving.retrograde import Retrograde
 from ludotheque.solving.solver import Oracle
-from ludotheque.solving.table_files import Codes, check_room
+from ludotheque.solving.table_files import Census, Codes, Survey, check_room, take_census
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 

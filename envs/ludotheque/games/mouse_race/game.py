@@ -1,12 +1,12 @@
 """The Mouse Race: its options, and its parts put together."""
 
+from ludotheque.core.boards import PlaneLayout
 from ludotheque.core.game import Game, Paint
-from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
-from ludotheque.drawing.scene import LastMove, Scene
-from ludotheque.games.mouse_race import drawing, heuristic, layout, notation, words
-from ludotheque.games.mouse_race.cards import COLOURS
+from ludotheque.games.mouse_race import drawing, layout, notation, words
+from ludotheque.games.mouse_race import rules as heuristic
 from ludotheque.games.mouse_race.fields import FIRST_SQUARE, NOWHERE, Race
+from ludotheque.games.mouse_race.layout import COLOURS
 from ludotheque.games.mouse_race.observation import (
     observation_size,
     observe,
@@ -15,6 +15,7 @@ from ludotheque.games.mouse_race.observation import (
 )
 from ludotheque.games.mouse_race.rules import apply, begin, deal, resample
 from ludotheque.jit.bits import COUNTER_BITS, bits_of, indices_of
+from ludotheque.render.scene import LastMove, Scene
 from ludotheque.support import options
 
 
@@ -30,7 +31,6 @@ class MouseRace(Game[Race]):
         "max_turns": options.cap(200, "turns for each player before truncation"),
     }
     rules = Rules(Race, begin, apply, observe, heuristic.prefer, heuristic.evaluate, deal, resample)
-    has_dice = True
     guided_playouts = True
     opening_moves = 0
     position_example = "player=0 roll=4 mice=0,0 houses=30,27,36,33 cards=cat,push1,…"

@@ -1,4 +1,7 @@
-"""The board and the deck, read from YAML and checked."""
+"""The cards, the board and the deck, read from YAML and checked.
+
+An action card is one byte: its kind, and its number or colour.
+"""
 
 import os
 from collections.abc import Mapping
@@ -6,10 +9,37 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ludotheque.games.mouse_race.cards import KINDS, NUMBER_RANGES, make_card
+from ludotheque.jit.compiler import rule
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.options import whole_number
 from ludotheque.support.yaml_files import read_yaml
+
+KINDS = ("advance", "push", "pull", "run", "cat", "dog", "greedy", "swap", "again", "stop", "trap")
+ADVANCE, PUSH, PULL, RUN, CAT, DOG, GREEDY, SWAP, AGAIN, PLACE_STOP, PLACE_TRAP = range(len(KINDS))
+COLOURS = 4
+NUMBER_BITS = 3
+# The lowest and highest number of the kinds that carry one.
+NUMBER_RANGES = {ADVANCE: (1, 6), PUSH: (1, 6), PULL: (1, 6), RUN: (0, COLOURS - 1)}
+
+
+def make_card(kind: int, number: int = 0) -> int:
+    return kind << NUMBER_BITS | number
+
+
+@rule
+def kind_of(card: int) -> int:
+    return card >> NUMBER_BITS
+
+
+@rule
+def number_on(card: int) -> int:
+    return card & ((1 << NUMBER_BITS) - 1)
+
+
+def card_name(card: int) -> str:
+    kind = kind_of(card)
+    return f"{KINDS[kind]}{number_on(card)}" if kind in NUMBER_RANGES else KINDS[kind]
+
 
 FORMAT = 1
 HOUSES = 4

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ludotheque.games.mouse_race import cards
-from ludotheque.games.mouse_race.cards import card_name, kind_of
+from ludotheque.games.mouse_race import layout
 from ludotheque.games.mouse_race.fields import (
     DIE_FACES,
     FIRST_HOLDER,
@@ -16,7 +15,7 @@ from ludotheque.games.mouse_race.fields import (
     house_square,
     seat_after,
 )
-from ludotheque.games.mouse_race.layout import HOUSES
+from ludotheque.games.mouse_race.layout import HOUSES, card_name, kind_of
 from ludotheque.games.mouse_race.rules import ESCAPE_ROLL
 from ludotheque.jit.bits import bits_of, indices_of
 from ludotheque.support.errors import InputError, shorten
@@ -155,7 +154,7 @@ def read_position(race: Race, text: str, deck: list[int]) -> None:
     for key in ("stop", "trap"):
         if key in values:
             square = one_of(f"square for the {key}", values[key], card_squares)
-            if race.face_up >> square & 1 and kind_of(race.cards[square]) == cards.CAT:
+            if race.face_up >> square & 1 and kind_of(race.cards[square]) == layout.CAT:
                 raise InputError(f"the {key} cannot lie on a face-up cat")
             setattr(race, key, square)
     _read_turn(race, values)

@@ -1,8 +1,18 @@
 """What a player of the race sees. It reads no face-down card and no unseen house card."""
 
-from ludotheque.games.mouse_race.cards import (
+from ludotheque.games.mouse_race.fields import (
+    ANY_HOUSE,
+    CHART_BITS,
+    DIE_FACES,
+    Race,
+    house_square,
+    open_houses,
+    seat_after,
+)
+from ludotheque.games.mouse_race.layout import (
     CAT,
     COLOURS,
+    HOUSES,
     KINDS,
     NUMBER_BITS,
     PLACE_STOP,
@@ -11,9 +21,6 @@ from ludotheque.games.mouse_race.cards import (
     kind_of,
     number_on,
 )
-from ludotheque.games.mouse_race.fields import DIE_FACES, Race, house_square, seat_after
-from ludotheque.games.mouse_race.knowledge import ANY_HOUSE, CHART_BITS, open_houses
-from ludotheque.games.mouse_race.layout import HOUSES
 from ludotheque.jit.bits import COUNTER_BITS, write_bits, write_counter, write_plane
 from ludotheque.jit.compiler import Bytes, rule
 

@@ -1,14 +1,16 @@
-"""The rules of the Mouse Race.
+"""The rules of the Mouse Race, and its heuristic, which uses no hidden information.
 
 Every effect moves one mouse at most, so a chain is a loop: each square that acts hands back the
 mouse that has now stopped somewhere, or NOBODY.
 """
 
+import math
+
 from ludotheque.core.chance import draw
-from ludotheque.core.outcome import clear_legal, truncate, win
-from ludotheque.games.mouse_race import cards, fields, knowledge
-from ludotheque.games.mouse_race.cards import kind_of, number_on
+from ludotheque.core.flow import clear_legal, truncate, win
+from ludotheque.games.mouse_race import fields, layout
 from ludotheque.games.mouse_race.fields import (
+    ANY_HOUSE,
     BACK,
     DIE_FACES,
     FIRST_HOLDER,
@@ -18,10 +20,11 @@ from ludotheque.games.mouse_race.fields import (
     Race,
     house_square,
     note,
+    possible_houses,
     seat_after,
 )
-from ludotheque.games.mouse_race.layout import HOUSES
-from ludotheque.jit.bits import set_bit
+from ludotheque.games.mouse_race.layout import HOUSES, kind_of, number_on
+from ludotheque.jit.bits import count_bits, set_bit
 from ludotheque.jit.compiler import large_rule, rule
 from ludotheque.jit.fields import NOBODY, PLAYING
 
@@ -59,10 +62,10 @@ def _turn_up(race: Race, square: int) -> None:
     card, bit = race.cards[square], 1 << square
     race.face_up |= bit
     race.shown_kinds[kind_of(card)] |= bit
-    if kind_of(card) == cards.RUN:
+    if kind_of(card) == layout.RUN:
         race.shown_colours[number_on(card)] |= bit
     else:
-        for digit in range(cards.NUMBER_BITS):
+        for digit in range(layout.NUMBER_BITS):
             race.shown_digits[digit] |= bit * (number_on(card) >> digit & 1)
 
 
@@ -76,17 +79,17 @@ def _allow_squares(race: Race, squares: int) -> None:
 def _offer_choice(race: Race, mouse: int) -> None:
     """Make legal what the card under this mouse lets its owner choose, which may be nothing."""
     kind = kind_of(race.cards[race.mice[mouse]])
-    free_squares = race.card_squares & ~race.shown_kinds[cards.CAT]
-    if kind == cards.PUSH or kind == cards.PULL:
+    free_squares = race.card_squares & ~race.shown_kinds[layout.CAT]
+    if kind == layout.PUSH or kind == layout.PULL:
         for seats in range(1, race.players):
             if not is_caught(race, seat_after(race, mouse, seats)):
                 set_bit(race.legal, FIRST_MOUSE + seats - 1)
-    elif kind == cards.SWAP:
+    elif kind == layout.SWAP:
         for seats in range(1, HOUSES):
             set_bit(race.legal, FIRST_HOLDER + seats - 1)
-    elif kind == cards.PLACE_STOP:
+    elif kind == layout.PLACE_STOP:
         _allow_squares(race, free_squares & ~(1 << max(race.trap, 0)))
-    elif kind == cards.PLACE_TRAP:
+    elif kind == layout.PLACE_TRAP:
         for other in range(race.players):
             if is_caught(race, other):
                 return
@@ -111,18 +114,18 @@ def _card_acts(race: Race, mouse: int, square: int) -> int:
     kind, number = kind_of(card), number_on(card)
     note(race, fields.MET if race.face_up >> square & 1 else fields.TURNED_UP, mouse, card)
     _turn_up(race, square)
-    if kind == cards.ADVANCE:
+    if kind == layout.ADVANCE:
         return _run(race, mouse, number)
-    if kind == cards.RUN:
+    if kind == layout.RUN:
         if number < race.players and not is_caught(race, number):
             return _run(race, number, _RUN_DISTANCE)
-    elif kind == cards.CAT:
+    elif kind == layout.CAT:
         _meet_cat(race, mouse)
-    elif kind == cards.DOG:
+    elif kind == layout.DOG:
         race.dogs |= 1 << mouse
-    elif kind == cards.GREEDY:
+    elif kind == layout.GREEDY:
         race.misses |= 1 << mouse
-    elif kind == cards.AGAIN:
+    elif kind == layout.AGAIN:
         race.next_player = mouse
     else:
         _offer_choice(race, mouse)
@@ -147,11 +150,11 @@ def _try_house(race: Race, mouse: int) -> None:
     for house in range(HOUSES):
         if race.mice[mouse] == race.house_squares[house]:
             if race.houses[mouse] == house:
-                knowledge.reveal(race, mouse)
+                fields.reveal(race, mouse)
                 note(race, fields.HOME, mouse, 0)
                 win(race, mouse)
             else:
-                knowledge.rule_out(race, mouse, house)
+                fields.rule_out(race, mouse, house)
                 note(race, fields.WRONG_HOUSE, mouse, 0)
 
 
@@ -210,7 +213,7 @@ def _take_direction(race: Race, action: int) -> int:
     if action == BACK:
         for house in range(HOUSES):
             if race.house_squares[house] >= race.mice[mouse]:
-                knowledge.rule_out(race, mouse, house)
+                fields.rule_out(race, mouse, house)
     return _run(race, mouse, roll if action == FORWARD else -roll)
 
 
@@ -220,15 +223,15 @@ def _take_choice(race: Race, action: int) -> int:
     card = race.cards[race.mice[chooser]]
     race.choosing = 0
     if action < FIRST_HOLDER:
-        distance = number_on(card) if kind_of(card) == cards.PUSH else -number_on(card)
+        distance = number_on(card) if kind_of(card) == layout.PUSH else -number_on(card)
         return _run(race, seat_after(race, chooser, action - FIRST_MOUSE + 1), distance)
     if action < FIRST_SQUARE:
         holder = seat_after(race, chooser, action - FIRST_HOLDER + 1)
-        knowledge.swap_house_cards(race, chooser, holder)
+        fields.swap_house_cards(race, chooser, holder)
         note(race, fields.SWAPPED, chooser, holder)
         if holder < race.players:
             _try_house(race, holder)
-    elif kind_of(card) == cards.PLACE_STOP:
+    elif kind_of(card) == layout.PLACE_STOP:
         race.stop = action - FIRST_SQUARE
         note(race, fields.LAID_STOP, chooser, race.stop)
     else:
@@ -247,7 +250,7 @@ def apply(race: Race, action: int) -> None:
     while mouse != NOBODY:
         mouse = _square_acts(race, mouse)
     if not race.choosing:
-        for mouse in range(cards.COLOURS):
+        for mouse in range(layout.COLOURS):
             race.acted[mouse] = 0
         _pass_the_die(race)
         if race.status == PLAYING:
@@ -256,8 +259,8 @@ def apply(race: Race, action: int) -> None:
 
 @large_rule
 def deal(race: Race) -> None:
-    knowledge.shuffle_face_down_cards(race)
-    knowledge.deal_houses(race, knowledge.ALL_DEALS)
+    fields.shuffle_face_down_cards(race)
+    fields.deal_houses(race, fields.ALL_DEALS)
 
 
 def begin(race: Race) -> None:
@@ -280,8 +283,87 @@ def begin(race: Race) -> None:
 
 
 def resample(race: Race, player: int) -> None:
-    knowledge.sort_face_down_cards(race)
-    knowledge.shuffle_face_down_cards(race)
-    knowledge.deal_houses(race, knowledge.deals_among(knowledge.open_houses(race, player, 0)))
+    fields.sort_face_down_cards(race)
+    fields.shuffle_face_down_cards(race)
+    fields.deal_houses(race, fields.deals_among(fields.open_houses(race, player, 0)))
     if race.roll and race.status == PLAYING:
         _allow_directions(race)
+
+
+# Everything is priced in squares.
+_WIN = 40.0
+_LOST_TURN = 3.5
+
+
+@large_rule
+def _outlook(race: Race, mouse: int, square: int, houses: int) -> float:
+    """The value of stopping on a square, for a mouse whose house is any of these."""
+    if race.shown_kinds[layout.CAT] >> square & 1 and not race.dogs >> mouse & 1:
+        square = 0
+    is_greedy = race.shown_kinds[layout.GREEDY] >> square & 1 and square != race.stop
+    total = 0.0
+    for house in range(HOUSES):
+        if houses >> house & 1:
+            way = abs(race.house_squares[house] - square)
+            # Any house within one roll is as likely to be reached as any other.
+            total += _WIN if way == 0 else -max(way, DIE_FACES) - 0.1 * way
+    return total / count_bits(houses) - _LOST_TURN * (square == race.trap or is_greedy)
+
+
+@rule
+def _gain(race: Race, mouse: int, distance: int, houses: int) -> float:
+    square = race.mice[mouse]
+    after = _outlook(race, mouse, destination(race, square, distance), houses)
+    return after + _way_left(race, square, houses)
+
+
+@rule
+def _way_left(race: Race, square: int, houses: int) -> float:
+    total = 0.0
+    for house in range(HOUSES):
+        total += (houses >> house & 1) * max(abs(race.house_squares[house] - square), DIE_FACES)
+    return total / count_bits(houses)
+
+
+@rule
+def _hindrance(race: Race, square: int, is_trap: bool) -> float:
+    """What the STOP or the trap on a square costs the others, leaders most, less my own loss."""
+    total = 0.0
+    for mouse in range(race.players):
+        ahead = square - race.mice[mouse]
+        if is_trap:
+            loss = _LOST_TURN * (ahead == 0) + _LOST_TURN / DIE_FACES * (0 < ahead <= DIE_FACES)
+        else:
+            loss = max(DIE_FACES - ahead, 0) ** 2 / 10 + 1.0 if ahead > 0 else 0.0
+        weight = 1.0 + 2.0 * race.mice[mouse] / race.track
+        total += -loss * weight * (race.players - 1) if mouse == race.player else loss * weight
+    return total
+
+
+def prefer(race: Race, action: int) -> float:
+    me = race.player
+    if action < FIRST_MOUSE:
+        return _gain(race, me, race.roll if action == FORWARD else -race.roll, 1 << race.houses[me])
+    card = race.cards[race.mice[me]]
+    if action >= FIRST_SQUARE:
+        return _hindrance(race, action - FIRST_SQUARE, kind_of(card) == layout.PLACE_TRAP)
+    seats = action + 1 - (FIRST_MOUSE if action < FIRST_HOLDER else FIRST_HOLDER)
+    other = seat_after(race, me, seats)
+    houses = possible_houses(race, me) >> (HOUSES * seats) & ANY_HOUSE
+    if action < FIRST_HOLDER:
+        distance = number_on(card) if kind_of(card) == layout.PUSH else -number_on(card)
+        return -_gain(race, other, distance, houses) * (1.0 + race.mice[other] / race.track)
+    score = -_way_left(race, race.mice[me], houses)
+    if other < race.players:
+        their_gain = _outlook(race, other, race.mice[other], 1 << race.houses[me])
+        score -= (their_gain + _way_left(race, race.mice[other], houses)) / (race.players - 1)
+    return score
+
+
+def evaluate(race: Race, player: int) -> float:
+    """It reads every house, so a search calls it only on a state that it has resampled."""
+    lead = 0.0
+    for mouse in range(race.players):
+        way = abs(house_square(race, mouse) - race.mice[mouse])
+        lead += -way if mouse == player else way / (race.players - 1)
+    return 0.5 * math.tanh(lead / race.track)

@@ -1,25 +1,27 @@
-"""The race for people: what just happened, and the board in a terminal."""
+"""The race in words: what just happened, the board in a terminal, and captions for pictures."""
 
+import re
 from itertools import groupby
 
 from ludotheque.core.game import Paint
-from ludotheque.games.mouse_race import cards, fields
-from ludotheque.games.mouse_race.cards import card_name, kind_of, number_on
+from ludotheque.games.mouse_race import fields, layout
 from ludotheque.games.mouse_race.fields import LOG_LENGTH, Race, house_square
-from ludotheque.games.mouse_race.layout import HOUSES
+from ludotheque.games.mouse_race.layout import HOUSES, card_name, kind_of, number_on
+from ludotheque.games.mouse_race.rules import destination
+from ludotheque.render.palette import PLAYERS
 
 _CARD_WORDS = {
-    cards.ADVANCE: "advance {}",
-    cards.PUSH: "push {}",
-    cards.PULL: "pull {}",
-    cards.RUN: "mouse {}'s turn to run",
-    cards.CAT: "a cat",
-    cards.DOG: "a dog",
-    cards.GREEDY: "greedy",
-    cards.SWAP: "change house",
-    cards.AGAIN: "play again",
-    cards.PLACE_STOP: "place STOP",
-    cards.PLACE_TRAP: "place trap",
+    layout.ADVANCE: "advance {}",
+    layout.PUSH: "push {}",
+    layout.PULL: "pull {}",
+    layout.RUN: "mouse {}'s turn to run",
+    layout.CAT: "a cat",
+    layout.DOG: "a dog",
+    layout.GREEDY: "greedy",
+    layout.SWAP: "change house",
+    layout.AGAIN: "play again",
+    layout.PLACE_STOP: "place STOP",
+    layout.PLACE_TRAP: "place trap",
 }
 _EVENT_WORDS = {
     fields.ROLLED: "rolled {}",
@@ -98,3 +100,52 @@ def board_text(race: Race, viewer: int | None, paint: Paint) -> str:
             notes.append("will miss a turn")
         lines.append(f"<{paint(str(mouse), mouse)}> player_{mouse}: {', '.join(notes)}")
     return "\n".join([*lines, question(race)]).rstrip()
+
+
+_PROMPTS = {
+    layout.PUSH: "You stopped on a push card. Choose another mouse, which goes forward {}.",
+    layout.PULL: "You stopped on a pull card. Choose another mouse, which goes back {}.",
+    layout.SWAP: "You must change house. "
+    "Choose the house card that you take in exchange for yours.",
+    layout.PLACE_STOP: "Choose a square for the STOP, which halts every mouse that reaches it.",
+    layout.PLACE_TRAP: "Choose a square for the trap, which catches a mouse that stops there.",
+}
+
+
+def _card_in_play(race: Race) -> int:
+    return int(race.cards[race.mice[race.player]])
+
+
+def _house_card(race: Race, holder: int) -> str:
+    if holder < race.players:
+        return f"{PLAYERS[holder].name}'s house card"
+    return f"undealt card {holder - race.players + 1}"
+
+
+def prompt(race: Race) -> str:
+    """What the player to act is asked. It does not tell whether that mouse may go back."""
+    if race.choosing:
+        card = _card_in_play(race)
+        return _PROMPTS[kind_of(card)].format(number_on(card))
+    return f"You rolled {race.roll}. A mouse may go back only once it has passed its house."
+
+
+def describe(race: Race, move: str) -> str:
+    """A legal `move`, with the throw or the card that it answers."""
+    kind, _, number = move.partition(" ")
+    if not number:
+        distance = race.roll if move == "forward" else -race.roll
+        return f"{move} {race.roll}, to {destination(race, race.mice[race.player], distance)}"
+    card = _card_in_play(race)
+    if kind == "mouse":
+        verb = "push {} forward {}" if kind_of(card) == layout.PUSH else "pull {} back {}"
+        return verb.format(PLAYERS[int(number)].name, number_on(card))
+    if kind == "house":
+        return f"take {_house_card(race, int(number))}"
+    return f"{'STOP' if kind_of(card) == layout.PLACE_STOP else 'trap'} on {number}"
+
+
+def story(race: Race) -> str:
+    """What the last action set off."""
+    told = re.sub(r"(?:player_|mouse )(\d)", lambda it: PLAYERS[int(it[1])].name, narrate(race))
+    return re.sub(r"house card (\d)", lambda it: _house_card(race, int(it[1])), told)

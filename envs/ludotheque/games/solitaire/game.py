@@ -1,28 +1,104 @@
-"""Solitaire: its options, its notation, and its parts put together."""
+"""Solitaire: its planes, its picture, its options and its notation."""
 
 import re
 from typing import Any
 
+from ludotheque.core.boards import PlaneLayout
 from ludotheque.core.game import Game, Paint, Symmetry
-from ludotheque.core.planes import PlaneLayout
 from ludotheque.core.rules import Rules
-from ludotheque.drawing.scene import LastMove, Scene
-from ludotheque.games.solitaire import drawing, heuristic
-from ludotheque.games.solitaire.geometry import (
+from ludotheque.games.solitaire import rules as heuristic
+from ludotheque.games.solitaire.rules import (
     CENTRE,
     FULL,
     HOLE_AT,
     HOLES,
     JUMPS,
+    MOST_PEGS,
     NAMES,
+    PLACES,
     SYMMETRIES,
+    Cross,
+    apply,
+    begin,
+    deal,
+    observe,
 )
-from ludotheque.games.solitaire.planes import LAYOUT
-from ludotheque.games.solitaire.rules import MOST_PEGS, Cross, apply, begin, deal, observe
 from ludotheque.games.solitaire.solver import SolitaireSolver
 from ludotheque.jit.bits import bits_of
+from ludotheque.render import pieces
+from ludotheque.render.palette import DARK_WOOD, FELT, LIGHT_WOOD, SHADOW, TRAIL, WOOD
+from ludotheque.render.scene import (
+    BOARD_SIZE,
+    LastMove,
+    Pen,
+    Point,
+    Scene,
+    Side,
+    Spot,
+    mix,
+    reuse,
+    rounded_box,
+    squares_in,
+)
 from ludotheque.support import options
 from ludotheque.support.errors import InputError, shorten
+
+_DIRECTIONS = ((-1, 0), (0, -1), (0, 1), (1, 0))
+
+
+def _place(origin: int, over: int) -> tuple[int, int]:
+    (row, column), (next_row, next_column) = PLACES[origin], PLACES[over]
+    return _DIRECTIONS.index((next_row - row, next_column - column)), origin
+
+
+LAYOUT = PlaneLayout(PLACES, [0], [_place(origin, over) for origin, over, _ in JUMPS.tolist()])
+
+
+_PEG = (186, 44, 58)
+_PROMPT = "Choose a peg, and then the hole that it jumps to."
+_STEP = 64
+_MIDDLE = BOARD_SIZE / 2, BOARD_SIZE / 2
+
+
+def _centre_of(row: float, column: float) -> Point:
+    return _MIDDLE[0] + (column - 3) * _STEP, _MIDDLE[1] + (row - 3) * _STEP
+
+
+_CENTRES = [_centre_of(*place) for place in PLACES]
+
+
+def _board(pen: Pen) -> None:
+    pen.polygon(rounded_box(_MIDDLE, BOARD_SIZE, BOARD_SIZE, 0), FELT)
+    pen.disc((_MIDDLE[0] + 3, _MIDDLE[1] + 5), 268, SHADOW)
+    pen.disc(_MIDDLE, 266, WOOD, DARK_WOOD, 3)
+    pen.disc(_MIDDLE, 246, LIGHT_WOOD, DARK_WOOD, 3)
+    groove = mix(LIGHT_WOOD, WOOD, 0.4)
+    for origin, _, target in JUMPS:
+        if origin < target:
+            pen.line([_CENTRES[origin], _CENTRES[target]], groove, 2)
+    pen.ring(_CENTRES[CENTRE], 19, groove, 2)
+    for name, (x, y) in zip(NAMES, _CENTRES, strict=True):
+        pen.label(name, (x - 22, y - 22), 10.5, mix(WOOD, DARK_WOOD, 0.4))
+    for centre in _CENTRES:
+        pieces.hole(pen.at(centre, 11), LIGHT_WOOD)
+
+
+def draw_position(cross: Cross, last: LastMove[Cross] | None) -> Scene:
+    """The pegs of the `cross`, with the jump `last`."""
+    pen = Pen()
+    reuse(pen, _board)
+    if last:
+        (x, y), (to_x, to_y) = (_CENTRES[NAMES.index(name)] for name in squares_in(last.text))
+        pen.disc(((x + to_x) / 2, (y + to_y) / 2), 19, (*_PEG, 70))
+        pen.arrow([(x, y), (x + (to_x - x) * 0.78, y + (to_y - y) * 0.78)], TRAIL, 5)
+        pen.disc((x, y), 6, TRAIL)
+        pen.ring((to_x, to_y), 24, TRAIL, 3)
+    for hole, centre in enumerate(_CENTRES):
+        if cross.pegs >> hole & 1:
+            reuse(pen.at(centre, 20), pieces.peg, _PEG)
+    spots = {name: Spot(at, 54, 54, 27) for name, at in zip(NAMES, _CENTRES, strict=True)}
+    return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, [Side("", _PEG)], spots, prompt=_PROMPT)
+
 
 # Some write "o" for an empty hole, so it goes with no other mark for a peg.
 _PEG_MARKS, _EMPTY_MARKS = set("ox1"), set(".0_-")
@@ -101,7 +177,7 @@ class Solitaire(Game[Cross]):
         return f"{NAMES[origin]}-{NAMES[target]}"
 
     def draw(self, state: Cross, viewer: int | None, last: LastMove[Cross] | None) -> Scene:
-        return drawing.draw(state, last)
+        return draw_position(state, last)
 
     def board_text(self, state: Cross, viewer: int | None, paint: Paint) -> str:
         marks = [paint(mark, 0) if mark == "o" else mark for mark in self.write_position(state)]

@@ -1,25 +1,63 @@
-"""The rules of Solitaire."""
+"""The 33-hole cross, the rules and the heuristic of Solitaire.
+
+Holes are numbered in reading order.
+"""
 
 from typing import Annotated
 
+import numpy as np
+
 from ludotheque.core.chance import draw
-from ludotheque.core.flow import count_legal, nth_legal
-from ludotheque.core.outcome import award, end_without_winner, win
-from ludotheque.games.solitaire.geometry import (
-    CENTRE,
-    CENTRE_VACANCIES,
-    FULL,
-    HOLES,
-    JUMP_WORDS,
-    JUMPS,
-    JUMPS_THROUGH,
-    ORIGIN,
-    OVER,
-    TARGET,
-)
+from ludotheque.core.flow import award, count_legal, end_without_winner, nth_legal, win
 from ludotheque.jit.bits import count_bits, lowest_bit, without_lowest, write_bits
 from ludotheque.jit.compiler import Bytes, large_rule, rule
 from ludotheque.jit.fields import Fields, IntRow
+
+PLACES = [
+    (row, column) for row in range(7) for column in range(7) if 2 <= row <= 4 or 2 <= column <= 4
+]
+HOLE_AT = {place: hole for hole, place in enumerate(PLACES)}
+NAMES = [f"{'abcdefg'[column]}{row + 1}" for row, column in PLACES]
+HOLES = len(PLACES)
+FULL = (1 << HOLES) - 1
+CENTRE = HOLE_AT[3, 3]
+
+# An action is a row of this table: the hole left, the hole jumped and the hole reached.
+ORIGIN, OVER, TARGET = range(3)
+JUMPS = np.array(
+    [
+        [HOLE_AT[row + down * reach, column + across * reach] for reach in range(3)]
+        for row, column in PLACES
+        for down, across in ((-1, 0), (0, -1), (0, 1), (1, 0))
+        if (row + 2 * down, column + 2 * across) in HOLE_AT
+    ]
+)
+JUMP_WORDS = 2
+
+# For each hole and role, the set of jumps in which the hole has that role.
+JUMPS_THROUGH = np.zeros((HOLES, 3 * JUMP_WORDS), np.int64)
+for _jump, _holes in enumerate(JUMPS):
+    for _role, _hole in enumerate(_holes):
+        JUMPS_THROUGH[_hole, _role * JUMP_WORDS + _jump // 64] |= np.int64(1) << (_jump % 64)
+
+# A jump keeps a position's class (the rule of three), so only these vacancies can end on d4.
+CENTRE_VACANCIES = np.array(
+    [HOLE_AT[place] for place in PLACES if place[0] % 3 == place[1] % 3 == 0]
+)
+
+# The image of each hole under the eight symmetries of the board.
+SYMMETRIES = np.array(
+    [
+        [
+            HOLE_AT[(6 - a if flip_rows else a), (6 - b if flip_columns else b)]
+            for a, b in ((place[::-1] if transpose else place) for place in PLACES)
+        ]
+        for transpose in (False, True)
+        for flip_rows in (False, True)
+        for flip_columns in (False, True)
+    ]
+)
+
 
 MOST_PEGS = HOLES - 1
 _JUMP_REWARD = 1 / (MOST_PEGS - 1)
@@ -124,3 +162,35 @@ def deal(cross: Cross) -> None:
 
 def observe(cross: Cross, player: int, out: Bytes) -> None:
     write_bits(out, 0, cross.pegs, HOLES)
+
+
+_PLACES = np.array(PLACES)
+
+
+@rule
+def scatter(pegs: int) -> float:
+    """The sum of the pegs' squared distances from their own middle."""
+    rows = columns = squares = 0
+    count = count_bits(pegs)
+    while pegs:
+        row, column = _PLACES[lowest_bit(pegs), 0], _PLACES[lowest_bit(pegs), 1]
+        rows, columns, squares = rows + row, columns + column, squares + row**2 + column**2
+        pegs = without_lowest(pegs)
+    return squares - (rows**2 + columns**2) / count
+
+
+@rule
+def pegs_after(pegs: int, action: int) -> int:
+    for role in range(3):
+        pegs ^= 1 << JUMPS[action, role]
+    return pegs
+
+
+def prefer(cross: Cross, action: int) -> float:
+    pegs = pegs_after(cross.pegs, action)
+    return (pegs == 1 << CENTRE) - scatter(pegs)
+
+
+def evaluate(cross: Cross, player: int) -> float:
+    """Below a win, and better the fewer pegs are left."""
+    return 1.0 / count_bits(cross.pegs) - 1.0 / HOLES

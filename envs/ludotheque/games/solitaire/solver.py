@@ -14,9 +14,19 @@ from numpy.typing import NDArray
 from ludotheque.core.chance import scramble
 from ludotheque.core.flow import NO_ACTION, copy_state, next_legal, preferred_action
 from ludotheque.core.state import State
-from ludotheque.games.solitaire.geometry import CENTRE, FULL, HOLES, JUMPS, PLACES, SYMMETRIES
-from ludotheque.games.solitaire.heuristic import pegs_after, scatter
-from ludotheque.games.solitaire.rules import Cross, is_goal, jump
+from ludotheque.games.solitaire.rules import (
+    CENTRE,
+    FULL,
+    HOLES,
+    JUMPS,
+    PLACES,
+    SYMMETRIES,
+    Cross,
+    is_goal,
+    jump,
+    pegs_after,
+    scatter,
+)
 from ludotheque.jit.bits import bits_of, count_bits, lowest_bit, without_lowest
 from ludotheque.jit.compiler import Ints, IntTable, States, large_rule, rule
 from ludotheque.solving import answers

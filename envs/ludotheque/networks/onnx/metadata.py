@@ -8,9 +8,8 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from ludotheque.core.game import Game
-from ludotheque.networks.base import TrainedPolicy
+from ludotheque.networks.base import TrainedPolicy, ValueMeaning
 from ludotheque.networks.files import MAX_FILE_BYTES
-from ludotheque.networks.values import ValueMeaning
 from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.files import read_bytes
 

@@ -8,14 +8,13 @@ from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
 from ludotheque.core.record import UNFINISHED, Record, play_move
 from ludotheque.core.state import State
-from ludotheque.display.frames import board_scene
-from ludotheque.display.shapes import ShapeStore
 from ludotheque.play.web.room import Room, Seats, choices_in
+from ludotheque.render.frames import board_scene
+from ludotheque.render.pages import ShapeStore
 from ludotheque.review.games import Review
 from ludotheque.review.judge import Judge
 from ludotheque.review.moves import GameReview, review_move, review_moves
-from ludotheque.review.page import MOST_MOVES, review_page
-from ludotheque.review.page_data import judged_move
+from ludotheque.review.page import MOST_MOVES, judged_move, review_page
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 

@@ -12,9 +12,14 @@ from typing import Any, NamedTuple
 from ludotheque.agents.base import Agent
 from ludotheque.core.record import Played, Record
 from ludotheque.core.state import State
-from ludotheque.display.frames import board_scene
-from ludotheque.display.shapes import ShapeStore
-from ludotheque.display.words import (
+from ludotheque.evaluation.entrants import agent_warnings
+from ludotheque.play.hints import hint_for
+from ludotheque.play.levels import level_of
+from ludotheque.play.session import HUMAN, Session
+from ludotheque.play.web.lobby import Setup
+from ludotheque.records import text_format
+from ludotheque.render.frames import (
+    board_scene,
     move_numbers,
     result_words,
     rules_text,
@@ -22,17 +27,11 @@ from ludotheque.display.words import (
     story_of,
     with_sides,
 )
-from ludotheque.drawing.palette import INK
-from ludotheque.drawing.scene import Scene
-from ludotheque.drawing.weights import move_shapes, weight_shapes
-from ludotheque.evaluation.entrants import agent_warnings
-from ludotheque.play.hints import hint_for
-from ludotheque.play.levels import level_of
-from ludotheque.play.session import HUMAN, Session
-from ludotheque.play.web.lobby import Setup
-from ludotheque.records import text_format
-from ludotheque.review.analyses import AnalysisCache, can_analyse
-from ludotheque.review.judge import Judge, paid_so_far
+from ludotheque.render.pages import ShapeStore
+from ludotheque.render.palette import INK
+from ludotheque.render.scene import Scene
+from ludotheque.render.weights import move_shapes, weight_shapes
+from ludotheque.review.judge import AnalysisCache, Judge, can_analyse, paid_so_far
 from ludotheque.support.errors import InputError
 
 Seats = tuple[int, ...]

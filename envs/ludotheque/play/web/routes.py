@@ -20,19 +20,17 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from ludotheque.core.game import Game
-from ludotheque.display.frames import board_scene
-from ludotheque.display.pages import build_page
-from ludotheque.display.shapes import ShapeStore
-from ludotheque.display.words import rules_text, seats_of
 from ludotheque.play.web.hall import MOST_GAMES, Hall, Ticket
 from ludotheque.play.web.lobby import read_upload
 from ludotheque.play.web.reviewing import STATIC, LiveReview
 from ludotheque.play.web.room import Room, Stamp
 from ludotheque.play.web.rules_page import rules_html
+from ludotheque.render.frames import board_scene, rules_text, seats_of
+from ludotheque.render.pages import ShapeStore, build_page
 from ludotheque.support.errors import GaveUpError, InputError
-from ludotheque.support.interrupts import stopped_by
 from ludotheque.support.options import whole_number
 from ludotheque.support.text import printable
+from ludotheque.support.threads import stopped_by
 
 MOST_BYTES = 2_000_000  # in a request, which is room for a file of 1 MB as Base64
 _PATIENCE_SECONDS = 20  # for a change; the browser then asks again

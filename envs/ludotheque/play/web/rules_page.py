@@ -7,7 +7,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from ludotheque.core.game import Game
-from ludotheque.support.shipped import shipped_folder
+from ludotheque.support.files import shipped_folder
 
 
 def _source(game: Game[Any]) -> str:

@@ -1,0 +1,460 @@
+"""The search attack: a beam search over the attacker's moves and the victim's real replies.
+
+The beam starts with a width of one, which is plain play by the guide, and is searched again ever
+wider until a start is won or its queries are spent. A last pass tries to run the game's clock out.
+"""
+
+import contextlib
+import math
+from array import array
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.agents import make_agent
+from ludotheque.agents.base import Agent, BuiltInAgent, ask
+from ludotheque.agents.live_games import History, LiveGames
+from ludotheque.arena.table import SAFETY_CAP
+from ludotheque.attacks.playing import attacker_wins
+from ludotheque.core import arrays, rules
+from ludotheque.core.chance import CHOICES, generators, hashed_seed
+from ludotheque.core.game import Game
+from ludotheque.core.rules import NO_CLOCK
+from ludotheque.jit.compiler import Floats, Ints, States
+from ludotheque.jit.fields import NOBODY, PLAYING, TRUNCATED
+from ludotheque.networks.base import TrainedPolicy
+from ludotheque.searches.gumbel import TreeSearch
+from ludotheque.searches.spec import make_search
+from ludotheque.solving.solver import after_each, fields_of, legal_pairs_of
+from ludotheque.support.errors import InputError
+from ludotheque.support.threads import check_interrupt
+
+_DEPTH_FIRST_NODES, _SIMULATIONS = 1000, 64
+_GLANCE = 16  # a glance has this many times less
+
+
+def master_network(game: Game[Any]) -> TrainedPolicy | None:
+    """The network of the `master` of `game`, if one is shipped."""
+    with contextlib.suppress(InputError):
+        return make_agent("master", game).policy
+    return None
+
+
+class Guide:
+    """A search with `policy` or the master's network; else with the heuristic, or with playouts."""
+
+    def __init__(self, game: Game[Any], policy: TrainedPolicy | None = None) -> None:
+        self._game, self._policy = game, policy or master_network(game)
+        search = make_search(game, self._policy, None, tablebase=self._policy is not None)
+        self.name = "policy" if policy else "master" if self._policy else "heuristic"
+        if not (self._policy or game.rules.gives("evaluate")):
+            self.name, search = "random playouts", make_search(game, None, "gumbel")
+            search = search.with_settings(playout_actions=game.playout_actions)
+        self._search = search
+        self._nodes = _SIMULATIONS if isinstance(search, TreeSearch) else _DEPTH_FIRST_NODES
+        self._is_one_sided = bool(self._policy and self._policy.value_meaning(game).is_one_sided)
+
+    def _run(self, states: States, nodes: int) -> Any:
+        rngs = np.zeros(len(states), np.int64)  # so that a position always gets the same value
+        return self._search.run(states, np.arange(len(states)), rngs, nodes)
+
+    def best_actions(self, states: States) -> Ints:
+        """What it would play in each of these unfinished `states`."""
+        actions: Ints = self._run(states, self._nodes).actions
+        return actions
+
+    def returns(self, states: States, seats: Ints, is_glance: bool = False) -> Floats:
+        """The return that it expects for `seats[k]` in `states[k]`. A glance is much quicker."""
+        game, rows = self._game, np.arange(len(states))
+        status, movers, _ = arrays.progress(game, states)
+        returns: Floats = arrays.utilities(game, states)[rows, seats]
+        is_searched = status == PLAYING
+        if self._policy and self._is_one_sided:  # its search speaks only for the mover
+            others = np.flatnonzero(is_searched & (movers != seats))
+            seen = arrays.observe(game, states, others, seats[others])[0]
+            returns[others] += self._policy.values(seen)
+            is_searched[others] = False
+        nodes = self._nodes // _GLANCE if is_glance else self._nodes
+        values = self._run(states[is_searched], nodes).values
+        returns[is_searched] += values[np.arange(len(values)), seats[is_searched]]
+        return returns
+
+
+Flags = NDArray[np.bool_]
+_NO_STEP = -1
+
+
+class Lines(NamedTuple):
+    """A row for each line. It carries the victim's generator and memory, as a real game does."""
+
+    states: States
+    rngs: Ints
+    slots: NDArray[np.object_]  # see `LiveGames.slot`; lines share them, so none is ever changed
+    starts: Ints  # which start it comes from
+    steps: Ints  # its last step in `Explorer`'s log
+
+    def at(self, rows: Ints | Flags) -> "Lines":
+        """A copy of these `rows`."""
+        return Lines._make(column[rows] for column in self)
+
+    def then(self, other: "Lines") -> "Lines":
+        """These lines, and then the `other` ones."""
+        return Lines._make(map(np.concatenate, zip(self, other, strict=True)))
+
+
+class Explorer:
+    """Extends lines from these `rows` of `games`, in each of which the attacker is to move.
+
+    A query is a position with a choice that the `victim` is asked about. Each start may make so
+    many `queries`, and no position is asked twice.
+    """
+
+    def __init__(self, victim: Agent, games: LiveGames, rows: Ints, queries: int) -> None:
+        self.game, self._victim, count = games.game, victim, len(rows)
+        self.budgets = np.full(count, queries)
+        first_steps = np.full(count, _NO_STEP)
+        slots = np.array([dict(games.slot(row)) for row in rows.tolist()], np.object_)
+        self.roots = Lines(
+            games.states[rows], games.rngs[rows], slots, np.arange(count), first_steps
+        )
+        self.seats = arrays.progress(self.game, self.roots.states)[1]
+        self.spent = np.zeros(count, np.int64)
+        assert games.histories is not None
+        histories = (games.histories[row] for row in rows.tolist())
+        self._pasts = [(each.first_record, list(each.actions)) for each in histories]
+        self.forget()
+
+    def forget(self) -> None:
+        """Let go of the answers and of all lines but the `roots`."""
+        self._answers: dict[tuple[int, int, int, bytes], tuple[int, int, object]] = {}
+        self._earlier_steps, self._step_actions = array("q"), array("q")
+
+    @property
+    def has_budget(self) -> Flags:
+        """For each start, whether it may make another query."""
+        return self.spent < self.budgets
+
+    def actions_of(self, step: int) -> list[int]:
+        """All the actions of the line that ends with this `step`."""
+        actions = []
+        while step != _NO_STEP:
+            actions.append(self._step_actions[step])
+            step = self._earlier_steps[step]
+        return actions[::-1]
+
+    def after(self, lines: Lines, actions: Ints) -> Lines:
+        """The `lines`, each with one of `actions` more."""
+        steps = len(self._step_actions) + np.arange(len(actions))
+        self._earlier_steps.extend(lines.steps.tolist())
+        self._step_actions.extend(actions.tolist())
+        return lines._replace(states=after_each(self.game, lines.states, actions), steps=steps)
+
+    def every_move(self, lines: Lines) -> Lines:
+        """The `lines` after each whole move that the attacker can make."""
+        done = lines.at(np.zeros(0, np.int64))
+        while len(lines.states):
+            rows, actions = legal_pairs_of(self.game, lines.states)
+            lines = self.after(lines.at(rows), actions)
+            goes_on = fields_of(self.game, lines.states)["mid_move"] != 0
+            done, lines = done.then(lines.at(~goes_on)), lines.at(goes_on)
+        return done
+
+    def awaits_victim(self, lines: Lines) -> Flags:
+        """For each of the `lines`, whether it goes on with another seat than the attacker's."""
+        status, movers, _ = arrays.progress(self.game, lines.states)
+        waits: Flags = (status == PLAYING) & (movers != self.seats[lines.starts])
+        return waits
+
+    def with_replies(self, lines: Lines) -> Lines:
+        """The `lines` played on to the attacker's next turn. Those out of budget are dropped."""
+        lines = lines.at(np.arange(len(lines.states)))
+        games = LiveGames(self.game, lines.states, lines.rngs, None)
+        is_kept = np.ones(len(lines.states), np.bool_)
+        for _ in range(SAFETY_CAP):
+            rows = np.flatnonzero(self.awaits_victim(lines) & is_kept)
+            if not len(rows):
+                break
+            actions = self._replies(lines, games, rows)
+            is_kept[rows[actions < 0]] = False
+            self._play(lines, rows[actions >= 0], actions[actions >= 0])
+        return lines.at(is_kept & ~self.awaits_victim(lines))
+
+    def _replies(self, lines: Lines, games: LiveGames, rows: Ints) -> Ints:
+        """The victim's action in each of these `rows`, or -1 where the budget forbids asking."""
+        check_interrupt()
+        actions, asked = np.full(len(lines.states), -1), {}
+        has_choice = np.bincount(legal_pairs_of(self.game, lines.states[rows])[0]) > 1
+        for row, counts in zip(rows.tolist(), has_choice.tolist(), strict=True):
+            start = int(lines.starts[row])
+            key = start, int(lines.rngs[row]), id(lines.slots[row]), lines.states[row].tobytes()
+            if key in self._answers:
+                actions[row], lines.rngs[row], lines.slots[row] = self._answers[key]
+            elif self.spent[start] + counts <= self.budgets[start]:
+                self.spent[start] += counts
+                asked[row] = key
+        if asked:
+            self._ask(lines, games, np.array(list(asked)), actions)
+        for row, key in asked.items():
+            self._answers[key] = int(actions[row]), int(lines.rngs[row]), lines.slots[row]
+        return actions[rows]
+
+    def victim_repeats(self, roots: Lines, lines: list[list[int]]) -> Flags:
+        """Whether the victim, asked afresh, plays its part in each of the `lines` from `roots`."""
+        now = roots.at(np.arange(len(lines)))
+        games, holds = LiveGames(self.game, now.states, now.rngs), np.ones(len(lines), np.bool_)
+        for played in range(max(map(len, lines), default=0)):
+            due = np.array([line[played] if played < len(line) else -1 for line in lines])
+            actions = due.copy()
+            if len(asked := np.flatnonzero(holds & self.awaits_victim(now))):
+                self._ask(now, games, asked, actions)
+            holds &= actions == due
+            rows = np.flatnonzero(holds & (due >= 0))
+            self._play(now, rows, due[rows])
+        return holds
+
+    def _play(self, lines: Lines, rows: Ints, actions: Ints) -> None:
+        moved = self.after(lines.at(rows), actions)
+        lines.states[rows], lines.steps[rows] = moved.states, moved.steps
+
+    def _ask(self, lines: Lines, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        """Ask the victim about these `rows` of `games`, which hold the states of `lines`."""
+        if self._victim.reads_history:
+            games.histories = {}
+            for row in rows.tolist():
+                first, past = self._pasts[lines.starts[row]]
+                since = self.actions_of(lines.steps[row])
+                games.histories[row] = History(self.game, first, past + since)
+        # A user's agent may change what it keeps in place, so each of its turns gets a new slot.
+        carried = rows.tolist() if isinstance(self._victim, BuiltInAgent) else []
+        games.slots.update((row, dict(lines.slots[row])) for row in carried)
+        ask(self._victim, games, rows, actions)
+        for row in carried:
+            if games.slots[row]:
+                lines.slots[row] = games.slots[row]
+
+
+_OTHER_SEEDS = 4
+_QUERIED_PER_KEPT = 3  # moves that the victim is asked about, for each line that the beam keeps
+_GROWTH = 2
+_MOST_MOVES = 1000
+
+Ranking = Callable[[Lines, bool], Floats]  # higher is better; the flag is for before the reply
+
+
+def _read_clocks_and_hashes(states: States, clocks: Ints, hashes: Ints) -> None:
+    for row in range(len(states)):
+        clocks[row], hashes[row] = rules.moves_left(states[row]), rules.position_hash(states[row])
+
+
+def _best_of_each_start(lines: Lines, scores: Floats, most: int) -> Lines:
+    order = np.lexsort((-scores, lines.starts))
+    starts = lines.starts[order]
+    return lines.at(order[np.arange(len(order)) - np.searchsorted(starts, starts) < most])
+
+
+@dataclass
+class Plan:
+    """The best line that was found from one start."""
+
+    actions: list[int] = field(default_factory=list)  # the victim's included
+    value: float = -np.inf
+    wins: bool = False
+    queries_to_win: int = 0
+    queries: int = 0
+    stalling: list[int] | None = None  # a line that runs the game's clock out
+    other_seeds: float = 0.0  # the share of them on which the victim plays the same replies
+
+
+class BeamSearch:
+    """The search from the starts of an `explorer`. It fills in a plan for each."""
+
+    def __init__(self, explorer: Explorer, guide: Guide) -> None:
+        self._explorer, self._guide, self._game = explorer, guide, explorer.game
+        self.plans = [Plan() for _ in explorer.seats]
+        self._is_cut = np.zeros(len(self.plans), np.bool_)  # the last beam left some line out
+
+    def _clocks_and_hashes(self, states: States) -> tuple[Ints, Ints]:
+        clocks, hashes = np.empty((2, len(states)), np.int64)
+        self._game.kernels[_read_clocks_and_hashes](states, clocks, hashes)
+        return clocks, hashes
+
+    def _is_open(self) -> Flags:
+        """For each start, whether a better line may be found."""
+        is_best = [plan.value >= self._game.type.max_return for plan in self.plans]
+        return self._explorer.has_budget & ~np.array(is_best, np.bool_)
+
+    def _without_endings(self, lines: Lines) -> Lines:
+        """Note the `lines` that have ended, and give the others."""
+        explorer, (status, _, winners) = self._explorer, arrays.progress(self._game, lines.states)
+        ended = lines.at(is_over := status != PLAYING)
+        utilities, seats = arrays.utilities(self._game, ended.states), explorer.seats[ended.starts]
+        wins, clocks = attacker_wins(utilities, seats), self._clocks_and_hashes(ended.states)[0]
+        is_stalled = (status[is_over] == TRUNCATED) | ((winners[is_over] == NOBODY) & (clocks <= 0))
+        for row, start in enumerate(ended.starts.tolist()):
+            plan, value = self.plans[start], float(utilities[row, seats[row]])
+            if is_stalled[row] and plan.stalling is None:
+                plan.stalling = explorer.actions_of(ended.steps[row])
+            if value > plan.value:
+                if wins[row] and not plan.wins:
+                    plan.queries_to_win = int(explorer.spent[start])
+                plan.actions, plan.value = explorer.actions_of(ended.steps[row]), value
+                plan.wins = bool(wins[row])
+        return lines.at(~is_over)
+
+    def _keep(self, lines: Lines, rank: Ranking, is_before_reply: bool, most: int) -> Lines:
+        is_crowded = np.bincount(lines.starts, minlength=len(self.plans)) > most
+        self._is_cut |= is_crowded
+        scores, ranked = np.zeros(len(lines.starts)), is_crowded[lines.starts]
+        if ranked.any():
+            scores[ranked] = rank(lines.at(ranked), is_before_reply)
+        return _best_of_each_start(lines, scores, most)
+
+    def _new(self, lines: Lines, seen: set[tuple[int, int]]) -> Lines:
+        """The `lines` that reach a position which their start has not `seen`, and now has."""
+        is_new, hashes = [], self._clocks_and_hashes(lines.states)[1]
+        for key in zip(lines.starts.tolist(), hashes.tolist(), strict=True):
+            is_new.append(key not in seen)
+            seen.add(key)
+        return lines.at(np.array(is_new, np.bool_))
+
+    def _beam(
+        self, starts: Ints, rank: Ranking, width: int, queried: int, is_stalling: bool = False
+    ) -> None:
+        """Keep `width` lines of each start, and ask the victim about `queried` moves from them."""
+        explorer, lines = self._explorer, self._explorer.roots.at(starts)
+        seen: set[tuple[int, int]] = set()
+        for _ in range(_MOST_MOVES):
+            lines = self._without_endings(explorer.every_move(lines))
+            if not is_stalling:  # stalling repeats positions, and is tried from won starts too
+                lines = self._new(lines.at(self._is_open()[lines.starts]), seen)
+            lines = explorer.with_replies(self._keep(lines, rank, True, queried))
+            lines = self._keep(self._without_endings(lines), rank, False, width)
+            if not len(lines.starts):
+                return
+
+    def _by_guide(self, lines: Lines, is_before_reply: bool) -> Floats:
+        return self._guide.returns(
+            lines.states, self._explorer.seats[lines.starts], is_before_reply
+        )
+
+    def _by_stillness(self, lines: Lines, is_before_reply: bool) -> Floats:
+        """Higher the less the attacker's observation has changed since the start."""
+        explorer, seats = self._explorer, self._explorer.seats[lines.starts]
+        now = arrays.observe(self._game, lines.states, np.arange(len(seats)), seats)[0]
+        changed = now != arrays.observe(self._game, explorer.roots.states, lines.starts, seats)[0]
+        changed[:, list(self._game.clock_entries)] = False
+        stillness: Floats = -changed.sum(axis=1, dtype=np.float64)
+        return stillness
+
+    def run(self) -> None:
+        """Search until every start is won, out of queries, or searched to the end."""
+        try:
+            self._search()
+        finally:
+            for plan, spent in zip(self.plans, self._explorer.spent.tolist(), strict=True):
+                plan.queries = spent
+            self._explorer.forget()
+
+    def _search(self) -> None:
+        explorer, roots = self._explorer, self._explorer.roots
+        clocks = self._clocks_and_hashes(roots.states)[0]
+        for_stalling = np.minimum(clocks, explorer.budgets // 4) * (clocks != NO_CLOCK)
+        explorer.budgets -= for_stalling
+        self._beam(roots.starts, self._by_guide, 1, 1)
+        is_open, width = self._is_open(), 1
+        while is_open.any():
+            self._is_cut[:] = False
+            self._beam(roots.starts[is_open], self._by_guide, width, width * _QUERIED_PER_KEPT)
+            is_open, width = is_open & self._is_cut & self._is_open(), width * _GROWTH
+        explorer.budgets += for_stalling
+        is_tried = (clocks != NO_CLOCK) & [plan.stalling is None for plan in self.plans]
+        self._beam(roots.starts[is_tried], self._by_stillness, 1, 1, is_stalling=True)
+
+    def check_plans(self, seed: int) -> None:
+        """Replay the draws, and the wins on other seeds, which come from `seed`."""
+        plans = list(enumerate(self.plans))
+        draws = [(start, plan.stalling) for start, plan in plans if plan.stalling]
+        wins = [(start, plan.actions) for start, plan in plans if plan.wins] * _OTHER_SEEDS
+        roots = self._explorer.roots.at(np.array([start for start, _ in draws + wins], np.int64))
+        roots.rngs[len(draws) :] = generators(seed, len(wins), CHOICES)
+        holds = self._explorer.victim_repeats(roots, [line for _, line in draws + wins]).tolist()
+        for (start, line), is_true in zip(draws, holds, strict=False):
+            self.plans[start].stalling = line if is_true else None
+        shares = np.reshape(holds[len(draws) :], (_OTHER_SEEDS, -1)).mean(axis=0)
+        for (start, _), share in zip(wins, shares.tolist(), strict=False):
+            self.plans[start].other_seeds = share
+
+
+_QUERIES_AT_ONCE = 25_000  # every answer is kept, with the victim's memory
+
+
+def _start_of(games: LiveGames, row: int) -> tuple[int, bytes]:
+    """What tells a start from the others, and is the same if the match is played again."""
+    return int(games.rngs[row]), games.states[row].tobytes()
+
+
+class SearchAttacker(BuiltInAgent):
+    """At its first turn of a game it searches for a line that beats the `victim`, and plays it.
+
+    So the match itself replays every line against the real victim. Where a line fails or none was
+    found, the guide plays on. Once it `was_interrupted`, it plays only the lines that it has.
+    """
+
+    def __init__(
+        self,
+        victim: Agent,
+        queries: int,
+        advance: Callable[[int], object],
+        guide: Guide | None = None,
+    ) -> None:
+        self._guide = guide or Guide(victim.game)
+        super().__init__(victim.game, f"search with {self._guide.name}")
+        self.was_interrupted, self.broken_lines = False, 0
+        self._victim, self._queries, self._advance = victim, queries, advance
+        self._searches: list[BeamSearch] = []
+        self._plans: dict[tuple[int, bytes], Plan] = {}
+
+    @property
+    def reads_history(self) -> bool:
+        return True
+
+    @property
+    def plans(self) -> list[Plan]:
+        """What was found from each start."""
+        return list(self._plans.values())
+
+    def check_plans(self, seed: int) -> None:
+        """Replay the draws, which the match may not have played, and the wins on other seeds."""
+        for number, search in enumerate(self._searches):
+            search.check_plans(hashed_seed(("other seeds", seed, number)))
+
+    def _search(self, games: LiveGames, rows: Ints) -> None:
+        search = BeamSearch(Explorer(self._victim, games, rows, self._queries), self._guide)
+        self._searches.append(search)
+        self._plans.update(zip((_start_of(games, row) for row in rows), search.plans, strict=True))
+        search.run()
+        self._advance(len(rows))
+
+    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        assert games.histories is not None
+        new = np.array([row for row in rows.tolist() if self not in games.slot(row)], np.int64)
+        at_once = math.ceil(_QUERIES_AT_ONCE / max(self._queries, 1000))
+        for first in range(0, 0 if self.was_interrupted else len(new), at_once):
+            self._search(games, new[first : first + at_once])
+        for row in new.tolist():
+            plan = self._plans.get(_start_of(games, row), Plan())
+            games.slot(row)[self] = plan, games.histories[row].actions + plan.actions
+        unplanned = []
+        for row in rows.tolist():
+            (plan, line), played = games.slot(row)[self], games.histories[row].actions
+            if len(played) < len(line) and line[: len(played)] == played:
+                actions[row] = line[len(played)]
+            else:
+                unplanned.append(row)
+                self.broken_lines += plan.wins
+                plan.wins = False
+        if unplanned:
+            actions[unplanned] = self._guide.best_actions(games.states[unplanned])

@@ -1,0 +1,184 @@
+"""The commands that measure an agent against best play: `exploit`, `solve` and `exam`."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from typing import Any
+
+from ludotheque.agents import make_agent
+from ludotheque.agents.perfect import PerfectAgent, any_solver_for
+from ludotheque.attacks.exploit import AUTO, MINUTES, QUERIES, exploit
+from ludotheque.attacks.report import METHODS
+from ludotheque.cli import arguments, html_output, printing
+from ludotheque.evaluation.exam import POSITIONS, exam
+from ludotheque.records.files import RecordFile
+from ludotheque.solving.answers import Solution, decode
+from ludotheque.solving.retrograde import usual_threads
+from ludotheque.solving.solver import Oracle, codes_of
+from ludotheque.solving.table_files import BuildsTables, Survey, size_text
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import whole_number
+from ludotheque.support.text import format_table, printable
+from ludotheque.support.threads import MAX_THREADS
+
+
+def configure_exploit(parser: argparse.ArgumentParser) -> None:
+    """Give the `parser` this command's arguments."""
+    arguments.add_game(parser)
+    parser.add_argument("agent", metavar="AGENT", help=arguments.AGENT_HELP)
+    parser.add_argument(
+        "--method",
+        default=AUTO,
+        metavar="|".join(METHODS),
+        help="compute a best response, search for winning lines, or train an attacker "
+        "(default: the first of these that suits the game)",
+    )
+    parser.add_argument(
+        "--starts",
+        metavar="N",
+        help="how many games the attacker plays against the agent (default 100, or thousands "
+        "with --method learn in a game of chance)",
+    )
+    parser.add_argument(
+        "--queries",
+        default=QUERIES,
+        metavar="N",
+        help="with --method search, ask the agent for its move in at most N positions for "
+        f"each of the --starts games (default {QUERIES})",
+    )
+    parser.add_argument(
+        "--minutes",
+        default=MINUTES,
+        metavar="M",
+        help=f"with --method learn, train the attacker for M minutes (default {MINUTES})",
+    )
+    parser.add_argument(
+        "--seed", default=0, metavar="S", help="the random seed of the attack (default 0)"
+    )
+    arguments.add_agent_settings(parser)
+    parser.add_argument(
+        "--record", metavar="FILE", help="write the games that the agent lost to a new file"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    html_output.add_settings(parser)
+
+
+def run_exploit(given: argparse.Namespace) -> None:
+    """Run the command with the `given` arguments."""
+    game = arguments.game_from(given.game, given.option, [given.agent])
+    page = html_output.match_page(given, game)
+    file = None if given.record is None else RecordFile(given.record, game)
+    names = ("method", "starts", "queries", "minutes", "sample", "seed", "trust")
+    settings = {name: getattr(given, name) for name in names}
+    found = exploit(game, given.agent, **settings, progress=sys.stderr.isatty())
+    if found.records and file:
+        file.save(found.records)
+    with printing.even_if_unread():
+        printing.print_result(found, given.json)
+    if not found.records and (file or page):
+        print(f"{printable(found.agent)} lost no game, so none is written", file=sys.stderr)
+    if found.records and page:
+        victim = make_agent(given.agent, game, trust=given.trust)
+        page.write_games(
+            "Attack", found.table(), found.records, found.beaten, {found.agent: victim}
+        )
+    if found.is_partial:
+        raise KeyboardInterrupt("The report has what was found so far.")
+
+
+def configure_solve(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments to `parser`."""
+    arguments.add_game(parser)
+    parser.add_argument(
+        "--pieces", metavar="N", help="solve the endgames of up to N pieces (default 4)"
+    )
+    parser.add_argument(
+        "--threads",
+        default=usual_threads(),
+        metavar="N",
+        help="build the tablebase on N threads (default: one for each core, up to 16)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _survey_text(survey: Survey) -> str:
+    header = ["table", "positions", "wins", "draws", "losses", "longest win", "from"]
+    rows = [
+        [each.name]
+        + [f"{count:,}" for count in (each.positions, each.wins, each.draws, each.losses)]
+        + [str(each.longest_win), str(each.longest_win_from)]
+        for each in survey.counts
+    ]
+    stored = f"Stored in {printable(survey.path)} ({size_text(survey.path.stat().st_size)})."
+    return "\n".join([format_table(header, rows), "", *survey.notes, stored])
+
+
+def _verdict(solution: Solution, mover: int, players: int) -> str:
+    if solution.result == "draw":
+        return "a draw"
+    moves = "" if solution.distance is None else f" in {solution.distance} moves"
+    if solution.result == "loss" and players != 2:
+        return f"player_{mover} loses{moves}"
+    winner = mover if solution.result == "win" else 1 - mover
+    return f"player_{winner} wins{moves}".replace(" 1 moves", " 1 move")
+
+
+def run_solve(given: argparse.Namespace) -> None:
+    """Build and print what the `given` arguments ask for."""
+    game = arguments.game_from(given.game, given.option)
+    solver = any_solver_for(game, "`ludotheque solve`")
+    threads = whole_number("--threads", given.threads, 1, MAX_THREADS)
+    content: dict[str, Any] = {"game": game.name, "options": game.changed_options()}
+    paragraphs = []
+    if isinstance(solver, BuildsTables):
+        survey = solver.build_table(given.pieces, threads)
+        content |= {**asdict(survey), "path": str(survey.path)}
+        paragraphs.append(_survey_text(survey))
+    elif given.pieces is not None:
+        raise InputError(f"{game.name} keeps no tables, so it takes no --pieces")
+
+    start = game.initial_state(0)
+    content["start"] = None
+    if solution := decode(codes_of(game, solver, start.data)[0]):
+        line = PerfectAgent(game).best_line(start)
+        content["start"] = {"position": start.text(), **asdict(solution), "line": line}
+        verdict = _verdict(solution, start.current_player, game.players)
+        paragraphs.append(f"From {start.text()}, {verdict}:\n  {' '.join(line)}")
+    elif game.options["position"] and isinstance(solver, Oracle):
+        paragraphs.append(f"{start.text()} has no answer: {solver.limits()}.")
+    print(json.dumps(content, indent=2) if given.json else "\n\n".join(paragraphs))
+
+
+def configure_exam(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments to `parser`."""
+    arguments.add_game(parser)
+    parser.add_argument("agent", metavar="AGENT", help=arguments.AGENT_HELP)
+    parser.add_argument(
+        "--positions",
+        default=POSITIONS,
+        metavar="N",
+        help=f"how many positions to ask about (default {POSITIONS})",
+    )
+    parser.add_argument(
+        "--seed",
+        default=0,
+        metavar="S",
+        help="the random seed that chooses the positions (default 0)",
+    )
+    arguments.add_agent_settings(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run_exam(given: argparse.Namespace) -> None:
+    """Hold the exam that the `given` arguments describe, and print its report."""
+    report = exam(
+        arguments.game_from(given.game, given.option, [given.agent]),
+        given.agent,
+        given.positions,
+        given.seed,
+        sample=given.sample,
+        trust=given.trust,
+    )
+    print(json.dumps(report.to_dict(), indent=2) if given.json else report)
+    printing.warn(report.warnings)

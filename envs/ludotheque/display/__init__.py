@@ -1,1 +1,0 @@
-"""States and records as pictures, and in notebooks."""

@@ -1,0 +1,1 @@
+"""Games whose rules run in Python or in another library: PettingZoo, Gymnasium and OpenSpiel."""

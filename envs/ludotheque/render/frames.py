@@ -1,0 +1,150 @@
+"""A state as a scene with a caption, and the words that people read beside a board."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ludotheque.render.scene import BOARD_SIZE, LastMove, Pen, Scene, Shape, rounded_box
+from ludotheque.render.svg import hex_colour
+from ludotheque.support.text import printable
+
+if TYPE_CHECKING:
+    from ludotheque.core.game import Game
+    from ludotheque.core.record import Played, Record
+    from ludotheque.core.state import State
+
+CAPTION_HEIGHT = 80
+BACKGROUND = (36, 32, 36)
+BRIGHT = (250, 244, 230)
+DIM = (190, 182, 172)
+_LETTER_WIDTH = 7.2  # on average, in the caption's small type
+
+
+def _text_scene(text: str) -> Scene:
+    """A grid of letters, for a game that has no drawing."""
+    lines = [printable(line) for line in text.expandtabs().split("\n")]
+    columns = max(map(len, lines))
+    size = min(44, 0.9 * BOARD_SIZE / max(0.75 * columns, 1.3 * len(lines)))
+    pen = Pen().at((BOARD_SIZE / 2, BOARD_SIZE / 2))
+    pen.polygon(rounded_box((0, 0), BOARD_SIZE, BOARD_SIZE, 0), BRIGHT)
+    for row, line in enumerate(lines):
+        for column, letter in enumerate(line):
+            at = 0.75 * (column - (columns - 1) / 2), 1.3 * (row - (len(lines) - 1) / 2)
+            pen.at((0, 0), size).label(letter, at, 1, BACKGROUND, max_width=0.75)
+    return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes)
+
+
+def board_scene(state: State, viewer: int | None = None, last: Played | None = None) -> Scene:
+    """The board of a `state` for the seat `viewer`, or an onlooker, after the move `last`."""
+    game: Game[Any] = state.game
+    board = game.draw(state.fields, viewer, last and LastMove(last.before.fields, last.move))
+    if board is None:
+        return _text_scene(game.board_text(state.fields, viewer, lambda text, owner: text))
+    return board
+
+
+def captioned(board: Scene, state: State, story: str, marks: Sequence[Shape] = ()) -> Scene:
+    """A `board` with `marks` on it, above the status of its `state` and two lines of `story`."""
+    pen = Pen([*board.shapes, *marks]).at((0, board.height))
+    pen.polygon(
+        rounded_box((board.width / 2, CAPTION_HEIGHT / 2), board.width, CAPTION_HEIGHT, 0),
+        BACKGROUND,
+    )
+    status = state.status_text()
+    seat = state.winner if state.is_over and not state.is_forfeited else state.current_player
+    indent = 16
+    if seat is not None and board.sides:
+        name, colour = board.sides[seat]
+        pen.disc((25, 22), 9, colour, BRIGHT, 1.5)
+        status = status.replace(f"player_{seat}", f"{name} (player_{seat})") if name else status
+        indent = 43
+    pen.label(status, (indent, 23), 18, BRIGHT, "left")
+    room = board.width - 32
+    lines = textwrap.wrap(
+        story, int(room / _LETTER_WIDTH), max_lines=2, placeholder=" …", break_on_hyphens=False
+    )
+    for row, line in enumerate(lines):
+        pen.label(printable(line), (16, 48 + 18 * row), 14, DIM, "left", room)
+    return replace(board, height=board.height + CAPTION_HEIGHT, shapes=pen.shapes)
+
+
+def frame(state: State, viewer: int | None = None, last: Played | None = None) -> Scene:
+    """The `board_scene` of these arguments, with a caption that tells what has just happened."""
+    board = board_scene(state, viewer, last)
+    played = f"player_{last.player} played {last.move}" if last else ""
+    return captioned(board, state, board.story or state.narrate() or played)
+
+
+def result_text(record: Record) -> str:
+    """The result of a `record`, marked if the players settled it before the rules did."""
+    return f"{record.result} (declared)" if record.declared else record.result
+
+
+_LONGEST_TEXT = 200
+
+
+def short(text: object) -> str:
+    """A user's `text`, made printable and cut to a length that a page can show."""
+    plain = printable(str(text)[: _LONGEST_TEXT + 1])
+    return plain if len(plain) <= _LONGEST_TEXT else f"{plain[:_LONGEST_TEXT]}…"
+
+
+def side_names(game: Game[Any]) -> list[str]:
+    """The one name of each seat: that of its side in the game's drawing, or else `player_N`."""
+    return [seat["side"] for seat in seats_of(game, [""] * game.players)]
+
+
+def seats_of(game: Game[Any], names: Sequence[str]) -> list[dict[str, str]]:
+    """For each seat of `game`: which of the `names` sits there, its side and its colour."""
+    sides = [
+        (name, hex_colour(colour)) for name, colour in board_scene(game.initial_state(0)).sides
+    ]
+    sides += [("", "")] * game.players
+    return [
+        {"name": short(name), "side": side or f"player_{seat}", "colour": colour}
+        for seat, (name, (side, colour)) in enumerate(zip(names, sides, strict=False))
+    ]
+
+
+def with_sides(text: str, board: Scene) -> str:
+    """A `text` in which each `player_N` goes by the name of its side on the `board`."""
+    names = {f"player_{seat}": side.name for seat, side in enumerate(board.sides)}
+    return re.sub(r"player_\d", lambda found: names.get(found[0]) or found[0], text)
+
+
+def result_words(result: str, board: Scene) -> str:
+    """A `result` with its side's name, in the past tense, which also suits a plural like Cats."""
+    return with_sides(result.replace(" wins", " won"), board)
+
+
+def story_of(state: State, board: Scene) -> str:
+    """What the action that led to `state` set off, as its `board` tells it."""
+    return with_sides(board.story or state.narrate(), board)
+
+
+def rules_text(game: Game[Any]) -> str:
+    """The name of `game` and its changed options, without a start that would tell secrets."""
+    options = game.changed_options()
+    if game.type.has_secrets:
+        options.pop("position", None)
+    return short(", ".join([game.name, *(f"{name}={value}" for name, value in options.items())]))
+
+
+def move_numbers(game: Game[Any], movers: Iterable[int]) -> list[str]:
+    """The number of each move that the `movers` made, as the game's files give it.
+
+    PDN counts pairs of moves, and writes the second player's as `12...`. A huff shares the number
+    of the move that follows it. Our own records count every move.
+    """
+    if ".pdn" not in game.record_formats:
+        return [f"{number}." for number, _ in enumerate(movers, 1)]
+    numbers, pair, previous = [], 1, 0
+    for mover in movers:
+        pair += mover < previous
+        numbers.append(f"{pair}..." if mover else f"{pair}.")
+        previous = mover
+    return numbers
