@@ -10,8 +10,9 @@ from collections.abc import Sequence
 
 from ludotheque import __version__
 from ludotheque.cli.printing import warn
-from ludotheque.support.errors import GaveUpError, InputError, MissingExtraError
+from ludotheque.support.errors import GaveUpError, InputError, MissingExtraError, command_with
 from ludotheque.support.text import printable
+from ludotheque.support.threads import signals_as_ctrl_c
 
 # Each command's module, which is slow to import, and its summary.
 COMMANDS = {
@@ -87,6 +88,11 @@ COMMANDS = {
 _INTERRUPTED = 130
 
 
+def flags_of(parser: argparse.ArgumentParser) -> list[str]:
+    """Every flag that `parser` takes."""
+    return [flag for action in parser._actions for flag in action.option_strings]
+
+
 def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
     """It knows the arguments only of a command that is among the `words` of the command line."""
     parser = argparse.ArgumentParser(
@@ -100,7 +106,9 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
         if name in words:
             module = importlib.import_module(f"{__name__}.{module_name}")
             getattr(module, f"configure_{name}")(command)
-            command.set_defaults(run=getattr(module, f"run_{name}"))
+            command.set_defaults(
+                run=getattr(module, f"run_{name}"), command_flags=flags_of(command)
+            )
     return parser
 
 
@@ -111,12 +119,13 @@ def _fail(message: object, status: int) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the program's own, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of some name
         sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:] if argv is None else argv
     arguments = _parser(words).parse_args(words)
     try:
-        with warnings.catch_warnings():
+        with signals_as_ctrl_c(), command_with(arguments.command_flags), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: warn([str(message)])
             status = int(arguments.run(arguments) or 0)
         print(end="", flush=True)  # here, where a reader that has left is dealt with

@@ -21,7 +21,7 @@ AGENT_HELP = (
     "policies. alphabeta:D looks D moves ahead, and mcts:N runs N simulations. Add @N to a policy "
     "or to heuristic, as in master@200, to make it search N positions before each action"
 )
-RECORDS_HELP = "a file of games that --record wrote, or a PDN (Portable Draughts Notation) file"
+RECORDS_HELP = "a file of recorded games, or a PDN (Portable Draughts Notation) file"
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
@@ -35,19 +35,32 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_pairs(parser, "--option", "set an option of the game; `ludotheque list` shows them")
 
 
+def add_trust(parser: argparse.ArgumentParser) -> None:
+    """Give a `parser` the flag `--trust`."""
+    parser.add_argument(
+        "--trust",
+        action="store_true",
+        help="allow a MaskablePPO .zip, and let a stored policy, run or record import the module "
+        "that it names. Either can run any code",
+    )
+
+
+def add_encoding(parser: argparse.ArgumentParser) -> None:
+    """Give a `parser` the flag `--encoding`, for the file of games that its command reads."""
+    parser.add_argument(
+        "--encoding", help="read a file that is not Unicode in this encoding, such as cp1250"
+    )
+
+
 def add_agent_settings(parser: argparse.ArgumentParser) -> None:
     """Give a `parser` the flags that say how policies are loaded and played."""
     parser.add_argument(
         "--sample",
-        action="store_true",
-        help="let policies sample their actions, instead of playing the likeliest",
+        action=argparse.BooleanOptionalAction,
+        help="make policies sample their actions, or always play the likeliest (default: a policy "
+        "samples in a game with hidden information)",
     )
-    parser.add_argument(
-        "--trust",
-        action="store_true",
-        help="allow a MaskablePPO .zip, or a policy that imports a module. Loading either "
-        "can run any code",
-    )
+    add_trust(parser)
 
 
 def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str) -> None:

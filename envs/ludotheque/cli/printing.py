@@ -47,10 +47,9 @@ def print_json(content: object) -> None:
 
 
 def print_result(result: Result, as_json: bool) -> None:
-    """Print a `result`. Its warnings also reach the screen if the output goes elsewhere."""
+    """Print a `result`. Its text includes its warnings; with JSON they go to the error stream."""
     if as_json:
         print_json(result.to_dict())
+        warn(result.warnings)
     else:
         print(result)
-    if as_json or not sys.stdout.isatty():
-        warn(result.warnings)

@@ -2,9 +2,10 @@
 
 import importlib
 import logging
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -13,15 +14,15 @@ from ludotheque.core.game import Game
 from ludotheque.core.record import Fault, Record
 from ludotheque.games import GAMES
 from ludotheque.records import text_format
-from ludotheque.support.errors import InputError, shorten
-from ludotheque.support.files import read_text, write_atomically
+from ludotheque.support.errors import InputError, Setting, advice
+from ludotheque.support.files import NewFile, PathName, as_path, locked, read_text
 from ludotheque.support.text import printable
 
 MAX_BYTES = 100_000_000
 MAX_GAMES = 1_000_000
 _FEW = 3
+_AN_ENCODING = Setting("encoding", "cp1250")
 _LOGGER = logging.getLogger("ludotheque")
-PathName = str | os.PathLike[str]
 
 
 class Format(Protocol):
@@ -43,12 +44,6 @@ def _formats(kinds: Iterable[type[Game[Any]]]) -> dict[str, Format]:
         for kind in kinds
         for suffix, module in kind.record_formats.items()
     }
-
-
-def _as_path(name: PathName) -> Path:
-    if not isinstance(name, str | os.PathLike) or not os.fspath(name) or "\0" in os.fspath(name):
-        raise InputError(f"expected the name of a file, not {shorten(name)}")
-    return Path(os.path.expanduser(name))
 
 
 def _format_of(path: Path, text: str) -> Format | None:
@@ -84,14 +79,12 @@ class CheckedFile:
     """
 
     def __init__(self, name: PathName, options: Mapping[str, Any], encoding: str | None) -> None:
-        self.path = path = _as_path(name)
+        self.path = path = as_path(name)
         guessed: list[str] = []
-        self.entries = _entries(path, read_text(path, MAX_BYTES, encoding, guessed.append), options)
-        self.warnings = [
-            f"{path} is not UTF-8, and was read as {each}; if names look wrong, give its encoding, "
-            "as in --encoding cp1250"
-            for each in guessed
-        ]
+        self.text = read_text(path, MAX_BYTES, encoding, guessed.append)
+        self.entries = _entries(path, self.text, options)
+        remedy = advice("if names look wrong, give its encoding, as in {}", _AN_ENCODING)
+        self.warnings = [f"{path} is not UTF-8, and was read as {each}{remedy}" for each in guessed]
         self.warnings += self._guesses()
         self.diagnosis = ""
         misfits = sum(isinstance(each, Fault) and each.maybe_other_variant for each in self.entries)
@@ -122,6 +115,15 @@ class CheckedFile:
                 yield InputError(f"{self._place(entry.line, number)}: {entry.cause}")
             else:
                 yield entry
+
+    def records(self, skip_invalid: bool = False) -> list[Record]:
+        """The valid games. An invalid one raises InputError, unless you set `skip_invalid`."""
+        error = next((entry for entry in self if isinstance(entry, InputError)), None)
+        if error and not skip_invalid:
+            raise InputError(f"{self.diagnosis}. {error}") if self.diagnosis else error
+        if self.diagnosis:
+            _LOGGER.warning(printable(self.diagnosis))
+        return [entry for entry in self.entries if isinstance(entry, Record)]
 
     def errors(self) -> list[str]:
         """A line for each invalid game. Of those that fail for one reason, a few are listed."""
@@ -160,75 +162,41 @@ def read_records(
     "cp1250", for a file that is not Unicode. Further keywords are game options for a PDN file.
     Whatever had to be guessed is logged as a warning of the logger "ludotheque".
     """
-    checked = check_file(path, options, encoding)
-    error = next((entry for entry in checked if isinstance(entry, InputError)), None)
-    if error and not skip_invalid:
-        raise InputError(f"{checked.diagnosis}. {error}") if checked.diagnosis else error
-    if checked.diagnosis:
-        _LOGGER.warning(printable(checked.diagnosis))
-    return [entry for entry in checked.entries if isinstance(entry, Record)]
-
-
-class NewFile:
-    """A file to be written later. It is checked now, and never replaces what another wrote."""
-
-    def __init__(self, name: PathName) -> None:
-        self.path = _as_path(name)
-        self._written = b""
-        self._check()
-
-    def is_named(self, name: PathName) -> bool:
-        """Whether `name` means this file."""
-        return os.path.abspath(_as_path(name)) == os.path.abspath(self.path)
-
-    def _check(self) -> None:
-        path = self.path
-        if os.path.lexists(path) and not self._is_ours():
-            raise InputError(f"{path} already exists; remove it, or choose another name")
-        if not os.path.isdir(path.parent):
-            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-        if not os.access(path.parent, os.W_OK):
-            raise InputError(f"cannot write {path}: its folder is read-only")
-
-    def _is_ours(self) -> bool:
-        """Whether it is as we left it. An empty file, as `mktemp` makes, holds nothing to lose."""
-        path = self.path
-        is_plain = path.is_file() and not path.is_symlink()
-        same_size = is_plain and path.stat().st_size == len(self._written)
-        return same_size and path.read_bytes() == self._written
-
-    def write(self, data: bytes) -> None:
-        """Make `data` its whole content."""
-        self._check()
-        write_atomically(self.path, data)
-        self._written = data
+    return check_file(path, options, encoding).records(skip_invalid)
 
 
 class RecordFile(NewFile):
-    """A new file of records, in the format that its suffix names."""
+    """A new file of records, in the format that its suffix names.
 
-    def __init__(self, name: PathName, game: Game[Any]) -> None:
-        super().__init__(name)
+    That format must be able to hold `game`, or every game if that is None.
+    """
+
+    def __init__(self, name: PathName, game: Game[Any] | None, *, exists: bool = False) -> None:
+        super().__init__(name, exists=exists)
         self._format_for(game)
+        self._texts: dict[int, str] = {}  # of the games that `update` keeps, by number
 
-    def _format_for(self, game: Game[Any]) -> Format:
+    def _format_for(self, game: Game[Any] | None) -> Format:
         suffix = self.path.suffix.lower()
-        if suffix in game.record_formats:
+        if game and suffix in game.record_formats:
             return _formats([type(game)])[suffix]
         if any(suffix in kind.record_formats for kind in GAMES.values()):
-            raise InputError(
-                f"a {suffix} file cannot hold {game.name}; use a name such as games.txt"
-            )
+            what = game.name if game else "every game"
+            raise InputError(f"a {suffix} file cannot hold {what}; use a name such as games.txt")
         return text_format
 
+    def _check_size(self, size: int) -> None:
+        """Refuse a file that could not be read back."""
+        if size > MAX_BYTES:
+            raise InputError(
+                f"{self.path} would pass the limit of {MAX_BYTES:,} bytes; record fewer games"
+            )
+
     def encode(self, records: Iterable[Record], data: bytearray) -> None:
-        """Add records to the bytes of the file, as long as it could be read back."""
+        """Add `records` to `data`, which are the bytes of the file so far."""
         for record in records:
             encoded = self._format_for(record.game).write(record).encode()
-            if len(data) + len(encoded) > MAX_BYTES:
-                raise InputError(
-                    f"{self.path} would pass the limit of {MAX_BYTES:,} bytes; record fewer games"
-                )
+            self._check_size(len(data) + len(encoded))
             data += encoded
 
     def save(self, records: Iterable[Record]) -> None:
@@ -236,3 +204,53 @@ class RecordFile(NewFile):
         data = bytearray()
         self.encode(records, data)
         self.write(bytes(data))
+
+    def update(self, records: Mapping[int, Record]) -> None:
+        """Add or replace the games of these numbers, counted from 1, and keep all the others."""
+        for number, record in records.items():
+            self._texts[number] = self._text_of(number, record)
+        data = "".join(self._texts.values()).encode()
+        self._check_size(len(data))
+        self.write(data)
+
+    def _text_of(self, number: int, record: Record) -> str:
+        return self._format_for(record.game).write(record)
+
+
+class ResumedFile(RecordFile):
+    """An existing file whose `records` are played on. Get one from `resumed`.
+
+    `update` keeps the user's comments and tags, and leaves a game that has not changed as it is.
+    """
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        super().__init__(path, None, exists=True)
+        checked = check_file(path, {}, encoding)
+        self.records = checked.records()
+        if not text_format.recognises(checked.text):
+            raise InputError(f"{path} would lose its comments and variations; record in a new file")
+        ended = checked.text if checked.text.endswith("\n") else f"{checked.text}\n"
+        self._originals = text_format.split_games(ended)
+        self._texts = dict(enumerate(self._originals, 1))
+
+    def _text_of(self, number: int, record: Record) -> str:
+        if number > len(self.records):
+            return text_format.write(record)
+        text, original = self._originals[number - 1], self.records[number - 1]
+        record = replace(record, tags={**original.tags, **record.tags})
+        return text if record == original else text_format.rewrite(text, record)
+
+
+@contextmanager
+def resumed(name: PathName, encoding: str | None = None) -> Iterator[ResumedFile]:
+    """Read a file of records in order to write it again. No other process can do so meanwhile."""
+    path = as_path(name).resolve()
+    if not path.is_file():
+        raise InputError(f"there is no file {name}")
+    lock_file = path.with_name(f".{path.name}.lock")
+    with locked(lock_file, f"another program is recording its games in {name}"):
+        try:
+            yield ResumedFile(path, encoding)
+        finally:
+            with suppress(OSError):  # Windows cannot remove a file that is open
+                lock_file.unlink()

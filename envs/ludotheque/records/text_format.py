@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from ludotheque.core.game import Game
@@ -37,7 +38,8 @@ def _json(value: object) -> str:
     return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)
 
 
-def write(record: Record) -> str:
+def _lines(record: Record, comments: Mapping[int, Sequence[str]]) -> list[str]:
+    """The lines of one game. `comments` are listed by the number of moves that precede them."""
     game = record.game
     values = {
         "game": game.name,
@@ -53,13 +55,34 @@ def write(record: Record) -> str:
     for index, move in enumerate(record.moves):
         if ";" in move or not move.isprintable():
             raise InputError(f"a record cannot hold the move {shorten(move)}")
-        if index and len(lines[-1]) + len(move) < _LINE_WIDTH:
+        if index and not comments.get(index) and len(lines[-1]) + len(move) < _LINE_WIDTH:
             lines[-1] += f"; {move}"
         else:
-            lines.append(f"moves: {move}")
+            lines += [*comments.get(index, ()), f"moves: {move}"]
+    lines += [line for index in comments if index >= len(record.moves) for line in comments[index]]
     result = f"{record.result} {_DECLARED}" if record.declared else record.result
-    lines.append(f"result: {result}")
-    return "\n".join(lines) + "\n\n"
+    return [*lines, f"result: {result}"]
+
+
+def write(record: Record) -> str:
+    """The text of one game, which others can follow."""
+    return "\n".join(_lines(record, {})) + "\n\n"
+
+
+def split_games(text: str) -> list[str]:
+    """The text of each game of a valid file. Together they are the whole file."""
+    starts = [draft.start for draft in _drafts(text)]
+    return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])]
+
+
+def rewrite(text: str, record: Record) -> str:
+    """The `text` of one game, changed to hold `record`. Its comments keep their places."""
+    (draft,) = _drafts(text)
+    comments = {
+        moves: [line for offset, line in found if offset < draft.end]
+        for moves, found in draft.comments.items()
+    }
+    return text[: draft.start] + "\n".join(_lines(record, comments)) + text[draft.end :]
 
 
 def recognises(text: str) -> bool:
@@ -71,6 +94,10 @@ class _Draft:
     """The lines of one game, not yet checked."""
 
     line: int
+    start: int = 0  # where its heading begins in the file's text
+    end: int = 0  # where its last `key: value` line ends
+    # Each comment's place in the text and its line, by the number of moves that precede it.
+    comments: dict[int, list[tuple[int, str]]] = field(default_factory=dict)
     values: dict[str, tuple[int, str]] = field(default_factory=dict)
     moves: list[str] = field(default_factory=list)
     move_lines: list[int] = field(default_factory=list)
@@ -105,14 +132,18 @@ def _drafts(text: str) -> Iterator[_Draft]:
         if heading := _HEADING.fullmatch(line):
             if draft:
                 yield draft
-            draft = _Draft(number)
+            draft = _Draft(number, match.start())
             if heading[1] != str(FORMAT):
                 cause = f"it has record format {shorten(heading[1])}; this version reads {FORMAT}"
                 draft.fault = Fault(number, cause)
-        elif line and not line.startswith("#"):
+        elif line.startswith("#"):
+            if draft:
+                draft.comments.setdefault(len(draft.moves), []).append((match.start(), match[0]))
+        elif line:
             if draft is None:
                 cause = f"expected `ludotheque record {FORMAT}`, not {shorten(line, 60)}"
                 draft = _Draft(number, fault=Fault(number, cause))
+            draft.end = match.end()
             try:
                 if not draft.fault:
                     draft.add(number, line)

@@ -5,12 +5,15 @@ import importlib
 import inspect
 import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 _PACKAGE = Path(__file__).parent.parent
+_command_flags: frozenset[str] | None = None  # of the running command, or None in a user's program
 
 
 class InputError(ValueError):
@@ -31,6 +34,53 @@ class GaveUpError(RuntimeError):
 
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A setting that a message names: a keyword in Python, and a flag on the command line.
+
+    Its text is what the user would type. `Setting("encoding", "cp1250")` reads `--encoding cp1250`
+    in a command, and `encoding='cp1250'` in Python. Without a `value`, it is the bare name.
+    """
+
+    name: str
+    value: object = None
+
+    @property
+    def flag(self) -> str:
+        """Its flag, such as `--max-moves`, or `--no-sample` for the value False."""
+        return f"--{'no-' if self.value is False else ''}{self.name.replace('_', '-')}"
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether the user can give it: false in a command that lacks its flag."""
+        return _command_flags is None or self.flag in _command_flags
+
+    def __str__(self) -> str:
+        if _command_flags is None or not self.is_offered:
+            return self.name if self.value is None else f"{self.name}={self.value!r}"
+        is_bare = self.value is None or isinstance(self.value, bool)
+        return self.flag if is_bare else f"{self.flag} {self.value}"
+
+
+def advice(text: str, setting: Setting) -> str:
+    """The end of a message: "; " and `text`, with `setting` in place of its `{}`.
+
+    It is empty in a command that does not take the setting.
+    """
+    return f"; {text.format(setting)}" if setting.is_offered else ""
+
+
+@contextmanager
+def command_with(flags: Iterable[str]) -> Iterator[None]:
+    """Within the block, in every thread, settings are named as for a command with these `flags`."""
+    global _command_flags
+    before, _command_flags = _command_flags, frozenset(flags)
+    try:
+        yield
+    finally:
+        _command_flags = before
 
 
 def shorten(value: object, limit: int = 200) -> str:

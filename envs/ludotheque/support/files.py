@@ -1,16 +1,28 @@
-"""Finding files, reading text as people save it, and writing files that are never half done."""
+"""Reading files as people save them, writing them without losing anything, and locking them.
+
+An output that the user named is a `NewFile`. A file in a folder that the program owns, such as a
+run folder or the cache, is replaced with `write_atomically`.
+"""
 
 import codecs
 import contextlib
 import glob
+import hashlib
+import logging
 import os
 import secrets
 from collections.abc import Callable, Iterator
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.threads import uninterrupted
 
+PathName = str | os.PathLike[str]
+
+_LOGGER = logging.getLogger("ludotheque")
+_PACKAGE = Path(__file__).parent.parent
 _USUAL_ENCODING = "cp1252"
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -18,6 +30,13 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+def as_path(name: PathName) -> Path:
+    """The path of a file that the user named, with `~` expanded."""
+    if not isinstance(name, str | os.PathLike) or not os.fspath(name) or "\0" in os.fspath(name):
+        raise InputError(f"expected the name of a file, not {shorten(name)}")
+    return Path(os.path.expanduser(name))
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -100,19 +119,32 @@ def naming_file(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` if the block ends well, and is removed if not."""
+def _partial_beside(path: Path) -> Iterator[Path]:
+    """A hidden name in the folder of `path`. Whatever still has it after the block is removed."""
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         with naming_file(path):
-            with partial.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
+            yield partial
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextlib.contextmanager
+def _synced(path: Path) -> Iterator[BinaryIO]:
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` if the block ends well, and is removed if not."""
+    with _partial_beside(path) as partial:
+        with _synced(partial) as file:
+            yield file
+        partial.replace(path)
 
 
 def write_atomically(path: Path, data: bytes | memoryview | str) -> None:
@@ -121,14 +153,102 @@ def write_atomically(path: Path, data: bytes | memoryview | str) -> None:
         file.write(data.encode() if isinstance(data, str) else data)
 
 
-def expand_pattern(name: str | os.PathLike[str]) -> list[str]:
+def _digest(path: Path) -> bytes | None:
+    """A hash of the content of a plain file, or None for anything else."""
+    if path.is_symlink() or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _create(path: Path) -> bool:
+    """Create an empty file, unless the name is taken. Of several processes, only one succeeds."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+class NewFile:
+    """An output that the user named. The name is checked now, and the file is written later.
+
+    It is written whole or not at all, and never over what somebody else wrote. If the file has
+    appeared or changed meanwhile, the output goes to a free name beside it, such as `games-2.txt`,
+    with a warning. So read `path` after writing. With `exists`, the file is there already, and its
+    present content may be replaced.
+    """
+
+    def __init__(self, name: PathName, *, exists: bool = False) -> None:
+        self.path = self._named = path = as_path(name)
+        if not os.path.isdir(path.parent):
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+        # An empty file, as `mktemp` makes, holds nothing to lose.
+        is_ours = exists or (os.path.isfile(path) and not os.path.getsize(path))
+        self._digest = _digest(path) if is_ours else None
+        if os.path.lexists(path) and not self._digest:
+            raise InputError(f"{path} already exists; remove it, or choose another name")
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(f"cannot write {path}: its folder is read-only")
+
+    def is_named(self, name: PathName) -> bool:
+        """Whether `name` means this file."""
+        return os.path.realpath(as_path(name)) == os.path.realpath(self.path)
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[BinaryIO]:
+        """Open a file that becomes the whole output if the block ends well."""
+        with _partial_beside(self.path) as partial:
+            with _synced(partial) as file:
+                yield file
+            digest = _digest(partial)
+            with uninterrupted():
+                self._claim_name()
+                partial.replace(self.path)
+                self._digest = digest
+
+    def write(self, data: bytes | str) -> None:
+        """Make `data` the whole output. A first Ctrl-C waits until that is done."""
+        with uninterrupted(), self.writing() as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+
+    def _claim_name(self) -> None:
+        if (self._digest and self._digest == _digest(self.path)) or _create(self.path):
+            return
+        names = (self._named.with_stem(f"{self._named.stem}-{number}") for number in count(2))
+        taken, self.path = self.path, next(filter(_create, names))
+        _LOGGER.warning("something else has written %s, so this goes to %s", taken, self.path)
+
+
+@contextlib.contextmanager
+def locked(lock_file: Path, if_held: str, *, wait: bool = False) -> Iterator[None]:
+    """Hold a lock between processes for the block. A process that dies releases it.
+
+    If another process holds it, this raises InputError with the message `if_held`. With `wait`, it
+    logs that message and waits.
+    """
+    import filelock  # slow to import, and seldom needed
+
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(lock_file)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        if not wait:
+            raise InputError(if_held) from None
+        _LOGGER.warning(if_held)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def expand_pattern(name: PathName) -> list[str]:
     """The paths that `name` matches, in order. If it exists or matches none, it stays as it is."""
     text = os.fspath(name)
     pattern = os.path.expanduser(text)
     return [text] if os.path.lexists(pattern) else sorted(glob.glob(pattern)) or [text]
-
-
-_PACKAGE = Path(__file__).parent.parent
 
 
 def shipped_folder(name: str) -> Path:

@@ -1,6 +1,8 @@
-"""Long work that Ctrl-C can stop, and a pool of threads for work that releases the GIL."""
+"""Stopping long work at Ctrl-C or a signal, and a thread pool for work that releases the GIL."""
 
 import contextvars
+import os
+import signal
 import threading
 import time
 from collections import deque
@@ -8,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FrameType
 from typing import Self, TypeVar
 
 import numpy as np
@@ -15,7 +18,94 @@ from numpy.typing import NDArray
 
 from ludotheque.support.options import whole_number
 
+MAX_THREADS = 256
+_SLICE_SECONDS = 0.005  # a slice of rows grows until it takes this long
+_WAKE_SECONDS = 0.1  # on Windows, only a timed wait hears Ctrl-C
+_ECHO_SECONDS = 2.0  # `timeout` and a terminal that closes both send their signal twice
+_TERMINATIONS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _STOPS: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
+
+Rows = NDArray[np.int64]
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class StoppedAtOnce(KeyboardInterrupt):
+    """A second Ctrl-C. It may have come in the middle of anything, so nothing must be saved."""
+
+
+@contextmanager
+def _handling(
+    numbers: Iterable[int], handler: Callable[[int, FrameType | None], None]
+) -> Iterator[None]:
+    """Handle these signals within the block. Only the main thread can, and only it hears them."""
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, handler) for number in numbers if is_main}
+    try:
+        yield
+    finally:
+        for number, former in before.items():
+            signal.signal(number, former)
+
+
+def _press_ctrl_c() -> None:
+    """Call the handler of SIGINT. A background job, which ignores SIGINT, is interrupted too."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, None)
+
+
+@contextmanager
+def signals_as_ctrl_c() -> Iterator[None]:
+    """Within the block, SIGTERM and SIGHUP do whatever Ctrl-C would do at that moment.
+
+    A signal that is ignored, as under `nohup`, or that has a handler already, is left alone.
+    """
+    terminals = [stream for stream in (1, 2) if os.isatty(stream)]
+    last_heard = -_ECHO_SECONDS
+
+    def forward(number: int, frame: FrameType | None) -> None:
+        nonlocal last_heard
+        for stream in terminals:
+            if not os.isatty(stream):  # it has closed, and printing to it would raise
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        if time.monotonic() - last_heard >= _ECHO_SECONDS:
+            last_heard = time.monotonic()
+            _press_ctrl_c()
+
+    fatal = [number for number in _TERMINATIONS if signal.getsignal(number) == signal.SIG_DFL]
+    with _handling(fatal, forward):
+        yield
+
+
+@contextmanager
+def stop_requests() -> Iterator[None]:
+    """A first Ctrl-C, SIGTERM or SIGHUP waits for `check_interrupt`; a second one does not."""
+    stop = threading.Event()
+
+    def request(number: int, frame: FrameType | None) -> None:
+        if stop.is_set():
+            raise StoppedAtOnce
+        stop.set()
+
+    with stopped_by(stop), _handling([signal.SIGINT], request), signals_as_ctrl_c():
+        yield
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A first Ctrl-C takes effect only when the block has ended. A second one does at once."""
+    heard = False
+
+    def postpone(number: int, frame: FrameType | None) -> None:
+        nonlocal heard
+        if heard:
+            raise StoppedAtOnce
+        heard = True
+
+    with _handling([signal.SIGINT], postpone):
+        yield
+    if heard:
+        _press_ctrl_c()
 
 
 @contextmanager
@@ -33,15 +123,6 @@ def check_interrupt() -> None:
     for event in _STOPS.get():
         if event.is_set():
             raise KeyboardInterrupt
-
-
-MAX_THREADS = 256
-_SLICE_SECONDS = 0.005  # a slice of rows grows until it takes this long
-_WAKE_SECONDS = 0.1  # on Windows, only a timed wait hears Ctrl-C
-
-Rows = NDArray[np.int64]
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 
 class _Slices:
