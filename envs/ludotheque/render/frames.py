@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ludotheque.render.scene import BOARD_SIZE, LastMove, Pen, Scene, Shape, rounded_box
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.render import require_extra
+from ludotheque.render.scene import BOARD_SIZE, Bitmap, LastMove, Pen, Scene, Shape, rounded_box
 from ludotheque.render.svg import hex_colour
 from ludotheque.support.text import printable
 
@@ -22,20 +27,38 @@ BACKGROUND = (36, 32, 36)
 BRIGHT = (250, 244, 230)
 DIM = (190, 182, 172)
 _LETTER_WIDTH = 7.2  # on average, in the caption's small type
+_LONGEST_TEXT = 200
+_TEXT_COLUMNS = 64  # a longer line of a board's text is broken, or its letters would be tiny
 
 
 def _text_scene(text: str) -> Scene:
-    """A grid of letters, for a game that has no drawing."""
-    lines = [printable(line) for line in text.expandtabs().split("\n")]
+    """Draw a text as a grid of letters, for a game that has no drawing."""
+    lines = [
+        line[start : start + _TEXT_COLUMNS]
+        for line in map(printable, text.expandtabs().split("\n"))
+        for start in range(0, len(line) or 1, _TEXT_COLUMNS)
+    ]
     columns = max(map(len, lines))
-    size = min(44, 0.9 * BOARD_SIZE / max(0.75 * columns, 1.3 * len(lines)))
+    size = min(44, 0.94 * BOARD_SIZE / max(0.68 * columns, 1.3 * len(lines)))
     pen = Pen().at((BOARD_SIZE / 2, BOARD_SIZE / 2))
     pen.polygon(rounded_box((0, 0), BOARD_SIZE, BOARD_SIZE, 0), BRIGHT)
     for row, line in enumerate(lines):
         for column, letter in enumerate(line):
-            at = 0.75 * (column - (columns - 1) / 2), 1.3 * (row - (len(lines) - 1) / 2)
-            pen.at((0, 0), size).label(letter, at, 1, BACKGROUND, max_width=0.75)
+            if letter != " ":
+                at = 0.68 * (column - (columns - 1) / 2), 1.3 * (row - (len(lines) - 1) / 2)
+                pen.at((0, 0), size).label(letter, at, 1, BACKGROUND, max_width=0.68)
     return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes)
+
+
+def picture_scene(rgb: NDArray[np.uint8]) -> Scene:
+    """Fit an RGB array, such as an environment's `render` returns, into a scene."""
+    require_extra("PIL")
+    from PIL import Image, ImageOps
+
+    size, encoded = (BOARD_SIZE, BOARD_SIZE), io.BytesIO()
+    image = ImageOps.pad(Image.fromarray(rgb).convert("RGB"), size, color=BACKGROUND)
+    image.save(encoded, "WEBP", quality=85, method=2)
+    return Scene(*size, [Bitmap((0, 0), *size, encoded.getvalue())])
 
 
 def board_scene(state: State, viewer: int | None = None, last: Played | None = None) -> Scene:
@@ -82,9 +105,6 @@ def frame(state: State, viewer: int | None = None, last: Played | None = None) -
 def result_text(record: Record) -> str:
     """The result of a `record`, marked if the players settled it before the rules did."""
     return f"{record.result} (declared)" if record.declared else record.result
-
-
-_LONGEST_TEXT = 200
 
 
 def short(text: object) -> str:

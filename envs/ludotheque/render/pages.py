@@ -14,10 +14,17 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from ludotheque.render.scene import Disc, Label, Polygon, Shape, Stroke
+from ludotheque.render.scene import Bitmap, Disc, Label, Polygon, Shape, Stroke
 from ludotheque.render.svg import ROOT_ATTRIBUTES, element
 
 _SHARED = Path(__file__).with_name("static")
+_MOST_CACHED = 8192
+
+_Placed = tuple[str, float, float]  # the markup of a form, and where it lies
+
+# Our games hand over the same objects again and again, which is far quicker to notice than equal
+# points. Each entry holds its shape, so that no other shape can get that id.
+_by_id: dict[int, tuple[Shape, _Placed]] = {}
 
 
 def to_json(content: object) -> str:
@@ -59,16 +66,8 @@ def build_page(
     return text.encode()
 
 
-_Placed = tuple[str, float, float]  # the markup of a form, and where it lies
-_MOST_CACHED = 8192
-
-# Our games hand over the same objects again and again, which is far quicker to notice than equal
-# points. Each entry holds its shape, so that no other shape can get that id.
-_by_id: dict[int, tuple[Shape, _Placed]] = {}
-
-
 def _place(shape: Shape) -> _Placed:
-    if isinstance(shape, Label):
+    if isinstance(shape, Label | Bitmap):
         x, y = shape.at
     else:
         x, y = shape.centre if isinstance(shape, Disc) else next(iter(shape.points), (0, 0))
@@ -79,6 +78,8 @@ _place_by_value = lru_cache(_MOST_CACHED)(_place)
 
 
 def _placed(shape: Shape) -> _Placed:
+    if isinstance(shape, Bitmap):  # too large to keep, and seldom seen twice
+        return _place(shape)
     if known := _by_id.get(id(shape)):
         return known[1]
     try:
@@ -127,3 +128,9 @@ class ShapeStore:
     def data(self) -> dict[str, Any]:
         """What a browser needs to paint the runs."""
         return {"forms": list(self.forms), "shapes": self.shapes}
+
+
+def painted(shapes: Iterable[Shape]) -> dict[str, Any]:
+    """Return what a browser needs to paint one picture, which shares no store with others."""
+    store = ShapeStore()
+    return {"runs": store.runs(shapes), **store.data()}

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ludotheque.render.frames import frame
-from ludotheque.render.scene import Colour, Disc, Label, Point, Polygon, Scene, Stroke
+from ludotheque.render.scene import Bitmap, Colour, Disc, Label, Point, Polygon, Scene, Stroke
 from ludotheque.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 _OVERSAMPLING = 3  # pygame fills shapes with hard edges, which shrinking smooths
 _FONT_POINTS = 1.45  # pygame's own font is that much smaller than the size asked for
+MAX_MOVES = 2_000  # in a GIF, since Pillow keeps every frame in memory
+_COLOURS = 127  # and one more for what a frame leaves unchanged
+_FIRST_MS, _MOVE_MS, _LAST_MS = 1000, 600, 3000
 
 
 def _stroke(surface: pygame.Surface, points: Sequence[Point], colour: Colour, half: float) -> None:
@@ -73,6 +76,12 @@ class _Canvas:
         left = x if label.align == "left" else x - image.get_width() / 2
         self.surface.blit(image, (left, y - image.get_height() / 2))
 
+    def bitmap(self, bitmap: Bitmap) -> None:
+        size = round(bitmap.width * self._zoom), round(bitmap.height * self._zoom)
+        image = Image.open(io.BytesIO(bitmap.webp)).convert("RGB").resize(size)
+        corner = bitmap.at[0] * self._zoom, bitmap.at[1] * self._zoom
+        self.surface.blit(pygame.image.frombytes(image.tobytes(), size, "RGB"), corner)
+
     def _font(self, size: float) -> pygame.font.Font:
         points = max(int(size), 2)
         if points not in self._fonts:
@@ -81,31 +90,28 @@ class _Canvas:
 
 
 def paint(scene: Scene, scale: float = 1) -> pygame.Surface:
-    """A `scene` at `scale` times its size."""
+    """Paint a scene at `scale` times its size."""
     width, height = round(scene.width * scale), round(scene.height * scale)
     canvas = _Canvas((width * _OVERSAMPLING, height * _OVERSAMPLING), scale * _OVERSAMPLING)
     for shape in scene.shapes:
         if isinstance(shape, Label):
             canvas.label(shape)
+        elif isinstance(shape, Bitmap):
+            canvas.bitmap(shape)
         else:
             canvas.figure(shape)
     return pygame.transform.smoothscale(canvas.surface, (width, height))
 
 
 def pixels(scene: Scene, scale: float = 1) -> NDArray[np.uint8]:
-    """A `scene` at `scale` times its size, as rows of red, green and blue."""
+    """Paint a scene at `scale` times its size, and return it as an RGB array."""
     surface = paint(scene, scale)
     flat = np.frombuffer(pygame.image.tobytes(surface, "RGB"), np.uint8)
     return flat.reshape(surface.get_height(), surface.get_width(), 3).copy()
 
 
-MAX_MOVES = 2_000  # Pillow keeps every frame in memory
-_COLOURS = 127  # and one more for what a frame leaves unchanged
-_FIRST_MS, _MOVE_MS, _LAST_MS = 1000, 600, 3000
-
-
 def animate(record: Record, viewer: int | None = None, scale: float = 0.75) -> bytes:
-    """A GIF of a `record` for the seat `viewer`, or an onlooker, at `scale` times its size."""
+    """Return a GIF of a game, as the seat `viewer` saw it, or by default an onlooker."""
     if len(record.moves) > MAX_MOVES:
         raise InputError(
             f"a GIF holds at most {MAX_MOVES:,} moves, and this game has {len(record.moves):,}"

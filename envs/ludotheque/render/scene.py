@@ -1,4 +1,4 @@
-"""Pictures as data. Games describe them with a `Pen`, and the viewer paints them."""
+"""Pictures as data. A game describes one with a `Pen`; `svg` and `pixels` paint it."""
 
 import math
 import re
@@ -49,7 +49,16 @@ class Label(NamedTuple):
     max_width: float  # a longer text is shrunk to fit
 
 
-Shape = Disc | Polygon | Stroke | Label
+class Bitmap(NamedTuple):
+    """A picture that another library painted. `at` is its top left corner."""
+
+    at: Point
+    width: int
+    height: int
+    webp: bytes
+
+
+Shape = Disc | Polygon | Stroke | Label | Bitmap
 
 
 class Spot(NamedTuple):
@@ -82,7 +91,7 @@ class LastMove(Generic[F]):
 
 
 def squares_in(move: str) -> list[str]:
-    """The squares of a `move` such as `11x18x25`, `d2-d4` or `*12`."""
+    """Return the squares of a move such as `11x18x25`, `d2-d4` or `*12`."""
     return re.split("[-x]", move.removeprefix("*"))
 
 
@@ -96,6 +105,8 @@ class Scene:
 
     The rest is for people who play in a browser. `prompt` tells the player to act how to choose,
     `describe` puts a legal move in plain words, and `story` replaces the text of `Game.narrate`.
+    `notation` rewrites any move with the names that this picture gives the squares.
+    `confirmations` has a question to ask before each move that nobody should make by accident.
     """
 
     width: int
@@ -109,14 +120,16 @@ class Scene:
     prompt: str = ""
     describe: Callable[[str], str] = field(default=str, compare=False)
     story: str = ""
+    notation: Callable[[str], str] = field(default=str, compare=False)
+    confirmations: Mapping[str, str] = field(default_factory=dict)
 
     def clicks(self, move: str) -> Sequence[str]:
-        """The spots to click for a `move`; none if it has no place on the board, like a pass."""
+        """Return the spots to click for a move, or none if it is off the board, like a pass."""
         route = self.route(move)
         return route if all(name in self.spots for name in route) else ()
 
     def passed(self, move: str) -> Sequence[str]:
-        """The spots through which an arrow for a `move` goes."""
+        """Return the spots that the arrow of a move passes through."""
         clicks = self.clicks(move)
         return self.path(move) if self.path and clicks else clicks
 
@@ -148,7 +161,7 @@ def rounded_box(centre: Point, width: float, height: float, corner: float) -> li
 
 
 def smooth(points: Sequence[Point], closed: bool = True) -> list[Point]:
-    """A curve inside these `points`, `closed` or not, made by cutting their corners thrice."""
+    """Return a curve inside the points, made by cutting their corners three times."""
     curve = list(points)
     for _ in range(3):
         cut = [

@@ -1,10 +1,11 @@
 """Scenes as SVG. It needs no pygame, and uses no ids or styles, so pictures can share a page."""
 
+import base64
 from collections.abc import Sequence
 from html import escape
 from itertools import groupby
 
-from ludotheque.render.scene import Colour, Disc, Label, Point, Polygon, Scene, Shape
+from ludotheque.render.scene import Bitmap, Colour, Disc, Label, Point, Polygon, Scene, Shape
 from ludotheque.support.text import printable
 
 # What every shape inherits from the <svg> element.
@@ -62,6 +63,12 @@ def element(shape: Shape, origin: Point = (0, 0)) -> str:
     """The markup of one `shape`, with its coordinates measured from `origin`."""
     if isinstance(shape, Label):
         return _text(shape, origin)
+    if isinstance(shape, Bitmap):
+        x, y = _number(shape.at[0] - origin[0]), _number(shape.at[1] - origin[1])
+        return (
+            f'<image x="{x}" y="{y}" width="{shape.width}" height="{shape.height}" '
+            f'href="data:image/webp;base64,{base64.b64encode(shape.webp).decode()}"/>'
+        )
     if isinstance(shape, Disc):
         x, y = _number(shape.centre[0] - origin[0]), _number(shape.centre[1] - origin[1])
         fill = _paint("fill", shape.colour)
@@ -77,7 +84,7 @@ def element(shape: Shape, origin: Point = (0, 0)) -> str:
 
 
 def to_svg(scene: Scene, title: str = "", scale: float = 1) -> Svg:
-    """A `scene` at `scale` times its size. The `title` is for those who cannot see it."""
+    """Return a scene as SVG, at `scale` times its size. Screen readers speak the `title`."""
     inherited = " ".join(f'{name}="{value}"' for name, value in ROOT_ATTRIBUTES.items())
     return Svg(
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {scene.width} {scene.height}" '

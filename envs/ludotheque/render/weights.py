@@ -90,17 +90,17 @@ def weight_shapes(
     return pen.shapes
 
 
-def move_shapes(scene: Scene, move: str, colour: Colour) -> list[Shape]:
-    """What to paint over a `scene` to point at one `move` in this `colour`.
+def move_shapes(scene: Scene, move: str, colour: Colour, is_thin: bool = False) -> list[Shape]:
+    """Return an arrow for one move, and a frame round its last spot, to paint over a scene.
 
-    Its last spot is framed as well.
+    A thin arrow, painted over an ordinary one on the same line, leaves both in sight.
     """
     pen = Pen()
     if spots := _spots(scene, scene.passed(move)):
         centre, width, height, corner = spots[-1]
-        margin = 5 if len(spots) == 1 else -2
+        margin = (5 if len(spots) == 1 else -2) - 4 * is_thin
         sizes = width + 2 * margin, height + 2 * margin, max(corner + margin, 0)
         pen.line(rounded_box(centre, *sizes), colour, 4)
         if len(spots) > 1:
-            _arrow(pen, spots, 0.5, colour)
+            _arrow(pen, spots, 0.04 if is_thin else 0.9, colour)
     return pen.shapes

@@ -1,4 +1,4 @@
-"""The window, and what a person does in it."""
+"""A pygame window that shows scenes, and reports clicks and keys."""
 
 import os
 import time
@@ -17,8 +17,6 @@ _PATIENCE_MS = 100  # between looks at Ctrl-C
 
 class NoDisplayError(InputError):
     """No window can be opened."""
-
-    pass
 
 
 class Window:
