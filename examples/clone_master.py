@@ -19,8 +19,8 @@ EPOCHS, BATCH_SIZE = 6, 256
 with np.load(sys.argv[1]) as data:
     metadata = json.loads(data["metadata"].item())
     observations, masks, actions = data["observation"], data["action_mask"], data["action"]
-    # Whole games are held out, since the positions of one game resemble each other.
-    is_held_out = data["episode"] % 10 == 0
+    # Whole games are held out, with their repeats, since the positions of a game are alike.
+    is_held_out = data.get("group", data["episode"]) % 10 == 0  # format 1 has no groups
 
 torch.manual_seed(0)
 game = ludotheque.game(metadata["game"], **metadata["options"])

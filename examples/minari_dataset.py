@@ -27,7 +27,7 @@ episodes = []
 for rows in np.split(own, np.flatnonzero(np.diff(data["episode"][own])) + 1):
     # Minari wants an observation and an info after the last action too.
     final_observation = data["final_observation"][data["episode"][rows[0]], SEAT]
-    final_mask = np.zeros(game.num_actions, bool)
+    masks = np.vstack([data["action_mask"][rows], np.zeros(game.num_actions)])
     episodes.append(
         EpisodeBuffer(
             observations=np.vstack([data["observation"][rows], final_observation]),
@@ -35,7 +35,7 @@ for rows in np.split(own, np.flatnonzero(np.diff(data["episode"][own])) + 1):
             rewards=data["reward"][rows],
             terminations=data["terminated"][rows],
             truncations=data["truncated"][rows],
-            infos={"action_mask": np.vstack([data["action_mask"][rows], final_mask])},
+            infos={"action_mask": masks.astype(np.int8)},  # as `action_space.sample` takes it
         )
     )
 

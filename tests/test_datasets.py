@@ -1,6 +1,8 @@
 """`ludotheque dataset`."""
 
 import json
+import resource
+import signal
 import tracemalloc
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 import ludotheque
 from ludotheque.adapters import datasets
+from ludotheque.games import registry
 
 pytestmark = pytest.mark.slow
 calls = []
@@ -63,16 +66,22 @@ def test_the_rows_are_what_an_environment_shows_and_pays(dataset):
         assert data["return_to_go"][own] == pytest.approx(to_go, abs=1e-5)
 
 
-def test_a_deterministic_agent_gives_each_game_once(dataset):
+def test_every_game_is_kept_and_equal_games_share_a_group(dataset):
     """American draughts has seven first moves."""
     player = ("dames", "tests.support:first_legal", "--option", "rules=american")
-    data, said = dataset(*player, "--opening-moves", 1, "--games", 20)
-    assert (
-        len({data["action"][rows].tobytes() for rows in games_of(data)}) == len(games_of(data)) == 7
-    )
-    assert "only 7 different games of the 20" in said
-    data, _ = dataset(*player, "--opening-moves", 1, "--games", 20, "--keep-repeats")
-    assert len(games_of(data)) == 20
+    data, said = dataset(*player, "--opening-moves", 1, "--games", 41)
+    pairs = {(data["action"][rows].tobytes(), *{*data["group"][rows]}) for rows in games_of(data)}
+    assert len(games_of(data)) == 41
+    assert [len({*column}) for column in zip(*pairs, strict=True)] == [len(pairs)] * 2 == [7, 7]
+    assert "7 of the games are distinct" in said
+    other, _ = dataset(*player, "--opening-moves", 1, "--games", 3, "--seed", 1, "--keep-repeats")
+    assert {*other["group"]} < {*data["group"]}
+
+
+def test_each_agent_has_each_seat_equally_often_however_often_games_repeat(dataset):
+    agents = ("tests.support:first_legal", "heuristic", "--opening-moves", 0)
+    data, _ = dataset("cat_and_mouse", *agents, "--games", 31)
+    assert np.bincount([data["agent"][rows][0] for rows in games_of(data)]).tolist() == [16, 15]
 
 
 def test_forced_actions_can_be_left_out_and_no_reward_goes_with_them(dataset):
@@ -97,12 +106,11 @@ def test_a_search_gives_its_weights_on_any_number_of_threads(dataset):
     assert (dataset(*arguments, "--threads", 2)[0]["search_weights"] == weights).all()
 
 
-def test_a_file_of_records_loses_its_repeats_and_keeps_its_resignations(dataset, tmp_path):
+def test_a_file_of_records_keeps_its_repeats_and_its_resignations(dataset, tmp_path):
     path = tmp_path / "games.txt"
     report = ludotheque.evaluate("dames", ["tests.support:first_legal"], 8, record=path)
-    data, said = dataset(path)
-    assert (len(games_of(data)), report.distinct_games) == (4, 4)
-    assert "Left out 4 games that repeated" in said
+    data, _ = dataset(path)
+    assert (len(games_of(data)), len({*data["group"]}), report.distinct_games) == (8, 4, 4)
     examples = [*ludotheque.read_records(path)[0].examples()]
     assert data["action"][games_of(data)[0]].tolist() == [action for *_, action in examples]
 
@@ -111,9 +119,24 @@ def test_a_file_of_records_loses_its_repeats_and_keeps_its_resignations(dataset,
     assert (data["reward"].tolist(), data["terminated"].tolist()) == ([0, 1, -1], [0, 1, 1])
 
 
+def test_a_file_is_read_in_its_encoding_and_with_its_own_game(
+    dataset, tmp_path, matchsticks, caplog
+):
+    (path := tmp_path / "game.pdn").write_text('[Black "Dvořák"]\n1. 11-15 *', "cp1250")
+    dataset(path)
+    assert "as in --encoding cp1250" in caplog.text
+    assert (
+        "Dvořák"
+        in json.loads(dataset(path, "--encoding", "cp1250")[0]["metadata"].item())["agents"]
+    )
+    ludotheque.evaluate(matchsticks, ["random"], 2, record=(path := tmp_path / "own.txt"))
+    del registry.GAMES["matchsticks"]
+    assert len(games_of(dataset(path, "--game", "tests.matchsticks:Matchsticks")[0])) == 2
+
+
 def test_memory_does_not_grow_with_the_games(dataset, command, tmp_path, monkeypatch):
     monkeypatch.setattr(datasets, "_GAMES_AT_ONCE", 8)
-    monkeypatch.setattr("ludotheque.adapters.datasets._BYTES_AT_ONCE", 10_000)
+    monkeypatch.setattr(datasets, "_BYTES_IN_MEMORY", 0)
     dataset("dames", "random", "--games", 1)
 
     def peak(games):
@@ -123,22 +146,61 @@ def test_memory_does_not_grow_with_the_games(dataset, command, tmp_path, monkeyp
         tracemalloc.stop()
         return most
 
-    assert peak(160) < 1.5 * peak(16)
+    assert peak(200) < 1.5 * peak(20)
 
 
-def dies_late(observations, masks):
+def signals_late(observations, masks):
     calls.append(len(masks))
     if len(calls) > 30:
-        raise KeyboardInterrupt
+        signal.raise_signal(calls[0])
     return masks.argmax(axis=1)
 
 
-def test_an_interruption_keeps_the_finished_games(dataset):
-    calls.clear()
-    arguments = ("dames", f"{__name__}:dies_late", "--games", 8, "--max-moves", 24)
-    data, said = dataset(*arguments, status=130)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interruption_keeps_the_finished_games(dataset, number):
+    calls[:] = [number]
+    before = signal.signal(
+        number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
+    )
+    arguments = ("dames", f"{__name__}:signals_late", "--games", 8, "--max-moves", 24)
+    try:
+        data, said = dataset(*arguments, status=130)
+    finally:
+        signal.signal(number, before)
     assert len(games_of(data)) == 4
     assert "holds only the first 4 games" in said
+
+
+def test_an_output_that_appears_meanwhile_is_kept(command, tmp_path, monkeypatch):
+    def intruder(observations, masks):
+        (tmp_path / "games.npz").write_text("mine")
+        return masks.argmax(axis=1)
+
+    monkeypatch.setitem(globals(), "intruder", intruder)
+    arguments = ("dames", f"{__name__}:intruder", "--games", 2, "--max-moves", 6)
+    assert "games-2.npz" in command("dataset", *arguments, "--out", tmp_path / "games.npz")[1]
+    assert (tmp_path / "games.npz").read_text() == "mine"
+    with np.load(tmp_path / "games-2.npz") as data:
+        assert len(data["final_return"]) == 2
+
+
+@pytest.mark.parametrize("bytes_in_memory", [0, 1 << 24])
+def test_a_full_disk_keeps_the_games_that_fit(dataset, tmp_path, monkeypatch, bytes_in_memory):
+    monkeypatch.setattr(datasets, "_BYTES_IN_MEMORY", bytes_in_memory)
+    monkeypatch.setattr(datasets, "_CHUNK_BYTES", 50_000)
+    whole, _ = dataset("dames", "random", "--games", 60)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    room = (tmp_path / "games.npz").stat().st_size * 2 // 3
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        part, said = dataset("dames", "random", "--games", 60, status=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert 20 < len(games_of(part)) < 60
+    assert f"holds only the first {len(games_of(part))} games" in said
+    for name in part.keys() - {"metadata"}:
+        assert (part[name] == whole[name][: len(part[name])]).all()
+    assert len(part["action"]) == (whole["episode"] < len(games_of(part))).sum()
 
 
 @pytest.mark.parametrize(
@@ -147,6 +209,7 @@ def test_an_interruption_keeps_the_finished_games(dataset):
         (["dames", "--out", "new.npz"], "to play a game, name its agents too"),
         (["dames", "random", "--out", "taken.npz"], "already exists"),
         (["taken.npz", "--games", "3", "--out", "new.npz"], "--games is for agents' games"),
+        (["dames", "random", "--game", "a:B", "--out", "new.npz"], "--game is for a file"),
         (["dames", "random", "--games", "0", "--out", "new.npz"], "games must be a whole number"),
     ],
 )

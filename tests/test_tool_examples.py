@@ -45,6 +45,8 @@ def test_minari_loads_one_seats_games(example, command, tmp_path, monkeypatch):
         assert episode.terminations.tolist() == [False] * (len(episode) - 1) + [True]
         assert len(episode.observations) == len(episode) + 1
         assert episode.infos["action_mask"][np.arange(len(episode)), episode.actions].all()
+        mask = episode.infos["action_mask"][0]
+        assert mask[dataset.action_space.sample(mask)]
     assert dataset.recover_environment().reset(seed=0)[1]["seat"] == 1
 
 

@@ -1,13 +1,13 @@
 """Games as arrays in a NumPy `.npz` file, for imitation learning and offline RL."""
 
+import errno
 import hashlib
 import json
-import sqlite3
 import tempfile
 import zipfile
+import zlib
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from itertools import count
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -25,11 +25,16 @@ from ludotheque.core.record import Record, win_for
 from ludotheque.core.state import State
 from ludotheque.evaluation.settings import make_match, package_version
 from ludotheque.jit.compiler import Float32s, Ints
-from ludotheque.support.errors import InputError
-from ludotheque.support.files import naming_file, replacing
-from ludotheque.support.threads import Threads
+from ludotheque.support.files import NewFile, naming_file
+from ludotheque.support.threads import Threads, uninterrupted
 
+FORMAT = 2
 _GAMES_AT_ONCE = 256
+_CHUNK_BYTES = 1 << 18  # before compression
+_BYTES_IN_MEMORY = 1 << 24  # of compressed chunks; any more go to a scratch file
+_DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+Arrays = dict[str, NDArray[Any]]
 
 
 class Episode(NamedTuple):
@@ -77,21 +82,21 @@ class _WeightKeeper(BuiltInAgent):
 def played_episodes(
     agents: Sequence[Agent],
     names: Sequence[str],
-    expected: int,
+    games: int,
     seed: int,
     opening_moves: int | None,
     max_moves: int | None,
     threads: Threads,
 ) -> Iterator[Episode]:
-    """Yield games without end between the `agents`, one for each seat, which have these `names`.
+    """Yield so many `games` between the `agents`, one for each seat, which have these `names`.
 
     Unlike those of a match, no two games share an opening or dice by design. The seats rotate from
-    batch to batch, and the batches divide the `expected` number of games evenly among them.
+    batch to batch, so each agent has each seat equally often.
     """
     game = agents[0].game
-    rounds = -(-expected // (_GAMES_AT_ONCE * game.players))
-    size = -(-expected // (rounds * game.players))
-    for batch in count():
+    batches = min(game.players * -(-games // (_GAMES_AT_ONCE * game.players)), games)
+    for batch in range(batches):
+        size = len(range(batch, games, batches))
         weights: list[dict[int, Float32s]] = [{} for _ in range(size)]
         players = {
             id(agent): _WeightKeeper(agent, weights) if isinstance(agent, SearchAgent) else agent
@@ -119,7 +124,7 @@ def played_episodes(
 class _Row(NamedTuple):
     index_in_game: int  # of its action
     seat: int
-    observation: NDArray[np.int8]
+    observation: NDArray[Any]
     mask: NDArray[np.int8]
     earned: float  # by its seat, before the action
 
@@ -136,7 +141,7 @@ def _chosen_actions(episode: Episode, state: State, skip_forced: bool) -> Iterat
             opening_left -= 1
 
 
-def arrays_of(episode: Episode, skip_forced: bool, has_weights: bool) -> dict[str, NDArray[Any]]:
+def arrays_of(episode: Episode, skip_forced: bool, has_weights: bool) -> Arrays:
     """The arrays of `episode` by name, or none if no action of it was chosen.
 
     A row's reward is all that its seat earned until that seat's next row. So nothing is lost with
@@ -172,109 +177,146 @@ def arrays_of(episode: Episode, skip_forced: bool, has_weights: bool) -> dict[st
     return columns
 
 
-_BYTES_AT_ONCE = 1 << 20
+def _group_of(columns: Arrays) -> int:
+    """A number that equal games share. It is a hash, so they share it in other datasets too."""
+    digest = hashlib.sha256(columns["observation"].tobytes() + columns["action"].tobytes())
+    return int.from_bytes(digest.digest()[:8]) >> 1
 
 
-class GrowingArrays:
-    """Arrays that grow along their first axis, each in its own file in the `scratch` folder."""
+class _Part(NamedTuple):
+    """Some rows of one array, compressed: their bytes, or their place in the scratch file."""
 
-    def __init__(self, scratch: Path) -> None:
+    rows: int
+    data: bytes | slice
+
+
+class _GrowingArrays:
+    """Arrays that grow game by game, kept compressed in chunks of whole games.
+
+    What does not fit in memory goes to a file in `folder` that has no name, so that even a killed
+    process leaves nothing behind.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._scratch: IO[bytes] | None = None
+        self._blanks: Arrays = {}  # each has its array's type, and no rows
+        self._chunks: list[dict[str, _Part]] = []
+        self._waiting: list[Arrays] = []
+        self._waiting_bytes = self._compressed_bytes = 0
+
+    def length(self, name: str) -> int:
+        """The number of rows of the array of this `name`."""
+        compressed = sum(chunk[name].rows for chunk in self._chunks)
+        return compressed + sum(len(game[name]) for game in self._waiting)
+
+    def append(self, game: Arrays) -> None:
+        """Add the arrays of one `game`. It is kept even if this raises."""
+        self._blanks = self._blanks or {name: part[:0].copy() for name, part in game.items()}
+        self._waiting.append(game)
+        self._waiting_bytes += sum(part.nbytes for part in game.values())
+        if self._waiting_bytes >= _CHUNK_BYTES:
+            with uninterrupted():
+                self._chunks.append({name: self._compress(name) for name in self._blanks})
+                self._waiting, self._waiting_bytes = [], 0
+
+    def _compress(self, name: str) -> _Part:
+        joined = np.concatenate([game[name] for game in self._waiting])
+        data = zlib.compress(joined.tobytes(), 1)
+        self._compressed_bytes += len(data)
+        if self._compressed_bytes <= _BYTES_IN_MEMORY:
+            return _Part(len(joined), data)
+        scratch = self._scratch or tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115
         self._scratch = scratch
-        self._blanks: dict[str, NDArray[Any]] = {}  # each has its array's type, and no rows
-        self.lengths: dict[str, int] = {}
+        start = scratch.tell()
+        while data:
+            data = data[scratch.write(data) :]
+        return _Part(len(joined), slice(start, scratch.tell()))
 
-    def append(self, parts: Mapping[str, NDArray[Any]]) -> None:
-        """Add each of `parts` to the array of its name. If it is interrupted, none of it counts."""
-        for name, part in parts.items():
-            self._blanks.setdefault(name, part[:0].copy())
-            with (self._scratch / name).open("ab") as file:
-                file.write(part.tobytes())
-        self.lengths = {name: self.lengths.get(name, 0) + len(part) for name, part in parts.items()}
+    def _bytes_of(self, name: str) -> Iterator[bytes]:
+        for chunk in self._chunks:
+            if isinstance(data := chunk[name].data, slice):
+                assert self._scratch
+                self._scratch.seek(data.start)
+                data = self._scratch.read(data.stop - data.start)
+            yield zlib.decompress(data)
+        yield from (game[name].tobytes() for game in self._waiting)
 
-    def save(self, file: IO[bytes], others: Mapping[str, NDArray[Any]]) -> None:
-        """Write these arrays and some small `others` to `file`, as `numpy.load` reads them."""
+    def drop_last_games(self) -> None:
+        """Forget about the last tenth of the games, and free their room on the disk."""
+        self._waiting = []
+        del self._chunks[len(self._chunks) * 9 // 10 :]
+        places = [part.data for chunk in self._chunks for part in chunk.values()]
+        if self._scratch:
+            ends = [place.stop for place in places if isinstance(place, slice)]
+            self._scratch.truncate(max(ends, default=0))
+
+    def save(self, file: IO[bytes], metadata: str) -> None:
+        """Write the arrays and their `metadata` to `file`, as `numpy.load` reads them."""
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name in self.lengths:
+            for name, blank in self._blanks.items():
+                shape = (self.length(name), *blank.shape[1:])
+                header = {"descr": blank.dtype.str, "fortran_order": False, "shape": shape}
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                    self._copy(name, entry)
-            for name, array in others.items():
-                with archive.open(f"{name}.npy", "w") as entry:
-                    np.save(entry, array, allow_pickle=False)
+                    np.lib.format.write_array_header_1_0(entry, header)
+                    entry.writelines(self._bytes_of(name))
+            with archive.open("metadata.npy", "w") as entry:
+                np.save(entry, np.array(metadata), allow_pickle=False)
 
-    def _copy(self, name: str, entry: IO[bytes]) -> None:
-        blank = self._blanks[name]
-        shape = (self.lengths[name], *blank.shape[1:])
-        header = {"descr": blank.dtype.str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(entry, header)
-        size = int(np.prod(shape)) * blank.itemsize
-        with (self._scratch / name).open("rb") as source:
-            for done in range(0, size, _BYTES_AT_ONCE):
-                entry.write(source.read(min(_BYTES_AT_ONCE, size - done)))
-
-
-FORMAT = 1
+    def close(self) -> None:
+        """Remove the scratch file."""
+        if self._scratch:
+            self._scratch.close()
 
 
 class Dataset:
-    """Get one from `new_dataset`. `skip_forced` and `has_weights` are as in `arrays_of`."""
+    """The games of `game` that will go to `file`. Close it after use.
+
+    `skip_forced` and `has_weights` are as in `arrays_of`.
+    """
 
     def __init__(
-        self,
-        path: Path,
-        game: Game[Any],
-        arrays: GrowingArrays,
-        seen: sqlite3.Connection | None,
-        skip_forced: bool,
-        has_weights: bool,
+        self, file: NewFile, game: Game[Any], *, skip_forced: bool, has_weights: bool
     ) -> None:
-        self._path, self._game, self._arrays, self._seen = path, game, arrays, seen
+        self.file, self._game = file, game
         self._skip_forced, self._has_weights = skip_forced, has_weights
+        self._arrays = _GrowingArrays(file.path.parent)
         self._agent_numbers: dict[str, int] = {}
-        self.repeats = self.empty_games = 0  # the games that were left out
+        self._groups = array("q")  # one for each game
+        self.empty_games = 0  # which were left out, since nobody chose an action in them
+        self.is_saved = False
 
     @property
     def games(self) -> int:
         """How many games it holds."""
-        return self._arrays.lengths.get("final_return", 0)
+        return self._arrays.length("final_return")
+
+    @property
+    def distinct_games(self) -> int:
+        """How many groups its games fall into."""
+        return len(np.unique(self._groups))
 
     @property
     def rows(self) -> int:
         """How many actions it holds."""
-        return self._arrays.lengths.get("action", 0)
+        return self._arrays.length("action")
 
-    def add(self, episode: Episode) -> bool:
-        """Take `episode` unless it is empty or a repeat, and say whether it was taken."""
-        if not episode.game.has_rules_of(self._game):
-            raise InputError(
-                f"a dataset holds one game, not both {self._game!r} and {episode.game!r}"
-            )
+    def add(self, episode: Episode) -> None:
+        """Add one game, unless nobody chose an action in it."""
         if not (columns := arrays_of(episode, self._skip_forced, self._has_weights)):
             self.empty_games += 1
-            return False
-        if self._is_repeat(episode, columns):
-            self.repeats += 1
-            return False
-        numbers = self._agent_numbers
+            return
+        numbers, seats, group = self._agent_numbers, columns["seat"], _group_of(columns)
         agents = [numbers.setdefault(name, len(numbers)) for name in episode.agents]
-        columns["agent"] = np.array(agents, np.int32)[columns["seat"]]
-        columns["episode"] = np.full(len(columns["seat"]), self.games, np.int64)
-        with naming_file(self._path):
+        columns["agent"] = np.array(agents, np.int32)[seats]
+        columns["episode"] = np.full(len(seats), len(self._groups), np.int64)
+        columns["group"] = np.full(len(seats), group, np.int64)
+        self._groups.append(group)
+        with naming_file(self.file.path):
             self._arrays.append(columns)
-        return True
-
-    def _is_repeat(self, episode: Episode, columns: Mapping[str, NDArray[Any]]) -> bool:
-        if self._seen is None:
-            return False
-        digest = hashlib.sha256(columns["observation"].tobytes() + columns["action"].tobytes())
-        if self._game.type.has_chance:  # without the deals that recur, the odds would be wrong
-            digest.update(str(episode.seed).encode())
-        added = self._seen.execute("insert or ignore into games values (?)", [digest.digest()])
-        return not added.rowcount
 
     def save(self) -> None:
-        """Write the file, with all the games so far."""
-        if not self.games:
-            raise InputError("no game has an action that a player chose, so nothing was written")
+        """Write the games, if any. On a full disk, write as many as fit, and raise OSError."""
         metadata = {
             "format": FORMAT,
             "version": package_version(),
@@ -284,19 +326,21 @@ class Dataset:
             "agents": list(self._agent_numbers),
             "skip_forced": self._skip_forced,
         }
-        with replacing(self._path) as file:
-            self._arrays.save(file, {"metadata": np.array(json.dumps(metadata))})
+        disk_full = None
+        with uninterrupted():
+            while self.games and not self.is_saved:
+                try:
+                    with self.file.writing() as stream:
+                        self._arrays.save(stream, json.dumps(metadata))
+                    self.is_saved = True
+                except OSError as error:
+                    if error.errno not in _DISK_IS_FULL:
+                        raise
+                    disk_full = error
+                    self._arrays.drop_last_games()
+        if disk_full:
+            raise disk_full
 
-
-@contextmanager
-def new_dataset(
-    path: Path, game: Game[Any], *, skip_forced: bool, keep_repeats: bool, has_weights: bool
-) -> Iterator[Dataset]:
-    """An empty dataset of `game` for the file `path`. It keeps all that grows on disk beside it."""
-    with (
-        tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch,
-        closing(sqlite3.connect("")) as seen,  # a database with no name is a temporary file
-    ):
-        seen.execute("create table games (digest blob primary key) without rowid")
-        arrays = GrowingArrays(Path(scratch))
-        yield Dataset(path, game, arrays, None if keep_repeats else seen, skip_forced, has_weights)
+    def close(self) -> None:
+        """Remove the scratch file."""
+        self._arrays.close()

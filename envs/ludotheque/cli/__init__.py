@@ -118,6 +118,15 @@ def _fail(message: object, status: int) -> int:
     return status
 
 
+def _machine_failed(error: OSError | MemoryError) -> int:
+    if isinstance(error, MemoryError):
+        return _fail(f"out of memory; use fewer games or a smaller network. {error}".strip(), 1)
+    if isinstance(error, BrokenPipeError):  # the reader has left; keep Python quiet as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return _fail(error, 1)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, by default the program's own, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of some name
@@ -132,13 +141,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except (InputError, MissingExtraError) as error:
         return _fail(error, 2)
-    except BrokenPipeError:  # the reader has left; keep Python from complaining as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except (GaveUpError, OSError) as error:
+    except GaveUpError as error:
         return _fail(error, 1)
-    except MemoryError as error:
-        return _fail(f"out of memory; use fewer games or a smaller network. {error}".strip(), 1)
+    except (OSError, MemoryError) as error:
+        if hasattr(error, "agent"):  # a fault in a user's agent keeps its traceback
+            raise
+        return _machine_failed(error)
     except KeyboardInterrupt as interruption:
         print(f"ludotheque: interrupted. {interruption}".strip(), file=sys.stderr)
         return _INTERRUPTED

@@ -17,16 +17,21 @@ from ludotheque.support.options import whole_number
 
 AGENT_HELP = (
     f"{', '.join(BUILT_IN)}, a run folder, a policy file, a MaskablePPO .zip, an .onnx file, "
-    "module:Class or module:function. baseline and master are the shipped PPO and AlphaZero "
-    "policies. alphabeta:D looks D moves ahead, and mcts:N runs N simulations. Add @N to a policy "
-    "or to heuristic, as in master@200, to make it search N positions before each action"
+    "a Python file (bob.py or bob.py:Bot), module:Class or module:function. baseline and master "
+    "are the shipped PPO and AlphaZero policies. alphabeta:D looks D moves ahead, and mcts:N runs "
+    "N simulations. Add @N to a policy or to heuristic, as in master@200, to make it search N "
+    "positions before each action"
+)
+GAME_HELP = (
+    f"{', '.join(GAMES)}, module:Class, a PettingZoo or Gymnasium environment (its id, or "
+    "module:factory), or openspiel:NAME"
 )
 RECORDS_HELP = "a file of recorded games, or a PDN (Portable Draughts Notation) file"
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
     """Give a `parser` the game and its options."""
-    parser.add_argument("game", metavar="GAME", help=f"{', '.join(GAMES)} or module:Class")
+    parser.add_argument("game", metavar="GAME", help=GAME_HELP)
     add_options(parser)
 
 

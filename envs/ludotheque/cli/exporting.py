@@ -1,28 +1,30 @@
 """The commands that write files for other programs: `export` and `dataset`."""
 
 import argparse
-import sys
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import closing
 from typing import Any
 
-from tqdm import tqdm
-
-from ludotheque.adapters.datasets import Dataset, Episode, episode_of, new_dataset, played_episodes
+from ludotheque.adapters.datasets import Dataset, Episode, episode_of, played_episodes
 from ludotheque.agents import make_agent, split_budget
 from ludotheque.agents.base import network_of
 from ludotheque.agents.searching import SearchAgent
 from ludotheque.cli import arguments, pairs, printing
 from ludotheque.core.chance import check_seed
-from ludotheque.core.game import Game
 from ludotheque.evaluation.entrants import agent_warnings, make_agents, names_apart
 from ludotheque.evaluation.settings import MAX_GAMES, fill_seats
-from ludotheque.games import GAMES
-from ludotheque.records.files import NewFile, read_records
-from ludotheque.support.errors import InputError, import_extra
+from ludotheque.games import game_class
+from ludotheque.records.files import read_records
+from ludotheque.support.errors import InputError, Setting, import_extra
+from ludotheque.support.files import NewFile, as_path
 from ludotheque.support.options import whole_number
+from ludotheque.support.progress import progress_bar
 from ludotheque.support.text import printable
 from ludotheque.support.threads import Threads
+
+_DEFAULT_GAMES = 1000
+_ONLY_FOR_AGENTS = ("games", "seed", "opening_moves", "max_moves", "sample")
+_ONLY_FOR_FILES = ("encoding", "game")
 
 
 def configure_export(parser: argparse.ArgumentParser) -> None:
@@ -34,12 +36,7 @@ def configure_export(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", required=True, metavar="FILE", help="the .onnx file to write, which must be new"
     )
-    parser.add_argument(
-        "--trust",
-        action="store_true",
-        help="allow a MaskablePPO .zip, or a policy that imports a module. Loading either "
-        "can run any code",
-    )
+    arguments.add_trust(parser)
 
 
 def run_export(given: argparse.Namespace) -> None:
@@ -65,28 +62,19 @@ def run_export(given: argparse.Namespace) -> None:
     )
 
 
-_DEFAULT_GAMES = 1000
-_PATIENCE = 200  # games in a row that add nothing, after which the agents have no more to give
-_ONLY_FOR_AGENTS = ("games", "seed", "opening_moves", "max_moves", "sample")
-
-
 def configure_dataset(parser: argparse.ArgumentParser) -> None:
     """Give the `parser` this command's arguments."""
     parser.add_argument(
         "source",
         metavar="GAME|FILE",
-        help=f"{', '.join(GAMES)} or module:Class; or, with no agents, {arguments.RECORDS_HELP}",
+        help=f"{arguments.GAME_HELP}; or, with no agents, {arguments.RECORDS_HELP}",
     )
     parser.add_argument("agents", metavar="AGENT", nargs="*", help=arguments.AGENT_HELP)
     parser.add_argument(
         "--out", required=True, metavar="FILE", help="the .npz file to write, which must be new"
     )
     arguments.add_options(parser)
-    parser.add_argument(
-        "--games",
-        metavar="N",
-        help=f"write N games, not counting dropped repeats (default {_DEFAULT_GAMES})",
-    )
+    parser.add_argument("--games", metavar="N", help=f"play N games (default {_DEFAULT_GAMES})")
     parser.add_argument("--seed", metavar="S", help="the random seed of the games (default 0)")
     parser.add_argument(
         "--opening-moves",
@@ -97,43 +85,60 @@ def configure_dataset(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip-forced", action="store_true", help="leave out actions that were the only legal one"
     )
-    parser.add_argument(
-        "--keep-repeats", action="store_true", help="keep a game even if it repeats an earlier one"
-    )
+    parser.add_argument("--keep-repeats", action="store_true", help=argparse.SUPPRESS)  # always so
     parser.add_argument(
         "--threads", default=1, metavar="N", help="let searching agents use N threads (default 1)"
     )
     arguments.add_agent_settings(parser)
+    arguments.add_encoding(parser)
+    parser.add_argument(
+        "--game", metavar="module:Class", help="read a file of a game whose rules you wrote"
+    )
 
 
 def run_dataset(given: argparse.Namespace) -> None:
     """Run the command with the `given` arguments."""
-    path = NewFile(given.out).path
-    dataset = _from_agents(given, path) if given.agents else _from_records(given, path)
-    print(printable(f"Wrote {dataset.rows:,} actions of {dataset.games:,} games to {path}."))
-    if dataset.repeats:
-        print(f"Left out {dataset.repeats:,} games that repeated an earlier one.")
+    file = NewFile(given.out)
+    dataset = _from_agents(given, file) if given.agents else _from_records(given, file)
+    games, distinct = dataset.games, dataset.distinct_games
+    print(printable(f"Wrote {dataset.rows:,} actions of {games:,} games to {file.path}."))
+    if distinct < games:
+        print(f"{distinct:,} of the games are distinct. Equal games have the same `group`.")
     if dataset.empty_games:
         print(f"Left out {dataset.empty_games:,} games in which no player chose an action.")
 
 
-def _from_records(given: argparse.Namespace, path: Path) -> Dataset:
-    if not Path(given.source).expanduser().exists():
+def _refuse_flags(given: argparse.Namespace, names: Iterable[str], reason: str) -> None:
+    for name in names:
+        if getattr(given, name) is not None:
+            raise InputError(f"{Setting(name)} is {reason}")
+
+
+def _from_records(given: argparse.Namespace, file: NewFile) -> Dataset:
+    if not as_path(given.source).exists():
         raise InputError(f"there is no file {given.source}; to play a game, name its agents too")
-    if flags := [name for name in _ONLY_FOR_AGENTS if getattr(given, name) not in (None, False)]:
-        raise InputError(f"--{flags[0].replace('_', '-')} is for agents' games, not for a file")
+    _refuse_flags(given, _ONLY_FOR_AGENTS, "for agents' games, not for a file")
+    if given.game:
+        game_class(given.game)  # which registers it, so that records can name it
     options: dict[str, Any] = pairs.key_values("--option", given.option)
-    records = read_records(given.source, **options)
-    return _write(given, path, records[0].game, map(episode_of, records), len(records))
+    records = read_records(given.source, encoding=given.encoding, **options)
+    game = records[0].game
+    for record in records:
+        if not record.game.has_rules_of(game):
+            raise InputError(f"a dataset holds one game, not both {game!r} and {record.game!r}")
+    dataset = Dataset(file, game, skip_forced=given.skip_forced, has_weights=False)
+    return _filled(dataset, map(episode_of, records), len(records))
 
 
-def _from_agents(given: argparse.Namespace, path: Path) -> Dataset:
+def _from_agents(given: argparse.Namespace, file: NewFile) -> Dataset:
+    _refuse_flags(given, _ONLY_FOR_FILES, "for a file, not for agents' games")
     game = arguments.game_from(given.source, given.option, given.agents)
     agents = make_agents(given.agents, game, given.sample, given.trust)
     names = names_apart(agents, given.agents)
     printing.warn(agent_warnings(game, agents, names))
     games = whole_number("games", given.games or _DEFAULT_GAMES, 1, MAX_GAMES)
     has_weights = any(isinstance(agent, SearchAgent) for agent in agents)
+    dataset = Dataset(file, game, skip_forced=given.skip_forced, has_weights=has_weights)
     with Threads(given.threads) as threads:
         episodes = played_episodes(
             fill_seats(game, agents),
@@ -144,36 +149,25 @@ def _from_agents(given: argparse.Namespace, path: Path) -> Dataset:
             given.max_moves,
             threads,
         )
-        dataset = _write(given, path, game, episodes, games, has_weights)
-    if dataset.games < games:
-        found = f"these agents gave only {dataset.games:,} different games of the {games:,}"
-        printing.warn([f"{found}; add --opening-moves, --sample or --keep-repeats"])
-    return dataset
+        return _filled(dataset, episodes, games)
 
 
-def _write(
-    given: argparse.Namespace,
-    path: Path,
-    game: Game[Any],
-    episodes: Iterable[Episode],
-    games: int,
-    has_weights: bool = False,
-) -> Dataset:
-    """Write so many `games` of the `episodes`. If it is cut short, those so far are written."""
-    flags = {"skip_forced": given.skip_forced, "keep_repeats": given.keep_repeats}
-    bar = tqdm(total=games, unit=" games", delay=2, leave=False, disable=not sys.stderr.isatty())
-    with new_dataset(path, game, has_weights=has_weights, **flags) as dataset, bar:
-        fruitless = 0
+def _filled(dataset: Dataset, episodes: Iterable[Episode], games: int) -> Dataset:
+    """Add and save the `episodes`, of which there are `games`. Finished games survive any error."""
+    with closing(dataset):
         try:
-            for episode in episodes:
-                fruitless = 0 if dataset.add(episode) else fruitless + 1
-                bar.update(dataset.games - bar.n)
-                if dataset.games == games or (given.agents and fruitless == _PATIENCE):
-                    break
-        except (Exception, KeyboardInterrupt):
-            if given.agents and dataset.games:
-                dataset.save()
-                printing.warn([f"{path} holds only the first {dataset.games:,} games"])
-            raise
-        dataset.save()
+            for episode in progress_bar(episodes, total=games, unit=" games"):
+                dataset.add(episode)
+        finally:
+            _save_so_far(dataset, games)
+    if not dataset.games:
+        raise InputError("no game has an action that a player chose, so nothing was written")
     return dataset
+
+
+def _save_so_far(dataset: Dataset, planned: int) -> None:
+    try:
+        dataset.save()
+    finally:
+        if dataset.is_saved and dataset.games + dataset.empty_games < planned:
+            printing.warn([f"{dataset.file.path} holds only the first {dataset.games:,} games"])

@@ -15,7 +15,7 @@ from ludotheque.core.record import Fault, Record
 from ludotheque.games import GAMES
 from ludotheque.records import text_format
 from ludotheque.support.errors import InputError, Setting, advice
-from ludotheque.support.files import NewFile, PathName, as_path, locked, read_text
+from ludotheque.support.files import NewFile, PathName, as_path, decode_text, locked, read_text
 from ludotheque.support.text import printable
 
 MAX_BYTES = 100_000_000
@@ -72,20 +72,16 @@ def _entries(path: Path, text: str, options: Mapping[str, Any]) -> list[Record |
 
 
 class CheckedFile:
-    """The games of a file, replayed. Iterating gives each one's record, or what is wrong with it.
+    """The games in the `text` of the file at `path`, replayed with the game `options`.
 
-    `warnings` has a line for each kind of guess, and `diagnosis` says why most games fail, if that
-    is known.
+    Iterating gives each game's record, or what is wrong with it. `warnings` has a line for each
+    kind of guess, and `diagnosis` says why most games fail, if that is known.
     """
 
-    def __init__(self, name: PathName, options: Mapping[str, Any], encoding: str | None) -> None:
-        self.path = path = as_path(name)
-        guessed: list[str] = []
-        self.text = read_text(path, MAX_BYTES, encoding, guessed.append)
-        self.entries = _entries(path, self.text, options)
-        remedy = advice("if names look wrong, give its encoding, as in {}", _AN_ENCODING)
-        self.warnings = [f"{path} is not UTF-8, and was read as {each}{remedy}" for each in guessed]
-        self.warnings += self._guesses()
+    def __init__(self, path: Path, text: str, options: Mapping[str, Any]) -> None:
+        self.path, self.text = path, text
+        self.entries = _entries(path, text, options)
+        self.warnings = self._guesses()
         self.diagnosis = ""
         misfits = sum(isinstance(each, Fault) and each.maybe_other_variant for each in self.entries)
         if 2 * misfits > len(self.entries):
@@ -147,10 +143,19 @@ def check_file(
     warn: Callable[[str], None] = _LOGGER.warning,
 ) -> CheckedFile:
     """Replay every game of a file, and `warn` once of each kind of guess. See `read_records`."""
-    checked = CheckedFile(name, options, encoding)
-    for warning in checked.warnings:
+    path, guessed = as_path(name), list[str]()
+    checked = CheckedFile(path, read_text(path, MAX_BYTES, encoding, guessed.append), options)
+    remedy = advice("if names look wrong, give its encoding, as in {}", _AN_ENCODING)
+    encodings = [f"{path} is not UTF-8, and was read as {each}{remedy}" for each in guessed]
+    for warning in (*encodings, *checked.warnings):
         warn(printable(warning))
     return checked
+
+
+def check_upload(content: bytes) -> CheckedFile:
+    """Replay every game of a file with this `content`, which messages call "the file"."""
+    name = Path("the file")
+    return CheckedFile(name, decode_text(content, name), {})
 
 
 def read_records(

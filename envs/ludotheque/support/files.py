@@ -90,14 +90,24 @@ def read_text(
     encoding: str | None = None,
     on_guess: Callable[[str], None] | None = None,
 ) -> str:
-    """The text of a file of at most `max_bytes`, with its line ends made uniform.
+    """Read a file of at most `max_bytes`, as `decode_text` does."""
+    return decode_text(read_bytes(path, max_bytes), path, encoding, on_guess)
+
+
+def decode_text(
+    data: bytes,
+    path: Path,
+    encoding: str | None = None,
+    on_guess: Callable[[str], None] | None = None,
+) -> str:
+    """The text in `data`, which came from `path`, with its line ends made uniform.
 
     Unicode is recognised. Other lines are read in `encoding`, or else as Windows-1252, which
     includes Latin-1. `on_guess` is given the name of an encoding that was only guessed.
     """
     encoding = None if encoding is None else _checked_encoding(encoding)
     try:
-        text, guessed = _decode(read_bytes(path, max_bytes), encoding)
+        text, guessed = _decode(data, encoding)
     except UnicodeError as error:
         kind = f"{encoding} text" if encoding else "text"
         reason = getattr(error, "reason", error)

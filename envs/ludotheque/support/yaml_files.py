@@ -86,8 +86,8 @@ def parse_yaml(text: str, source: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        tab = "'\\t'" in str(error.problem)
-        problem = "a tab, where YAML takes only spaces" if tab else error.problem
+        is_at_tab = error.problem_mark and text.startswith("\t", error.problem_mark.index)
+        problem = "a tab, where YAML takes only spaces" if is_at_tab else error.problem
         raise InputError(f"{source}, line {line}: {problem}") from None
     except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError) as error:
         # PyYAML lets the built-in errors out when a value does not fit its explicit tag.
