@@ -12,6 +12,7 @@ from ludotheque.agents.searching import searcher
 from ludotheque.core import rules
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.jit.compiler import States
+from ludotheque.networks.compiled import no_network
 from ludotheque.searches import stack
 from ludotheque.searches.alphabeta import AlphaBetaSearch
 from ludotheque.searches.spec import make_search
@@ -40,7 +41,10 @@ def minimax(state, depth, is_root=False):
 
 
 def searched(state, uses_table, **settings):
-    search = AlphaBetaSearch(state.game, DepthSettings(1.0, **settings), uses_table=uses_table)
+    game = state.game
+    search = AlphaBetaSearch(
+        game, DepthSettings(1.0, **settings), no_network(game), uses_table=uses_table
+    )
     found = search.run(state.data, np.arange(1), generators(0, 1, CHOICES), 10**7)
     return found.values[0, state.current_player], found.nodes[0]
 

@@ -57,7 +57,7 @@ def some_states(count=200, name="dames"):
 def compiled_answers(game, policy, states):
     values = np.zeros((len(states), len(policy.critic[-1][1])))
     logits = np.zeros((len(states), game.num_actions))
-    game.kernels[answer_each](states, with_own_scratch(pack(policy)), values, logits)
+    game.kernels[answer_each](states, with_own_scratch(pack(policy, game)), values, logits)
     return logits, values
 
 
@@ -149,7 +149,7 @@ def test_what_it_cannot_run_is_told_apart():
     huge = [(np.full_like(weight, 1e20), bias) for weight, bias in policy.trunk]
     vast = [(np.full_like(weight, 1e20), bias) for weight, bias in policy.actor]
     with pytest.raises(InputError, match="overflow"):
-        pack(dataclasses.replace(policy, trunk=huge, actor=vast))
+        pack(dataclasses.replace(policy, trunk=huge, actor=vast), game)
 
 
 @pytest.mark.slow

@@ -233,7 +233,7 @@ def test_more_games_than_fit_at_once_keep_one_shape_and_their_results(monkeypatc
         return uniform(observations, masks)
 
     whole = ludotheque.search(states, uniform, 8, seed=0)
-    monkeypatch.setattr(batched, "_MOST_NODES_AT_ONCE", 5 * 8)
+    monkeypatch.setattr(batched, "_MOST_BYTES_AT_ONCE", 100_000)
     parts = ludotheque.search(states, watched, 8, seed=0)
     assert shapes == {(4, game.num_actions)}
     assert all((one == other).all() for one, other in zip(whole, parts, strict=True))

@@ -1,1 +1,1 @@
-"""The policy file, and inference in NumPy and in compiled code."""
+"""Trained policies: their files, and inference in NumPy, compiled code, torch and ONNX."""

@@ -1,18 +1,28 @@
-"""What every trained policy is, whatever its network, and what its values mean."""
+"""The base class of trained policies, what their values mean, and the scale of their inputs."""
 
 import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ludotheque.core.batch import Batch
 from ludotheque.core.game import Game
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import write_atomically
+
+Tensor = NDArray[np.float32]
+
+ROWS_AT_ONCE = 512  # in one call of a network, so that a convolution's activations stay small
+_SAMPLE_GAMES, _SAMPLE_ACTIONS = 8, 256  # of random play, from which inputs are scaled
+
+
+class NotFiniteError(InputError):
+    """A network holds, or gave, an infinity or a NaN."""
 
 
 class ValueMeaning(NamedTuple):
@@ -25,7 +35,7 @@ class ValueMeaning(NamedTuple):
     """It values only the observer's seat, and has learnt that both on the observer's turn and just
     after the observer's move. Otherwise it has only ever been shown what the mover sees."""
     is_from_search: bool
-    """A search taught it, so its prior is sharp enough to prune by."""
+    """It learnt from a search, so its prior is sharp enough to prune by."""
 
     @classmethod
     def learnt(cls, game: Game[Any], teacher: str | None, has_opponents: bool = False) -> Self:
@@ -40,15 +50,58 @@ class ValueMeaning(NamedTuple):
             is_from_search=teacher is not None,
         )
 
-    @classmethod
-    def before_format_3(cls, game: Game[Any], teacher: str | None) -> Self:
-        """As `learnt`, for a file that declares nothing. AlphaZero then ignored payoffs."""
-        meaning = cls.learnt(game, teacher)
-        is_of_wins_alone = meaning.is_from_search and game.type.has_payoffs
-        return meaning._replace(predicts_return=False) if is_of_wins_alone else meaning
 
+class InputRange(NamedTuple):
+    """The `lowest` and the `highest` value of each input of a network.
 
-Tensor = NDArray[np.float32]
+    A learner trains on `(inputs - offsets) * factors`, which lies between -1 and 1 whatever the
+    game's units. Zeros and ones stay as they are.
+    """
+
+    lowest: Tensor
+    highest: Tensor
+
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def of(game: Game[Any]) -> "InputRange":
+        """The range of each observation entry of `game`, in some seeded random games."""
+        if not game.rules.real_observations:
+            zeros = np.zeros(game.observation_size, np.float32)
+            return InputRange(zeros, zeros + 1)
+        batch = Batch(game, _SAMPLE_GAMES)
+        seen = batch.reset(seed=0).observation
+        lowest, highest = seen.min(axis=0), seen.max(axis=0)
+        for _ in range(_SAMPLE_ACTIONS):
+            seen = batch.step(batch.random_actions()).observation
+            lowest, highest = np.minimum(lowest, seen.min(0)), np.maximum(highest, seen.max(0))
+        if len(wrong := np.flatnonzero(~np.isfinite(highest - lowest))):
+            raise InputError(
+                f"entry {wrong[0]} of the observations of {game.name} can be NaN or infinite, "
+                "so no network can learn from it"
+            )
+        return InputRange(lowest, highest)
+
+    @property
+    def offsets(self) -> Tensor:
+        """The point of each range that is nearest to zero, so that sparse inputs stay sparse."""
+        return np.clip(np.float32(0), self.lowest, self.highest)
+
+    @property
+    def factors(self) -> Tensor:
+        """One over each input's greatest distance from its offset, or over a constant's size."""
+        reach = np.maximum(self.highest - self.offsets, self.offsets - self.lowest)
+        reach = np.where(reach > 0, reach, np.abs(self.offsets))
+        factors: Tensor = 1 / np.where(reach > 0, reach, np.float32(1))
+        return factors
+
+    def folded(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        """Turn a layer that takes scaled inputs into one that takes them as they are."""
+        weight = weight * self.factors
+        return weight, bias - weight @ self.offsets
+
+    def unfolded(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        """The inverse of `folded`."""
+        return weight / self.factors, bias + weight @ self.offsets
 
 
 @dataclass(frozen=True)
@@ -71,15 +124,15 @@ class TrainedPolicy(ABC):
         return 1
 
     def value_meaning(self, game: Game[Any]) -> ValueMeaning:
-        """What its values mean. `game` is of the class that it was trained on."""
+        """What its values mean. `game` is the one it was trained on, under any options."""
         if self.declared_values:
             return self.declared_values
-        trained_on = type(game)(**self.options)
-        return ValueMeaning.before_format_3(trained_on, self._undeclared_teacher(trained_on))
+        is_same = self.options == game.changed_options()
+        return self._assumed_meaning(game if is_same else type(game)(**self.options))
 
-    def _undeclared_teacher(self, game: Game[Any]) -> str | None:
-        """The search that must have taught a network of this shape in formats 1 and 2, if any."""
-        return None
+    def _assumed_meaning(self, game: Game[Any]) -> ValueMeaning:
+        """A policy that declares nothing is taken to have an ordinary critic, as PPO's is."""
+        return ValueMeaning.learnt(game, None)
 
     @cached_property
     def sha256(self) -> str:
@@ -87,7 +140,7 @@ class TrainedPolicy(ABC):
         return hashlib.sha256(self.to_bytes()).hexdigest()
 
     def read_from(self, path: Path) -> Self:
-        """Note that this is the policy in the file at `path`, and return it."""
+        """Take the policy's `sha256` from the file at `path`, and return the policy."""
         with path.open("rb") as file:
             self.__dict__["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
         return self
@@ -96,9 +149,11 @@ class TrainedPolicy(ABC):
     def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
         """Logits and values, as `ludotheque.search` takes them. Illegal logits mean nothing."""
 
-    @abstractmethod
     def values(self, observations: Any) -> Tensor:
         """The observer's expected return, for one observation or a batch."""
+        masks = np.ones((*np.shape(observations)[:-1], self.shape[1]), np.bool_)
+        values = self.outputs(observations, masks)[1]
+        return values[..., 0] if self.value_count > 1 else values
 
     @abstractmethod
     def to_bytes(self, dtype: DTypeLike = np.float32) -> bytes:
@@ -114,6 +169,14 @@ class TrainedPolicy(ABC):
         if not np.isfinite(logits[np.asarray(masks, np.bool_)]).all():
             raise NotFiniteError("the network's outputs are not finite")
         return np.where(masks, logits, np.float32(-np.inf))
+
+    def _as_floats(self, observations: Any) -> Tensor:
+        floats = np.asarray(observations, np.float32)
+        if floats.shape[-1:] != self.shape[:1]:
+            raise InputError(
+                f"expected observations of {self.shape[0]} entries, not of shape {floats.shape}"
+            )
+        return floats
 
     def _raw_logits(self, observations: Any, masks: Any) -> Tensor:
         return self.outputs(observations, masks)[0]
@@ -143,7 +206,3 @@ class TrainedPolicy(ABC):
     def save(self, path: Path, dtype: DTypeLike = np.float32) -> None:
         """Write its policy file at `path`, with weights of this `dtype`."""
         write_atomically(path, self.to_bytes(dtype))
-
-
-class NotFiniteError(InputError):
-    """A network holds, or gave, an infinity or a NaN."""

@@ -1,8 +1,10 @@
 """A perceptron in compiled code, as an efficiently updatable neural network (NNUE).
 
-Observations are zeros and ones, so the first layer is a sum of rows. Each player's sums are kept
+Where observations are zeros and ones, the first layer is a sum of rows. Each player's sums are kept
 from one call to the next, and only the rows that changed are added or taken away. They are 16-bit
 integers, so no error builds up. The second layer skips the many units that the ReLU left at zero.
+
+Where observations are real numbers, every layer is computed afresh in 32-bit floats.
 """
 
 from collections.abc import Sequence
@@ -12,14 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.core import rules
+from ludotheque.core.game import Game
 from ludotheque.jit.bits import lowest_bit, without_lowest
-from ludotheque.jit.compiler import Bytes, Float32s, Ints, IntTable, rule, unsigned_range
+from ludotheque.jit.compiler import Float32s, Ints, IntTable, Observation, rule, unsigned_range
 from ludotheque.jit.fields import MAX_PLAYERS, Fields, array_type, new_records
 from ludotheque.jit.vectors import (
     BLOCK,
     INT16_BLOCK,
     Int16s,
-    add_blocks,
     add_int16s,
     add_pair,
     aligned,
@@ -36,13 +38,23 @@ from ludotheque.jit.vectors import (
     store_rectified,
 )
 from ludotheque.networks.base import NotFiniteError, Tensor, TrainedPolicy
-from ludotheque.networks.policy import Layers, LocalNetwork, Policy, list_ones, without_constants
+from ludotheque.networks.policy import (
+    Layers,
+    LocalNetwork,
+    Policy,
+    copy_inputs,
+    list_inputs,
+    without_constants,
+)
 
 # A row of `layers`. Widths are padded to whole blocks.
 KIND, INPUT_AT, INPUTS, OUTPUT_AT, OUTPUTS, WEIGHTS_AT, BIASES_AT = range(7)
 FROM_INT16, AS_FLOAT32, FROM_FLOAT32 = range(3)  # kinds of hidden layer
-VALUE_HEAD, POLICY_HEAD, FIRST_HIDDEN = range(3)  # rows
+VALUE_HEAD, POLICY_HEAD, REAL_FIRST_LAYER, FIRST_HIDDEN = range(4)  # rows
 RECTIFIED = MAX_PLAYERS  # the row of `sums` that the later layers read
+
+_MOST_INT16, _MOST_SUM = 2**15 - 1, 2**31 - 1
+_LARGEST_OUTPUT = 1e30  # below the overflow of a float32
 
 
 class Change:
@@ -56,30 +68,38 @@ Changes = Annotated[Sequence[Change], array_type(Change)]
 
 
 class Network(NamedTuple):
-    """Weights, then scratch space, which no two threads may share. A `width` of 0 is no network."""
+    """Weights, and then scratch space, which no two threads may share."""
 
     int16s: Int16s
     float32s: Float32s
     layers: IntTable
-    width: int  # of the first layer
+    width: int  # of the first layer's integer sums; 0 with real observations
+    whole_window: Ints  # with real observations, a window on all their entries; otherwise empty
     first_policy_layer: int  # those before it lead to the value
     first_local_layer: int  # from there on they are the local network's, if it has one
     windows: IntTable  # [action]: what the local network sees
     is_squashed: bool
     lowest_value: float
 
-    observation: Bytes
+    observation: Observation
     seen: IntTable  # [player]: the observation that the sums stand for, as bits
     changes: Changes
     sums: Int16s
     active: Ints  # a bit for each pair of rectified units that is not zero
     units: Float32s
-    ones: Ints  # the local network's inputs that are 1
+    listed: Ints  # the inputs of a window that are not zero
+    inputs: Float32s  # the values of a window's inputs; all ones unless the observations are real
+
+
+@rule
+def exists(network: Network) -> bool:
+    """Whether this is a network, and not the stand-in from `no_network`."""
+    return len(network.layers) > 0
 
 
 @rule
 def _list_changes(network: Network, player: int) -> int:
-    """List where the observation differs from the player's last one. Give how many entries do."""
+    """List the entries that differ from the player's last observation, and return their number."""
     count = 0
     for word in unsigned_range(0, network.seen.shape[1]):
         now = flags_at(network.observation, 64 * word)
@@ -94,8 +114,7 @@ def _list_changes(network: Network, player: int) -> int:
 
 
 @rule
-def _look(network: Network, state: Fields, player: int) -> None:
-    rules.observe(state, player, network.observation)
+def _update_sums(network: Network, player: int) -> None:
     width, sums, count = network.width, network.sums, _list_changes(network, player)
     for block in unsigned_range(0, len(network.active)):
         at = block * INT16_BLOCK
@@ -168,17 +187,26 @@ def _output(network: Network, head: int, index: int) -> float:
 
 
 @rule
-def _local_logit(network: Network, action: int) -> float:
-    first, last = network.first_local_layer, len(network.layers) - 1
-    layer, ones = network.layers[first], network.ones
-    count = list_ones(network.windows[action], network.observation, 0, ones, 0)
-    width = layer[OUTPUTS]
+def _from_window(network: Network, layer: Ints, window: Ints, biases: int) -> None:
+    listed, width = network.listed, layer[OUTPUTS]
+    count = list_inputs(window, network.observation, 0, listed, 0)
+    if len(network.whole_window):
+        copy_inputs(window, network.observation, 0, network.inputs, 0)
     for out in range(width >> 5):
-        total = load_block(network.float32s, layer[BIASES_AT] + action * width + out * BLOCK)
+        total = load_block(network.float32s, biases + out * BLOCK)
         weights = layer[WEIGHTS_AT] + out * BLOCK
         for index in unsigned_range(0, count):
-            total = add_blocks(total, load_block(network.float32s, weights + ones[index] * width))
+            row = load_block(network.float32s, weights + listed[index] * width)
+            total = multiply_add(filled_block(network.inputs, listed[index]), row, total)
         store_rectified(total, network.units, layer[OUTPUT_AT] + out * BLOCK)
+
+
+@rule
+def _local_logit(network: Network, action: int) -> float:
+    first, last = network.first_local_layer, len(network.layers) - 1
+    layer = network.layers[first]
+    biases = layer[BIASES_AT] + action * layer[OUTPUTS]
+    _from_window(network, layer, network.windows[action], biases)
     for index in unsigned_range(first + 1, last):
         _from_float32s(network, network.layers[index])
     return _output(network, last, 0)
@@ -195,8 +223,13 @@ def _tanh(x: float) -> float:
 
 @rule
 def show(network: Network, state: Fields, player: int) -> None:
-    """Give the network what `player` sees of `state`. `value` may then be asked."""
-    _look(network, state, player)
+    """Run the network on the observation of `player`, as far as `value` needs."""
+    rules.observe(state, player, network.observation)
+    if network.width:
+        _update_sums(network, player)
+    else:
+        layer = network.layers[REAL_FIRST_LAYER]
+        _from_window(network, layer, network.whole_window, layer[BIASES_AT])
     _run_layers(network, FIRST_HIDDEN, network.first_policy_layer)
 
 
@@ -228,10 +261,6 @@ def logit(network: Network, action: int) -> float:
     return total + _local_logit(network, action) if len(network.windows) else total
 
 
-_MOST_INT16, _MOST_SUM = 2**15 - 1, 2**31 - 1
-_LARGEST_OUTPUT = 1e30  # below the overflow of a float32
-
-
 def can_compile(policy: TrainedPolicy) -> bool:
     """Whether `policy` is made of ReLU perceptrons, with a hidden layer before each output."""
     return (
@@ -255,7 +284,10 @@ class _Source(NamedTuple):
 
 
 class _Packer:
-    def __init__(self) -> None:
+    """Lays a policy's layers out in flat arrays. With `is_real`, none of them is quantised."""
+
+    def __init__(self, is_real: bool) -> None:
+        self._is_real = is_real
         self.rows: list[NDArray[Any]] = []  # of the first layer, side by side; the biases last
         self.int16s: list[NDArray[Any]] = []
         self.float32s: list[NDArray[Any]] = []
@@ -263,13 +295,26 @@ class _Packer:
         self.units = 0
 
     def first(self, weight: Tensor, bias: Tensor) -> _Source:
-        """Each unit is scaled so that no observation at all can overflow it."""
+        """Add a first layer. It is quantised so that no observation can overflow a sum."""
         exact = np.column_stack([weight, bias]).astype(np.float64)
         reach = np.maximum(exact.clip(min=0).sum(axis=1), -exact.clip(max=0).sum(axis=1))
-        steps = np.maximum(reach, 1e-30) / (_MOST_INT16 - min(exact.shape[1], _MOST_INT16) / 2)
         at = sum(rows.shape[1] for rows in self.rows)
+        if self._is_real:
+            self.rows.append(_padded(exact.T, 1, BLOCK))
+            self.units += self.rows[-1].shape[1]
+            return _Source(at, reach)
+        steps = np.maximum(reach, 1e-30) / (_MOST_INT16 - min(exact.shape[1], _MOST_INT16) / 2)
         self.rows.append(_padded(np.rint(exact / steps[:, None]).T, 1, INT16_BLOCK))
         return _Source(at, reach, steps)
+
+    def real_first_layer(self) -> list[int]:
+        """Take the first layers out of `rows`, as one layer of floats. It is empty for integers."""
+        if not self._is_real:
+            return [FROM_FLOAT32, 0, 0, 0, 0, 0, 0]
+        rows = np.hstack(self.rows)
+        self.rows = [rows[:, :0]]
+        places = self._keep(self.float32s, rows[:-1]), self._keep(self.float32s, rows[-1])
+        return [FROM_FLOAT32, 0, len(rows) - 1, 0, rows.shape[1], *places]
 
     def _keep(self, store: list[NDArray[Any]], values: NDArray[Any]) -> int:
         at = sum(map(len, store))
@@ -328,10 +373,11 @@ class _Packer:
         self.hidden.append(self.head(_Source(at, bounds), later))
 
 
-def pack(policy: TrainedPolicy) -> Network:
-    """The network of a `policy` that `can_compile`."""
+def pack(policy: TrainedPolicy, game: Game[Any]) -> Network:
+    """The network of a `policy` that `can_compile`, for the observations of `game`."""
     assert isinstance(policy, Policy)
-    packer, critic, actor = _Packer(), policy.critic, policy.actor
+    is_real, entries = game.rules.real_observations, game.observation_size
+    packer, critic, actor = _Packer(is_real), policy.critic, policy.actor
     if policy.trunk:
         for_value = for_policy = packer.through(packer.first(*policy.trunk[0]), policy.trunk[1:])
     else:
@@ -343,54 +389,56 @@ def pack(policy: TrainedPolicy) -> Network:
     first_local_layer = FIRST_HIDDEN + len(packer.hidden)
     windows = np.zeros((0, 0), np.int64)
     if policy.local:
-        packer.local(policy.local, policy.shape[0])
-        windows = without_constants(policy.local.windows, policy.shape[0])
-    layers = np.array([value_head, policy_head, *packer.hidden], np.int64)
+        packer.local(policy.local, entries)
+        windows = without_constants(policy.local.windows, entries)
+    layers = np.array(
+        [value_head, policy_head, packer.real_first_layer(), *packer.hidden], np.int64
+    )
     rows = np.hstack(packer.rows)
     layers[layers[:, KIND] == FROM_INT16, WEIGHTS_AT] += rows[:-1].size
-    words, width = -(-policy.shape[0] // 64), rows.shape[1]
+    width, inputs = rows.shape[1], max(entries, windows.shape[1])
+    whole_window = without_constants(np.arange(entries)[None], entries)[0] if is_real else []
     return Network(
-        aligned(np.concatenate([rows[:-1].ravel(), *packer.int16s]), np.int16),
-        aligned(np.concatenate(packer.float32s), np.float32),
-        layers,
-        width,
-        first_policy_layer,
-        first_local_layer,
-        windows,
-        policy.lowest_value is not None,
-        float(policy.lowest_value or 0),
-        np.zeros(policy.shape[0], np.int8),
-        np.zeros((MAX_PLAYERS, words), np.int64),
-        new_records(Change, policy.shape[0], np.zeros),
-        np.tile(rows[-1], MAX_PLAYERS + 1).astype(np.int16),
-        np.zeros(width // INT16_BLOCK, np.int64),
-        np.zeros(packer.units, np.float32),
-        np.zeros(windows.shape[1], np.int64),
+        int16s=aligned(np.concatenate([rows[:-1].ravel(), *packer.int16s]), np.int16),
+        float32s=aligned(np.concatenate(packer.float32s), np.float32),
+        layers=layers,
+        width=width,
+        whole_window=np.array(whole_window, np.int64),
+        first_policy_layer=first_policy_layer,
+        first_local_layer=first_local_layer,
+        windows=windows,
+        is_squashed=policy.lowest_value is not None,
+        lowest_value=float(policy.lowest_value or 0),
+        observation=np.zeros(entries, game.observation_dtype),
+        seen=np.zeros((MAX_PLAYERS, -(-entries // 64)), np.int64),
+        changes=new_records(Change, entries, np.zeros),
+        sums=np.tile(rows[-1], MAX_PLAYERS + 1).astype(np.int16),
+        active=np.zeros(width // INT16_BLOCK, np.int64),
+        units=np.zeros(packer.units, np.float32),
+        listed=np.zeros(inputs, np.int64),
+        inputs=np.ones(inputs, np.float32),
     )
 
 
-def no_network() -> Network:
-    """The empty network of a search that has only the game's own heuristic."""
-    int16s, float32s, table = (
-        np.zeros(0, np.int16),
-        np.zeros(0, np.float32),
-        np.zeros((0, 0), np.int64),
-    )
-    ints = np.zeros(0, np.int64)
+def no_network(game: Game[Any]) -> Network:
+    """The stand-in for a network, in a search of `game` that has only the game's heuristic."""
+    int16s, floats, ints = (np.zeros(0, kind) for kind in (np.int16, np.float32, np.int64))
+    table, observation = np.zeros((0, 0), np.int64), np.zeros(0, game.observation_dtype)
     changes = new_records(Change, 0, np.zeros)
-    scratch = np.zeros(0, np.int8), table, changes, int16s, ints, float32s, ints
-    return Network(int16s, float32s, table, 0, 0, 0, table, False, -1.0, *scratch)
+    scratch = observation, table, changes, int16s, ints, floats, ints, floats
+    return Network(int16s, floats, table, 0, ints, 0, 0, table, False, -1.0, *scratch)
 
 
 def with_own_scratch(network: Network) -> Network:
     """The same weights, for one thread to run. The original is never run itself."""
-    room = aligned(np.zeros(64 * network.seen.shape[1]), np.int8)  # whole words are read
+    whole_words = aligned(np.zeros(64 * network.seen.shape[1]), network.observation.dtype)
     return network._replace(
-        observation=room[: len(network.observation)],
+        observation=whole_words[: len(network.observation)],
         seen=network.seen.copy(),
         changes=new_records(Change, len(network.changes), np.zeros),
         sums=aligned(network.sums, np.int16),
         active=network.active.copy(),
         units=aligned(network.units, np.float32),
-        ones=network.ones.copy(),
+        listed=network.listed.copy(),
+        inputs=network.inputs.copy(),
     )

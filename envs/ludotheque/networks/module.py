@@ -2,7 +2,9 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,14 +15,13 @@ from torch import nn
 
 from ludotheque.core.game import Game
 from ludotheque.games import registered_class
-from ludotheque.networks.base import Tensor, TrainedPolicy, ValueMeaning
-from ludotheque.networks.files import PolicyFile, policy_bytes
+from ludotheque.networks.base import ROWS_AT_ONCE, Tensor, TrainedPolicy, ValueMeaning
+from ludotheque.networks.files import PolicyFile, policy_bytes, undeclared_meaning
 from ludotheque.networks.residual import Residual
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.importing import import_callable
 
 _SHIPPED = {"residual": Residual}
-_ROWS_AT_ONCE = 512  # a convolution's activations then stay small
 
 
 def make_module(name: str, arguments: Mapping[str, Any], game: Game[Any]) -> nn.Module:
@@ -77,12 +78,16 @@ def _stored(tensor: torch.Tensor, dtype: DTypeLike) -> NDArray[Any]:
 
 @dataclass(frozen=True)
 class ModulePolicy(TrainedPolicy):
-    """A torch `network`, with the `module` name and the `arguments` that make another like it."""
+    """A torch `network`, with the `module` name and the `arguments` that make another like it.
+
+    The network gives its values in units of `value_scale`.
+    """
 
     module: str
     arguments: dict[str, Any]
     network: nn.Module
     sizes: tuple[int, int]
+    value_scale: float = 1.0
 
     @classmethod
     def of(
@@ -92,6 +97,7 @@ class ModulePolicy(TrainedPolicy):
         arguments: Mapping[str, Any],
         weights: Mapping[str, torch.Tensor],
         meaning: ValueMeaning,
+        value_scale: float = 1.0,
     ) -> Self:
         """A new `module` for `game`, made with `arguments`, that holds a copy of `weights`."""
         with torch.random.fork_rng(devices=[]):  # making it must not disturb a seeded run
@@ -103,24 +109,25 @@ class ModulePolicy(TrainedPolicy):
             raise InputError(f"its weights do not fit {module} as it is now: {reason}") from None
         trained_on = game.name, game.changed_options(), game.version
         sizes = game.observation_size, game.num_actions
-        return cls(
-            *trained_on, module, dict(arguments), network.eval(), sizes, declared_values=meaning
-        )
+        own = module, dict(arguments), network.eval(), sizes, float(value_scale)
+        return cls(*trained_on, *own, declared_values=meaning)
 
     @classmethod
     def from_file(cls, file: PolicyFile) -> Self:
         """The network in a `file` that has been read. It imports the module that the file names."""
         name, options, version = file.trained_on()
         module, arguments = file.entry("module", str), file.entry("arguments", dict)
-        declared = file.declared_values()
-        teacher = None if declared or not file.entry("values_every_turn", bool) else "gumbel"
+        declared, value_scale = file.declared_values(), file.entry("value_scale", float)
+        is_from_search = not declared and file.entry("values_every_turn", bool)
         if not all(np.isfinite(tensor).all() for tensor in file.tensors.values()):
             raise InputError(f"{file.path} is damaged: it holds values that are not finite")
         weights = {key: torch.tensor(tensor) for key, tensor in file.tensors.items()}
         try:
             game = registered_class(name, version)(**options)
-            meaning = declared or ValueMeaning.before_format_3(game, teacher)
-            return cls.of(game, module, arguments, weights, meaning)
+            meaning = declared or undeclared_meaning(game, is_from_search, lacks_seats=False)
+            return cls.of(game, module, arguments, weights, meaning, value_scale).read_from(
+                file.path
+            )
         except InputError as error:
             raise InputError(f"{file.path}: {error}") from error
 
@@ -133,26 +140,69 @@ class ModulePolicy(TrainedPolicy):
         return vars(self) | {"network": copy.deepcopy(self.network).cpu()}
 
     def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
-        given = np.asarray(observations)
-        if given.shape[-1:] != self.shape[:1]:
-            raise InputError(
-                f"expected observations of {self.shape[0]} entries, not of shape {given.shape}"
-            )
+        given = self._as_floats(observations)
         rows, batch = given.reshape(-1, self.shape[0]), given.shape[:-1]
         logits = np.empty((len(rows), self.shape[1]), np.float32)
         values = np.empty(len(rows), np.float32)
         device = next(self.network.parameters(), torch.empty(0)).device
         with torch.no_grad():
-            for first in range(0, len(rows), _ROWS_AT_ONCE):
-                part = slice(first, first + _ROWS_AT_ONCE)
-                found = self.network(torch.from_numpy(rows[part].astype(np.float32)).to(device))
+            for first in range(0, len(rows), ROWS_AT_ONCE):
+                part = slice(first, first + ROWS_AT_ONCE)
+                found = self.network(torch.tensor(rows[part], device=device))
                 logits[part], values[part] = (each.float().numpy(force=True) for each in found)
+        values *= self.value_scale
         return logits.reshape(*batch, self.shape[1]), values.reshape(batch)
 
-    def values(self, observations: Any) -> Tensor:
-        return self.outputs(observations, None)[1]
-
     def to_bytes(self, dtype: DTypeLike = np.float32) -> bytes:
-        header = {"module": self.module, "arguments": self.arguments}
+        header = {
+            "module": self.module,
+            "arguments": self.arguments,
+            "value_scale": self.value_scale,
+        }
         tensors = {key: _stored(value, dtype) for key, value in self.network.state_dict().items()}
         return policy_bytes(self, header, tensors)
+
+
+class _Exported(nn.Module):
+    def __init__(self, network: nn.Module, masked_logit: float, value_scale: float) -> None:
+        super().__init__()
+        self.network, self._masked_logit, self._value_scale = network, masked_logit, value_scale
+
+    def forward(self, observation: torch.Tensor, action_mask: torch.Tensor) -> Any:
+        logits, values = self.network(observation)
+        logits = logits.masked_fill(~action_mask, self._masked_logit)
+        return logits, values * self._value_scale, logits.softmax(dim=1)
+
+
+def onnx_model(
+    policy: Any, inputs: Sequence[str], outputs: Sequence[str], masked_logit: float
+) -> Any:
+    """The ONNX model of a `policy` that has a torch `network`, through torch's own exporter.
+
+    The `inputs` name the observations and the masks, and the `outputs` the logits, the values and
+    the probabilities.
+    """
+    entries, actions = policy.shape
+    example = torch.zeros(3, entries), torch.ones(3, actions, dtype=torch.bool)
+    module = _Exported(policy.network, masked_logit, getattr(policy, "value_scale", 1.0))
+    batch = {0: torch.export.Dim("batch")}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists libraries that it misses
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they are about torch's own insides
+            program = torch.onnx.export(
+                module.eval(),
+                example,
+                input_names=inputs,
+                output_names=outputs,
+                dynamic_shapes=[batch, batch],
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        reason = str(error.__cause__ or error).splitlines()[0]
+        raise InputError(f"torch cannot export this network: {shorten(reason, 400)}") from error
+    assert program
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # the exporter notes the paths of the source files there
+    return model

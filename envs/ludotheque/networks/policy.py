@@ -12,23 +12,30 @@ from ludotheque.core import arrays
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import (
     GAMELESS,
-    Bytes,
-    ByteTable,
+    Float32s,
     Float32Table,
     Ints,
     IntTable,
+    Observation,
     rule,
     unsigned_range,
 )
-from ludotheque.networks.base import Tensor, TrainedPolicy
-from ludotheque.networks.files import PolicyFile, policy_bytes, read_policy_file
-from ludotheque.support.errors import InputError, import_extra, shorten
+from ludotheque.networks.base import Tensor, TrainedPolicy, ValueMeaning
+from ludotheque.networks.files import PolicyFile, policy_bytes, read_policy_file, undeclared_meaning
+from ludotheque.support.errors import InputError, Setting, advice, import_extra, shorten
 
+Layers = list[tuple[Tensor, Tensor]]  # weights as (outputs, inputs), and biases
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": lambda values: np.maximum(values, 0, out=values),
+    "tanh": np.tanh,
+}
 _ENTRY_BITS = 32
+_ENTRY_MASK = (1 << _ENTRY_BITS) - 1
 
 
 def _copy_windows(
-    observations: ByteTable, windows: IntTable, rows: Ints, actions: Ints, out: Float32Table
+    observations: Float32Table, windows: IntTable, rows: Ints, actions: Ints, out: Float32Table
 ) -> None:
     for pair in range(len(rows)):
         observation, window = observations[rows[pair]], windows[actions[pair]]
@@ -39,8 +46,11 @@ def _copy_windows(
 def look_around(
     observations: Any, windows: IntTable, rows: Ints, actions: Ints
 ) -> NDArray[np.float32]:
-    """A line for each row and action. Past its last entry, an observation reads a 0, then a 1."""
-    extended = np.empty((len(observations), observations.shape[1] + 2), np.int8)
+    """The inputs of a local network, for each pair of `rows` and `actions`.
+
+    Past an observation's last entry, a window reads a 0 and then a 1.
+    """
+    extended = np.empty((len(observations), observations.shape[1] + 2), np.float32)
     extended[:, :-2], extended[:, -2:] = observations, (0, 1)
     out = np.empty((len(rows), windows.shape[1]), np.float32)
     GAMELESS[_copy_windows](extended, windows, rows, actions, out)
@@ -48,7 +58,7 @@ def look_around(
 
 
 def without_constants(windows: IntTable, entries: int) -> IntTable:
-    """The `windows` for `list_ones`, which need not look outside an observation of these `entries`.
+    """Pack `windows` for compiled code, leaving out what lies past an observation's `entries`.
 
     A row begins with the number of its inputs. Each of them then has its index in the window as the
     high bits, and its entry in the observation as the low ones.
@@ -61,23 +71,26 @@ def without_constants(windows: IntTable, entries: int) -> IntTable:
 
 
 @rule
-def list_ones(window: Ints, observations: Bytes, start: int, out: Ints, at: int) -> int:
-    """List the inputs that are 1 in the observation at `start`, and give their number.
+def list_inputs(window: Ints, observations: Observation, start: int, out: Ints, at: int) -> int:
+    """List at `out[at]` the inputs of a packed `window` that are not zero, and return their number.
 
-    `window` is a row of `without_constants`.
+    The observation begins at `observations[start]`.
     """
     count = 0
     for index in unsigned_range(1, window[0] + 1):
         out[np.uint64(at + count)] = window[index] >> _ENTRY_BITS
-        count += observations[np.uint64(start + (window[index] & (1 << _ENTRY_BITS) - 1))]
+        count += observations[np.uint64(start + (window[index] & _ENTRY_MASK))] != 0
     return count
 
 
-Layers = list[tuple[Tensor, Tensor]]  # weights as (outputs, inputs), and biases
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "relu": lambda values: np.maximum(values, 0, out=values),
-    "tanh": np.tanh,
-}
+@rule
+def copy_inputs(
+    window: Ints, observations: Observation, start: int, out: Float32s, at: int
+) -> None:
+    """Copy the values of the inputs of a packed `window`. The arguments are as in `list_inputs`."""
+    for index in unsigned_range(1, window[0] + 1):
+        value = observations[np.uint64(start + (window[index] & _ENTRY_MASK))]
+        out[np.uint64(at + (window[index] >> _ENTRY_BITS))] = value
 
 
 class LocalNetwork(NamedTuple):
@@ -112,11 +125,8 @@ class Policy(TrainedPolicy):
     def value_count(self) -> int:
         return len(self.critic[-1][1])
 
-    def _undeclared_teacher(self, game: Game[Any]) -> str | None:
-        if not self.trunk:
-            return None
-        lacks_seats = self.value_count < game.players and not game.type.has_chance_or_secrets
-        return "alphabeta" if lacks_seats else "gumbel"
+    def _assumed_meaning(self, game: Game[Any]) -> ValueMeaning:
+        return undeclared_meaning(game, bool(self.trunk), self.value_count < game.players)
 
     def _hidden(self, layers: Layers, values: Tensor) -> Tensor:
         for weight, bias in layers:
@@ -128,12 +138,7 @@ class Policy(TrainedPolicy):
         return self._hidden(layers[:-1], values) @ weight.T + bias
 
     def _shared(self, observations: Any) -> Tensor:
-        values = np.asarray(observations, np.float32)
-        if values.shape[-1:] != self.shape[:1]:
-            raise InputError(
-                f"expected observations of {self.shape[0]} entries, not of shape {values.shape}"
-            )
-        return self._hidden(self.trunk, values)
+        return self._hidden(self.trunk, self._as_floats(observations))
 
     def _local_logits(self, local: LocalNetwork, observations: Any, masks: Any) -> Tensor:
         rows, actions = arrays.legal_pairs(masks)
@@ -209,11 +214,8 @@ class Policy(TrainedPolicy):
         shape = (trunk or actor)[0][0].shape[1], len(actor[-1][1])
         local = _read_local(path, tensors, *shape) if "local" in networks else None
         declared = file.declared_values()
-        lowest = -1.0 if trunk and not declared else None  # in format 2, a trunk implied the tanh
-        if (
-            "lowest_value" in file.header
-            and not -1 <= (lowest := file.entry("lowest_value", float)) <= 0
-        ):
+        lowest = file.entry("lowest_value", float) if "lowest_value" in file.header else None
+        if lowest is not None and not -1 <= lowest <= 0:
             raise InputError(f"{path} is damaged: its lowest_value is not between -1 and 0")
         policy = cls(
             *trained_on, activation, actor, critic, local, trunk, lowest, declared_values=declared
@@ -260,8 +262,8 @@ def load_policy(path: Path, trust: bool = False) -> TrainedPolicy:
         return Policy.from_file(file)
     if ":" in (module := file.entry("module", str)) and not trust:
         raise InputError(
-            f"loading {file.path} imports {shorten(module)}, which can run any code; "
-            "pass --trust (trust=True in Python) if you made it or trust its maker"
+            f"loading {file.path} imports {shorten(module)}, which can run any code"
+            + advice("pass {} if you made it or trust its maker", Setting("trust", True))
         )
     modules = import_extra("ludotheque.networks.module", "train")
     policy: TrainedPolicy = modules.ModulePolicy.from_file(file)
@@ -276,7 +278,6 @@ def is_foreign(path: Path) -> bool:
 def trained_on(path: Path) -> tuple[str, dict[str, Any], int] | None:
     """The name, options and version of the game of the policy at `path`, if the file says."""
     if path.suffix.lower() == ".onnx":
-        metadata = import_extra("ludotheque.networks.onnx.metadata", "onnx")
-        declared = metadata.read_metadata(metadata.read_model(path), path)
-        return cast(tuple[str, dict[str, Any], int] | None, declared.trained_on)
+        model_file = import_extra("ludotheque.networks.onnx", "onnx").OnnxFile.read(path)
+        return cast(tuple[str, dict[str, Any], int] | None, model_file.trained_on)
     return None if is_foreign(path) else read_policy_file(path).trained_on()

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ludotheque.core.game import Game
+from ludotheque.networks.base import InputRange
 from ludotheque.support.options import whole_number
 
 MAX_CHANNELS, MAX_BLOCKS = 256, 40
@@ -13,8 +14,10 @@ _SUMMARY_CHANNELS, _SUMMARY_WIDTH = 8, 64
 
 
 class _Block(nn.Module):
-    """It begins as the identity. So deep stacks train with no batch normalisation, under which
-    PPO would learn from other probabilities than those it played with."""
+    """A residual block that begins as the identity, so that it needs no batch normalisation.
+
+    With that, PPO would learn from other probabilities than those it played with.
+    """
 
     def __init__(self, channels: int, kernel: tuple[int, int]) -> None:
         super().__init__()
@@ -25,6 +28,21 @@ class _Block(nn.Module):
 
     def forward(self, board: Tensor) -> Tensor:
         return torch.relu_(self.second(self.first(board).relu_()) + board)
+
+
+class _Scaling(nn.Module):
+    """Brings real observations to between -1 and 1. Its buffers are stored with the weights."""
+
+    offsets: Tensor
+    factors: Tensor
+
+    def __init__(self, inputs: InputRange) -> None:
+        super().__init__()
+        self.register_buffer("offsets", torch.tensor(inputs.offsets))
+        self.register_buffer("factors", torch.tensor(inputs.factors))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return (observations - self.offsets) * self.factors
 
 
 class Residual(nn.Module):
@@ -44,6 +62,8 @@ class Residual(nn.Module):
         planes, height, width = game.plane_shape
         kernel = (3 if height > 1 else 1, 3 if width > 1 else 1)
         self._planes = game.planes
+        is_real = game.rules.real_observations
+        self.scaling = _Scaling(InputRange.of(game)) if is_real else nn.Identity()
         self.stem = nn.Conv2d(planes, channels, kernel, padding="same")
         self.blocks = nn.Sequential(*(_Block(channels, kernel) for _ in range(blocks)))
 
@@ -69,7 +89,9 @@ class Residual(nn.Module):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """Logits `(n, actions)` and values `(n,)` for a batch of flat `observations`."""
-        planes = self._planes(observations).contiguous(memory_format=torch.channels_last)
+        planes = self._planes(self.scaling(observations)).contiguous(
+            memory_format=torch.channels_last
+        )
         cells = self.blocks(self.stem(planes).relu_()).permute(0, 2, 3, 1)
         summary = self.summary(cells)
         local = self.local_scores(cells).flatten(1).index_select(1, self.scored_at)

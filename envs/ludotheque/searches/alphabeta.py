@@ -1,8 +1,6 @@
-"""Iterative deepening within a budget, as alpha-beta and as the forecasting search.
+"""Iterative deepening within a budget: alpha-beta, and the forecasting search.
 
-Only the searcher chooses. Each other player is forecast to take the action that a network thinks
-likeliest, which costs no depth. So a value of 1 is a forecast, and no proof. Every position is
-evaluated from the searcher's own observation, which takes a network with one-sided values.
+The two share one loop, and differ only in how they open a node.
 """
 
 import math
@@ -19,12 +17,9 @@ from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.networks import compiled
-from ludotheque.networks.compiled import Network, no_network, with_own_scratch
+from ludotheque.networks.compiled import Network
 from ludotheque.searches import negamax
-from ludotheque.searches import stack as evaluations
-from ludotheque.searches import stack as memory
-from ludotheque.searches import stack as transpositions
-from ludotheque.searches.base import LINE_LENGTH, Search, SearchOutput, in_slices
+from ludotheque.searches.base import LINE_LENGTH, Search, SearchOutput, in_slices, runnable
 from ludotheque.searches.stack import (
     INFINITE,
     MOST_PLIES,
@@ -32,7 +27,13 @@ from ludotheque.searches.stack import (
     WIN,
     DepthSettings,
     Stack,
+    can_even_out,
+    claim_evaluation,
+    has_memory,
+    load_memory,
     margin_below,
+    save_memory,
+    store_transposition,
 )
 from ludotheque.solving.solver import Solver
 
@@ -41,20 +42,24 @@ _TOO_LATE = np.geomspace(1.28, 0.38, 7)
 _BUDGETS_TO_FINISH = 2  # an iteration that is cut short tells little
 _REFUTED_BY = 0.05  # a fall in the root's value between iterations, as a share of the return scale
 
+MOST_NODES = 10_000_000_000
+_NODES_A_SECOND = 2_000_000  # roughly, to size the table of a search by the clock
+_MARGIN_IN_TEMPERATURES = 3.0
+
 
 @rule
-def is_settled(stack: Stack) -> bool:
+def _is_settled(stack: Stack) -> bool:
     """Between two iterations: whether a deeper one would be of no use."""
     cursor, settings = stack.cursor[0], stack.settings
     depth = cursor.iteration
     is_proven = settings.is_selective and depth > 0 and WIN - abs(cursor.score) <= depth
     too_late = _TOO_LATE[min(depth - cursor.stable_since, len(_TOO_LATE) - 1)]
-    is_late = memory.can_even_out(stack) and cursor.nodes > too_late * cursor.budget
+    is_late = can_even_out(stack) and cursor.nodes > too_late * cursor.budget
     return is_proven or is_late or depth == settings.most_depth
 
 
 @rule
-def is_out_of_budget(stack: Stack) -> bool:
+def _is_out_of_budget(stack: Stack) -> bool:
     """Within an iteration. It goes on for longer while its best action has just been refuted."""
     cursor, root = stack.cursor[0], stack.frames[0]
     if cursor.nodes < cursor.budget:
@@ -62,12 +67,7 @@ def is_out_of_budget(stack: Stack) -> bool:
     drop = _REFUTED_BY * stack.returns.scale * stack.score_unit
     if cursor.iteration > 1 and root.tried > 0 and cursor.score < cursor.last_score - drop:
         return cursor.nodes >= stack.settings.overrun * cursor.budget
-    return not memory.can_even_out(stack) or cursor.nodes >= _BUDGETS_TO_FINISH * cursor.budget
-
-
-MOST_NODES = 10_000_000_000
-_NODES_A_SECOND = 2_000_000  # roughly, to size the table of a search by the clock
-_MARGIN_IN_TEMPERATURES = 3.0
+    return not can_even_out(stack) or cursor.nodes >= _BUDGETS_TO_FINISH * cursor.budget
 
 
 @rule
@@ -77,8 +77,8 @@ def _begin(stack: Stack, state: Fields, tie_breaker: int) -> None:
     cursor.salt, cursor.tie_breaker = scramble(cursor.row + 1), tie_breaker
     cursor.nodes = cursor.iteration = cursor.stable_since = 0
     cursor.ply, cursor.is_begun, cursor.budget = -1, True, stack.most_nodes
-    if memory.has_memory(stack):
-        memory.load(stack)
+    if has_memory(stack):
+        load_memory(stack)
     for action in range(len(stack.root_scores)):
         stack.root_scores[action] = -INFINITE
         stack.history[0, action] = stack.history[1, action] = 0
@@ -88,7 +88,7 @@ def _begin(stack: Stack, state: Fields, tie_breaker: int) -> None:
 
 @rule
 def _begin_iteration(stack: Stack, output: SearchOutput) -> int:
-    """Set the root for one more move of depth. Give the action to try first."""
+    """Set the root for one more move of depth. Return the action to try first."""
     cursor, root = stack.cursor[0], stack.frames[0]
     first = output.actions[cursor.row] if cursor.iteration else flow.NO_ACTION
     cursor.iteration, cursor.last_score = cursor.iteration + 1, cursor.score
@@ -129,13 +129,13 @@ def _report(stack: Stack, output: SearchOutput) -> None:
             total += weight
     for action in range(len(stack.root_scores)):
         output.weights[row, action] /= total
-    if memory.has_memory(stack):
-        memory.save(stack)
+    if has_memory(stack):
+        save_memory(stack)
     cursor.row += 1
     cursor.is_begun = False
 
 
-def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Callable[..., bool]:
+def _deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Callable[..., bool]:
     """The kernel of a search that opens its nodes with the rule `open_node`.
 
     `open_node(stack, network, ply, first)` gives the mover's score if the node needs no child, and
@@ -151,7 +151,7 @@ def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Ca
         output: SearchOutput,
         work: int,
     ) -> bool:
-        """Search the rows in turn, for `work` steps. Give whether all are done."""
+        """Search the rows in turn, for `work` steps. Return whether all are done."""
         cursor = stack.cursor[0]
         for _ in range(work):
             if not cursor.is_begun:
@@ -159,7 +159,7 @@ def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Ca
                     break
                 _begin(stack, states[rows[cursor.row]], split(rngs, rows[cursor.row]))
             ply, first = cursor.ply, flow.NO_ACTION
-            if is_settled(stack) if ply < 0 else is_out_of_budget(stack):
+            if _is_settled(stack) if ply < 0 else _is_out_of_budget(stack):
                 _report(stack, output)
                 continue
             if ply < 0 or negamax.has_child_to_try(stack, ply):
@@ -177,10 +177,10 @@ def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Ca
             else:
                 frame = stack.frames[ply]
                 if frame.depth and len(stack.table):
-                    transpositions.store(stack, frame)
+                    store_transposition(stack, frame)
                 score = frame.best_score
                 ply = cursor.ply = ply - 1
-            if ply >= 0 and negamax.take_score(stack, ply, score) and not ply:
+            if ply >= 0 and negamax.back_up(stack, ply, score) and not ply:
                 _keep_best(stack, output)
         return cursor.row == len(rows)
 
@@ -189,13 +189,13 @@ def deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Ca
 
 @dataclass(frozen=True)
 class DeepeningSearch(Search):
-    """With no `network`, the heuristic share must be 1. A `solver` lends its endgame tablebase."""
+    """With `no_network`, the heuristic share must be 1. A `solver` lends its endgame tablebase."""
 
-    kernel: ClassVar[Any]  # from `deepening_kernel`
+    kernel: ClassVar[Any]  # from `_deepening_kernel`
 
     game: Game[Any]
-    settings: DepthSettings = field(default_factory=DepthSettings)
-    network: Network = field(default_factory=no_network)
+    settings: DepthSettings
+    network: Network
     opponent: Network | None = None  # for a forecast; by default the same network
     solver: Solver | None = None
     pieces: int | None = None  # of that tablebase; by default, of the solver's usual one
@@ -215,8 +215,7 @@ class DeepeningSearch(Search):
     ) -> SearchOutput:
         expected = int(min(nodes, seconds * _NODES_A_SECOND + 1)) if self.uses_table else 0
         output, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[self.kernel]
-        network = with_own_scratch(self.network)
-        opponent = network if self.opponent is None else with_own_scratch(self.opponent)
+        network, opponent = runnable(self.network, self.opponent)
         stack = Stack.reserve(
             self.game, nodes, expected, self.memories, self._tablebase(), self.settings, opponent
         )
@@ -253,13 +252,13 @@ class AlphaBetaSearch(DeepeningSearch):
     """Both players try all their actions, and each position is evaluated for its mover."""
 
     name = "alphabeta"
-    kernel = staticmethod(deepening_kernel(_open_alphabeta_node))
+    kernel = staticmethod(_deepening_kernel(_open_alphabeta_node))
 
 
 @rule
 def _keep_likeliest(stack: Stack, network: Network, ply: int) -> None:
     state, frame = stack.line[ply], stack.frames[ply]
-    evaluations.claim(stack, ply, state.player)
+    claim_evaluation(stack, ply, state.player)
     compiled.show(network, state, state.player)
     frame.is_guided = True
     negamax.rank_actions(stack, network, ply, NO_ACTION)
@@ -283,7 +282,11 @@ def _open_forecast_node(stack: Stack, network: Network, ply: int, first: int) ->
 
 
 class ForecastSearch(DeepeningSearch):
-    """The searcher tries all its actions, and the others play the network's likeliest."""
+    """The searcher tries all its actions, and the others play the network's likeliest.
+
+    Their actions cost no depth, and a value of 1 is no proof. Every position is evaluated from the
+    searcher's own observation, so the network needs one-sided values.
+    """
 
     name = "forecast"
-    kernel = staticmethod(deepening_kernel(_open_forecast_node))
+    kernel = staticmethod(_deepening_kernel(_open_forecast_node))

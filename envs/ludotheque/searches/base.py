@@ -1,4 +1,4 @@
-"""What every search is and returns, and the value of a position at which it stops."""
+"""The interface of every search, its output, and the value of a leaf."""
 
 import time
 from abc import ABC, abstractmethod
@@ -13,6 +13,7 @@ from ludotheque.core.flow import NO_ACTION, utility
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Float32Table, Ints, IntTable, States, rule
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
+from ludotheque.networks.compiled import Network, with_own_scratch
 from ludotheque.support.threads import check_interrupt
 
 LINE_LENGTH = 24  # actions
@@ -52,7 +53,10 @@ class SearchOutput(NamedTuple):
 
 
 class Search(ABC):
-    """A search is never changed by a call, so threads may share it and a seed repeats it."""
+    """An algorithm that searches `game`, with its `settings`.
+
+    A call never changes a search, so threads may share it and a seed repeats it.
+    """
 
     name: ClassVar[str]  # as it follows the colon of AGENT@N
     most_nodes: ClassVar[int]
@@ -72,8 +76,14 @@ class Search(ABC):
         """Search one row as `run` does, for so many `seconds`."""
 
 
+def runnable(network: Network, opponent: Network | None) -> tuple[Network, Network]:
+    """The searcher's network and that of the other seats, with scratch space for one call."""
+    own = with_own_scratch(network)
+    return own, own if opponent is None else with_own_scratch(opponent)
+
+
 def in_slices(advance: Callable[[int], bool], seconds: float = np.inf) -> bool:
-    """Call `advance(nodes)` until it says that it is done, or the time is up. Give whether it is.
+    """Call `advance(nodes)` until it returns True, and return False if the time is up first.
 
     Compiled code hears no Ctrl-C, so each call is kept brief.
     """
@@ -109,7 +119,7 @@ class Returns(NamedTuple):
 
 @rule
 def is_lost_puzzle(state: Fields, has_payoffs: bool) -> bool:
-    """Whether a game of one player has ended with nothing to show for it."""
+    """Whether a game of one player without payoffs has ended unsolved."""
     is_unwon = state.status != PLAYING and state.winner == NOBODY
     return is_unwon and state.players == 1 and not has_payoffs
 

@@ -15,7 +15,7 @@ from ludotheque.core.batch import Batch, check_state
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.core.state import State
 from ludotheque.core.validation import vet_rules
-from ludotheque.jit.compiler import ByteTable, Float32Table, FloatTable, Ints, States
+from ludotheque.jit.compiler import ByteTable, Float32Table, FloatTable, Ints, Observations, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.networks.base import NotFiniteError
 from ludotheque.networks.compiled import no_network
@@ -28,16 +28,17 @@ from ludotheque.support.options import number, whole_number
 from ludotheque.support.threads import check_interrupt
 
 BatchedNetwork = Callable[[Any, Any], tuple[Any, Any]]
-_MOST_NODES_AT_ONCE = 1 << 21  # more games than fit are searched in several batches
+_MOST_BYTES_AT_ONCE = 1 << 29  # more games than fit are searched in several batches
+_BYTES_PER_NODE, _BYTES_PER_ACTION = 128, 96  # roughly, besides the states
 _ALL_FINITE = -1
 
 
 def _begin(
-    states: States, rows: Ints, rngs: Ints, forest: Forest, seen: ByteTable, masks: ByteTable
+    states: States, rows: Ints, rngs: Ints, forest: Forest, seen: Observations, masks: ByteTable
 ) -> None:
     for tree in range(len(rows)):
         state = states[rows[tree]]
-        gumbel.begin(forest, tree, state, rngs, rows[tree])
+        gumbel.start_tree(forest, tree, state, rngs, rows[tree])
         rules.observe(state, state.player, seen[tree])
         flow.write_mask(state, state.player, masks[tree])
 
@@ -46,13 +47,13 @@ def _simulate(
     forest: Forest,
     logits: Float32Table,
     values: FloatTable,
-    seen: ByteTable,
+    seen: Observations,
     masks: ByteTable,
     output: SearchOutput,
 ) -> int:
     """Take the network's answers, then go down to the next leaves.
 
-    It gives the first row whose answer is not finite. A leaf that is over leaves its row as it
+    It returns the first row whose answer is not finite. A leaf that is over leaves its row as it
     was, so that the network always sees real positions.
     """
     for tree in range(len(forest.trees)):
@@ -73,7 +74,7 @@ def _simulate(
         gumbel.back_up(forest, tree)
         if forest.trees[tree].simulations == forest.simulations:
             report(forest, tree, output, tree)
-        elif gumbel.descend(forest, tree, forest.opponent):
+        elif gumbel.select_leaf(forest, tree, forest.opponent):
             state = forest.states[forest.trees[tree].leaf]
             player = gumbel.observer(forest, tree, state)
             rules.observe(state, player, seen[tree])
@@ -99,7 +100,7 @@ class BatchedSearch(TreeSearch):
 
     network: BatchedNetwork = field(kw_only=True)
 
-    def _ask(self, seen: ByteTable, masks: ByteTable) -> tuple[Float32Table, FloatTable]:
+    def _ask(self, seen: Observations, masks: ByteTable) -> tuple[Float32Table, FloatTable]:
         answer, count = self.network(seen.copy(), masks.copy()), len(seen)
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise InputError(f"the network must return (logits, values), not {shorten(answer, 60)}")
@@ -120,15 +121,17 @@ class BatchedSearch(TreeSearch):
     ) -> SearchOutput | None:
         game, deadline = self.game, time.perf_counter() + seconds
         output = SearchOutput.blank(game, len(rows))
-        parts = math.ceil(len(rows) / max(_MOST_NODES_AT_ONCE // simulations, 1))
+        tree_bytes = (simulations + 1) * (states.itemsize + _BYTES_PER_NODE)
+        tree_bytes += game.num_actions * _BYTES_PER_ACTION
+        parts = math.ceil(len(rows) / max(_MOST_BYTES_AT_ONCE // tree_bytes, 1))
         at_once = math.ceil(len(rows) / parts)
         # A shorter last part keeps some rows of the one before, so the network sees one shape.
-        seen = np.empty((at_once, game.observation_size), np.int8)
+        seen = np.empty((at_once, game.observation_size), game.observation_dtype)
         masks = np.empty((at_once, game.num_actions), np.bool_)
         for first in range(0, len(rows), at_once):
             part = SearchOutput._make(column[first : first + at_once] for column in output)
             forest = Forest.reserve(
-                game, len(part.actions), simulations, 0, self.settings, no_network()
+                game, len(part.actions), simulations, 0, self.settings, no_network(game)
             )
             game.kernels[_begin](states, rows[first : first + at_once], rngs, forest, seen, masks)
             for _ in range(simulations + 1):
@@ -181,8 +184,8 @@ def search(
     """Run Gumbel tree search from many positions at once, and return a `SearchResult`.
 
     `states` is a `Batch` or a list of unfinished states, and is not changed. `network` is called
-    with NumPy arrays of observations (`int8`) and masks (`bool`), once at first and once for each
-    simulation. A `torch.nn.Module` gets only the observations, as `float32`.
+    with NumPy arrays of observations (as the game gives them) and masks (`bool`), once at first
+    and once for each simulation. A `torch.nn.Module` gets only the observations, as `float32`.
 
     It returns logits `(n, actions)` and values `(n,)`, as arrays or tensors. A value is the reward
     still to come for the player whose observation it is, and is clipped to the game's bounds.

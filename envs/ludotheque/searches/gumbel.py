@@ -1,20 +1,21 @@
-"""Gumbel tree search: its simulations, with a compiled network or the game's own heuristic.
+"""Gumbel tree search, with a compiled network or the game's own heuristic.
 
-The caller evaluates the leaf in between, so that the network can be compiled or batched.
+A simulation has three steps: `select_leaf`, the leaf's evaluation, and `back_up`, which also
+expands the leaf. The caller evaluates, so that the network can be compiled or batched.
 
 With chance, each simulation plays in a world that is sampled from what the searcher knows, and an
 action leads to one node for each outcome that can be told apart.
 
 A one-sided search does not grow a tree. It compares the legal actions by short rollouts, whose ends
 are valued from the searcher's own observation. That suits a fixed opponent. It is also the search
-for a game with secrets, where searching another player's choice would let them know what the
-searcher knows.
+for a game with hidden information, where searching another player's choice would let them know
+what the searcher knows.
 """
 
 import math
 import time
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,17 +24,26 @@ from ludotheque.core import flow, rules
 from ludotheque.core.chance import draw, draw_from, scramble, split
 from ludotheque.core.flow import truncate, utility
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Bytes, Floats, Ints, States, large_rule, rule, unsigned_range
+from ludotheque.jit.compiler import (
+    Floats,
+    Ints,
+    Observation,
+    States,
+    large_rule,
+    rule,
+    unsigned_range,
+)
 from ludotheque.jit.fields import MAX_PLAYERS, PLAYING, Fields
 from ludotheque.jit.vectors import quick_exp
 from ludotheque.networks import compiled
-from ludotheque.networks.compiled import Network, no_network, with_own_scratch
+from ludotheque.networks.compiled import Network
 from ludotheque.searches.base import (
     Search,
     SearchOutput,
     in_slices,
     is_lost_puzzle,
     leaf_value,
+    runnable,
     within_bounds,
 )
 from ludotheque.searches.tree import (
@@ -42,12 +52,17 @@ from ludotheque.searches.tree import (
     TreeSettings,
     report,
     select_at_root,
-    select_inside,
+    select_interior,
 )
 
 _LONGEST_FORCED_RUN = 64  # both sides can be left with one move for ever
 _UNIFORM_STEPS = 1 << 30
 _LEAST_PREFERRED = 6.0  # how far below the best the heuristic may put a logit
+
+MOST_SIMULATIONS = 1_000_000
+_MOST_EDGES = 1 << 24  # in one tree; nodes past that stay leaves
+_ROW, _IS_BEGUN = 0, 1
+_LEAST_SPREAD_WITH_LUCK = 0.12
 
 
 @large_rule
@@ -64,7 +79,7 @@ def _prefer(state: Fields, action: int) -> float:
 
 
 @large_rule
-def enter_world(state: Fields, searcher: int, world: int) -> None:
+def _enter_world(state: Fields, searcher: int, world: int) -> None:
     """Draw afresh the dice and all that `searcher` cannot see, from the number `world`."""
     state.dice = scramble(world)
     rules.resample(state, searcher)
@@ -78,7 +93,7 @@ def _note_mover(forest: Forest, at: int) -> None:
 
 
 @rule
-def begin(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -> None:
+def start_tree(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -> None:
     """Start a tree afresh. Its root is the leaf, which awaits its evaluation."""
     progress = forest.trees[tree]
     root = progress.root = progress.leaf = tree * (forest.simulations + 1)
@@ -87,7 +102,7 @@ def begin(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -> Non
     flow.copy_state(forest.states[root], state)
     if forest.samples_worlds:
         progress.first_world = split(rngs, row)
-        enter_world(forest.states[root], state.player, ~progress.first_world)
+        _enter_world(forest.states[root], state.player, ~progress.first_world)
     forest.nodes[root].parent, columns = NONE, forest.values.shape[1]
     _note_mover(forest, root)
     for rank in range(flow.count_legal(state)):
@@ -104,7 +119,7 @@ def observer(forest: Forest, tree: int, state: Fields) -> int:
 
 
 @rule
-def can_expand(forest: Forest, tree: int, leaf: int) -> bool:
+def _can_expand(forest: Forest, tree: int, leaf: int) -> bool:
     """Whether a leaf gets edges, and so needs logits."""
     has_room = len(forest.edges) - forest.edges_used[0] >= len(forest.logits)
     is_open = not forest.is_one_sided or leaf == forest.trees[tree].root
@@ -112,12 +127,12 @@ def can_expand(forest: Forest, tree: int, leaf: int) -> bool:
 
 
 @large_rule
-def _outcome_key(state: Fields, observation: Bytes) -> int:
+def _outcome_key(state: Fields, observation: Observation, words: Ints) -> int:
+    """Hash what the mover sees. `words` is the memory of `observation`, as integers."""
     rules.observe(state, state.player, observation)
-    key = state.player
-    for entry in unsigned_range(0, len(observation)):
-        if observation[entry]:
-            key = scramble(key ^ entry << 8)
+    key = scramble(state.player + 1)
+    for word in words:
+        key = scramble(key ^ word)
     for word in range(len(state.legal)):
         key = scramble(key ^ state.legal[word])
     return key
@@ -142,8 +157,8 @@ def _likeliest_action(state: Fields, network: Network, follows_heuristic: bool) 
 
 @rule
 def _roll_out(forest: Forest, state: Fields, searcher: int, network: Network) -> None:
-    """Play on to the searcher's next turn. With secrets, play that one too."""
-    follows_heuristic = not network.width or forest.settings.preference_share > 0.5
+    """Play on to the searcher's next turn. With hidden information, play that one too."""
+    follows_heuristic = not compiled.exists(network) or forest.settings.preference_share > 0.5
     for _ in range(_LONGEST_FORCED_RUN):
         if state.status != PLAYING or state.player == searcher:
             break
@@ -153,34 +168,35 @@ def _roll_out(forest: Forest, state: Fields, searcher: int, network: Network) ->
 
 
 @rule
-def _descend_in_a_world(forest: Forest, tree: int, edge: int) -> tuple[int, int]:
-    """Play from the root's `edge` in a sampled world. Give the last node and edge of the path."""
+def _select_in_a_world(forest: Forest, tree: int, edge: int) -> tuple[int, int]:
+    """Play from the root's `edge` in a sampled world. Return the path's last node and edge."""
     progress = forest.trees[tree]
     node, leaf = progress.root, progress.next_node
     state = forest.states[leaf]
     flow.copy_state(state, forest.states[node])
     # The k-th visits of all first actions share a world, so luck cancels between them.
-    enter_world(state, state.player, progress.first_world + int(forest.edges[edge].visits))
+    _enter_world(state, state.player, progress.first_world + int(forest.edges[edge].visits))
     while True:
         apply_action(state, forest.edges[edge].action)
-        if not can_expand(forest, tree, leaf):
+        if not _can_expand(forest, tree, leaf):
             return node, edge
-        key = forest.nodes[leaf].outcome_key = _outcome_key(state, forest.observation)
+        key = _outcome_key(state, forest.observation, forest.observation_words)
+        forest.nodes[leaf].outcome_key = key
         child = forest.edges[edge].child
         while child != NONE and forest.nodes[child].outcome_key != key:
             child = forest.nodes[child].sibling
         if child == NONE:
             return node, edge
-        node, edge = child, select_inside(forest, child)
+        node, edge = child, select_interior(forest, child)
 
 
 @rule
-def _descend_without_chance(forest: Forest, tree: int, edge: int) -> tuple[int, int]:
+def _select_without_chance(forest: Forest, tree: int, edge: int) -> tuple[int, int]:
     """Follow stored nodes from the root's `edge`, then play one action and any forced ones."""
     node, state = forest.trees[tree].root, forest.states[forest.trees[tree].next_node]
     while forest.edges[edge].child != NONE:
         node = forest.edges[edge].child
-        edge = select_inside(forest, node)
+        edge = select_interior(forest, node)
     flow.copy_state(state, forest.states[node])
     action = forest.edges[edge].action
     for _ in range(_LONGEST_FORCED_RUN):
@@ -192,8 +208,8 @@ def _descend_without_chance(forest: Forest, tree: int, edge: int) -> tuple[int, 
 
 
 @rule
-def descend(forest: Forest, tree: int, network: Network) -> bool:
-    """Go down to a leaf. Give False if its game is over, so that it needs no evaluation.
+def select_leaf(forest: Forest, tree: int, network: Network) -> bool:
+    """Go down to a leaf. Return False if its game is over, so that it needs no evaluation.
 
     The `network` makes the searcher's choices in a rollout. With none, the heuristic makes all.
     """
@@ -202,9 +218,9 @@ def descend(forest: Forest, tree: int, network: Network) -> bool:
     progress.leaf = progress.next_node
     state, leaf = forest.states[progress.leaf], forest.nodes[progress.leaf]
     if forest.samples_worlds:
-        leaf.parent, leaf.parent_edge = _descend_in_a_world(forest, tree, first)
+        leaf.parent, leaf.parent_edge = _select_in_a_world(forest, tree, first)
     else:
-        leaf.parent, leaf.parent_edge = _descend_without_chance(forest, tree, first)
+        leaf.parent, leaf.parent_edge = _select_without_chance(forest, tree, first)
     if forest.is_one_sided and forest.settings.rolls_out:
         _roll_out(forest, state, forest.nodes[progress.root].mover, network)
     _note_mover(forest, progress.leaf)
@@ -243,7 +259,7 @@ def _expand(forest: Forest, tree: int, leaf: int) -> None:
 
 @rule
 def set_leaf_values(forest: Forest, leaf: int, values: Floats, count: int, player: int) -> None:
-    """Take a network's `count` `values`, counted from the seat `player`.
+    """Store a network's `count` `values`, counted from the seat `player`.
 
     If it values that seat alone, the others share the opposite. In a puzzle, the last of its
     values serves as the graded one.
@@ -299,7 +315,7 @@ def back_up(forest: Forest, tree: int) -> None:
     root, at = forest.trees[tree].root, forest.trees[tree].leaf
     values, columns = forest.values[at], forest.values.shape[1]
     _complete_leaf_values(forest, tree)
-    if can_expand(forest, tree, at):
+    if _can_expand(forest, tree, at):
         _expand(forest, tree, at)
     factor = 1.0
     while at != root:
@@ -311,12 +327,6 @@ def back_up(forest: Forest, tree: int) -> None:
             place = (edge - forest.nodes[root].first_edge) * columns
             for column in range(columns):
                 forest.root_totals[tree, place + column] += values[column]
-
-
-MOST_SIMULATIONS = 1_000_000
-_MOST_EDGES = 1 << 24  # in one tree; nodes past that stay leaves
-_ROW, _IS_BEGUN = 0, 1
-_LEAST_SPREAD_WITH_LUCK = 0.12
 
 
 def usual_settings(game: Game[Any]) -> TreeSettings:
@@ -340,7 +350,7 @@ def _evaluate(forest: Forest, network: Network, values: Floats) -> None:
     for seats_on in range(count):
         values[seats_on] = compiled.value(network, seats_on)
     set_leaf_values(forest, leaf, values, count, player)
-    if can_expand(forest, 0, leaf):
+    if _can_expand(forest, 0, leaf):
         compiled.prepare_logits(network)
         action = flow.next_legal(state, flow.NO_ACTION)
         while action != flow.NO_ACTION:
@@ -359,18 +369,18 @@ def _advance(
     values: Floats,
     work: int,
 ) -> bool:
-    """Search the rows in turn, in one tree, for `work` simulations. Give whether all are done."""
+    """Search the rows in turn, in one tree, for `work` simulations. Return whether all are done."""
     for _ in range(work):
         if cursor[_ROW] == len(rows):
             break
         is_live = True
         if cursor[_IS_BEGUN]:
-            is_live = descend(forest, 0, network)
+            is_live = select_leaf(forest, 0, network)
         else:
             row = rows[cursor[_ROW]]
-            begin(forest, 0, states[row], rngs, row)
+            start_tree(forest, 0, states[row], rngs, row)
             cursor[_IS_BEGUN], forest.edges_used[0] = True, 0
-        if is_live and network.width:
+        if is_live and compiled.exists(network):
             _evaluate(forest, network, values)
         back_up(forest, 0)
         if forest.trees[0].simulations == forest.simulations:
@@ -394,7 +404,7 @@ class TreeSearch(Search):
     def _grow(
         self, states: States, rows: Ints, rngs: Ints, simulations: int, seconds: float
     ) -> SearchOutput | None:
-        """Search with so many `simulations`. Give None if the `seconds` run out first."""
+        """Search with so many `simulations`. Return None if the `seconds` run out first."""
 
     def run(self, states: States, rows: Ints, rngs: Ints, nodes: int) -> SearchOutput:
         output = self._grow(states, rows, rngs, nodes, math.inf)
@@ -417,9 +427,9 @@ class TreeSearch(Search):
 
 @dataclass(frozen=True)
 class GumbelSearch(TreeSearch):
-    """It runs wholly in compiled code. With no `network`, both of its shares must be 1."""
+    """It runs wholly in compiled code. With `no_network`, both of its shares must be 1."""
 
-    network: Network = field(default_factory=no_network)
+    network: Network
     opponent: Network | None = None  # for a one-sided search; by default the same network
 
     def _grow(
@@ -427,8 +437,7 @@ class GumbelSearch(TreeSearch):
     ) -> SearchOutput | None:
         output, advance = SearchOutput.blank(self.game, len(rows)), self.game.kernels[_advance]
         edges = min((simulations + 1) * self.game.num_actions, _MOST_EDGES)
-        network = with_own_scratch(self.network)
-        opponent = network if self.opponent is None else with_own_scratch(self.opponent)
+        network, opponent = runnable(self.network, self.opponent)
         forest = Forest.reserve(self.game, 1, simulations, edges, self.settings, opponent)
         scratch = np.zeros(2, np.int64), np.zeros(MAX_PLAYERS)
         arguments = states, rows, rngs, forest, network, output, *scratch

@@ -1,3 +1,3 @@
-"""What a config must know of the searches. It is apart, so that the compiler is not imported."""
+"""The old place of `MOST_DEPTH`."""
 
-MOST_DEPTH = 100  # whole moves
+from ludotheque.searches import MOST_DEPTH as MOST_DEPTH

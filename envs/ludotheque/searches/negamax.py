@@ -19,21 +19,26 @@ from ludotheque.jit.compiler import rule, unsigned_range
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
 from ludotheque.networks import compiled
 from ludotheque.networks.compiled import Network
-from ludotheque.searches import stack as evaluations
-from ludotheque.searches import stack as memory
-from ludotheque.searches import stack as transpositions
 from ludotheque.searches.base import LINE_LENGTH, within_bounds
 from ludotheque.searches.stack import (
     CACHED_LOGITS,
     INFINITE,
+    LOWER,
     MOST_PLIES,
     SURE,
     UNIT,
+    UPPER,
     WIN,
     Frame,
     Stack,
     as_score,
+    claim_evaluation,
+    evaluation_of,
+    has_memory,
     margin_below,
+    probe_transposition,
+    transposition_key,
+    was_reached,
 )
 from ludotheque.solving import answers
 
@@ -48,10 +53,17 @@ _LEAST_REDUCTION, _PER_LATENESS, _PER_LOGIT = 1.1, 0.5, 0.2
 _SHORTFALL_PER_REDUCTION, _MOST_FOR_SHORTFALL = UNIT / 5, 1.5
 _LOGARITHMS = np.log(np.maximum(np.arange(256), 1))
 
+OPEN = 2 * INFINITE  # in place of a score: the node has children to search
+
+_NEXT, _REDUCED, _SCOUT, _FULL = range(4)  # the stages in which a child is searched
+# These were tuned on American Dames, for values near those of a search thirty times as large.
+_SHALLOWEST_GUIDED = 2
+_DEEPEST_FUTILE, _FUTILITY_MARGIN = 2, UNIT // 10
+
 
 @rule
-def list_actions(stack: Stack, state: Fields, ply: int, only_urgent: bool) -> tuple[int, bool]:
-    """List the legal actions of `state`. Give their number, and whether none is urgent."""
+def _list_actions(stack: Stack, state: Fields, ply: int, only_urgent: bool) -> tuple[int, bool]:
+    """List the legal actions of `state`. Return their number, and whether none is urgent."""
     listed, count, is_quiet = stack.actions[ply], 0, True
     for word in range(len(state.legal)):
         bits = state.legal[word]
@@ -71,7 +83,7 @@ def rank_actions(stack: Stack, network: Network, ply: int, first: int) -> None:
     """Put `first` ahead, then the urgent actions, then the rest by the prior and the history."""
     frame, listed = stack.frames[ply], stack.actions[ply]
     history, top = stack.history[stack.line[ply].player & 1], -_FIRST_RANKING
-    entry = evaluations.entry_of(stack, ply)
+    entry = evaluation_of(stack, ply)
     if frame.is_guided and not entry.has_logits:
         compiled.prepare_logits(network)
     for index in unsigned_range(0, frame.to_try):
@@ -93,8 +105,8 @@ def rank_actions(stack: Stack, network: Network, ply: int, first: int) -> None:
 
 
 @rule
-def prune(stack: Stack, ply: int) -> None:
-    """Put aside the actions that rank far behind. The deeper the node, the fewer those are."""
+def _prune(stack: Stack, ply: int) -> None:
+    """Prune the actions that rank far behind. The deeper the node, the fewer those are."""
     frame, listed, kept = stack.frames[ply], stack.actions[ply], 0
     breadth = stack.settings.breadth + _BREADTH_PER_DEPTH * (frame.depth - 1)
     least = frame.top_ranking - _LOGIT * breadth
@@ -107,7 +119,7 @@ def prune(stack: Stack, ply: int) -> None:
 
 @rule
 def take_next(stack: Stack, ply: int) -> tuple[int, int]:
-    """Bring the best of the untried actions to the front of them. Give it, and its ranking."""
+    """Move the best untried action to the front, and return it with its ranking."""
     frame, listed = stack.frames[ply], stack.actions[ply]
     tried = best = frame.tried
     for index in range(tried + 1, frame.to_try):
@@ -117,7 +129,7 @@ def take_next(stack: Stack, ply: int) -> tuple[int, int]:
 
 
 @rule
-def late_move_reduction(stack: Stack, frame: Frame, ranking: int) -> int:
+def _late_move_reduction(stack: Stack, frame: Frame, ranking: int) -> int:
     """The depth to take off: more for a deep or poor node, and a late or unlikely action."""
     if not stack.settings.is_selective or frame.depth < 2 or ranking >= _URGENT_RANKING // 2:
         return 0
@@ -131,7 +143,7 @@ def late_move_reduction(stack: Stack, frame: Frame, ranking: int) -> int:
 
 
 @rule
-def note_cutoff(stack: Stack, ply: int) -> None:
+def _note_cutoff(stack: Stack, ply: int) -> None:
     """Make the action of a cutoff the killer. It gains in history what those before it lose."""
     frame, history = stack.frames[ply], stack.history[stack.line[ply].player & 1]
     frame.killer, bonus = frame.action, min(32 * frame.depth * frame.depth, _MOST_HISTORY // 2)
@@ -141,16 +153,8 @@ def note_cutoff(stack: Stack, ply: int) -> None:
         history[action] += change - (history[action] * bonus >> 10)
 
 
-OPEN = 2 * INFINITE  # in place of a score: the node has children to search
-
-_NEXT, _REDUCED, _SCOUT, _FULL = range(4)  # the stages in which a child is searched
-# These were tuned on American Dames, for values near those of a search thirty times as large.
-_SHALLOWEST_GUIDED = 2
-_DEEPEST_FUTILE, _FUTILITY_MARGIN = 2, UNIT // 10
-
-
 @rule
-def side(stack: Stack, player: int) -> int:
+def _side(stack: Stack, player: int) -> int:
     """1 for the searcher, and -1 for anybody else."""
     return 1 if player == stack.line[0].player else -1
 
@@ -162,9 +166,9 @@ def _static_score(stack: Stack, network: Network, ply: int, seat: int) -> int:
     The network is then ready to give the logits of a guided node, unless the cache has them.
     """
     state, value, share = stack.line[ply], 0.0, stack.settings.heuristic_share
-    if network.width:
-        is_known = evaluations.claim(stack, ply, seat)
-        entry = evaluations.entry_of(stack, ply)
+    if compiled.exists(network):
+        is_known = claim_evaluation(stack, ply, seat)
+        entry = evaluation_of(stack, ply)
         if not is_known or (stack.frames[ply].is_guided and not entry.has_logits):
             compiled.show(network, state, seat)
             entry.value = compiled.value(network, 0)
@@ -182,18 +186,18 @@ def _known_score(stack: Stack, state: Fields, ply: int) -> int:
     frame, paid = stack.frames[ply], 0
     if stack.returns.has_payoffs:
         paid = as_score(stack, utility(state, stack.line[0].player, True))
-        paid *= side(stack, state.player)
+        paid *= _side(stack, state.player)
     if state.status != PLAYING:
         if stack.returns.has_payoffs or state.winner == NOBODY:
             return paid
-        return side(stack, state.winner) * side(stack, state.player) * (WIN - frame.moves)
+        return _side(stack, state.winner) * _side(stack, state.player) * (WIN - frame.moves)
     if frame.depth:  # quiescence has no use for the hash, and captures do not repeat
         # Scores include what has been paid, so that is part of the position.
         position = frame.position = rules.position_hash(state) ^ scramble(paid)
         for earlier in unsigned_range(0, max(ply - 3, 0) * stack.settings.is_selective):
             if stack.frames[earlier].position == position:
                 return paid
-        if ply and memory.has_memory(stack) and memory.was_reached(stack, position):
+        if ply and has_memory(stack) and was_reached(stack, position):
             return paid
     code = rules.probe(state, stack.tablebase) if ply else answers.UNKNOWN
     if stack.returns.has_payoffs:  # a tablebase knows only who wins
@@ -214,12 +218,12 @@ def look_up(stack: Stack, ply: int, first: int) -> tuple[int, int]:
     score = _known_score(stack, state, ply)
     if score != OPEN or not frame.depth:
         return score, first
-    frame.key = transpositions.key_of(stack, state, frame.position)
+    frame.key = transposition_key(stack, state, frame.position)
     if ply and len(stack.table):
-        bound, depth, first, score = transpositions.probe(stack, frame)
+        bound, depth, first, score = probe_transposition(stack, frame)
         is_deep = depth >= frame.depth if stack.settings.is_selective else depth == frame.depth
-        fails_high = bound & transpositions.LOWER and score >= frame.beta
-        fails_low = bound & transpositions.UPPER and score <= frame.alpha
+        fails_high = bound & LOWER and score >= frame.beta
+        fails_low = bound & UPPER and score <= frame.alpha
         if is_deep and frame.beta - frame.alpha == 1 and (fails_high or fails_low):
             return score, first
     return OPEN, first
@@ -227,12 +231,12 @@ def look_up(stack: Stack, ply: int, first: int) -> tuple[int, int]:
 
 @rule
 def list_children(stack: Stack, ply: int) -> tuple[bool, bool]:
-    """Get the node ready for its children. Give whether it may stand pat, and whether it is quiet.
+    """List the node's actions. Return whether it may stand pat, and whether it is quiet.
 
     It may stand pat, on its evaluation, where some legal actions are not to be searched.
     """
     state, frame = stack.line[ply], stack.frames[ply]
-    count, is_quiet = list_actions(stack, state, ply, not (frame.depth or state.mid_move))
+    count, is_quiet = _list_actions(stack, state, ply, not (frame.depth or state.mid_move))
     frame.first_alpha, frame.best_score, frame.best_action = frame.alpha, -INFINITE, flow.NO_ACTION
     frame.to_try, frame.listed, frame.tried, frame.stage = count, count, 0, _NEXT
     return count < flow.count_legal(state) or ply == MOST_PLIES or not count, is_quiet
@@ -259,7 +263,7 @@ def evaluate_and_rank(
     is_shallow_scout = beta - frame.alpha == 1 and depth <= _DEEPEST_FUTILE and abs(beta) < SURE
     may_cut = may_be_futile and has_choice and is_shallow_scout and is_quiet and not state.mid_move
     prior_pays_off = depth >= _SHALLOWEST_GUIDED or not ply or settings.breadth > 0
-    frame.is_guided = has_choice and network.width > 0 and prior_pays_off
+    frame.is_guided = has_choice and compiled.exists(network) and prior_pays_off
     if may_stand or may_cut or frame.is_guided or not ply:
         score = frame.static_score = _static_score(stack, network, ply, seat)
         if not stack.cursor[0].nodes:
@@ -273,7 +277,7 @@ def evaluate_and_rank(
     if frame.listed > 1:
         rank_actions(stack, network, ply, first)
         if settings.breadth and frame.is_guided and is_quiet:
-            prune(stack, ply)
+            _prune(stack, ply)
     return OPEN
 
 
@@ -294,7 +298,7 @@ def enter_child(stack: Stack, ply: int) -> None:
         frame.action, ranking = take_next(stack, ply)
         frame.stage = _FULL
         if frame.tried and frame.depth > 1:
-            reduction = late_move_reduction(stack, frame, ranking)
+            reduction = _late_move_reduction(stack, frame, ranking)
             frame.stage = _REDUCED if reduction > 0 else _SCOUT
     flow.copy_state(after, state)
     rules.apply(after, frame.action)
@@ -306,7 +310,7 @@ def enter_child(stack: Stack, ply: int) -> None:
     child.moves = frame.moves + 1 - after.mid_move
     alpha = frame.alpha
     beta = frame.beta if frame.stage == _FULL else alpha + 1
-    is_same_side = side(stack, after.player) == side(stack, state.player)
+    is_same_side = _side(stack, after.player) == _side(stack, state.player)
     child.alpha, child.beta = (alpha, beta) if is_same_side else (-beta, -alpha)
 
 
@@ -322,10 +326,10 @@ def _extend_variation(stack: Stack, ply: int) -> None:
 
 
 @rule
-def take_score(stack: Stack, ply: int, score: int) -> bool:
-    """Take the child's own score. Give whether its action is now the best of the node."""
+def back_up(stack: Stack, ply: int, score: int) -> bool:
+    """Back up the child's `score`. Return whether its action is now the node's best."""
     frame = stack.frames[ply]
-    score *= side(stack, stack.line[ply + 1].player) * side(stack, stack.line[ply].player)
+    score *= _side(stack, stack.line[ply + 1].player) * _side(stack, stack.line[ply].player)
     if score > frame.alpha and frame.stage == _REDUCED:
         frame.stage = _SCOUT
         return False
@@ -348,5 +352,5 @@ def take_score(stack: Stack, ply: int, score: int) -> bool:
     if score < frame.beta:
         _extend_variation(stack, ply)
     elif frame.depth and frame.listed > 1:
-        note_cutoff(stack, ply)
+        _note_cutoff(stack, ply)
     return True

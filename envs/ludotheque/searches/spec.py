@@ -1,4 +1,4 @@
-"""What follows the `@` of an agent, and the search that it comes to for a game and a network."""
+"""The budget and algorithm that follow the `@` of an agent, and the search that they stand for."""
 
 import re
 from dataclasses import dataclass, replace
@@ -73,7 +73,7 @@ class SearchSpec:
 
 def _obstacle_to_alphabeta(game: Game[Any], policy: TrainedPolicy | None) -> str:
     if not game.type.is_duel:
-        return f"needs two players and no dice or secrets, unlike {game!r}"
+        return f"needs two players and no dice or hidden information, unlike {game!r}"
     if not game.type.is_zero_sum:
         return f"needs payoffs that add up to zero, unlike those of {game!r}"
     return "runs only plain ReLU perceptrons" if policy and not can_compile(policy) else ""
@@ -110,8 +110,8 @@ def make_search(
     )
     if policy and not can_compile(policy):
         return BatchedSearch(game, tree, network=policy.outputs)
-    network = pack(policy) if policy else no_network()
-    model = pack(opponent) if opponent and can_compile(opponent) else None
+    network = pack(policy, game) if policy else no_network(game)
+    model = pack(opponent, game) if opponent and can_compile(opponent) else None
     if algorithm == GUMBEL:
         return GumbelSearch(game, tree, network, model)
     # Only a prior that a search taught can be trusted to prune.

@@ -1,10 +1,10 @@
 """The memory of a depth-first search: its stack, its transposition table and its caches.
 
-A match plays thousands of games at once, so a row holds only the deepest entries of the
-transposition table. It also has the positions that were searched last, and the budget left over.
+The *transposition table* holds what is known of searched nodes. The *evaluation cache* holds the
+network's outputs, since iterative deepening comes back to about half of its positions.
 
-Iterative deepening and transpositions bring a search back to about half of its positions. The
-transposition table does not help with those that it must search again, nor with the leaves.
+A game's *memory* lasts from one move to the next. A match plays thousands of games at once, so it
+holds only the table's deepest entries, the last positions searched, and the budget left over.
 """
 
 import math
@@ -19,8 +19,8 @@ from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule, unsigned_range, view_rule
 from ludotheque.jit.fields import Fields, FloatRow, array_type, new_records
 from ludotheque.networks.compiled import Network
+from ludotheque.searches import MOST_DEPTH
 from ludotheque.searches.base import LINE_LENGTH, Returns
-from ludotheque.searches.limits import MOST_DEPTH
 
 MOST_PLIES = 128  # actions from the root
 
@@ -36,6 +36,18 @@ _LEAST_SLOPE = 0.02
 _MOST_ENTRIES = 1 << 22  # 64 MB
 _MOST_EVALUATIONS = 1 << 12  # a larger cache is no faster
 CACHED_LOGITS = 13  # so that an evaluation fills two cache lines
+
+UPPER, LOWER, EXACT = 1, 2, 3  # the kind of bound that a stored score is
+_DEPTH_MASK = 0x7F
+_INHERITED = 1 << 9  # the entry comes from the search of the game's last move
+_CLOCK_HORIZON = 24  # moves; a draw further off than this does not tell positions apart
+
+_SAVED, _SEARCHES, _ROOTS = 0, 1, 2  # where each part of a memory begins
+_ROOTS_KEPT = 8
+_ENTRIES = _ROOTS + _ROOTS_KEPT
+_FEWEST_REMEMBERED, _MOST_REMEMBERED = 64, 1024
+_MOVES_TO_EVEN_OUT = 4  # a saving or an excess is spread over about so many moves
+_MOST_SAVED = 4  # budgets
 
 
 class Frame:
@@ -123,8 +135,8 @@ class Stack(NamedTuple):
     root_scores: Ints  # by action
     history: IntTable  # [player, action]: the history heuristic
     table: IntTable  # the transposition table: a key, and what is known
-    evaluations: Evaluations  # see `search.evaluations`; a single entry is only scratch space
-    memories: IntTable  # [root]: see `search.memory`; it has no rows outside a game
+    evaluations: Evaluations  # the evaluation cache; a single entry is only scratch space
+    memories: IntTable  # [root]: its game's memory; it has no rows outside a game
     tablebase: Bytes  # the solver's endgame tablebase
     opponent: Network  # whose likeliest actions a forecast gives the other seats
     most_nodes: int
@@ -193,14 +205,8 @@ def margin_below(stack: Stack, score: int) -> int:
     return int(stack.score_unit * returns.scale * stack.settings.margin * max(slope, _LEAST_SLOPE))
 
 
-UPPER, LOWER, EXACT = 1, 2, 3  # the kind of bound that a stored score is
-_DEPTH_MASK = 0x7F
-_INHERITED = 1 << 9  # the entry comes from the search of the game's last move
-_CLOCK_HORIZON = 24  # moves; a draw further off than this does not tell positions apart
-
-
 @rule
-def key_of(stack: Stack, state: Fields, position: int) -> int:
+def transposition_key(stack: Stack, state: Fields, position: int) -> int:
     """The hash of the `position` of `state`, with the draw clock if that matters."""
     clock = rules.moves_left(state)
     clock_matters = clock < _CLOCK_HORIZON or not stack.settings.is_selective
@@ -213,7 +219,7 @@ def _slot(stack: Stack, key: int) -> Any:
 
 
 @rule
-def store(stack: Stack, frame: Frame) -> None:
+def store_transposition(stack: Stack, frame: Frame) -> None:
     """Store a finished node. A proven result counts its moves from there, not from the root."""
     score = frame.best_score
     bound = LOWER if score >= frame.beta else UPPER if score <= frame.first_alpha else EXACT
@@ -228,7 +234,7 @@ def store(stack: Stack, frame: Frame) -> None:
 
 
 @rule
-def probe(stack: Stack, frame: Frame) -> tuple[int, int, int, int]:
+def probe_transposition(stack: Stack, frame: Frame) -> tuple[int, int, int, int]:
     """What is stored for a node: the bound (0 if nothing is), the depth, the action, the score."""
     slot = _slot(stack, frame.key)
     entry = stack.table[slot, 1] if stack.table[slot, 0] == frame.key ^ stack.cursor[0].salt else 0
@@ -238,24 +244,16 @@ def probe(stack: Stack, frame: Frame) -> tuple[int, int, int, int]:
 
 
 @rule
-def inherit(stack: Stack, key: int, entry: int) -> None:
+def _inherit(stack: Stack, key: int, entry: int) -> None:
     """Put in an `entry` that the search of the game's last move stored under this `key`."""
     slot = _slot(stack, key)
     stack.table[slot, 0], stack.table[slot, 1] = key ^ stack.cursor[0].salt, entry | _INHERITED
 
 
 @rule
-def own_depth(entry: int) -> int:
+def _own_depth(entry: int) -> int:
     """The depth of an `entry`; 0 if it is empty or inherited."""
     return 0 if entry & _INHERITED else entry >> 2 & _DEPTH_MASK
-
-
-_SAVED, _SEARCHES, _ROOTS = 0, 1, 2  # where each part begins
-_ROOTS_KEPT = 8
-_ENTRIES = _ROOTS + _ROOTS_KEPT
-_FEWEST_REMEMBERED, _MOST_REMEMBERED = 64, 1024
-_MOVES_TO_EVEN_OUT = 4  # a saving or an excess is spread over about so many moves
-_MOST_SAVED = 4  # budgets
 
 
 def blank_memory(nodes: int) -> Ints:
@@ -271,7 +269,7 @@ def has_memory(stack: Stack) -> bool:
 
 
 @rule
-def load(stack: Stack) -> None:
+def load_memory(stack: Stack) -> None:
     """Begin the search of a root with what its game's last search left."""
     cursor = stack.cursor[0]
     memory = stack.memories[cursor.row]
@@ -279,12 +277,12 @@ def load(stack: Stack) -> None:
         cursor.budget += math.ceil(memory[_SAVED] / _MOVES_TO_EVEN_OUT)
     for at in range(_ENTRIES, len(memory), 2):
         if memory[at + 1]:
-            inherit(stack, memory[at], memory[at + 1])
+            _inherit(stack, memory[at], memory[at + 1])
             memory[at] = memory[at + 1] = 0
 
 
 @rule
-def save(stack: Stack) -> None:
+def save_memory(stack: Stack) -> None:
     """End the search of a root. The table is left empty, so no other game depends on this one."""
     cursor = stack.cursor[0]
     memory = stack.memories[cursor.row]
@@ -296,7 +294,7 @@ def save(stack: Stack) -> None:
     for slot in unsigned_range(0, len(stack.table)):
         key, entry = stack.table[slot, 0] ^ cursor.salt, stack.table[slot, 1]
         at = _ENTRIES + 2 * (key & last)
-        if own_depth(entry) > own_depth(memory[at + 1]):
+        if _own_depth(entry) > _own_depth(memory[at + 1]):
             memory[at], memory[at + 1] = key, entry
         stack.table[slot, 0] = stack.table[slot, 1] = 0
 
@@ -320,21 +318,21 @@ def was_reached(stack: Stack, position: int) -> bool:
 
 
 @view_rule
-def entry_of(stack: Stack, ply: int) -> Evaluation:
-    """The entry of the node at `ply`, once `claim` has given it one."""
+def evaluation_of(stack: Stack, ply: int) -> Evaluation:
+    """The entry of the node at `ply`, once `claim_evaluation` has given it one."""
     return stack.evaluations[stack.frames[ply].evaluation]
 
 
 @rule
-def claim(stack: Stack, ply: int, seat: int) -> bool:
-    """Give the node an entry for the view of `seat`. Give whether that is filled already."""
+def claim_evaluation(stack: Stack, ply: int, seat: int) -> bool:
+    """Give the node an entry for the view of `seat`. Return whether it is filled already."""
     state, frame, key = stack.line[ply], stack.frames[ply], 0
     is_cached = len(stack.evaluations) > 1
     if is_cached:
-        key = key_of(stack, state, rules.position_hash(state))
+        key = transposition_key(stack, state, rules.position_hash(state))
         key ^= stack.cursor[0].salt + seat
     frame.evaluation = key & (len(stack.evaluations) - 1)
-    entry = entry_of(stack, ply)
+    entry = evaluation_of(stack, ply)
     if is_cached and entry.key == key:
         return True
     entry.key, entry.has_logits = key, False

@@ -12,13 +12,24 @@ import numpy as np
 
 from ludotheque.core.flow import NO_ACTION
 from ludotheque.core.game import Game
-from ludotheque.jit.compiler import Bytes, Floats, FloatTable, Ints, States, rule, unsigned_range
+from ludotheque.jit.compiler import (
+    Floats,
+    FloatTable,
+    Ints,
+    Observation,
+    States,
+    rule,
+    unsigned_range,
+)
 from ludotheque.jit.fields import array_type, new_records
 from ludotheque.jit.vectors import quick_exp
 from ludotheque.networks.compiled import Network
 from ludotheque.searches.base import LINE_LENGTH, Returns, SearchOutput, value_columns
 
 NONE = -1  # in place of a node or an edge
+
+_MOST_CONSIDERED = 16  # actions at the root
+_C_VISIT, _C_SCALE = 50.0, 0.1
 
 
 class Node:
@@ -48,13 +59,13 @@ class Edge:
 
 
 class Tree:
-    """How far one search has come."""
+    """The progress of one search."""
 
     root: int
     next_node: int
     leaf: int  # of the simulation in progress
     simulations: int  # made so far
-    first_world: int  # the seed of the worlds that are sampled for chance and secrets
+    first_world: int  # the seed of the worlds that are sampled for chance and hidden information
     # The schedule of sequential halving.
     considered: int  # how many of the root's actions are still in the running
     level: int  # the visits that an action must have to be visited in this round
@@ -76,7 +87,7 @@ class TreeSettings(NamedTuple):
     prior_weight: float = 1.0
     """A factor of the network's logits. Below 1 it flattens the prior."""
     is_one_sided: bool = False
-    """Whether only the searcher chooses, as it always does where there are secrets."""
+    """Whether only the searcher chooses, as it always does with hidden information."""
     rolls_out: bool = True
     """Without it, a one-sided search values the position just after the searcher's action."""
     playout_actions: int = 0
@@ -104,12 +115,13 @@ class Forest(NamedTuple):
     root_totals: FloatTable  # [tree, rank * columns + column]: undiscounted sums, to report
     playout: States  # scratch, a single one
     logits: Floats  # scratch, by action
-    observation: Bytes  # scratch
+    observation: Observation  # scratch
+    observation_words: Ints  # the same memory
     simulations: int
     settings: TreeSettings
     returns: Returns
-    samples_worlds: bool  # the game has chance or secrets
-    is_one_sided: bool  # the game has secrets, or the settings ask for it
+    samples_worlds: bool  # the game has chance or hidden information
+    is_one_sided: bool  # the game has hidden information, or the settings ask for it
     has_secrets: bool
     opponent: Network  # plays the other seats in a one-sided search
 
@@ -125,6 +137,7 @@ class Forest(NamedTuple):
     ) -> Self:
         """Room for so many `trees` of so many `simulations`, with so many `edges` in all."""
         nodes, actions, columns = trees * (simulations + 1), game.num_actions, value_columns(game)
+        words = np.zeros(-(-game.observation_size * game.observation_dtype.itemsize // 8), np.int64)
         return cls(
             trees=new_records(Tree, trees),
             states=game.allocate(nodes),
@@ -136,7 +149,8 @@ class Forest(NamedTuple):
             root_totals=np.empty((trees, actions * columns)),
             playout=game.allocate(1),
             logits=np.empty(actions),
-            observation=np.empty(game.observation_size, np.int8),
+            observation=words.view(game.observation_dtype)[: game.observation_size],
+            observation_words=words,
             simulations=simulations,
             settings=settings,
             returns=Returns.of(game),
@@ -156,10 +170,6 @@ class Forest(NamedTuple):
         kept: Any = self.edges[:used]
         larger[:used].view(np.uint8)[:] = kept.view(np.uint8)  # NumPy would copy field by field
         return self._replace(edges=larger)
-
-
-MOST_CONSIDERED = 16  # actions at the root
-_C_VISIT, _C_SCALE = 50.0, 0.1
 
 
 class _Tried(NamedTuple):
@@ -216,7 +226,7 @@ def _sigma(forest: Forest, tried: _Tried, mixed: float) -> tuple[float, float]:
 
 @rule
 def _improve_logits(forest: Forest, at: int) -> tuple[float, float]:
-    """Set `improved` to logit + sigma(completed Q). Give the highest, and the node's visits."""
+    """Set `improved` to logit + sigma(completed Q). Return the highest, and the visits."""
     node = forest.nodes[at]
     tried = _average_visits(forest, node)
     mixed = _mixed_value(forest.values[at, node.column], tried)
@@ -232,7 +242,7 @@ def _improve_logits(forest: Forest, at: int) -> tuple[float, float]:
 
 @rule
 def _exponentiate(forest: Forest, node: Node, highest: float) -> float:
-    """Turn the improved logits into the numerators of their softmax, and give their sum."""
+    """Turn the improved logits into the numerators of their softmax, and return their sum."""
     total = 0.0
     for index in _edges_of(node):
         edge = forest.edges[index]
@@ -242,7 +252,7 @@ def _exponentiate(forest: Forest, node: Node, highest: float) -> float:
 
 
 @rule
-def select_inside(forest: Forest, at: int) -> int:
+def select_interior(forest: Forest, at: int) -> int:
     """The edge whose share of the visits falls furthest short of the improved policy."""
     node = forest.nodes[at]
     highest, visits = _improve_logits(forest, at)
@@ -275,7 +285,7 @@ def _advance_schedule(tree: Tree, actions: int, simulations: int) -> None:
     if not tree.left_in_round:
         tree.level += 1
         if not tree.rounds_left:
-            at_first, phases = min(actions, MOST_CONSIDERED), 1
+            at_first, phases = min(actions, _MOST_CONSIDERED), 1
             while 1 << phases < at_first:
                 phases += 1
             halved = max(tree.considered >> 1, 2) if tree.level else at_first

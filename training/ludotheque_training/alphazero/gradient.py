@@ -32,7 +32,7 @@ from ludotheque.jit.vectors import (
     store_block,
     store_rectified,
 )  # fmt: skip
-from ludotheque.networks.policy import list_ones
+from ludotheque.networks.policy import list_inputs
 
 # A row of `layers`. The first stands for the observation, and the last two are the outputs.
 # A local network has only the policy's output. Its inputs are a window and a one-hot action.
@@ -167,7 +167,7 @@ def _local_layers(work: Workspace, action: int) -> IntTable:
 def _local_logit(work: Workspace, observations: Bytes, start: int, action: int) -> float:
     layers = _local_layers(work, action)
     at = layers[0, AT]
-    count = list_ones(work.windows[action], observations, start, work.active, at)
+    count = list_inputs(work.windows[action], observations, start, work.active, at)
     work.active[at + count] = layers[0, WIDTH] - len(work.windows) + action
     work.counts[at] = count + 1
     for index in range(1, len(layers) - 1):
