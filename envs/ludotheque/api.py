@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from ludotheque.adapters.aec import BoardGameEnv, ParallelBoardGameEnv
 from ludotheque.adapters.common import make_batch
+from ludotheque.adapters.gym import SeatEnv
 from ludotheque.adapters.openspiel import openspiel
 from ludotheque.agents import make_agent as agent
 from ludotheque.agents.analysis import Analysis
@@ -20,7 +21,7 @@ from ludotheque.core.state import State
 from ludotheque.evaluation.exam import exam
 from ludotheque.evaluation.matches import evaluate
 from ludotheque.evaluation.tournaments import tournament
-from ludotheque.games import game_class, register
+from ludotheque.games import GameSpec, game_class, register
 from ludotheque.games import make_game as game
 from ludotheque.records.files import read_records
 from ludotheque.review.games import analyse
@@ -56,24 +57,31 @@ __all__ = [
     "solve",
     "tournament",
 ]
+_ENV_SETTINGS = ("illegal_action", "dtype", "planes", "mask", "opponent", "seat")
 
 
-def env(name: str, render_mode: str | None = None, **options: Any) -> Any:
+def env(name: GameSpec, render_mode: str | None = None, **options: Any) -> Any:
     """Make a PettingZoo AEC environment, or a Gymnasium one if the game has one player.
 
     `name` is as for `game`, and `render_mode` is "ansi", "human" or "rgb_array". It takes the
     game's options as keywords, and also `illegal_action`, `dtype` and `planes`, as `batch` does.
     With `mask="info"`, an observation is a plain array and the action mask is in the info.
     """
-    kind = game_class(name)
-    if kind.solo:
-        if options.get("mask") == "info" and "mask" not in kind.known_options():
-            del options["mask"]
-        return gymnasium.make(kind.env_id(), render_mode=render_mode, **options).unwrapped
-    return BoardGameEnv(name, render_mode, **options)
+    own_options = game_class(name).known_options()
+    given = [key for key in _ENV_SETTINGS if key in options and key not in own_options]
+    settings = {key: options.pop(key) for key in given}
+    made = game(name, **options)
+    if not made.solo:
+        return BoardGameEnv(made, render_mode, **settings)
+    if settings.get("mask") == "info":  # where a Gymnasium environment always has it
+        del settings["mask"]
+    if made.is_hosted:
+        return SeatEnv(made, render_mode, **settings)
+    settings |= made.changed_options()
+    return gymnasium.make(made.env_id(), render_mode=render_mode, **settings).unwrapped
 
 
-def parallel_env(name: str, render_mode: str | None = None, **options: Any) -> Any:
+def parallel_env(name: GameSpec, render_mode: str | None = None, **options: Any) -> Any:
     """Make a PettingZoo Parallel environment. It takes the same arguments as `env`.
 
     The players still take turns: a step plays only the action of `info["active_agent"]`.
@@ -82,7 +90,7 @@ def parallel_env(name: str, render_mode: str | None = None, **options: Any) -> A
 
 
 def batch(
-    name: str,
+    name: GameSpec,
     num_envs: int = 1024,
     threads: int = 1,
     *,

@@ -10,7 +10,7 @@ from ludotheque.core.game import Game
 from ludotheque.core.state import State, outside_space
 from ludotheque.jit.compiler import ByteTable, FloatTable, Ints, IntTable, Observations, States
 from ludotheque.jit.fields import NOBODY, PLAYING
-from ludotheque.support.errors import IllegalActionError, InputError
+from ludotheque.support.errors import InputError
 from ludotheque.support.options import one_of, whole_number
 
 MAX_GAMES = 1_048_576
@@ -135,7 +135,10 @@ def _first_refused(states: States, actions: Ints, num_actions: int, must_be_lega
 
 
 def checked_actions(game: Game[Any], states: States, given: Any, must_be_legal: bool) -> Ints:
-    """One action for each game, safe for a kernel. Raises before any game has changed."""
+    """One action for each game, safe for a kernel.
+
+    It raises before any game has changed. If one game is at fault, the error's `row` is its index.
+    """
     try:
         array = np.asarray(given)
     except ValueError as error:
@@ -151,6 +154,10 @@ def checked_actions(game: Game[Any], states: States, given: Any, must_be_legal: 
     if row < 0:
         return actions
     action = int(array[row])
-    if 0 <= action < game.num_actions:
-        raise IllegalActionError(f"game {row}: {state_at(game, states, row).refusal(action)}")
-    raise InputError(f"game {row}: {outside_space(game, action)}")
+    is_in_space = 0 <= action < game.num_actions
+    cause = (
+        state_at(game, states, row).refusal(action) if is_in_space else outside_space(game, action)
+    )
+    refusal = type(cause)(f"game {row}: {cause}")
+    vars(refusal)["row"] = row
+    raise refusal

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -28,15 +29,19 @@ class PlaneLayout:
     actions: Sequence[tuple[int, int] | None]
     """For each action, its channel in a policy head and the index of its cell; or None for an
     action that lies nowhere, such as a pass."""
+    stride: int = 1
+    """How far apart the entries of one board lie. With the channels last, it is their number."""
 
 
 class Planes:
-    """A `layout` worked out for observations of this `size`, and so many `actions`."""
+    """A `layout` as index tables, for observations of this `size` and this many `actions`."""
 
     def __init__(self, layout: PlaneLayout, size: int, actions: int) -> None:
         _check(layout, size, actions)
         rows, columns = np.array(layout.cells).T
-        boards = np.add.outer(np.array(layout.boards, np.int64), np.arange(len(rows)))
+        boards = np.add.outer(
+            np.array(layout.boards, np.int64), np.arange(len(rows)) * layout.stride
+        )
         flags = np.setdiff1d(np.arange(size), boards)
         shape = len(boards) + len(flags) + 1, rows.max() + 1, columns.max() + 1
         self.entries = np.full(shape, size, np.int64)
@@ -91,7 +96,7 @@ def _check(layout: PlaneLayout, size: int, actions: int) -> None:
     cells, places = len(layout.cells), [tuple(at) for at in layout.actions if at]
     if not cells or len(set(map(tuple, layout.cells))) < cells or np.min(layout.cells) < 0:
         problem = "its cells must be distinct rows and columns, from 0"
-    elif not all(0 <= first <= size - cells for first in layout.boards):
+    elif not all(0 <= first < size - (cells - 1) * layout.stride for first in layout.boards):
         problem = f"each board must lie within the {size} entries of the observation"
     elif len(layout.actions) != actions:
         problem = f"it places {len(layout.actions)} actions, and the game has {actions}"
@@ -162,3 +167,88 @@ def _gathered(array: NDArray[Any], sources: NDArray[Any]) -> NDArray[Any]:
     if sources.ndim == 1:
         return array.take(sources, axis=-1)
     return np.take_along_axis(array, sources, axis=-1)
+
+
+class BoardHooks:
+    """Where a game's observations and actions lie on its board, for the networks that use that."""
+
+    name: ClassVar[str]
+    observation_size: int
+    num_actions: int
+
+    def plane_layout(self) -> PlaneLayout | None:
+        """Return where observation entries and actions lie on the board, or None for no board."""
+        return None
+
+    def symmetries(self) -> list[Symmetry]:
+        """Return the board's rotations and reflections, or nothing if it has none.
+
+        They must form a whole group, including the identity.
+        """
+        return []
+
+    def windows(self) -> list[list[int]]:
+        """Return, for each action, the observation indices of the cells around its target.
+
+        They are the input of a learner's `local` network, which all the actions share. So all the
+        lists need the same length and order. Indices for constants are as in `plane_entries`.
+        """
+        return []
+
+    @cached_property
+    def _planes(self) -> Planes:
+        if (layout := self.plane_layout()) is None:
+            raise InputError(f"{self.name} has no planes, since it has no board or no plane_layout")
+        return Planes(layout, self.observation_size, self.num_actions)
+
+    @property
+    def has_planes(self) -> bool:
+        """Whether the game can lay its observations out as boards, with `planes`."""
+        return self.plane_layout() is not None
+
+    def planes(self, observations: Any, dtype: DTypeLike | None = None) -> Any:
+        """Lay observations of shape `(n, entries)` out as `(n, channels, height, width)`.
+
+        It also takes a single observation, and torch tensors. The result keeps the input's dtype
+        unless you give another.
+        """
+        return self._planes(observations, dtype)
+
+    @property
+    def plane_shape(self) -> tuple[int, ...]:
+        """The channels, height and width of `planes`."""
+        return self.plane_entries.shape
+
+    @property
+    def plane_entries(self) -> NDArray[np.int64]:
+        """For each place of the planes, the index of the observation entry that it shows.
+
+        A place that is always 0 has the index `observation_size`, and one that is always 1 the
+        next.
+        """
+        return self._planes.entries
+
+    @property
+    def action_places(self) -> NDArray[np.int64]:
+        """For each action, its channel, row and column in a convolutional policy head.
+
+        All three are -1 for an action that lies nowhere on the board, such as a pass.
+        """
+        return self._planes.action_places
+
+    @cached_property
+    def _symmetry_tables(self) -> SymmetryTables:
+        identity = Symmetry(range(self.observation_size), range(self.num_actions))
+        return SymmetryTables(self.symmetries() or [identity])
+
+    def apply_symmetry(
+        self, symmetry: ArrayLike, observations: ArrayLike, *others: ArrayLike
+    ) -> tuple[NDArray[Any], ...]:
+        """Return the observations and the other arrays as they are on a turned or mirrored board.
+
+        `symmetry` is an index into `symmetries()`, or an array with an index for each row. For a
+        game with no symmetries, pass 0. Each of the `others` has a row for each observation. A row
+        may have an entry for every action (a mask, a target or logits), or be one action, or be one
+        float such as a value, which is left as it is.
+        """
+        return self._symmetry_tables.apply(symmetry, observations, others)

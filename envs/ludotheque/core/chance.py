@@ -15,6 +15,9 @@ from ludotheque.support.options import whole_number
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIXER, _SECOND_MIXER = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
+FRACTION_BITS = 53
+UNSETTLED = 1 << 62
+
 # One seed gives unrelated generators for these purposes, so that agents never disturb the dice.
 DICE, CHOICES, OPENINGS = range(3)
 
@@ -47,6 +50,23 @@ def draw(state: Fields, limit: int) -> int:
     """Return a random number from 0 to `limit` - 1. All chance in a game must come from this."""
     state.dice = _advance(state.dice)
     return _below(state.dice, limit)
+
+
+@rule
+def draw_weighted(state: Fields, outcomes: int) -> int:
+    """Begin to draw one of some `outcomes` whose probabilities differ.
+
+    In play it returns a fraction from 0 to 1, as minus one less its first FRACTION_BITS bits. When
+    outcomes are being listed, it returns the index of one, or UNSETTLED if the rules should stop.
+    The caller then gives the probability of that outcome to `weigh_outcome`.
+    """
+    state.dice = _advance(state.dice)
+    return -1 - (scramble(state.dice) & ((1 << FRACTION_BITS) - 1))
+
+
+@rule
+def weigh_outcome(state: Fields, outcomes: int, probability: float) -> None:
+    """Report the probability of what `draw_weighted` chose. Only exact methods listen."""
 
 
 @rule

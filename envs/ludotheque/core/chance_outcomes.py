@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 
 from ludotheque.core import flow
-from ludotheque.core.chance import draw, scramble
+from ludotheque.core.chance import UNSETTLED, draw, draw_weighted, scramble, weigh_outcome
 from ludotheque.core.game import Game
 from ludotheque.core.rules import Rules
 from ludotheque.core.state import State
-from ludotheque.jit.compiler import Ints, Kernels, States, large_rule
+from ludotheque.jit.compiler import Ints, Kernels, States, large_rule, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.jit.memory import address_of, load, store
 
 # A script is an array: how many answers it holds, how many draws were made, the number of outcomes
-# of the first draw that it did not answer (or 0), and then the answers.
-LENGTH, DRAWS, UNANSWERED, ANSWERS = range(4)
+# of the first draw that it did not answer (or 0), the bits of `script_weight`, and the answers.
+LENGTH, DRAWS, UNANSWERED, _WEIGHT, ANSWERS = range(5)
 DEAL = flow.NO_ACTION  # in place of an action: start a game from a template
 
 
@@ -41,6 +41,32 @@ def _scripted_draw(state: Fields, limit: int) -> int:
     return (scramble(draws + 1) & 0xFFFFFFFF) % limit
 
 
+@rule
+def _scripted_weighted_draw(state: Fields, outcomes: int) -> int:
+    answer = _scripted_draw(state, outcomes)
+    return UNSETTLED if load(state.dice, UNANSWERED) else answer
+
+
+@rule
+def _note_weight(state: Fields, outcomes: int, probability: float) -> None:
+    weight = np.int64(load(state.dice, _WEIGHT)).view(np.float64) * outcomes * probability
+    store(state.dice, _WEIGHT, _bits_of(weight))
+
+
+@rule
+def _bits_of(number: Any) -> Any:
+    return np.float64(number).view(np.int64)
+
+
+@rule
+def script_weight(script: Ints) -> float:
+    """The probability of the last run's outcome, divided by what equally likely draws would give.
+
+    It is 1 unless the game has weighted chance.
+    """
+    return float(np.int64(script[_WEIGHT]).view(np.float64))
+
+
 @large_rule
 def run_script(after: Fields, before: Fields, action: int, script: Ints) -> int:
     """Make `after` what a legal `action`, or DEAL, leads to from `before`, with its dice at zero.
@@ -49,6 +75,7 @@ def run_script(after: Fields, before: Fields, action: int, script: Ints) -> int:
     the number of outcomes of the next draw. It works only in the kernels of `scripted_kernels`.
     """
     script[DRAWS] = script[UNANSWERED] = 0
+    script[_WEIGHT] = _bits_of(1.0)
     flow.copy_state(after, before)
     after.dice = address_of(script)
     if action == DEAL:
@@ -62,7 +89,9 @@ def run_script(after: Fields, before: Fields, action: int, script: Ints) -> int:
 @cache
 def scripted_kernels(rules: Rules[Any]) -> Kernels:
     """The kernels of these `rules`, in which `draw` reads a script."""
-    return rules.kernels.with_substitutes({draw: _scripted_draw})
+    return rules.kernels.with_substitutes(
+        {draw: _scripted_draw, draw_weighted: _scripted_weighted_draw, weigh_outcome: _note_weight}
+    )
 
 
 def _run_once(after: States, before: States, action: int, script: Ints) -> int:
@@ -75,6 +104,6 @@ def outcome_of(game: Game[Any], before: States, action: int, answers: Sequence[i
     It is a state if these `answers` settle every draw. Otherwise it is the number of equally likely
     outcomes of the next draw.
     """
-    script, after = np.array([len(answers), 0, 0, *answers], np.int64), game.allocate(1)
+    script, after = np.array([len(answers), 0, 0, 0, *answers], np.int64), game.allocate(1)
     outcomes: int = scripted_kernels(game.rules)[_run_once](after, before, action, script)
     return outcomes or State(game, after)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ludotheque.core import flow, rules
 from ludotheque.core.chance import CHOICES, draw, generators, split
@@ -15,8 +16,6 @@ from ludotheque.jit.interpreter import IS_INTERPRETED
 
 _SAMPLE_GAMES = 20_000
 _SAMPLE_ACTIONS = 20_000 if IS_INTERPRETED else 400_000
-# If some return came up less often than this, rarer ones have probably not come up at all.
-_OFTEN_ENOUGH = 10
 
 
 @dataclass(frozen=True)
@@ -42,18 +41,33 @@ class GameType:
     max_return: float
     """The most that a game can pay a player, shaping aside. It is infinity if unknown."""
     return_scale: float
-    """The largest known gain or loss, which scales the thresholds of `analyse`. It is 1 without
+    """The largest stated or observed gain or loss, which gives the payoffs a unit. It is 1 without
     payoffs."""
+    can_search: bool = True
+    """Whether a search can try out actions without seeing hidden information or future chance."""
+    can_enumerate: bool = True
+    """Whether the outcomes of chance can be listed, as the exact methods require."""
 
     @property
     def has_chance_or_secrets(self) -> bool:
-        """Whether the game has chance or secrets."""
+        """Whether the game has chance or hidden information."""
         return self.has_chance or self.has_secrets
 
     @property
     def is_duel(self) -> bool:
-        """Whether it has two players, no chance and no secrets, as minimax requires."""
+        """Whether it has two players, no chance and no hidden information, as minimax requires."""
         return self.players == 2 and not self.has_chance_or_secrets
+
+
+def win_loss_bounds(players: int) -> tuple[float, float]:
+    """The least and the most that a game pays if its result is only a win, a draw or a loss."""
+    return (-1.0 / (players - 1) if players > 1 else 0.0), 1.0
+
+
+def largest_return(returns: ArrayLike) -> float:
+    """The largest finite gain or loss among these returns, or 1 if there is none."""
+    sizes = np.abs(returns)
+    return float(sizes[np.isfinite(sizes)].max(initial=0.0)) or 1.0
 
 
 def type_of(game: Any, start: States) -> GameType:
@@ -61,12 +75,11 @@ def type_of(game: Any, start: States) -> GameType:
     has_secrets = game.rules.gives("resample")
     returns = _payoffs_in_random_games(game, start)
     if returns is None:
-        lowest, highest = (-1.0 / (game.players - 1) if game.players > 1 else 0.0), 1.0
+        lowest, highest = win_loss_bounds(game.players)
         is_zero_sum, scale = game.players > 1, 1.0
     else:
-        lowest, highest = game.return_bounds or _bounds_of(returns)
-        sizes = np.abs(game.return_bounds or returns)
-        scale = float(sizes[np.isfinite(sizes)].max(initial=0.0)) or 1.0
+        lowest, highest = game.return_bounds or (-math.inf, math.inf)
+        scale = largest_return(game.return_bounds or returns)
         is_zero_sum = game.players > 1 and np.allclose(returns.sum(axis=1) / scale, 0)
     return GameType(
         players=game.players,
@@ -128,17 +141,10 @@ def _payoffs_in_random_games(game: Any, start: States) -> FloatTable | None:
     return returns
 
 
-def _bounds_of(returns: FloatTable) -> tuple[float, float]:
-    values, counts = np.unique(returns, return_counts=True)
-    if len(values) < 2 or counts.min() < _OFTEN_ENOUGH:
-        return -math.inf, math.inf
-    return values[0], values[-1]
-
-
 def _play_random_games(
     start: States, scratch: States, rngs: Ints, returns: FloatTable, winners: Ints, actions: int
 ) -> int:
-    """Fill rows of `returns` until so many `actions` are spent, and give the number of rows."""
+    """Play random games for up to `actions` actions in all, and return how many ended."""
     state = scratch[0]
     state.dice = split(rngs, 0)
     for row in range(len(returns)):

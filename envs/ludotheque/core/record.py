@@ -165,7 +165,7 @@ class Record:
 
     def examples(
         self, player: int | None = None
-    ) -> Iterator[tuple[NDArray[np.int8], NDArray[np.int8], int]]:
+    ) -> Iterator[tuple[NDArray[Any], NDArray[np.int8], int]]:
         """Yield (observation, mask, action) for each action of one player, or by default of all.
 
         The moves of a random opening are left out, since nobody chose them.

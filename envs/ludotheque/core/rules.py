@@ -92,7 +92,7 @@ class Rules(Generic[F]):
     observe: Callable[[F, int, Observation], None]
     """It writes every entry of a player's observation, as 0 or 1 unless `real_observations`."""
     prefer: Callable[[F, int], float] = _no_preference
-    """It scores a legal action for the player to act, and must use no secret. Without it,
+    """It scores a legal action for the player to act, and must use nothing hidden. Without it,
     `heuristic` plays at random."""
     evaluate: Callable[[F, int], float] = _no_guess
     """It estimates the reward that a player has still to get, from -1 to 1 unless there are
@@ -141,7 +141,7 @@ class Rules(Generic[F]):
 
     @property
     def has_secrets(self) -> bool:
-        """Whether the game hides anything from a player, beyond the coming dice."""
+        """Whether the rules have a `resample` function, as a game with hidden information must."""
         return self.gives("resample")
 
     def __reduce__(self) -> tuple[Any, ...]:

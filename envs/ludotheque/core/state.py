@@ -116,7 +116,7 @@ class State:
 
     @property
     def fields(self) -> Any:
-        """The raw fields, secrets included. They are no public interface."""
+        """The raw fields, hidden ones included. They are no public interface."""
         return self.game.view(self.data)
 
     @property
@@ -215,6 +215,8 @@ class State:
 
     def action_paths(self) -> list[list[int]]:
         """Return only the actions of each legal whole move, which is faster than `move_actions`."""
+        if self.game.is_hosted:  # each move is one action, and trying it out may not be allowed
+            return [[action] for action in self.legal_actions()]
         paths = []
         for action in self.legal_actions():
             after = self.clone()
@@ -249,7 +251,7 @@ class State:
             self.apply(action)
 
     def text(self) -> str:
-        """Return the position as the text that `Game.parse` reads. It includes every secret."""
+        """Return the position as the text that `Game.parse` reads. It includes what is hidden."""
         return str(self.game.write_position(self.fields))
 
     def narrate(self) -> str:
@@ -288,7 +290,7 @@ class State:
         return "no move is left" if self.game.solo else "draw"
 
     def key(self) -> int | str:
-        """Return a dictionary key that identifies the position, including every secret.
+        """Return a dictionary key that identifies the position, hidden information included.
 
         It ignores the dice and the move counters. It is the rules' 64-bit `position_hash`, or
         failing that `text()`.
@@ -310,7 +312,7 @@ class State:
         return np.packbits(observation).tobytes()
 
     def clone(self) -> State:
-        """Return an exact copy, **with every secret and the coming dice**.
+        """Return an exact copy, **with all hidden information and the coming dice**.
 
         A search on clones therefore cheats in a game with chance. Use `resample_hidden`.
         """
@@ -319,13 +321,22 @@ class State:
     def resample_hidden(self, player: int, seed: int | None = None) -> State:
         """Return a copy in which the coming dice and all that a player cannot see are drawn again.
 
-        That player cannot tell the copy from this state.
+        That player cannot tell the copy from this state. If `game.type.can_search` is false, the
+        copy holds only what that player sees, and cannot be played on.
         """
         other = self.clone()
         self.game.kernels[_resample](
             other.data, self._seat(player), dice_for(self.game.kernels, seed)
         )
         return other
+
+    def native(self) -> Any:
+        """Return a copy of the OpenSpiel state or the environment behind a hosted game.
+
+        What the player to act cannot see is drawn again. Where that is not possible, it raises
+        InputError.
+        """
+        return self.game._native(self)
 
     def _seat(self, player: int) -> int:
         if type(player) is int and 0 <= player < self.game.players:
@@ -335,10 +346,12 @@ class State:
     def __copy__(self) -> State:
         return self.clone()
 
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        for name, value in state[1].items():
-            setattr(self, name, value)
-        self.data = self.data.copy()  # what pickle lends may be read-only, or shared
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.game, self.data, self._summary, self.game._beyond_bytes(self.fields)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.game, data, self._summary, _ = state
+        self.data = data.copy()  # what pickle lends may be read-only, or shared
 
     def __repr__(self) -> str:
         return f"<{self.game.name} state {self.text()}>"

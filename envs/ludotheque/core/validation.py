@@ -36,6 +36,8 @@ def _mistake(kind: type, problem: str) -> RulesError:
 
 def check_definition(kind: Any) -> None:
     """Refuse a subclass of `Game` that lacks a part."""
+    if kind.is_hosted:
+        return
     name = getattr(kind, "name", None)
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name)):
         raise _mistake(kind, 'needs a name of letters, digits and underscores: name = "my_game"')
@@ -154,9 +156,9 @@ def vet_rules(game: Game[Any]) -> None:
     """Raise RulesError if some random games of a user's `game` show a mistake in its rules.
 
     A pass is remembered in the cache folder, so that it costs nothing until the rules or the
-    options change. The package's own games are not tested.
+    options change. The package's own games are not tested, and hosted ones are tried when made.
     """
-    if type(game).__module__.startswith("ludotheque.games."):
+    if game.is_hosted or type(game).__module__.startswith("ludotheque.games."):
         return
     if (key := _key_of(game)) in _passed:
         return

@@ -6,6 +6,7 @@ from ludotheque.games.dames.game import Dames
 from ludotheque.games.mouse_race.game import MouseRace
 from ludotheque.games.registry import (
     GAMES,
+    GameSpec,
     game_class,
     importable_name,
     load_installed,
@@ -17,6 +18,7 @@ from ludotheque.games.solitaire.game import Solitaire
 
 __all__ = [
     "GAMES",
+    "GameSpec",
     "game_class",
     "importable_name",
     "load_installed",

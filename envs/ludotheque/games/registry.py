@@ -1,6 +1,7 @@
 """The registry of games, by name and version.
 
-A name alone means the game's first version, so that a later one changes no program or config.
+A name alone means the game's first version, so that a later one changes no program or config. A
+name or a factory that is not registered here is taken for a hosted game.
 """
 
 import inspect
@@ -11,16 +12,25 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ludotheque.core.game import Game, check_class
+from ludotheque.hosted.game import OPENSPIEL, hosted_class, source_of
+from ludotheque.hosted.targets import (
+    UnknownEnvironmentError,
+    imports_module,
+    is_dotted_name,
+    is_known_id,
+)
 from ludotheque.support.env_ids import installed_entry_points, register_id, split_version
-from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.errors import InputError, Setting, advice, shorten
 from ludotheque.support.importing import import_callable
 from ludotheque.support.options import one_of, plain_name
 
 GameClass = type[Game[Any]]
+GameSpec = Any  # whatever `make_game` takes
 Registered = TypeVar("Registered", bound=GameClass)
 
 GAMES: dict[str, GameClass] = {}  # what each name alone means
 _versions: dict[tuple[str, int], GameClass] = {}
+_hosted: dict[str, GameClass] = {}  # those that this process has made, by name
 
 
 def register(kind: Registered) -> Registered:
@@ -91,37 +101,79 @@ def _known_or_installed(name: str, version: int | None) -> GameClass:
     return _known(name, version)
 
 
-def registered_class(name: str, version: int | None = None) -> GameClass:
+def registered_class(name: str, version: int | None = None, trust: bool = False) -> GameClass:
     """The game that a stored file calls `name`, in this `version`.
 
-    A file cannot choose code to run: only registered and installed games are looked at.
+    A file cannot choose code to run. Without `trust`, its game must be registered, installed,
+    already made in this process, or known to OpenSpiel, PettingZoo or Gymnasium by its id.
     """
+    if name in _hosted:
+        return _hosted[name]
+    if name.startswith(OPENSPIEL) or (is_known_id(name) and not imports_module(name)):
+        return game_class(name)
+    if imports_module(name):
+        if not trust:
+            raise InputError(
+                f"making the game {shorten(name)} imports a module, which can run any code"
+                + advice("pass {} if you trust the file's maker", Setting("trust", True))
+            )
+        return game_class(name)
     try:
         return _known_or_installed(name, version)
     except InputError as error:
         raise InputError(
-            f"{error}. If it is your own game, name its class on the command line (--game "
-            "module:Class), or call ludotheque.register(Class) first"
+            f"{error}. If it is your own game, call ludotheque.register(Class) first, or name its "
+            "module:Class on the command line"
         ) from None
 
 
-def game_class(name: str | GameClass) -> GameClass:
-    """The class for a `name`, `name-vN` or `module:Class`, which is imported and registered."""
-    if isinstance(name, type):
-        return register(name)
-    if not isinstance(name, str) or ":" not in name:
-        return _known_or_installed(*split_version(str(name)))
+def game_class(game: GameSpec) -> GameClass:
+    """The class of whatever `make_game` takes. A user's class is imported and registered."""
+    return _class_and_options(game)[0]
+
+
+def _class_and_options(game: GameSpec) -> tuple[GameClass, dict[str, Any]]:
+    if isinstance(game, Game):
+        return type(game), game.changed_options()
+    if isinstance(game, str):
+        game = game.strip()
+        if game in _hosted:
+            return _hosted[game], {}
+        if not imports_module(game):
+            try:
+                return _known_or_installed(*split_version(game)), {}
+            except InputError as not_ours:
+                try:
+                    return _hosted_class_and_options(game)
+                except UnknownEnvironmentError as not_theirs:
+                    raise InputError(f"{not_ours}. It is also an {not_theirs}") from None
+        game = _own_class(game) or game
+    if inspect.isclass(game) and issubclass(game, Game):
+        return game if game.is_hosted else register(game), {}
+    return _hosted_class_and_options(game)
+
+
+def _own_class(name: str) -> GameClass | None:
+    """The subclass of `Game` that a `module:name` means, if it means one."""
     for kind in _versions.values():  # the running script must not be imported again
         if kind.__module__ == "__main__" and importable_name(kind) == name:
             return kind
+    if name.startswith(OPENSPIEL) or not is_dotted_name(name.partition(":")[2]):
+        return None
     found = import_callable(name)
-    if not (inspect.isclass(found) and issubclass(found, Game)):
-        raise InputError(f"{shorten(name)} is not a subclass of ludotheque.Game")
-    return register(found)
+    return found if inspect.isclass(found) and issubclass(found, Game) else None
+
+
+def _hosted_class_and_options(game: GameSpec) -> tuple[GameClass, dict[str, Any]]:
+    source, options = source_of(game)
+    _hosted[source.name] = hosted_class(source)
+    return _hosted[source.name], options
 
 
 def importable_name(kind: GameClass) -> str:
     """A text from which `game_class` finds `kind`: in another process too, if it is in a file."""
+    if kind.is_hosted:
+        return kind.name
     module = sys.modules.get(kind.__module__)
     file, spec = getattr(module, "__file__", None), getattr(module, "__spec__", None)
     is_ours = kind.__module__.startswith(f"{__package__}.")
@@ -130,10 +182,17 @@ def importable_name(kind: GameClass) -> str:
     return f"{spec.name if spec else Path(file).stem}:{kind.__qualname__}"
 
 
-def make_game(name: str | GameClass, **options: Any) -> Game[Any]:
+def make_game(name: GameSpec, **options: Any) -> Game[Any]:
     """Make a `Game` with these options. Nothing is compiled until it is played.
 
-    `name` is a registered name such as `"dames"`, a text `"module:Class"`, or the class itself. A
-    bare name always means version 0; add `-vN` for version N.
+    `name` is a registered name such as `"dames"`, a text `"module:Class"`, a subclass of `Game`, or
+    a `Game`, whose own options stay unless you give others. A bare name always means version 0;
+    add `-vN` for version N.
+
+    It may also be a game of another library: an id of PettingZoo or Gymnasium, a function or class
+    that makes an environment, its `"module:name"`, `"openspiel:hex"`, or a `pyspiel.Game`.
     """
-    return game_class(name)(**options)
+    if isinstance(name, Game) and not options:
+        return name
+    kind, own_options = _class_and_options(name)
+    return kind(**{**own_options, **options})

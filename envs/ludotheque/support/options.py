@@ -27,6 +27,10 @@ _OTHER_SPELLINGS = {"center": "centre"}
 _FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+class CommandLineText(str):
+    """An option's value as it was typed, which may stand for a number, a flag or a list."""
+
+
 def plain_name(text: object) -> str:
     """A name without its case, spaces, hyphens and underscores, but for those between digits."""
     name = re.sub(r"(?<![\d\s_-])[\s_-]++|(?<![\s_-])[\s_-]++(?!\d)", "", str(text)).lower()
@@ -94,7 +98,7 @@ def choice(default: object, valid: Iterable[object], meaning: str) -> Option:
     return Option(default, ", ".join(texts), meaning, check, True, texts)
 
 
-def integer(default: int, low: int, high: int, meaning: str) -> Option:
+def integer(default: int | None, low: int, high: int, meaning: str) -> Option:
     """Declare an option that takes a whole number from `low` to `high`."""
     texts = tuple(map(str, range(low, high + 1))) if high - low < _FEW_NUMBERS else ()
 
@@ -104,7 +108,7 @@ def integer(default: int, low: int, high: int, meaning: str) -> Option:
     return Option(default, f"{low:,} to {high:,}", meaning, check, True, texts)
 
 
-def number(default: float, low: float, high: float, meaning: str) -> Option:
+def number(default: float | None, low: float, high: float, meaning: str) -> Option:
     """Declare an option that takes a number from `low` to `high`."""
 
     def check(name: str, value: Any) -> float:
@@ -163,13 +167,19 @@ def only_plain_options() -> Iterator[None]:
         _ONLY_PLAIN.reset(token)
 
 
+def refuse_if_only_plain(name: str) -> None:
+    """Within `only_plain_options`, refuse the option of this `name`, which could name a file."""
+    if _ONLY_PLAIN.get():
+        raise InputError(f"the option {name} can be given only on the command line")
+
+
 def resolve(owner: str, known: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
     """Every known option with its checked value or its default."""
     for name in given:
         if name not in known:
             raise unknown(f"{owner} option", name, known)
-        if _ONLY_PLAIN.get() and not (known[name].is_plain or name == "position"):
-            raise InputError(f"the option {name} can be given only on the command line")
+        if not (known[name].is_plain or name == "position"):
+            refuse_if_only_plain(name)
     return {
         name: option.check(name, given[name]) if name in given else option.default
         for name, option in known.items()

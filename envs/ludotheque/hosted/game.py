@@ -1,0 +1,284 @@
+"""A PettingZoo, Gymnasium or OpenSpiel game as a `Game`, which every tool then takes."""
+
+import copyreg
+import math
+import re
+import sys
+import uuid
+from abc import ABCMeta
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any, ClassVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.core.boards import PlaneLayout
+from ludotheque.core.chance import hashed_seed
+from ludotheque.core.game import Game
+from ludotheque.core.state import Paint, State
+from ludotheque.hosted.environments import EnvironmentHost
+from ludotheque.hosted.positions import SEED_BYTES, Host, line_of, line_text, numbers_of, seed_of
+from ludotheque.hosted.rules import HOSTS, SEEDS, Bridge, HostedFields, view_of
+from ludotheque.hosted.targets import Factory, factories_for
+from ludotheque.render.frames import picture_scene
+from ludotheque.render.scene import LastMove, Scene
+from ludotheque.support.errors import InputError, import_extra, shorten
+from ludotheque.support.options import (
+    CommandLineText,
+    Option,
+    flag,
+    integer,
+    optional,
+    refuse_if_only_plain,
+    resolve,
+    whole_number,
+)
+from ludotheque.support.yaml_files import parse_yaml
+
+OPENSPIEL = "openspiel:"
+_MARKS = "xo#@%&+*"  # for the planes of a board
+_PAYOFFS = optional(flag(None, "whether results are amounts; none judges by random games"))
+_ENVIRONMENT_OPTIONS = {
+    "perfect_information": optional(flag(None, "whether it has no chance and hides nothing")),
+    "has_payoffs": _PAYOFFS,
+    "max_actions": optional(integer(None, 1, 100_000, "the length at which a game is truncated")),
+}
+_recent_bridges: deque[Bridge] = deque(maxlen=8)  # making a host again would repeat its trials
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a hosted game comes from: an environment's `factory`, or else OpenSpiel.
+
+    The `token` tells apart factories that no name finds again, such as two lambdas.
+    """
+
+    name: str
+    factory: Factory | None = field(default=None, compare=False)
+    token: str = ""
+
+
+class _HostedClass(ABCMeta):
+    """The class of each source's class. Those are made at run time, so they pickle by source."""
+
+    source: Source
+
+
+class HostedGame(Game[HostedFields], metaclass=_HostedClass):
+    """A game whose rules run in another library. Each source has a subclass of its own."""
+
+    source: ClassVar[Source]
+    is_hosted = True
+    position_example = "3 3 4, the actions so far, or seed 7: 3 3 4"
+
+    @classmethod
+    def checked_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that are not ours go to an environment's factory."""
+        known = cls.known_options()
+        if not cls.source.factory:
+            return resolve(cls.name, known, {k: v for k, v in given.items() if v is not None})
+        options = resolve(cls.name, known, {k: v for k, v in given.items() if k in known})
+        for name in sorted(given.keys() - known.keys()):
+            refuse_if_only_plain(name)
+            if name == "render_mode" or not name.isidentifier():
+                raise InputError(f"{shorten(name)} cannot be an option of {cls.name}")
+            value = given[name]
+            is_typed = isinstance(value, CommandLineText)
+            options[name] = parse_yaml(value, f"the option {name}") if is_typed else value
+        return options
+
+    def configure(self) -> None:
+        options = {k: v for k, v in self.changed_options().items() if k != "position"}
+        key = hashed_seed((self.name, self.source.token, _described(options)))
+        self._bridge = HOSTS.get(key) or Bridge(self._new_host(options), key)
+        if self._bridge not in _recent_bridges:
+            _recent_bridges.append(self._bridge)
+        self.host = host = self._bridge.host
+        self.rules, self.type = self._bridge.rules, host.type
+        self.players, self.num_actions = host.players, host.num_actions
+        self.observation_size = math.prod(host.observation_shape) + host.players
+        self.solo = host.players == 1
+        is_repeatable = not (self.solo or host.type.has_chance_or_secrets)
+        self.opening_moves = 2 * min(2, host.shortest_game // 3) if is_repeatable else 0
+
+    def _new_host(self, options: dict[str, Any]) -> Host:
+        if factory := self.source.factory:
+            ours = {name: options.get(name) for name in _ENVIRONMENT_OPTIONS}
+            arguments = {name: value for name, value in options.items() if name not in ours}
+            return EnvironmentHost(self.name, replace(factory, arguments=arguments), **ours)
+        parameters = {name: value for name, value in options.items() if name != "has_payoffs"}
+        host: Host = _openspiel().OpenSpielHost(self.name, parameters, options.get("has_payoffs"))
+        return host
+
+    def write_options(self, state: HostedFields) -> None:
+        state.host, state.room = self._bridge.key, self.host.longest_line
+        state.seeds = SEEDS if self.host.draws_seed else 1
+
+    def line(self, state: HostedFields) -> bytes:
+        """The seed, the actions and the outcomes of chance that led to a state."""
+        return self._bridge.line(_bytes_of(state), state.length)
+
+    def read_position(self, state: HostedFields, text: str) -> None:
+        found = re.fullmatch(r"(?i)(?:seed\s*(\d+)\s*:?)?\s*(?:start|([\d\s,]*))", text)
+        if not found:
+            raise InputError("it must list numbers")
+        seed = whole_number("the seed", found[1] or 0, 0, state.seeds - 1)
+        numbers = [int(each[:9]) for each in re.findall(r"\d+", found[2] or "")]
+        with self.host.lock:
+            line = line_of(seed)
+            for count, number in enumerate(numbers):
+                if number not in self.host.position(line).choices():
+                    raise InputError(f"{number} is not legal after {count} steps")
+                line = self.host.after(line, number)[0]
+        if len(line) - SEED_BYTES > state.room:
+            raise InputError("it is longer than a game can be")
+        self._bridge.write_line(_bytes_of(state), line)
+
+    def write_position(self, state: HostedFields) -> str:
+        line = self.line(state)
+        return f"hidden {line[SEED_BYTES:].hex()}" if seed_of(line) < 0 else line_text(line)
+
+    def action_text(self, state: HostedFields, action: int) -> str:
+        view = view_of(line := self.line(state))
+        if view and view.action_names:
+            return dict(view.action_names)[action]
+        with self.host.lock:
+            return self.host.action_name(line, action)
+
+    def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
+        """Case can matter, as between chess's Bxc3 and bxc3, so an exact match comes first."""
+        return [typed] if typed in moves else super().matching_moves(typed, moves)
+
+    def board_text(self, state: HostedFields, viewer: int | None, paint: Paint) -> str:
+        """The game's own text, or else the viewer's observation."""
+        view = view_of(line := self.line(state))
+        with self.host.lock:
+            if view:
+                text, entries = view.text, np.frombuffer(view.observation, np.float32)
+            else:
+                text = self.host.text(line, viewer)
+                entries = self.host.position(line).observation(viewer or 0).copy()
+        whose = view.seat if view else viewer or 0
+        is_private = (view or text is None) and self.type.has_secrets and not self.solo
+        if is_private and viewer != whose:
+            return ""
+        return self._observation_text(entries, paint) if text is None else text
+
+    def _observation_text(self, entries: NDArray[np.float32], paint: Paint) -> str:
+        """A board shows the first plane that is set in each cell. Anything else is numbers."""
+        is_binary = bool(np.isin(entries, (0, 1)).all())
+        if is_binary and (layout := self.host.plane_layout):
+            boards = self.planes(np.append(entries, np.zeros(self.players)))[: len(layout.boards)]
+            boards = boards * ~boards.all(axis=(1, 2), keepdims=True)  # a full plane is a flag
+            marks = np.where(boards.any(axis=0), boards.argmax(axis=0) % len(_MARKS), -1)
+            return "\n".join(
+                " ".join(_MARKS[at] if at >= 0 else "." for at in row) for row in marks
+            )
+        if is_binary and len(entries) > 16:
+            return f"observation: ones at {', '.join(map(str, np.flatnonzero(entries)))}"
+        return f"observation: {np.array2string(entries, precision=3, suppress_small=True)}"
+
+    def draw(
+        self, state: HostedFields, viewer: int | None, last: LastMove[HostedFields] | None
+    ) -> Scene | None:
+        """The game's own picture, if it has one that every player may see."""
+        with self.host.lock:
+            picture = None if view_of(line := self.line(state)) else self.host.picture(line)
+        return None if picture is None else picture_scene(picture)
+
+    def plane_layout(self) -> PlaneLayout | None:
+        return self.host.plane_layout
+
+    @property
+    def has_shaping(self) -> bool:
+        return False
+
+    @property
+    def truncation_advice(self) -> str:
+        return "the option max_actions allows longer games" if self.host.limits_length else ""
+
+    def encode(self, observation: Any, player: Any = 0) -> NDArray[np.float32]:
+        entries, seat = self.host.flatten(observation, player)
+        if len(entries) + self.players != self.observation_size:
+            raise InputError(
+                f"an observation of {self.name} has the shape {self.host.observation_shape}, "
+                f"not {np.shape(observation)}"
+            )
+        return np.append(entries, np.arange(self.players) == seat)
+
+    def true_native(self, state: State) -> Any:
+        """A new object of the library in this position, with all its hidden information."""
+        if view_of(line := self.line(state.fields)):
+            self.require_copies("native()")
+        with self.host.lock:
+            return self.host.replay(self.host.start(seed_of(line)), numbers_of(line)).native()
+
+    def _native(self, state: State) -> Any:
+        self.require_copies("native()")
+        return self.true_native(
+            state.resample_hidden(state.current_player, state.fields.dice % SEEDS)
+        )
+
+    def _why_no_copies(self) -> str:
+        return self.host.why_no_copies
+
+    @cached_property
+    def _rules_identity(self) -> object:
+        return self._bridge.key
+
+    def _beyond_bytes(self, state: HostedFields) -> object:
+        return view_of(self.line(state))
+
+
+def _bytes_of(state: Any) -> memoryview:
+    return memoryview(state).cast("B")
+
+
+def _described(value: Any) -> Any:
+    """A value in a form that is the same after a trip through JSON or YAML."""
+    if isinstance(value, Mapping):
+        return sorted((str(key), _described(each)) for key, each in value.items())
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [*map(_described, value)] if isinstance(value, list | tuple) else value
+
+
+def _openspiel() -> Any:
+    return import_extra("ludotheque.hosted.openspiel", "openspiel")
+
+
+@cache
+def hosted_class(source: Source) -> type[HostedGame]:
+    """The subclass of `Game` for a source."""
+    options: dict[str, Option] = _ENVIRONMENT_OPTIONS
+    if not source.factory:
+        parameters = _openspiel().parameter_options(source.name.removeprefix(OPENSPIEL))
+        options = {**parameters, "has_payoffs": _PAYOFFS}
+    library = "PettingZoo or Gymnasium" if source.factory else "OpenSpiel"
+    members = {
+        "name": source.name,
+        "source": source,
+        "own_options": options,
+        "__doc__": f"The rules are those of `{source.name}`, a game for {library}.",
+        "__module__": __name__,
+    }
+    return cast(type[HostedGame], _HostedClass("HostedGame", (HostedGame,), members))
+
+
+copyreg.pickle(_HostedClass, lambda kind: (hosted_class, (kind.source,)))
+_tokens: dict[Any, str] = {}
+
+
+def source_of(target: Any) -> tuple[Source, dict[str, Any]]:
+    """The source of a text, a factory or a `pyspiel.Game`, and the options that come with it."""
+    if "pyspiel" in sys.modules and isinstance(target, sys.modules["pyspiel"].Game):
+        name, parameters = _openspiel().name_and_parameters(target)
+        return Source(OPENSPIEL + name), parameters
+    if isinstance(target, str) and target.startswith(OPENSPIEL):
+        return Source(target), {}
+    factory = target if isinstance(target, Factory) else factories_for(target, {})[0]
+    token = "" if factory.name else _tokens.setdefault(factory.make, uuid.uuid4().hex)
+    return Source(factory.name or factory.title, factory, token), dict(factory.arguments)
