@@ -46,6 +46,15 @@ def test_an_actions_value_is_its_mean_over_what_is_hidden():
 
 
 @pytest.mark.slow
+def test_without_a_heuristic_the_other_seat_plays_at_random_in_a_rollout():
+    """A bet with the jack wins 1 chip if the other folds, and loses 2 to a call."""
+    game = KuhnPoker()
+    state = next(it for it in map(game.initial_state, range(20)) if it.text()[0] == "J")
+    found = ludotheque.agent("heuristic@2000", game).analyse(state)
+    assert found.action_values[1] == pytest.approx(-0.5, abs=0.15)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 3, 6])
 def test_the_other_seats_share_the_opposite_of_a_networks_single_value(players):
     game = ludotheque.game("chinese_checkers", players=players)

@@ -119,6 +119,11 @@ class TrainedPolicy(ABC):
         """How many observation entries it takes, and how many actions it scores."""
 
     @property
+    def samples(self) -> bool | None:
+        """Whether its file says to draw actions from the probabilities. None if it does not say."""
+        return None
+
+    @property
     def value_count(self) -> int:
         """How many values it gives. The first is the observer's."""
         return 1

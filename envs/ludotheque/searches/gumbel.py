@@ -98,7 +98,7 @@ def start_tree(forest: Forest, tree: int, state: Fields, rngs: Ints, row: int) -
     progress = forest.trees[tree]
     root = progress.root = progress.leaf = tree * (forest.simulations + 1)
     progress.next_node, progress.level = root + 1, -1
-    progress.simulations = progress.left_in_round = progress.rounds_left = 0
+    progress.simulations = progress.left_in_round = progress.rounds_left = progress.first_world = 0
     flow.copy_state(forest.states[root], state)
     if forest.samples_worlds:
         progress.first_world = split(rngs, row)
@@ -156,15 +156,26 @@ def _likeliest_action(state: Fields, network: Network, follows_heuristic: bool) 
 
 
 @rule
-def _roll_out(forest: Forest, state: Fields, searcher: int, network: Network) -> None:
-    """Play on to the searcher's next turn. With hidden information, play that one too."""
+def _rollout_action(forest: Forest, state: Fields, network: Network, luck: int) -> int:
+    """The network's choice, or else the heuristic's. With neither, `luck` picks an action."""
     follows_heuristic = not compiled.exists(network) or forest.settings.preference_share > 0.5
-    for _ in range(_LONGEST_FORCED_RUN):
+    if follows_heuristic and not forest.has_heuristic:
+        return flow.nth_legal(state, scramble(luck) % flow.count_legal(state))
+    return _likeliest_action(state, network, follows_heuristic)
+
+
+@rule
+def _roll_out(forest: Forest, tree: int, state: Fields, network: Network) -> None:
+    """Play on to the searcher's next turn. With hidden information, play that one too."""
+    progress = forest.trees[tree]
+    searcher = forest.nodes[progress.root].mover
+    luck = scramble(progress.first_world ^ progress.simulations)
+    for step in range(_LONGEST_FORCED_RUN):
         if state.status != PLAYING or state.player == searcher:
             break
-        apply_action(state, _likeliest_action(state, forest.opponent, follows_heuristic))
+        apply_action(state, _rollout_action(forest, state, forest.opponent, luck + step))
     if forest.has_secrets and state.status == PLAYING and state.player == searcher:
-        apply_action(state, _likeliest_action(state, network, follows_heuristic))
+        apply_action(state, _rollout_action(forest, state, network, luck - 1))
 
 
 @rule
@@ -222,7 +233,7 @@ def select_leaf(forest: Forest, tree: int, network: Network) -> bool:
     else:
         leaf.parent, leaf.parent_edge = _select_without_chance(forest, tree, first)
     if forest.is_one_sided and forest.settings.rolls_out:
-        _roll_out(forest, state, forest.nodes[progress.root].mover, network)
+        _roll_out(forest, tree, state, network)
     _note_mover(forest, progress.leaf)
     return bool(state.status == PLAYING)
 

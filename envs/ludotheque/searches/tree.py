@@ -123,6 +123,7 @@ class Forest(NamedTuple):
     samples_worlds: bool  # the game has chance or hidden information
     is_one_sided: bool  # the game has hidden information, or the settings ask for it
     has_secrets: bool
+    has_heuristic: bool
     opponent: Network  # plays the other seats in a one-sided search
 
     @classmethod
@@ -157,6 +158,7 @@ class Forest(NamedTuple):
             samples_worlds=game.type.has_chance_or_secrets,
             is_one_sided=game.type.has_secrets or settings.is_one_sided,
             has_secrets=game.type.has_secrets,
+            has_heuristic=game.has_heuristic,
             opponent=opponent,
         )
 

@@ -49,6 +49,7 @@ class OnnxFile(NamedTuple):
     has_external_weights: bool
     trained_on: tuple[str, dict[str, Any], int] | None = None
     values: ValueMeaning | None = None
+    samples: bool | None = None
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -78,7 +79,8 @@ class OnnxFile(NamedTuple):
                 f"the metadata of {path} cannot be read ({error}): `options` must be a JSON "
                 "object, and `env_version` a whole number"
             ) from None
-        return cls(*content, trained_on, values)
+        samples = {"true": True, "false": False}.get(entries.get("sample", ""))
+        return cls(*content, trained_on, values, samples)
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class OnnxPolicy(TrainedPolicy):
 
     model: bytes
     sizes: tuple[int, int]
+    samples: bool | None = None
 
     @classmethod
     def load(cls, path: Path, game: Game[Any]) -> Self:
@@ -96,6 +99,7 @@ class OnnxPolicy(TrainedPolicy):
             *(file.trained_on or (game.name, game.changed_options(), game.version)),
             file.model,
             (game.observation_size, game.num_actions),
+            file.samples,
             declared_values=file.values,
         )
         policy.check_fits(game, str(path))
