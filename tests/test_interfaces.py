@@ -11,7 +11,8 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
-from stable_baselines3.common.vec_env import SubprocVecEnv
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 import ludotheque
 from ludotheque import IllegalActionError, InputError
@@ -117,6 +118,32 @@ def test_the_learner_gets_the_loss_when_the_opponent_ends_the_game():
     env = gymnasium.make("ludotheque/Dames-v0", rules="american", seat=0, position="B:W18:B10")
     env.reset(seed=0)
     assert env.step(env.unwrapped.game_state.move_actions()["10-14"][0])[1:4] == (-1, True, False)
+
+
+def test_stable_baselines_reports_the_true_returns_under_normalisation():
+    envs = make_vec_env("dames", num_envs=2, seed=0, dtype="float32")
+
+    class FirstLegal:
+        def predict(self, observations, **_):
+            return envs.action_masks().argmax(axis=1), None
+
+    returns, _ = evaluate_policy(FirstLegal(), VecNormalize(envs), 4, return_episode_rewards=True)
+    assert set(returns) <= {-1, 0, 1}
+    assert any(returns)
+
+
+@pytest.mark.parametrize("is_native", [True, False])
+def test_integer_observations_are_refused_under_normalisation(is_native):
+    def make():
+        return (
+            make_vec_env("dames", 1)
+            if is_native
+            else DummyVecEnv([lambda: gymnasium.make("ludotheque/Dames-v0")])
+        )
+
+    with pytest.raises(InputError, match="dtype='float32'"):
+        VecNormalize(make()).reset()
+    assert VecNormalize(make(), norm_obs=False).reset().dtype == np.int8
 
 
 def test_seats_rotate_and_a_seed_restarts_the_rotation():

@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from collections import defaultdict
 
 import numpy as np
 import pyspiel
@@ -27,6 +28,16 @@ SMALL = {
     "solitaire": {"pegs": 6},
     "mouse_race": {"players": 2, "max_turns": 4},
 }
+
+
+@pytest.fixture(autouse=True)
+def _openspiels_global_generator_is_seeded():
+    np.random.seed(0)
+
+
+def seeded_environment(spiel):
+    sampler = rl_environment.ChanceEventSampler(seed=0)
+    return rl_environment.Environment(spiel, chance_event_sampler=sampler)
 
 
 def search_bot(spiel, simulations, kind=mcts.MCTSBot):
@@ -86,7 +97,7 @@ def test_its_mcts_and_q_learning_play_each_game(name):
     while not past_chance(state, rng).is_terminal():
         state.apply_action(bot.step(state))
     assert state.game_state.is_over
-    env = rl_environment.Environment(spiel)
+    env = seeded_environment(spiel)
     assert q_learn(env, 3)[1][-1] == env.get_state.game_state.returns()
 
 
@@ -106,9 +117,8 @@ def q_learn(env, episodes):
 
 @pytest.mark.slow
 def test_its_q_learning_solves_a_small_solitaire():
-    np.random.seed(0)
     position = "".join("o" if hole in (4, 8, 9, 10, 16, 23) else "." for hole in range(33))
-    env = rl_environment.Environment(openspiel("solitaire", position=position))
+    env = seeded_environment(openspiel("solitaire", position=position))
     (agent,), _ = q_learn(env, 300)
     step = env.reset()
     while not step.last():
@@ -161,6 +171,7 @@ def test_the_race_keeps_its_dice_and_its_secrets():
     player = state.current_player()
     worlds = [state.resample_from_infostate(player, rng.random) for _ in range(10)]
     assert len(set(map(str, worlds))) > 1
+    assert not any(it.history() for it in worlds)  # there are too many deals to list
     assert str(copy.deepcopy(state)) == str(state)
     views = "information_state_string", "information_state_tensor"
     for view in (*views, "observation_string", "observation_tensor"):
@@ -285,6 +296,66 @@ def test_a_bot_in_poker_is_given_its_information_state_but_not_the_other_card():
     for _ in range(20):
         inner.act(spiel.game.parse("KJ:"))
     assert {text for _, text in given} == {"KJ:", "KQ:"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [KuhnPoker, LeducPoker])
+def test_a_resampled_state_has_a_history_of_its_own_that_replays_to_it(kind):
+    spiel, rng = openspiel(kind()), np.random.default_rng(0)
+    alike = defaultdict(set)
+    states = [state for state, _ in decisions(spiel.new_initial_state())]
+    for state in states:
+        alike[state.information_state_string()].add(tuple(state.history()))
+    for state in states[:: len(states) // 12]:
+        samples = [
+            state.resample_from_infostate(state.current_player(), rng.random) for _ in range(40)
+        ]
+        assert {tuple(it.history()) for it in samples} == alike[state.information_state_string()]
+        for sample in samples[:4]:
+            replayed = spiel.new_initial_state()
+            for action in sample.history():
+                replayed.apply_action(action)
+            assert str(replayed) == str(sample)
+            for seat in (0, 1):
+                assert replayed.information_state_string(seat) == sample.information_state_string(
+                    seat
+                )
+
+
+@pytest.mark.slow
+def test_resampling_while_a_card_is_being_drawn_or_from_a_position():
+    spiel, rng = openspiel(LeducPoker()), np.random.default_rng(0)
+    state = past_chance(spiel.new_initial_state(), rng)
+    while not state.is_chance_node():
+        state.apply_action(1)
+    for seat in (0, 1):
+        samples = [state.resample_from_infostate(seat, rng.random) for _ in range(20)]
+        assert {it.information_state_string(seat) for it in samples} == {
+            state.information_state_string(seat)
+        }
+        assert all(it.is_chance_node() for it in samples)
+        assert len({tuple(it.history()) for it in samples}) > 1
+    position = openspiel(KuhnPoker()).new_initial_state("KJ:").child(0)
+    samples = [position.resample_from_infostate(0, rng.random) for _ in range(20)]
+    assert {(str(it), *it.history()) for it in samples} == {("KJ:p",), ("KQ:p",)}
+
+
+class Weights:
+    def __init__(self, *weights):
+        self.weights = dict(enumerate(weights))
+
+    def action_probabilities(self, state):
+        return self.weights
+
+
+@pytest.mark.slow
+def test_a_policys_weights_need_not_sum_to_one_but_must_be_weights():
+    spiel = openspiel(KuhnPoker())
+    doubled = ludotheque.exploit(spiel.game, spiel.agent(Weights(1.0, 1.0, 0.0)))
+    assert doubled.exploitability == pytest.approx(11 / 24)  # that of uniform play
+    for weights in [(0, 0), (2, -1), (np.nan, 1), (np.inf, 1), (0.5, 0, 0.5)]:
+        with pytest.raises(InputError, match="not weights of the legal actions"):
+            ludotheque.evaluate(spiel.game, [spiel.agent(Weights(*weights)), "random"], 2)
 
 
 def test_a_wide_draw_is_split_into_shares_that_cover_it():

@@ -71,6 +71,27 @@ def test_a_wrapped_parallel_environment_plays_the_game(wrapper, name, options):
     assert set(truncations.values()) == {state.is_truncated}
 
 
+@pytest.mark.parametrize("make", [ludotheque.env, ludotheque.parallel_env])
+@pytest.mark.parametrize(("wrapper", "channels"), [("frame_stack", 50), ("agent_indicator", 27)])
+def test_wrappers_add_channels_if_those_come_last_and_else_warn(make, wrapper, channels):
+    wrap, game = WRAPPERS[wrapper][0], ludotheque.game("dames")
+    env = wrap(make("dames", mask="info", planes="last"))
+    first = env.reset(seed=0)
+    seen = first[0]["player_0"] if first else env.observe("player_0")
+    own = seen[..., 25:] if wrapper == "frame_stack" else seen[..., :25]
+    assert seen.shape == (8, 8, channels)
+    assert (own.transpose(2, 0, 1) == game.planes(game.initial_state().observe())).all()
+    assert env.unwrapped.state().shape == env.unwrapped.state_space.shape == (8, 8, 50)
+    with pytest.warns(UserWarning, match="planes='last'"):
+        wrap(make("dames", mask="info", planes=True)).reset(seed=0)
+
+
+def test_a_stack_along_the_channels_gets_no_warning():
+    env = supersuit.frame_stack_v1(ludotheque.env("dames", mask="info", planes=True), 2, 0)
+    env.reset(seed=0)
+    assert env.observe("player_0").shape == (50, 8, 8)
+
+
 def test_a_parallel_step_needs_only_the_active_agents_action():
     env = ludotheque.parallel_env("dames")
     observations, _ = env.reset(seed=0)

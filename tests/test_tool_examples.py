@@ -6,6 +6,7 @@ import runpy
 import subprocess
 import sys
 
+import gymnasium
 import minari
 import numpy as np
 import pytest
@@ -48,6 +49,18 @@ def test_minari_loads_one_seats_games(example, command, tmp_path, monkeypatch):
         mask = episode.infos["action_mask"][0]
         assert mask[dataset.action_space.sample(mask)]
     assert dataset.recover_environment().reset(seed=0)[1]["seat"] == 1
+
+
+@pytest.mark.filterwarnings("ignore:`.*` is set to None", "ignore::ResourceWarning")
+def test_minari_collects_infos_across_a_forfeit(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = minari.DataCollector(gymnasium.make("ludotheque/Dames-v0"), record_infos=True)
+    _, info = env.reset(seed=0)
+    info = env.step(info["action_mask"].argmax())[-1]
+    env.step(info["action_mask"].argmin())
+    (episode,) = env.create_dataset("forfeit-v0")
+    env.close()
+    assert episode.infos["forfeit"].tolist() == [False, False, True]
 
 
 def test_optuna_prunes_a_run_before_its_end(example, monkeypatch):

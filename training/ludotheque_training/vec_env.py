@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from ludotheque.adapters.common import (
     METADATA,
-    ObservationFormat,
     Renderers,
     action_space,
     flat_actions,
     seated_games,
 )
+from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.core.arrays import OwnsArrays
 from ludotheque.jit.compiler import Ints
@@ -32,8 +33,8 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         self,
         games: SeatedGames,
         render_mode: str | None = None,
-        dtype: DTypeLike = "int8",
-        planes: bool = False,
+        dtype: DTypeLike | None = None,
+        planes: PlaneOrder = False,
     ) -> None:
         self.games = games
         self.game = games.game
@@ -49,6 +50,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
 
     def reset(self) -> NDArray[Any]:
         """Start every game, with what `seed` and `set_options` have set since the last reset."""
+        self._form.check_wrappers()
         self.games.reset(self._seeds[0], list(self._options))
         self._reset_seeds()
         self._reset_options()
@@ -133,8 +135,8 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         raise InputError(f"cannot set {attr_name!r}: options are fixed when the games are made")
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        """False for each of `indices`: no `wrapper_class` lies around a single game."""
-        return [False for _ in self._get_indices(indices)]
+        """True only for `Monitor`, whose work it does, so that SB3 reads each info's `episode`."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def close(self) -> None:
         """Close the window, if there is one."""
@@ -142,23 +144,21 @@ class SeatVecEnv(OwnsArrays, VecEnv):
 
 
 def make_vec_env(
-    game: str,
+    game: Any,
     num_envs: int = 512,
     seed: int | None = None,
     *,
-    dtype: DTypeLike = "int8",
-    planes: bool = False,
+    dtype: DTypeLike | None = None,
+    planes: PlaneOrder = False,
     render_mode: str | None = None,
     **settings: Any,
 ) -> VecEnv:
     """Make a `VecEnv` for Stable-Baselines3, in which you play one seat of many games.
 
-    `game` is a name or `module:Class`, and game `i` gets the seed `seed + i`. `opponent` is any
+    `game` is as for `ludotheque.game`, and game `i` gets the seed `seed + i`. `opponent` is any
     agent, by default "random". `seat` is a number, "random" or by default "rotate".
-    `illegal_action`, `planes` and the game's options are as for `ludotheque.batch`.
-
-    **Under `VecNormalize`, pass `dtype="float32"`.** Otherwise SB3's buffer silently truncates the
-    normalised values to integers.
+    `illegal_action`, `dtype`, `planes` and the game's options are as for `ludotheque.batch`.
+    `VecNormalize` needs `dtype="float32"`.
     """
     env = SeatVecEnv(seated_games(game, num_envs, **settings), render_mode, dtype, planes)
     if seed is not None:

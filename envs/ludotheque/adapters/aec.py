@@ -13,26 +13,26 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from ludotheque.adapters.common import (
     METADATA,
-    ObservationFormat,
     Renderer,
     action_space,
-    binary_space,
 )
+from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.core.arrays import forfeits
 from ludotheque.core.chance import dice_for
 from ludotheque.core.state import State
-from ludotheque.games import game_class, make_game
+from ludotheque.games import make_game
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.options import one_of
 
 MASK_PLACES = ("observation", "info")
+ByAgent = dict[str, Any]
 
 
 class BoardGameEnv(AECEnv):  # type: ignore[misc]
-    """Every seat of a `game`, named or given as `module:Class`, with its `options`.
+    """Every seat of a `game`, in any form that `ludotheque.game` takes, with its `options`.
 
     `render_mode` is "ansi", "human" or "rgb_array", and `illegal_action` is "forfeit" or "raise".
-    Observations have this `dtype`; with `planes` they are boards, as `game.planes` gives.
+    `dtype` and `planes` choose the type and the shape of observations, as for `ludotheque.batch`.
 
     An observation is a dictionary that also holds the action mask. With `mask="info"` it is a plain
     array, and the mask is in `info["action_mask"]`.
@@ -40,19 +40,19 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        game: str,
+        game: Any,
         render_mode: str | None = None,
         illegal_action: str = "forfeit",
         *,
-        dtype: DTypeLike = "int8",
-        planes: bool = False,
+        dtype: DTypeLike | None = None,
+        planes: PlaneOrder = False,
         mask: str | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
-        if mask is not None and "mask" in game_class(game).known_options():
-            options["mask"], mask = mask, None  # a game's own option keeps its meaning
         self.game = make_game(game, **options)
+        if mask is not None and "mask" in self.game.known_options():  # its own keeps its meaning
+            self.game, mask = make_game(game, mask=mask, **options), None
         self._has_mask_in_info = mask is not None and one_of("mask", mask, MASK_PLACES) == "info"
         self._form = ObservationFormat(self.game, dtype, planes)
         self._forfeits = forfeits(illegal_action)
@@ -73,7 +73,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
     def _observation_space(self) -> spaces.Space[Any]:
         if self._has_mask_in_info:
             return self._form.space()
-        mask = binary_space(self.game.num_actions)
+        mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
         return spaces.Dict(observation=self._form.space(), action_mask=mask)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -91,6 +91,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from `options["position"]` if given. With no `seed`, the dice carry on."""
+        self._form.check_wrappers()
         template = self.game.start_template(options)
         if seed is None and self._state is not None:
             dice = self._state.fields.dice
@@ -183,7 +184,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
     def state(self) -> NDArray[Any]:
         """Every player's observation, in turn order."""
         state = self._live()
-        return np.concatenate([self._form(state.observe(seat)) for seat in self._seats.values()])
+        return self._form.joined([state.observe(seat) for seat in self._seats.values()])
 
     def render(self) -> Any:
         """The board as the selected agent sees it."""
@@ -199,9 +200,6 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         return self._state
 
 
-ByAgent = dict[str, Any]
-
-
 class ParallelBoardGameEnv(ParallelEnv):  # type: ignore[misc]
     """Every seat of a `game`, with the `settings` that `BoardGameEnv` takes.
 
@@ -209,7 +207,7 @@ class ParallelBoardGameEnv(ParallelEnv):  # type: ignore[misc]
     "active_agent". The other agents' actions are ignored, and their masks are all zeros.
     """
 
-    def __init__(self, game: str, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(self, game: Any, render_mode: str | None = None, **settings: Any) -> None:
         # PettingZoo's own conversion refuses turn-based games, and its tests refuse the variant
         # that takes them.
         self._env = env = BoardGameEnv(game, render_mode, **settings)

@@ -1,4 +1,4 @@
-"""The spaces, the observations and the rendering that all environments share."""
+"""The seats, the actions and the rendering that all environments share."""
 
 import contextlib
 import logging
@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.adapters.last_move import last_action
+from ludotheque.adapters.observations import make_batch as make_batch
 from ludotheque.arena.seated import SeatedGames
-from ludotheque.core.batch import Batch, Step
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played
 from ludotheque.core.state import State
@@ -19,8 +18,6 @@ from ludotheque.jit.compiler import Ints
 from ludotheque.render import require_extra
 from ludotheque.render.frames import frame
 from ludotheque.render.scene import Scene
-from ludotheque.support import options
-from ludotheque.support.errors import InputError, shorten
 from ludotheque.support.options import one_of
 
 if TYPE_CHECKING:
@@ -30,17 +27,12 @@ RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
-def binary_space(size: int) -> spaces.Space[Any]:
-    """The space of so many zeros and ones."""
-    return spaces.Box(0, 1, (size,), np.int8)
-
-
 def action_space(game: Game[Any]) -> "spaces.Discrete[np.int64]":
     """The space of a game's actions."""
     return spaces.Discrete(game.num_actions)
 
 
-def seated_games(game: str, count: int, **settings: Any) -> SeatedGames:
+def seated_games(game: Any, count: int, **settings: Any) -> SeatedGames:
     """`SeatedGames.named`, with a warning in the log if the opponent is not at its best there."""
     games = SeatedGames.named(game, count, **settings)
     opponents = games.table.agents
@@ -152,63 +144,3 @@ class Renderers:
     def close(self) -> None:
         """Close the window, if there is one."""
         self._each[0].close()
-
-
-def _checked_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    try:
-        checked = None if dtype is None else np.dtype(dtype)
-    except (TypeError, ValueError, SyntaxError):
-        checked = None
-    if checked is None or checked.kind not in "iuf":
-        raise InputError(
-            f"dtype must be a NumPy type of number, such as 'float32', not {shorten(dtype)}"
-        )
-    return checked
-
-
-class ObservationFormat:
-    """Observations of `game` as this `dtype`; with `planes`, shaped as `game.planes` gives them."""
-
-    def __init__(self, game: Game[Any], dtype: DTypeLike = "int8", planes: bool = False) -> None:
-        self._game = game
-        self.dtype = _checked_dtype(dtype)
-        self._planes = options.flag(False, "").check("planes", planes)
-        self.shape = tuple(game.plane_shape) if self._planes else (game.observation_size,)
-        self.is_plain = not self._planes and self.dtype == np.int8
-
-    def space(self, copies: int = 1) -> spaces.Box:
-        """The space of one observation, or of several `copies` joined end to end."""
-        return spaces.Box(0, 1, (copies * self.shape[0], *self.shape[1:]), self.dtype.type)
-
-    def __call__(self, observations: NDArray[np.int8]) -> NDArray[Any]:
-        """One of the game's flat observations, or a batch of them, in this form."""
-        if self._planes:
-            planes: NDArray[Any] = self._game.planes(observations, self.dtype)
-            return planes
-        return observations if self.is_plain else observations.astype(self.dtype)
-
-
-class _FormattedBatch(Batch):
-    form: ObservationFormat
-
-    def _formatted(self, step: Step) -> Step:
-        return step._replace(observation=self.form(step.observation))
-
-    def observe(self) -> Step:
-        return self._formatted(super().observe())
-
-    def step(self, actions: Any) -> Step:
-        return self._formatted(super().step(actions))
-
-    def final_observation(self, index: int, player: int) -> NDArray[Any]:
-        return self.form(super().final_observation(index, player))
-
-
-def make_batch(game: Game[Any], *settings: Any, dtype: DTypeLike, planes: bool) -> Batch:
-    """`Batch(game, *settings)`, with observations of this `dtype`, and perhaps as `planes`."""
-    form = ObservationFormat(game, dtype, planes)
-    if form.is_plain:
-        return Batch(game, *settings)
-    batch = _FormattedBatch(game, *settings)
-    batch.form = form
-    return batch

@@ -1,4 +1,4 @@
-"""Solitaire, or one seat of any game, as a Gymnasium environment."""
+"""A game for one, or one seat of any game, as a Gymnasium environment."""
 
 from typing import Any
 
@@ -8,12 +8,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.adapters.common import (
     METADATA,
-    ObservationFormat,
     Renderer,
     action_space,
     own_seed,
     seated_games,
 )
+from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.core.chance import check_seed
 from ludotheque.core.state import State, checked_action
 from ludotheque.support.errors import InputError
@@ -22,11 +22,10 @@ Observation = NDArray[Any]
 
 
 class SeatEnv(gymnasium.Env[Observation, Any]):
-    """One seat of a `game`, named or given as `module:Class`. The others play inside `step`.
+    """One seat of a `game`, in any form that `ludotheque.game` takes. The others play in `step`.
 
-    Observations have this `dtype`, which must be "float32" under wrappers that normalise them.
-    With `planes` they are boards, as `game.planes` gives. `render_mode` is "ansi", "human" or
-    "rgb_array". `settings` are the game's options, and:
+    `dtype` and `planes` choose the type and the shape of observations, as for `ludotheque.batch`.
+    `render_mode` is "ansi", "human" or "rgb_array". `settings` are the game's options, and:
 
     - `opponent`: the agent in the other seats.
     - `seat`: a number; "rotate", for each in turn from a seeded reset on; or "random", for one
@@ -38,11 +37,11 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
 
     def __init__(
         self,
-        game: str,
+        game: Any,
         render_mode: str | None = None,
         *,
-        dtype: DTypeLike = "int8",
-        planes: bool = False,
+        dtype: DTypeLike | None = None,
+        planes: PlaneOrder = False,
         **settings: Any,
     ) -> None:
         self._games = seated_games(game, 1, **settings)
@@ -63,6 +62,7 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start an episode, from `options["position"]` if given. With no `seed`, dice carry on."""
+        self._form.check_wrappers()
         seed = None if seed is None else check_seed(seed)
         is_first = seed is None and not self._games.is_seeded
         self._games.reset(own_seed(self, self.np_random_seed) if is_first else seed, options)
@@ -77,16 +77,15 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
             raise InputError("the game is over; call reset()")
         rewards, terminated, truncated, forfeited = self._games.step([action])
         self._is_over = bool(terminated[0] or truncated[0])
-        observation, info = self._report()
-        if forfeited[0]:
-            info["forfeit"] = True
+        observation, info = self._report(bool(forfeited[0]))
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
-    def _report(self) -> tuple[Observation, dict[str, Any]]:
+    def _report(self, is_forfeited: bool = False) -> tuple[Observation, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         observations, masks = self._games.observe()
-        info = {"action_mask": masks[0], "seat": int(self._games.seats[0])}
+        # Every info has the same keys, or tools that store infos, such as Minari, would raise.
+        info = {"action_mask": masks[0], "seat": int(self._games.seats[0]), "forfeit": is_forfeited}
         return self._form(observations[0]), info
 
     def action_masks(self) -> NDArray[np.int8]:

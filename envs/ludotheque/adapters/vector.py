@@ -10,13 +10,13 @@ from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.adapters.common import (
     METADATA,
-    ObservationFormat,
     Renderers,
     action_space,
     flat_actions,
     own_seed,
     seated_games,
 )
+from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.core.arrays import OwnsArrays
 from ludotheque.core.chance import check_seed
 from ludotheque.support.errors import InputError
@@ -38,12 +38,12 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
 
     def __init__(
         self,
-        game: str,
+        game: Any,
         num_envs: int = 1,
         render_mode: str | None = None,
         *,
-        dtype: DTypeLike = "int8",
-        planes: bool = False,
+        dtype: DTypeLike | None = None,
+        planes: PlaneOrder = False,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
@@ -87,6 +87,7 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
         Game `i` gets `seed + i`, or `seed[i]` of a list; with None, its dice carry on.
         `options["position"]` is where they start.
         """
+        self._form.check_wrappers()
         self.game.start_template(options)  # refuses a bad one before anything has changed
         rows = self._rows_to_reset(options)
         is_list = isinstance(seed, list | tuple) or np.ndim(seed) > 0  # type: ignore[arg-type]
@@ -104,7 +105,7 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
             self._own_seeds |= given
         self._games.start(rows, [options])
         self._ended[rows], self._lengths[rows] = False, 0
-        return self._report()
+        return self._report(np.zeros(self.num_envs, np.bool_))
 
     def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
         if not options or "reset_mask" not in options:
@@ -133,19 +134,17 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
             terminated[waiting] = truncated[waiting] = forfeited[waiting] = False
         self._ended = terminated | truncated
         endings: dict[str, Any] = {}
-        if forfeited.any():
-            endings = {"forfeit": forfeited, "_forfeit": forfeited.copy()}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
-            endings = self._final_infos(endings)
+            endings, forfeited = self._final_infos(forfeited), np.zeros_like(forfeited)
             self._restart(np.flatnonzero(self._ended))
-        observations, infos = self._report()
+        observations, infos = self._report(forfeited)
         return observations, rewards, terminated, truncated, infos | endings
 
     def _restart(self, rows: Array) -> None:
         self._games.restart(rows)
         self._ended[rows], self._lengths[rows] = False, 0
 
-    def _final_infos(self, forfeits: dict[str, Any]) -> dict[str, Any]:
+    def _final_infos(self, forfeited: Array) -> dict[str, Any]:
         ended, finals = self._ended, np.full(self.num_envs, None, object)
         rows = np.flatnonzero(ended)
         observations, their_masks = self._games.observe(rows)
@@ -153,14 +152,14 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
             finals[row] = observation
         masks = np.zeros((self.num_envs, self.game.num_actions), np.int8)
         masks[rows] = their_masks
-        last = _with_flags({"action_mask": masks, "seat": self._games.seats * ended}, ended)
-        return _with_flags({"final_obs": finals, "final_info": last | forfeits}, ended)
+        last = {"action_mask": masks, "seat": self._games.seats * ended, "forfeit": forfeited}
+        return _with_flags({"final_obs": finals, "final_info": _with_flags(last, ended)}, ended)
 
-    def _report(self) -> tuple[Array, dict[str, Any]]:
+    def _report(self, forfeited: Array) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         observations, masks = self._games.observe()
-        infos = {"action_mask": masks, "seat": self._games.seats.copy()}
+        infos = {"action_mask": masks, "seat": self._games.seats.copy(), "forfeit": forfeited}
         return self._form(observations), _with_flags(infos, np.ones(self.num_envs, np.bool_))
 
     def action_masks(self) -> Array:

@@ -1,7 +1,8 @@
 """OpenSpiel's bots and policies as our agents."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from ludotheque.agents.live_games import History, LiveGames, only_row
 from ludotheque.attacks.strategies import TreeHistory
 from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.core.state import State, checked_action
-from ludotheque.jit.compiler import FloatTable, Ints
-from ludotheque.support.errors import InputError
+from ludotheque.jit.compiler import Floats, FloatTable, Ints
+from ludotheque.support.errors import InputError, shorten
 
 
 def _with_draws(node: Node, draws: Iterator[int]) -> Node:
@@ -65,7 +66,7 @@ class _SpielAgent(BuiltInAgent):
         return state
 
     def _state_for(self, games: LiveGames, row: int) -> SpielState:
-        """The game in `row` with its past, if that is known, and without its true secrets."""
+        """The game in `row` with its past, if that is known, and without its hidden information."""
         position, state = games.state(row), None
         mover = position.current_player
         if games.histories is not None:
@@ -146,8 +147,20 @@ class PolicyAgent(_SpielAgent):
                     "its policy does not know this information state; it needs a game that is "
                     "played from its start, and must come from this ludotheque.openspiel game"
                 )
-            chances[index, list(given)] = list(given.values())
+            chances[index] = self._normalised(given, games.state(row))
         return chances
+
+    def _normalised(self, given: Mapping[int, float], state: State) -> Floats:
+        """The weights that the policy has `given` as probabilities, whatever they sum to."""
+        weights, legal = np.zeros(self.game.num_actions), state.legal_actions()
+        weights[legal] = [given.get(action, 0.0) for action in legal]
+        has_illegal = any(given[action] for action in given.keys() - legal)
+        if has_illegal or weights.min() < 0 or not 0 < weights.sum() < math.inf:
+            raise InputError(
+                f"its policy gave {shorten(dict(given))}, which are not weights of the legal "
+                f"actions {shorten(legal)}"
+            )
+        return weights / float(weights.sum())
 
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         """As `Agent.write_actions`."""

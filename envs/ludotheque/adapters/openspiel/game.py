@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 
 import pyspiel
 
-from ludotheque.adapters.common import ObservationFormat
+from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.adapters.openspiel.agents import BotAgent, PolicyAgent
 from ludotheque.adapters.openspiel.state import (
     MAX_ACTIONS,

@@ -1,13 +1,16 @@
 """A game in progress as OpenSpiel sees it: its chance nodes, and what its players recall."""
 
 import hashlib
+import random
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyspiel
 
-from ludotheque.adapters.common import ObservationFormat
+from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.core.chance import dice_for, hashed_seed
 from ludotheque.core.chance_outcomes import DEAL, outcome_of
 from ludotheque.core.game import Game
@@ -16,6 +19,10 @@ from ludotheque.support.errors import IllegalActionError
 
 # A draw with more outcomes than this takes several nodes, each of which chooses a share of them.
 MOST_OUTCOMES = 256
+MAX_ACTIONS = 20_000  # OpenSpiel wants a bound; a game that reaches it ends with no winner
+_MOST_LINES = 2000  # that are listed in order to resample a history
+_MEMORY_BITS = 64
+_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
 
 class Draw(NamedTuple):
@@ -32,6 +39,10 @@ class Draw(NamedTuple):
         """What would be left after each outcome of this chance node."""
         size = -(-len(self.left) // MOST_OUTCOMES)
         return [self.left[first : first + size] for first in range(0, len(self.left), size)]
+
+    def outcomes(self) -> list[tuple[int, float]]:
+        """Each outcome of this chance node, with its probability."""
+        return [(index, len(share) / len(self.left)) for index, share in enumerate(self.shares())]
 
 
 def _digest(*parts: object) -> str:
@@ -101,11 +112,9 @@ class Node(NamedTuple):
         return self._replace(draw=Draw(action, answers, range(found)))
 
     def resampled(self, player: int, seed: int) -> "Node":
-        """A node that `player` cannot tell from this one, with its secrets drawn from `seed`."""
-        if self.is_dealing:
-            return self.answered(DEAL, ())
+        """A node that `player` cannot tell from this one, with what is hidden drawn from `seed`."""
         state, memories = self.state.resample_hidden(player, seed), self.memories
-        if state.game.type.has_secrets:  # the others' memories are of their true secrets
+        if state.game.type.has_secrets:  # the others' memories would give their true cards away
             own = memories[player]
             memories = tuple(
                 own if seat == player else _digest(own, _seen_by(seat, state))
@@ -129,9 +138,82 @@ def node_at(root: Node, position: State) -> Node:
     return Node(position, ("",) * len(root.memories)).arrived(position)
 
 
-MAX_ACTIONS = 20_000  # OpenSpiel wants a bound; a game that reaches it ends with no winner
-_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
-_MEMORY_BITS = 64
+class _Line(NamedTuple):
+    """A `history` in OpenSpiel's actions, the `node` that it leads to, and its `odds`."""
+
+    history: tuple[int, ...]
+    node: Node
+    odds: float
+
+
+@dataclass(eq=False)
+class _Possibilities:
+    """The `lines` of play that a player cannot tell apart. There are none if there are too many."""
+
+    lines: list[_Line]
+
+
+def _through_chance(lines: list[_Line]) -> list[_Line]:
+    """All that these `lines` can come to once their draws are made, or nothing if that is much."""
+    settled = []
+    while lines and len(lines) + len(settled) <= _MOST_LINES:
+        history, node, odds = line = lines.pop()
+        if not node.draw:
+            settled.append(line)
+            continue
+        lines += [
+            _Line((*history, outcome), node.after_chance(outcome), odds * probability)
+            for outcome, probability in node.draw.outcomes()
+        ]
+    return [] if lines else settled
+
+
+@lru_cache(maxsize=16)
+def _deals(root: Node) -> _Possibilities:
+    return _Possibilities(_through_chance([_Line((), root, 1.0)]))
+
+
+@lru_cache(maxsize=128)
+def _narrowed(known: _Possibilities, player: int, memory: str) -> _Possibilities:
+    """The lines in which `player` has this `memory`."""
+    return _Possibilities([line for line in known.lines if line.node.memories[player] == memory])
+
+
+@lru_cache(maxsize=128)
+def _advanced(known: _Possibilities, action: int | None, is_drawing: bool) -> _Possibilities:
+    """The lines after a player's own `action`, or with None after any action of another player.
+
+    If the action `is_drawing`, they stop at its first chance node.
+    """
+    lines = []
+    for history, node, odds in known.lines:
+        choices = node.state.legal_actions() if action is None else [action]
+        for each in choices:
+            lines.append(_Line((*history, each), node.after_action(each), odds / len(choices)))
+        if len(lines) > _MOST_LINES:
+            return _Possibilities([])
+    drawing = [line for line in lines if line.node.draw]
+    return _Possibilities(drawing if is_drawing else _through_chance(lines))
+
+
+def _possible_lines(root: Node, history: list[int], player: int) -> list[_Line]:
+    """Every line that `player` cannot tell from `history`, found from what that player saw alone.
+
+    The other players' hidden choices count as equally likely. It is empty if there are too many.
+    """
+    node, known, own_action = root, _deals(root), None
+    for action in history:
+        if not known.lines:
+            return []
+        if node.draw:
+            node = node.after_chance(action)
+        else:
+            own_action = action if node.state.current_player == player else None
+            node = node.after_action(action)
+        if not node.draw:
+            after = _advanced(known, own_action, False) if node.actions else known
+            known = _narrowed(after, player, node.memories[player])
+    return (_advanced(known, own_action, True) if node.draw else known).lines
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
@@ -140,10 +222,11 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: Any, node: Node) -> None:
         super().__init__(game)
         self.node = node
+        self._is_from_start = node is game.root  # whether `history()` leads to the node
 
     @property
     def game_state(self) -> State:
-        """A copy of the game as one of our own states, secrets included."""
+        """A copy of the game as one of our own states, hidden information included."""
         state = self.node.state.clone()
         if self.node.memories:  # chance nodes leave no dice behind
             state.fields.dice = hashed_seed(self.node.memories)
@@ -162,9 +245,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         """Each outcome of the draw that is under way, with its probability."""
-        if not (draw := self.node.draw):
-            return []
-        return [(index, len(share) / len(draw.left)) for index, share in enumerate(draw.shares())]
+        return self.node.draw.outcomes() if self.node.draw else []
 
     def _legal_actions(self, player: int) -> list[int]:
         return self.node.state.legal_actions()
@@ -189,10 +270,26 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return [0.0] * len(rewards) if self.node.draw else rewards
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
-        """A state that `player` cannot tell from this one, drawn with `sampler`'s fractions."""
-        other: SpielState = self.clone()
-        other.node = self.node.resampled(player, int(sampler() * 2**48))
-        return other
+        """A state that `player` cannot tell from this one, drawn with `sampler`'s fractions.
+
+        It is played from the start, so its `history()` replays to it. If this state has no history,
+        or too many could have led to it, the sample is a position with none, which the game's own
+        `resample` draws.
+        """
+        game, seed = self.get_game(), int(sampler() * 2**48)
+        if self.node.is_dealing:
+            return SpielState(game, game.root)
+        if not self.node.state.game.type.has_secrets:
+            same: SpielState = self.clone()
+            return same
+        lines = _possible_lines(game.root, self.history(), player) if self._is_from_start else []
+        if not lines:
+            return SpielState(game, self.node.resampled(player, seed))
+        (line,) = random.Random(seed).choices(lines, [line.odds for line in lines])
+        sample = SpielState(game, game.root)
+        for action in line.history:
+            sample.apply_action(action)
+        return sample
 
     def __str__(self) -> str:
         state, draw = self.node.state, self.node.draw
