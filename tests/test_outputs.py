@@ -162,3 +162,16 @@ def test_a_stop_request_waits_for_a_check_and_a_second_one_does_not(termination)
             threads.check_interrupt()
         with pytest.raises(threads.StoppedAtOnce):
             signal.raise_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize("name", ["games.txt", "games.pdn"])
+def test_a_new_file_is_locked_too_and_appears_only_with_a_game(name):
+    Path("old.txt").write_text(COMMENTED, "utf-8")
+    record = read_records("old.txt")[0]
+    with resumed(name, game=record.game) as file:
+        with pytest.raises(InputError, match="another program is recording"):
+            resumed(name).__enter__()
+        assert (file.records, Path(name).exists()) == ([], False)
+        file.update({1: record})
+    assert read_records(name)[0].moves == record.moves
+    assert sorted(contents()) == [name, "old.txt"]

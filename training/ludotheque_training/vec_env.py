@@ -19,6 +19,7 @@ from ludotheque.adapters.common import (
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.core.arrays import OwnsArrays
+from ludotheque.games import GameSpec
 from ludotheque.jit.compiler import Ints
 from ludotheque.support.errors import InputError
 
@@ -144,7 +145,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
 
 
 def make_vec_env(
-    game: Any,
+    game: GameSpec,
     num_envs: int = 512,
     seed: int | None = None,
     *,

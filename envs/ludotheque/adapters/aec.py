@@ -20,7 +20,7 @@ from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.core.arrays import forfeits
 from ludotheque.core.chance import dice_for
 from ludotheque.core.state import State
-from ludotheque.games import make_game
+from ludotheque.games import GameSpec, make_game
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.options import one_of
 
@@ -40,7 +40,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        game: Any,
+        game: GameSpec,
         render_mode: str | None = None,
         illegal_action: str = "forfeit",
         *,
@@ -207,7 +207,7 @@ class ParallelBoardGameEnv(ParallelEnv):  # type: ignore[misc]
     "active_agent". The other agents' actions are ignored, and their masks are all zeros.
     """
 
-    def __init__(self, game: Any, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(self, game: GameSpec, render_mode: str | None = None, **settings: Any) -> None:
         # PettingZoo's own conversion refuses turn-based games, and its tests refuse the variant
         # that takes them.
         self._env = env = BoardGameEnv(game, render_mode, **settings)

@@ -14,6 +14,7 @@ from ludotheque.core.game import Game
 from ludotheque.core.record import Played
 from ludotheque.core.state import State
 from ludotheque.evaluation.entrants import agent_warnings
+from ludotheque.games import GameSpec
 from ludotheque.jit.compiler import Ints
 from ludotheque.render import require_extra
 from ludotheque.render.frames import frame
@@ -32,7 +33,7 @@ def action_space(game: Game[Any]) -> "spaces.Discrete[np.int64]":
     return spaces.Discrete(game.num_actions)
 
 
-def seated_games(game: Any, count: int, **settings: Any) -> SeatedGames:
+def seated_games(game: GameSpec, count: int, **settings: Any) -> SeatedGames:
     """`SeatedGames.named`, with a warning in the log if the opponent is not at its best there."""
     games = SeatedGames.named(game, count, **settings)
     opponents = games.table.agents

@@ -16,6 +16,7 @@ from ludotheque.adapters.common import (
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.core.chance import check_seed
 from ludotheque.core.state import State, checked_action
+from ludotheque.games import GameSpec
 from ludotheque.support.errors import InputError
 
 Observation = NDArray[Any]
@@ -37,7 +38,7 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
 
     def __init__(
         self,
-        game: Any,
+        game: GameSpec,
         render_mode: str | None = None,
         *,
         dtype: DTypeLike | None = None,

@@ -19,6 +19,7 @@ from ludotheque.adapters.common import (
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.core.arrays import OwnsArrays
 from ludotheque.core.chance import check_seed
+from ludotheque.games import GameSpec
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import one_of, whole_number
 
@@ -38,7 +39,7 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
 
     def __init__(
         self,
-        game: Any,
+        game: GameSpec,
         num_envs: int = 1,
         render_mode: str | None = None,
         *,

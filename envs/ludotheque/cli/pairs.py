@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable
 
 from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.options import CommandLineText
 
 
 def add_pairs(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
@@ -22,5 +23,5 @@ def key_values(flag: str, pairs: Iterable[str]) -> dict[str, str]:
             raise InputError(f"{flag} takes key=value, not {shorten(pair)}")
         if key in values:
             raise InputError(f"{flag} gives {shorten(key)} twice")
-        values[key] = value
+        values[key] = CommandLineText(value)
     return values

@@ -9,23 +9,50 @@ from ludotheque.cli import arguments, html_output, pairs, printing
 from ludotheque.core.record import Record
 from ludotheque.games import game_class
 from ludotheque.play.stepping import Cursor, step_in_terminal, step_in_window
-from ludotheque.records.files import MAX_GAMES, NewFile, RecordFile, check_file
+from ludotheque.records.files import MAX_GAMES, RecordFile, check_file
 from ludotheque.render import require_extra
 from ludotheque.review.games import RANKED, review_games
 from ludotheque.support.errors import InputError
+from ludotheque.support.files import NewFile
 from ludotheque.support.options import whole_number
 from ludotheque.support.text import printable
 
 
-def configure_replay(parser: argparse.ArgumentParser) -> None:
-    """Add the command's arguments to its parser."""
+def _add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=arguments.RECORDS_HELP)
     pairs.add_pairs(
         parser, "--option", "read a PDN file with this game option, such as rules=czech"
     )
-    parser.add_argument(
-        "--encoding", help="read a file that is not Unicode in this encoding, such as cp1250"
+    arguments.add_encoding(parser)
+    arguments.add_trust(parser)
+
+
+def _load(given: argparse.Namespace) -> tuple[int, dict[int, Record], list[int]]:
+    """The number of games, the valid ones by number, and the numbers that `--game` chose.
+
+    The invalid games are reported.
+    """
+    for name in given.game:
+        if ":" in name:
+            game_class(name)  # which registers it, so that records can name it
+    options = pairs.key_values("--option", given.option)
+    checked = check_file(
+        given.file, options, given.encoding, lambda text: printing.warn([text]), trust=given.trust
     )
+    for error in checked.errors():
+        print(f"ludotheque: error: {printable(error)}", file=sys.stderr)
+    games = len(checked.entries)
+    valid = {at: each for at, each in enumerate(checked.entries, 1) if isinstance(each, Record)}
+    chosen = [whole_number("--game", text, 1, games) for text in given.game if ":" not in text]
+    for number in chosen:
+        if number not in valid:
+            raise InputError(f"game {number} is not valid")
+    return games, valid, chosen
+
+
+def configure_replay(parser: argparse.ArgumentParser) -> None:
+    """Give the `parser` this command's arguments."""
+    _add_file(parser)
     parser.add_argument(
         "--game",
         metavar="N",
@@ -53,16 +80,6 @@ def configure_replay(parser: argparse.ArgumentParser) -> None:
     )
     output.add_argument("--json", action="store_true", help="do as --check does, and print JSON")
     output.add_argument("--window", action="store_true", help="step through the games in a window")
-
-
-def _load_for_replay(given: argparse.Namespace) -> tuple[int, dict[int, Record]]:
-    """Give the number of games, and the valid ones by number. The others are reported."""
-    options = pairs.key_values("--option", given.option)
-    checked = check_file(given.file, options, given.encoding, lambda text: printing.warn([text]))
-    for error in checked.errors():
-        print(f"ludotheque: error: {printable(error)}", file=sys.stderr)
-    numbered = enumerate(checked.entries, 1)
-    return len(checked.entries), {at: each for at, each in numbered if isinstance(each, Record)}
 
 
 def _write_gif(file: NewFile, record: Record, viewer: int | None) -> None:
@@ -102,17 +119,8 @@ def _use(given: argparse.Namespace, chosen: dict[int, Record]) -> None:
 
 def run_replay(given: argparse.Namespace) -> int:
     """Run the command with the `given` arguments; the status is 1 if a game is invalid."""
-    numbers = [text for text in given.game if ":" not in text]
-    for name in given.game:
-        if name not in numbers:
-            game_class(name)  # which registers it, so that records can name it
-    games, valid = _load_for_replay(given)
-    chosen = valid
-    if numbers:
-        number = whole_number("--game", numbers[-1], 1, games)
-        if number not in valid:
-            raise InputError(f"game {number} is not valid")
-        chosen = {number: valid[number]}
+    games, valid, numbers = _load(given)
+    chosen = {numbers[-1]: valid[numbers[-1]]} if numbers else valid
     moves = sum(len(record.moves) for record in valid.values())
     with printing.even_if_unread():
         if given.json:
@@ -125,8 +133,8 @@ def run_replay(given: argparse.Namespace) -> int:
 
 
 def configure_analyse(parser: argparse.ArgumentParser) -> None:
-    """Add the command's arguments to its `parser`."""
-    parser.add_argument("file", metavar="FILE", help=arguments.RECORDS_HELP)
+    """Give the `parser` this command's arguments."""
+    _add_file(parser)
     parser.add_argument(
         "--agent",
         metavar="AGENT",
@@ -150,17 +158,6 @@ def configure_analyse(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--top", default=RANKED, metavar="N", help=f"list the N worst moves (default {RANKED})"
     )
-    pairs.add_pairs(
-        parser, "--option", "read a PDN file with this game option, such as rules=czech"
-    )
-    parser.add_argument(
-        "--encoding", help="read a file that is not Unicode in this encoding, such as cp1250"
-    )
-    parser.add_argument(
-        "--trust",
-        action="store_true",
-        help="allow an agent whose file can run any code when it is loaded",
-    )
     output = parser.add_mutually_exclusive_group()
     output.add_argument(
         "--moves", action="store_true", help="list every move of every game, and not only the worst"
@@ -168,42 +165,22 @@ def configure_analyse(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--json", action="store_true", help="print JSON")
 
 
-def _load_for_analysis(given: argparse.Namespace) -> tuple[dict[int, Record], bool]:
-    """The chosen valid games by number, and whether none was invalid."""
-    numbers = [text for text in given.game if ":" not in text]
-    for name in given.game:
-        if name not in numbers:
-            game_class(name)  # which registers it, so that records can name it
-    options = pairs.key_values("--option", given.option)
-    checked = check_file(given.file, options, given.encoding, lambda text: printing.warn([text]))
-    for error in checked.errors():
-        print(f"ludotheque: error: {printable(error)}", file=sys.stderr)
-    entries = dict(enumerate(checked.entries, 1))
-    valid = {number: each for number, each in entries.items() if isinstance(each, Record)}
-    if not numbers:
-        return valid, len(valid) == len(entries)
-    chosen = [whole_number("--game", text, 1, len(entries)) for text in numbers]
-    for number in chosen:
-        if number not in valid:
-            raise InputError(f"game {number} is not valid")
-    return {number: valid[number] for number in chosen}, True
-
-
 def run_analyse(given: argparse.Namespace) -> int:
     """Run the command with the `given` arguments; the status is 1 if a game is invalid."""
     top, kept = whole_number("--top", given.top, 1, MAX_GAMES), html_output.kept_games(given)
     page = None if given.html is None else NewFile(given.html)
-    records, is_whole = _load_for_analysis(given)
+    games, valid, numbers = _load(given)
+    records = {number: valid[number] for number in numbers} or valid
     review = review_games(records, given.agent, given.judge, given.player, given.trust, True)
-    if page:  # before printing, which a closed pipe may cut short
-        review.save_html(page, kept)
-    if given.json:
-        print(json.dumps(review.to_dict(top), indent=2))
-    else:
-        listed = review.games if given.moves or len(review.games) == 1 else []
-        tables = [*map(review.moves_table, listed), review.players_table(), review.table(top)]
-        print(*tables, sep="\n\n")
+    with printing.even_if_unread():
+        if given.json:
+            print(json.dumps(review.to_dict(top), indent=2))
+        else:
+            listed = review.games if given.moves or len(review.games) == 1 else []
+            tables = [*map(review.moves_table, listed), review.players_table(), review.table(top)]
+            print(*tables, sep="\n\n")
     printing.warn(review.warnings)
     if page:
+        review.save_html(page, kept)
         html_output.announce(page)
-    return int(not is_whole)
+    return int(len(valid) < games and not numbers)

@@ -15,7 +15,15 @@ from ludotheque.core.record import Fault, Record
 from ludotheque.games import GAMES
 from ludotheque.records import text_format
 from ludotheque.support.errors import InputError, Setting, advice
-from ludotheque.support.files import NewFile, PathName, as_path, decode_text, locked, read_text
+from ludotheque.support.files import (
+    NewFile,
+    PathName,
+    as_path,
+    check_folder_of,
+    decode_text,
+    locked,
+    read_text,
+)
 from ludotheque.support.text import printable
 
 MAX_BYTES = 100_000_000
@@ -58,11 +66,17 @@ def holds_records(path: Path, text: str) -> bool:
     return _format_of(path, text) is not None
 
 
-def _entries(path: Path, text: str, options: Mapping[str, Any]) -> list[Record | Fault]:
+def _entries(
+    path: Path, text: str, options: Mapping[str, Any], trust: bool
+) -> list[Record | Fault]:
     if not text.strip():
         raise InputError(f"{path} is empty")
     chosen = _format_of(path, text)
-    entries = list(islice(chosen.read(text, options), MAX_GAMES + 1)) if chosen else []
+    if chosen is text_format:  # the only format that can name a module
+        found = text_format.read(text, options, trust)
+    else:
+        found = chosen.read(text, options) if chosen else iter(())
+    entries = list(islice(found, MAX_GAMES + 1))
     if len(entries) > MAX_GAMES:
         raise InputError(f"{path} holds more than the limit of {MAX_GAMES:,} games")
     if not entries:
@@ -78,9 +92,9 @@ class CheckedFile:
     kind of guess, and `diagnosis` says why most games fail, if that is known.
     """
 
-    def __init__(self, path: Path, text: str, options: Mapping[str, Any]) -> None:
+    def __init__(self, path: Path, text: str, options: Mapping[str, Any], trust: bool) -> None:
         self.path, self.text = path, text
-        self.entries = _entries(path, text, options)
+        self.entries = _entries(path, text, options, trust)
         self.warnings = self._guesses()
         self.diagnosis = ""
         misfits = sum(isinstance(each, Fault) and each.maybe_other_variant for each in self.entries)
@@ -141,10 +155,13 @@ def check_file(
     options: Mapping[str, Any],
     encoding: str | None = None,
     warn: Callable[[str], None] = _LOGGER.warning,
+    *,
+    trust: bool = False,
 ) -> CheckedFile:
     """Replay every game of a file, and `warn` once of each kind of guess. See `read_records`."""
     path, guessed = as_path(name), list[str]()
-    checked = CheckedFile(path, read_text(path, MAX_BYTES, encoding, guessed.append), options)
+    text = read_text(path, MAX_BYTES, encoding, guessed.append)
+    checked = CheckedFile(path, text, options, trust)
     remedy = advice("if names look wrong, give its encoding, as in {}", _AN_ENCODING)
     encodings = [f"{path} is not UTF-8, and was read as {each}{remedy}" for each in guessed]
     for warning in (*encodings, *checked.warnings):
@@ -155,19 +172,25 @@ def check_file(
 def check_upload(content: bytes) -> CheckedFile:
     """Replay every game of a file with this `content`, which messages call "the file"."""
     name = Path("the file")
-    return CheckedFile(name, decode_text(content, name), {})
+    return CheckedFile(name, decode_text(content, name), {}, trust=False)
 
 
 def read_records(
-    path: PathName, *, skip_invalid: bool = False, encoding: str | None = None, **options: Any
+    path: PathName,
+    *,
+    skip_invalid: bool = False,
+    encoding: str | None = None,
+    trust: bool = False,
+    **options: Any,
 ) -> list[Record]:
     """Read the games of a record or PDN file, and check every move.
 
     An invalid game raises InputError, unless you set `skip_invalid`. Give an `encoding`, such as
-    "cp1250", for a file that is not Unicode. Further keywords are game options for a PDN file.
-    Whatever had to be guessed is logged as a warning of the logger "ludotheque".
+    "cp1250", for a file that is not Unicode. `trust` lets a record of a hosted game import the
+    module that it names. Further keywords are game options for a PDN file. Whatever had to be
+    guessed is logged as a warning of the logger "ludotheque".
     """
-    return check_file(path, options, encoding).records(skip_invalid)
+    return check_file(path, options, encoding, trust=trust).records(skip_invalid)
 
 
 class RecordFile(NewFile):
@@ -178,7 +201,8 @@ class RecordFile(NewFile):
 
     def __init__(self, name: PathName, game: Game[Any] | None, *, exists: bool = False) -> None:
         super().__init__(name, exists=exists)
-        self._format_for(game)
+        if self._format_for(game) is text_format and game:
+            text_format.options_text(game)  # refuses what it cannot hold before any game is played
         self._texts: dict[int, str] = {}  # of the games that `update` keeps, by number
 
     def _format_for(self, game: Game[Any] | None) -> Format:
@@ -223,39 +247,51 @@ class RecordFile(NewFile):
 
 
 class ResumedFile(RecordFile):
-    """An existing file whose `records` are played on. Get one from `resumed`.
+    """A file whose `records`, if it has any yet, are played on. Get one from `resumed`.
 
     `update` keeps the user's comments and tags, and leaves a game that has not changed as it is.
     """
 
-    def __init__(self, path: Path, encoding: str | None) -> None:
-        super().__init__(path, None, exists=True)
-        checked = check_file(path, {}, encoding)
-        self.records = checked.records()
-        if not text_format.recognises(checked.text):
-            raise InputError(f"{path} would lose its comments and variations; record in a new file")
-        ended = checked.text if checked.text.endswith("\n") else f"{checked.text}\n"
-        self._originals = text_format.split_games(ended)
-        self._texts = dict(enumerate(self._originals, 1))
+    def __init__(
+        self, path: Path, encoding: str | None, game: Game[Any] | None, trust: bool
+    ) -> None:
+        has_content = path.is_file() and path.stat().st_size > 0
+        super().__init__(path.resolve() if path.is_symlink() else path, game, exists=has_content)
+        self.records: list[Record] = []
+        if has_content:
+            checked = check_file(path, {}, encoding, trust=trust)
+            self.records = checked.records()
+            if not text_format.recognises(checked.text):
+                raise InputError(f"{path} could lose its comments and variations; use a new file")
+            self._originals = text_format.split_games(checked.text.removesuffix("\n") + "\n")
+            self._texts = dict(enumerate(self._originals, 1))
 
     def _text_of(self, number: int, record: Record) -> str:
         if number > len(self.records):
-            return text_format.write(record)
+            return super()._text_of(number, record)
         text, original = self._originals[number - 1], self.records[number - 1]
         record = replace(record, tags={**original.tags, **record.tags})
         return text if record == original else text_format.rewrite(text, record)
 
 
 @contextmanager
-def resumed(name: PathName, encoding: str | None = None) -> Iterator[ResumedFile]:
-    """Read a file of records in order to write it again. No other process can do so meanwhile."""
-    path = as_path(name).resolve()
-    if not path.is_file():
-        raise InputError(f"there is no file {name}")
-    lock_file = path.with_name(f".{path.name}.lock")
+def resumed(
+    name: PathName,
+    encoding: str | None = None,
+    game: Game[Any] | None = None,
+    *,
+    trust: bool = False,
+) -> Iterator[ResumedFile]:
+    """Take over a file of records, new or not. No other process can do so within the block.
+
+    `game` is as for `RecordFile`, and `encoding` and `trust` as for `read_records`.
+    """
+    path = as_path(name)
+    check_folder_of(path)
+    lock_file = path.resolve().with_name(f".{path.resolve().name}.lock")
     with locked(lock_file, f"another program is recording its games in {name}"):
         try:
-            yield ResumedFile(path, encoding)
+            yield ResumedFile(path, encoding, game, trust)
         finally:
             with suppress(OSError):  # Windows cannot remove a file that is open
                 lock_file.unlink()

@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from ludotheque.core.game import Game
 from ludotheque.core.record import (
     DRAW,
@@ -21,7 +23,7 @@ from ludotheque.core.record import (
 )
 from ludotheque.games import registered_class
 from ludotheque.support.errors import InputError, shorten
-from ludotheque.support.options import one_of, plain_name, resolve, whole_number
+from ludotheque.support.options import one_of, plain_name, whole_number
 
 FORMAT = 1
 MAX_VALUE_LENGTH = 100_000
@@ -32,10 +34,22 @@ _DECLARED = "(declared)"
 _LINE_WIDTH = 92
 
 
+def _plain(value: object) -> object:
+    """A hosted game's options can be any objects."""
+    if not isinstance(value, np.ndarray | np.generic):
+        raise InputError(f"a record cannot hold the option value {shorten(value)}")
+    return value.tolist()
+
+
 def _json(value: object) -> str:
     """JSON on one line, with accents kept and whatever could drive a terminal escaped."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = json.dumps(value, ensure_ascii=False, default=_plain)
     return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)
+
+
+def options_text(game: Game[Any]) -> str:
+    """The changed options of `game`, as a record holds them."""
+    return _json(game.changed_options())
 
 
 def _lines(record: Record, comments: Mapping[int, Sequence[str]]) -> list[str]:
@@ -44,7 +58,7 @@ def _lines(record: Record, comments: Mapping[int, Sequence[str]]) -> list[str]:
     values = {
         "game": game.name,
         "version": game.version,
-        "options": _json(game.changed_options()),
+        "options": options_text(game),
         "seed": record.seed,
         "agents": _json(record.agents),
         "tags": _json(dict(record.tags)) if record.tags else None,
@@ -86,6 +100,7 @@ def rewrite(text: str, record: Record) -> str:
 
 
 def recognises(text: str) -> bool:
+    """Whether a file's `text` has the heading of a record."""
     return re.search(rf"(?im)^[ \t]*+{_HEADING.pattern}", text) is not None
 
 
@@ -173,15 +188,15 @@ def _read_json(key: str, text: str, kind: type) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _game(kind: Any, options_text: str) -> Game[Any]:
-    options = _read_json("options", options_text, dict)
-    resolve(kind.name, kind.known_options(), options)  # a key may not even be an argument's name
+def _game(kind: Any, text: str) -> Game[Any]:
+    options = _read_json("options", text, dict)
+    kind.checked_options(options)  # a key may not even be an argument's name
     game: Game[Any] = kind(**options)
     return game
 
 
-def _read_game(draft: _Draft) -> Game[Any]:
-    name = registered_class(draft.take("game")).name  # first, to blame the right line
+def _read_game(draft: _Draft, trust: bool) -> Game[Any]:
+    name = registered_class(draft.take("game"), trust=trust).name  # first, to blame the right line
     kind: Any = registered_class(name, whole_number("version", draft.take("version"), 0, None))
     return _game(kind, draft.take("options", "{}"))
 
@@ -195,12 +210,12 @@ def _read_result(text: str, game: Game[Any], reached: str) -> tuple[str, bool]:
     raise InputError(f"the result is {shorten(text)}, but the moves give {reached!r}")
 
 
-def _checked(draft: _Draft) -> Record:
+def _checked(draft: _Draft, trust: bool) -> Record:
     for key in _REQUIRED:
         if key not in draft.values:
             hint = "; is it cut off?" if key == "result" else ""
             raise InputError(f"the key {key!r} is missing{hint}")
-    game = _read_game(draft)
+    game = _read_game(draft, trust)
     seed = whole_number("seed", draft.take("seed"), 0, None)
     agents = _read_json("agents", draft.take("agents"), list)
     if len(agents) != game.players or not all(isinstance(name, str) for name in agents):
@@ -218,11 +233,12 @@ def _checked(draft: _Draft) -> Record:
     return Record(game, seed, tuple(agents), moves, result, declared, opening, tags)
 
 
-def read(text: str, options: Mapping[str, Any]) -> Iterator[Record | Fault]:
+def read(text: str, options: Mapping[str, Any], trust: bool = False) -> Iterator[Record | Fault]:
+    """Each game of a file's `text`. With `trust`, the module that a game names is imported."""
     if options:
         raise InputError("a record carries its own options, so none can be given")
     for draft in _drafts(text):
         try:
-            yield draft.fault or _checked(draft)
+            yield draft.fault or _checked(draft, trust)
         except InputError as error:
             yield Fault(draft.line, str(error))

@@ -120,12 +120,19 @@ def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:
     return InputError(f"unknown {kind} {shorten(name)}{hint}; choose from: {', '.join(choices)}")
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a module that needs an extra, or say how to install it."""
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Turn a missing module in the block into an error that says which extra to install."""
     try:
-        return importlib.import_module(module)
+        yield
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"this needs the {extra!r} extra ({error.name} is not installed); "
             f'in a clone of Ludothèque, run: pip install ".[{extra}]"'
         ) from error
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that needs an extra, or say how to install it."""
+    with needing_extra(extra):
+        return importlib.import_module(module)

@@ -180,6 +180,14 @@ def _create(path: Path) -> bool:
     return True
 
 
+def check_folder_of(path: Path) -> None:
+    """Raise InputError unless a file can be written at `path`, as far as its folder goes."""
+    if not os.path.isdir(path.parent):
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: its folder is read-only")
+
+
 class NewFile:
     """An output that the user named. The name is checked now, and the file is written later.
 
@@ -191,15 +199,12 @@ class NewFile:
 
     def __init__(self, name: PathName, *, exists: bool = False) -> None:
         self.path = self._named = path = as_path(name)
-        if not os.path.isdir(path.parent):
-            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
         # An empty file, as `mktemp` makes, holds nothing to lose.
         is_ours = exists or (os.path.isfile(path) and not os.path.getsize(path))
         self._digest = _digest(path) if is_ours else None
         if os.path.lexists(path) and not self._digest:
             raise InputError(f"{path} already exists; remove it, or choose another name")
-        if not os.access(path.parent, os.W_OK):
-            raise InputError(f"cannot write {path}: its folder is read-only")
+        check_folder_of(path)
 
     def is_named(self, name: PathName) -> bool:
         """Whether `name` means this file."""
