@@ -146,7 +146,7 @@ def test_a_function_gets_observations_and_masks_and_must_play_legally():
     assert shapes == [((1, 241), (1, 161))]
     named = ludotheque.agent("tests.support:first_legal", game)
     assert named.act(state) == state.legal_actions()[0]
-    with pytest.raises(IllegalActionError, match="agent <lambda>: game 0: action 0 is illegal"):
+    with pytest.raises(IllegalActionError, match="agent <lambda>: action 0 is illegal"):
         ludotheque.agent(lambda observations, masks: [0], game).act(state)
 
 
@@ -161,7 +161,7 @@ def test_a_function_gets_observations_and_masks_and_must_play_legally():
         ("mouse_race", "alphabeta:2", "needs two players and no dice"),
         ("dames", "no_such_module:act", "cannot load no_such_module:act"),
         ("dames", "runs/absent", "cannot read runs/absent"),
-        ("dames", "model.zip", "pass --trust"),
+        ("dames", "model.zip", "pass trust=True"),
     ],
 )
 def test_a_bad_agent_is_refused(name, spec, message):

@@ -194,4 +194,5 @@ def test_the_commands_print_json_and_csv(command):
         "evaluate", "solitaire", "heuristic", "--option", "pegs=2", "goal=center", "--exact"
     )
     assert "solved on centre: 1.000" in out
-    assert "warning: only 4 of 1,000 games are distinct" in errors
+    assert "warning: only 4 of 1,000 games are distinct" in out
+    assert errors == ""

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import ludotheque
+from ludotheque.evaluation.collecting import count_independent
 from ludotheque.evaluation.ratings import Pairing, fit_ratings
-from ludotheque.evaluation.report import count_independent
 from ludotheque.evaluation.statistics import return_interval, student_95
-from scripts.coverage_cases import CASES, coverage
+from tests.coverage_cases import CASES, coverage
 from tests.support import first_legal
 
 

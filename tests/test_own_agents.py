@@ -137,7 +137,7 @@ def test_the_past_is_right_for_a_noisy_training_opponent(skips_forced):
     game = ludotheque.game("dames", rules="american", draw_after=6)
     agent = Historian(game)
     games, lengths = SeatedGames(game, 2, [NoisyAgent(agent, 0.3)]), []
-    games.table.skips_forced = skips_forced
+    games.skips_forced = skips_forced
     games.reset(0)
     for _ in range(45):
         result = games.step(games.observe()[1].argmax(axis=1))
@@ -286,8 +286,8 @@ def test_a_subclass_must_say_how_it_plays():
 
     with pytest.raises(InputError, match=r"Idle must define act\(state\)"):
         ludotheque.evaluate(DAMES, [Idle])
-    with pytest.raises(InputError, match="expected a game"):
-        First("dames")
+    with pytest.raises(InputError, match="unknown game"):
+        First("damse")
 
 
 def test_an_agent_may_keep_anything_as_its_policy():

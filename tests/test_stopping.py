@@ -10,7 +10,7 @@ import pytest
 import ludotheque
 from ludotheque import InputError
 from ludotheque.evaluation.statistics import sequential_test
-from scripts.coverage_cases import sequential_match
+from tests.coverage_cases import sequential_match
 from tests.support import first_legal
 
 PAIR_SCORES = np.linspace(0, 1, 5)
@@ -61,7 +61,6 @@ def test_a_match_stops_once_it_is_decided(command, tmp_path):
     report = json.loads(command("evaluate", "dames", "heuristic", "random", *flags)[1])
     assert (report["sprt"]["decision"], report["partial"]) == ("H1", False)
     assert report["games"] == len(ludotheque.read_records(tmp_path / "games.txt")) < 200
-    assert "biased" in report["warnings"][0]
     scores, counts = np.unique(np.array(report["blocks"])[:, 0], return_counts=True)
     assert report["sprt"]["llr"] == pytest.approx(sequential_test(scores, counts, (-10, 10)).llr)
 

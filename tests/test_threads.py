@@ -2,6 +2,7 @@
 
 import random
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.evaluation import matches
+from ludotheque.support import progress
 from ludotheque.support.threads import stopped_by
 from tests.support import random_states
 
@@ -132,14 +133,15 @@ def test_a_bad_number_of_threads_is_refused(threads):
 
 
 def test_a_bar_counts_the_games_if_asked(monkeypatch, capsys):
-    bars, tqdm = [], matches.tqdm
-    monkeypatch.setattr(matches, "_DELAY_SECONDS", 0)
-    monkeypatch.setattr(matches, "tqdm", lambda **given: bars.append(tqdm(**given)) or bars[-1])
+    bars, tqdm = [], progress.tqdm
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(progress, "tqdm", lambda _, **it: bars.append(tqdm(**it)) or bars[-1])
     ludotheque.evaluate(DAMES, ["random"], 10)
     assert capsys.readouterr() == ("", "")
     ludotheque.tournament(DAMES, ["random", "heuristic", "alphabeta:1"], 10, progress=True)
     assert "/30 games" in capsys.readouterr().err
-    assert [bar.n for bar in bars] == [30]
+    assert [bar.n for bar in bars] == [0, 30]
 
 
 @pytest.mark.slow

@@ -1,28 +1,24 @@
-"""Agents by name."""
+"""Making an agent from what a user gives: a name, a path, a class or a function."""
 
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from ludotheque.agents.alphabeta import MAX_DEPTH, AlphaBetaAgent
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import ActionFunction, Agent, BuiltInAgent, agent_in_file, users_agent
+from ludotheque.agents.files import AgentFile
 from ludotheque.agents.mcts import MAX_SIMULATIONS, MctsAgent
 from ludotheque.agents.perfect import PerfectAgent
-from ludotheque.agents.policy import PolicyAgent
+from ludotheque.agents.policy import PolicyAgent, samples_by_default
 from ludotheque.agents.searching import searcher
 from ludotheque.agents.shipped import baseline_for, master, master_searcher
-from ludotheque.agents.simple import (
-    ActionFunction,
-    FunctionAgent,
-    HeuristicAgent,
-    RandomAgent,
-)
+from ludotheque.agents.simple import HeuristicAgent, RandomAgent
 from ludotheque.core.game import Game
-from ludotheque.networks.files import FILE_NAME
+from ludotheque.games.registry import GameSpec, make_game
 from ludotheque.networks.policy import load_policy
-from ludotheque.support.errors import InputError, import_extra, shorten, unknown
+from ludotheque.support.errors import InputError, Setting, advice, import_extra, unknown
 from ludotheque.support.importing import import_callable
 from ludotheque.support.options import whole_number
 
@@ -49,6 +45,7 @@ _OTHERS = (
     "a policy file",
     "a MaskablePPO .zip",
     "an .onnx file",
+    "a .py file",
     "module:callable",
     "module:Class",
 )
@@ -56,30 +53,36 @@ _OTHERS = (
 
 def make_agent(
     spec: AgentSpec,
-    game: Game[Any],
+    game: GameSpec,
     seed: int | None = 0,
     *,
-    sample: bool = False,
+    sample: bool | None = None,
     trust: bool = False,
 ) -> Agent:
     """Make an agent that plays this game.
 
     `spec` is a name such as "heuristic@1000", a path, a subclass of `Agent`, or a function of
-    observations and masks. With `sample`, a trained policy samples its actions, instead of playing
-    the likeliest. `trust` allows a file that runs code when it is loaded: a MaskablePPO `.zip`, or
-    a policy whose network is a user's own module.
+    observations and masks. A Python file, "bob.py", means its one subclass of `Agent`, unless you
+    name another, as in "bob.py:Bot".
+
+    A trained policy draws its actions from its probabilities if `sample` is True, and plays the
+    likeliest if it is False. By default it draws them in a game with hidden information, except
+    for `baseline` and `master`. `trust` allows a file that runs code when it is loaded: a
+    MaskablePPO `.zip`, or a policy whose network is a user's own module.
     """
-    if not isinstance(game, Game):
-        raise InputError(f"expected a game from ludotheque.game(), not {shorten(game)}")
+    game = make_game(game)
     if isinstance(spec, Agent):
         if not spec.game.has_rules_of(game):
             raise InputError(f"agent {spec.name} was made for {spec.game!r}, not for {game!r}")
+        if sample is not None and isinstance(spec, BuiltInAgent):
+            return spec.with_sampling(bool(sample))
         return spec
-    agent: Agent
-    if isinstance(spec, str | os.PathLike):
+    if file := AgentFile.named(spec):
+        agent = agent_in_file(file, game, file.path.stem)
+    elif isinstance(spec, str | os.PathLike):
         agent = _named(spec, game, sample, trust)
     elif callable(spec):
-        agent = _users_own(spec, game)
+        agent = users_agent(spec, game)
     else:
         raise unknown("agent", spec, BUILT_IN + _OTHERS)
     agent.seed(seed)
@@ -91,28 +94,37 @@ def split_budget(spec: str) -> tuple[str, str]:
     base, at, budget = spec.rpartition("@")
     if not (base and at) or re.search(r"[/\\]|\.(safetensors|zip|onnx)$", budget):
         return spec, ""
-    if not _is_built_in(base) and os.path.exists(os.path.expanduser(spec)):
+    if not _is_bare_built_in(base) and os.path.exists(os.path.expanduser(spec)):
         return spec, ""
     return base.rstrip(), at + budget.strip()
 
 
-def _is_built_in(name: str) -> bool:
-    return name.partition(":")[0].strip().lower() in (*_PLAIN, *_SEARCHES, *_SHIPPED, "")
+def _is_bare_built_in(name: str) -> bool:
+    kind, colon, _ = (part.strip() for part in name.lower().partition(":"))
+    return kind in _SEARCHES or (not colon and kind in (*_PLAIN, *_SHIPPED))
+
+
+def is_built_in(spec: object) -> bool:
+    """Whether `spec` names an agent of the package, which loads no user's file or module."""
+    if not isinstance(spec, str) or AgentFile.named(spec):
+        return False
+    return _is_bare_built_in(split_budget(spec)[0])
 
 
 def stored_policy_path(spec: AgentSpec) -> Path | None:
-    """The file or folder that `spec` names, with or without a search. A built-in name is none."""
+    """The policy file or run folder that `spec` names, with or without a search, if it does."""
+    if is_built_in(spec) or AgentFile.named(spec):
+        return None
     if isinstance(spec, str):
         spec = split_budget(spec)[0]
-        # The release had no `master`, so a run folder of that name keeps its meaning.
-        if _is_built_in(spec) and not (spec == "master" and Path(spec, FILE_NAME).is_file()):
-            return None
         looks_like_path = re.search(r"[/\\]|\.(safetensors|zip|onnx)$", spec)
         return Path(spec).expanduser() if looks_like_path or os.path.exists(spec) else None
     return Path(spec) if isinstance(spec, os.PathLike) else None
 
 
-def _named(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: bool) -> Agent:
+def _named(
+    spec: str | os.PathLike[str], game: Game[Any], sample: bool | None, trust: bool
+) -> Agent:
     base, budget = split_budget(spec) if isinstance(spec, str) else (spec, "")
     agent = _alone(base, game, sample, trust)
     if not budget:
@@ -128,13 +140,15 @@ def _named(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: b
     return searcher(game, name, agent.policy, budget[1:])
 
 
-def _alone(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: bool) -> Agent:
+def _alone(
+    spec: str | os.PathLike[str], game: Game[Any], sample: bool | None, trust: bool
+) -> Agent:
     name = os.fspath(spec)
     if path := stored_policy_path(spec):
         if path.suffix.lower() == ".zip":
             return _from_zip(path, game, sample, trust)
         if path.suffix.lower() == ".onnx":
-            models = import_extra("ludotheque.networks.onnx.policy", "onnx")
+            models = import_extra("ludotheque.networks.onnx", "onnx")
             return PolicyAgent(game, name, models.OnnxPolicy.load(path, game), sample)
         return PolicyAgent(game, name, load_policy(path, trust), sample)
     kind, colon, setting = (part.strip() for part in name.lower().partition(":"))
@@ -145,29 +159,19 @@ def _alone(spec: str | os.PathLike[str], game: Game[Any], sample: bool, trust: b
     if kind in _PLAIN and not colon:
         return _PLAIN[kind](game, kind)
     if kind == "baseline" and not colon:
-        return PolicyAgent(game, kind, baseline_for(game), sample)
+        return PolicyAgent(game, kind, baseline_for(game), bool(sample))
     if kind == "master" and not colon:
-        return master(game, sample)
+        return master(game, bool(sample))
     if re.fullmatch(r"\w[\w.]*:[^\W\d][\w.]*", name):
-        return _users_own(import_callable(name), game, name)
+        return users_agent(import_callable(name), game, name)
     raise unknown("agent", name, BUILT_IN + _OTHERS)
 
 
-def _users_own(maker: Any, game: Game[Any], name: str | None = None) -> Agent:
-    """Make an agent from a subclass of `Agent`, or from a function of observations and masks."""
-    if not (isinstance(maker, type) and issubclass(maker, Agent)):
-        return FunctionAgent(game, name or getattr(maker, "__name__", type(maker).__name__), maker)
-    agent: Agent = cast(Any, maker)(game)
-    agent.name = name or agent.name
-    return agent
-
-
-def _from_zip(path: Path, game: Game[Any], sample: bool, trust: bool) -> Agent:
+def _from_zip(path: Path, game: Game[Any], sample: bool | None, trust: bool) -> Agent:
     if not trust:
-        raise InputError(
-            f"loading {path} unpickles it, which can run any code; "
-            "pass --trust (trust=True in Python) if you made it or trust its maker"
-        )
+        remedy = advice("pass {} if you made it or trust its maker", Setting("trust", True))
+        raise InputError(f"loading {path} unpickles it, which can run any code{remedy}")
     export = import_extra("ludotheque_training.ppo.export", "train")
-    agent: Agent = export.agent_from_zip(path, game, sample)
+    is_sampled = samples_by_default(game) if sample is None else sample
+    agent: Agent = export.agent_from_zip(path, game, is_sampled)
     return agent

@@ -106,9 +106,11 @@ class AlphaBetaAgent(BuiltInAgent):
     concurrency = "rows"
 
     def __init__(self, game: Game[Any], name: str, depth: int) -> None:
+        game.require_copies(name)
         if not game.type.is_duel:
             raise InputError(
-                f"{name} needs two players and no dice or secrets, unlike {game!r}; use mcts:N"
+                f"{name} needs two players and no dice or hidden information, unlike {game!r}; "
+                "use mcts:N"
             )
         super().__init__(game, name)
         self._depth, self.search_text = depth, f"alphabeta:{depth}"

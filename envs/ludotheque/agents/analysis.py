@@ -12,6 +12,8 @@ from ludotheque.core.record import finish_move
 from ludotheque.core.state import State
 from ludotheque.render.notebook import state_svg
 
+_MOST_MOVES = 40
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
@@ -39,9 +41,6 @@ class Analysis:
         return str(state_svg(self.state, self.state.current_player, self.weights, remark))
 
 
-_MOST_MOVES = 40
-
-
 class _UnknownActionError(Exception):
     """The line has reached a choice that the agent did not look at."""
 
@@ -49,10 +48,12 @@ class _UnknownActionError(Exception):
 def line_of(state: State, choices: Sequence[int], choose: Callable[[State], int]) -> list[str]:
     """The moves that `choices` make from `state`, with the forced actions between them.
 
-    `choose` finishes the first move if they do not. With chance or secrets, nothing is known past
-    that move.
+    `choose` finishes the first move if they do not. With chance or hidden information, nothing is
+    known past that move.
     """
     first, *waiting = [int(action) for action in choices if action != NO_ACTION]
+    if not state.game.type.can_search:
+        return [state.action_text(first)]
     unplayed, line = [first], list[str]()
 
     def next_action(position: State) -> int:

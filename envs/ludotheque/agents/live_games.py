@@ -1,41 +1,79 @@
-"""Games in progress, with all the context that an agent may need to act in them."""
+"""Many games in progress: what matches, environments and self-play step, and ask agents about."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from ludotheque.core import arrays
+from ludotheque.agents.history import History
+from ludotheque.core import arrays, flow, rules
+from ludotheque.core.flow import truncate
 from ludotheque.core.game import Game
-from ludotheque.core.record import whole_moves
+from ludotheque.core.rules import NO_CLOCK
 from ludotheque.core.state import State
-from ludotheque.jit.compiler import Ints, States
+from ludotheque.jit.compiler import Floats, FloatTable, Ints, IntTable, States, rule
+from ludotheque.jit.fields import PLAYING, Fields
+from ludotheque.support.threads import check_interrupt
+
+SAFETY_CAP = 1000  # moves for each player, after which a game with no limit of its own is cut off
+OUTSIDE = -1  # in `seating`, a seat whose actions come from the caller
+_ACTIONS_IN_A_MOVE = 2  # where only actions are counted
 
 
-@dataclass
-class History:
-    """The record that one game of `game` began with, true secrets included, and its `actions`."""
+@rule
+def _play_and_earn(state: Fields, action: int, earned: Floats) -> None:
+    flow.play(state, action)
+    for player in range(state.players):
+        earned[player] += state.rewards[player]
 
-    game: Game[Any]
-    first_record: bytes
-    actions: list[int] = field(default_factory=list)
-    # The moves that have been written out so far, the position after them, and the actions used.
-    _written: tuple[list[str], State, int] | None = None
 
-    def start(self) -> State:
-        """The first position."""
-        data = self.game.allocate(1)
-        data[0] = self.first_record
-        return State(self.game, data)
+def _play_rows(states: States, rows: Ints, actions: Ints, earned: FloatTable) -> None:
+    for row in rows:
+        if states[row].status == PLAYING:
+            _play_and_earn(states[row], actions[row], earned[row])
 
-    def moves(self, actions: int) -> list[str]:
-        """As text, the whole moves that the first so many `actions` make."""
-        if self._written is None or self._written[2] > actions:
-            self._written = [], self.start(), 0
-        moves, reached, used = self._written
-        more, reached, count = whole_moves(reached, self.actions[used:actions])
-        self._written = moves + more, reached, used + count
-        return moves + more
+
+def _play_forced(states: States, earned: FloatTable, limit: int) -> None:
+    for row in range(len(states)):
+        state, played = states[row], 0
+        while flow.count_legal(state) == 1:
+            if played >= limit and rules.moves_left(state) == NO_CLOCK:
+                truncate(state)
+            else:
+                _play_and_earn(state, flow.nth_legal(state, 0), earned[row])
+                played += 1
+
+
+def _cut_off(states: States, rows: Ints, despite_clock: bool) -> int:
+    count = 0
+    for row in rows:
+        state = states[row]
+        if state.status == PLAYING and (despite_clock or rules.moves_left(state) == NO_CLOCK):
+            truncate(state)
+            count += 1
+    return count
+
+
+def _find_waiting(states: States, seating: IntTable, agent: int, rows: Ints) -> int:
+    count = 0
+    for row in range(len(states)):
+        rows[count] = row
+        count += (states[row].status == PLAYING) & (seating[row, states[row].player] == agent)
+    return count
+
+
+def _draw_random_actions(
+    states: States, rows: Ints, rngs: Ints, moves_left: Ints, actions: Ints, moving: Ints
+) -> int:
+    count = 0
+    for row in rows:
+        state = states[row]
+        if state.status == PLAYING and (state.mid_move or moves_left[row]):
+            moves_left[row] -= 1 - state.mid_move
+            actions[row] = flow.random_action(state, rngs, row)
+            moving[count] = row
+            count += 1
+    return count
 
 
 class LiveGames(arrays.OwnsArrays):
@@ -52,12 +90,26 @@ class LiveGames(arrays.OwnsArrays):
         histories: dict[int, History] | None = None,
     ) -> None:
         self.game, self.states, self.rngs, self.histories = game, states, rngs, histories
+        self.rows = np.arange(len(states))
+        self.seating = np.zeros((len(states), game.players), np.int64)  # each seat's agent
+        self.earned = np.zeros((len(states), game.players))  # rewards, until the caller clears them
         self.slots: dict[int, dict[object, Any]] = {}
+
+    @classmethod
+    def blank(cls, game: Game[Any], count: int, keep_histories: bool = False) -> Self:
+        """Room for `count` games, which the caller seeds and starts."""
+        rngs = np.zeros(count, np.int64)
+        return cls(game, game.allocate(count), rngs, {} if keep_histories else None)
 
     @classmethod
     def of(cls, state: State, rngs: Ints, history: History | None = None) -> Self:
         """One game, in row 0."""
         return cls(state.game, state.data, rngs, {0: history} if history else None)
+
+    @property
+    def most_actions(self) -> int:
+        """The safety cap, for callers that do not count whole moves."""
+        return SAFETY_CAP * self.game.players * _ACTIONS_IN_A_MOVE
 
     def slot(self, row: int) -> dict[object, Any]:
         """Where agents keep things about the game in `row`. It is emptied when a game starts."""
@@ -80,11 +132,64 @@ class LiveGames(arrays.OwnsArrays):
             for row in rows.tolist():
                 self.histories[row] = History(self.game, self.states[row].tobytes())
 
+    def turns(self, agents: int) -> Iterator[tuple[int, Ints]]:
+        """Yield each of so many `agents` in turn, with the rows of the games that wait for it.
+
+        The caller plays in those games. It ends when every game is over or waits for an outside
+        seat.
+        """
+        waiting, find_waiting = np.empty_like(self.rows), self.game.kernels[_find_waiting]
+        agent = idle = 0
+        while idle < agents:
+            if count := find_waiting(self.states, self.seating, agent, waiting):
+                check_interrupt()
+                yield agent, waiting[:count]
+            agent, idle = (agent + 1) % agents, 0 if count else idle + 1
+
+    def random_turns(self, rows: Ints, moves: int, rngs: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the rows and actions of so many random whole `moves`, for the caller to play."""
+        moves_left, actions, moving = np.full((3, len(self.states)), moves)
+        while moves and (
+            count := self.game.kernels[_draw_random_actions](
+                self.states, rows, rngs, moves_left, actions, moving
+            )
+        ):
+            yield moving[:count], actions
+
+    def play(self, rows: Ints, actions: Ints) -> None:
+        """Play `actions[row]` in each of these `rows` whose game is not over."""
+        self.game.kernels[_play_rows](self.states, rows, actions, self.earned)
+        self.note(rows, actions)
+
     def note(self, rows: Ints, actions: Ints) -> None:
         """Add `actions[row]` to the history of each of these `rows`, if histories are kept."""
         if self.histories is not None:
             for row, action in zip(rows.tolist(), actions[rows].tolist(), strict=True):
                 self.histories[row].actions.append(action)
+
+    def play_at_random(self, rows: Ints, moves: int, rngs: Ints) -> None:
+        """Make so many whole `moves` in these `rows`, drawn from `rngs`, whoever sits there."""
+        for moving, actions in self.random_turns(rows, moves, rngs):
+            self.play(moving, actions)
+
+    def play_forced(self) -> None:
+        """In every game, go on playing for as long as only one action is legal."""
+        if self.histories is None:
+            self.game.kernels[_play_forced](self.states, self.earned, self.most_actions)
+            return
+        rows, actions, played = self.rows, np.zeros_like(self.rows), 0
+        while len(rows):  # one action at a time, for the history's sake
+            masks = arrays.observe(self.game, self.states, rows)[1]
+            actions[rows] = masks.argmax(axis=1)
+            rows = rows[masks.sum(axis=1) == 1]
+            self.play(rows, actions)
+            if (played := played + 1) >= self.most_actions:
+                self.cut_off(rows)
+
+    def cut_off(self, rows: Ints, despite_clock: bool = False) -> int:
+        """Truncate, and count, the games of `rows` with no move limit; all `despite_clock`."""
+        count: int = self.game.kernels[_cut_off](self.states, rows, despite_clock)
+        return count
 
 
 def only_row() -> Ints:

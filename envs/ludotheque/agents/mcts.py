@@ -1,8 +1,8 @@
 """Monte Carlo tree search (UCT) for any game and any number of players.
 
-Every simulation plays in a world resampled from what the searcher knows, so it sees no secret. A
-node is a sequence of (player, action); with dice, its children are not always available, and
-exploration counts only the visits in which they were.
+Every simulation plays in a world resampled from what the searcher knows, so it sees no hidden
+information. A node is a sequence of (player, action). With dice, its children are not always
+available, and exploration counts only the visits in which they were.
 """
 
 import math
@@ -160,6 +160,7 @@ class MctsAgent(BuiltInAgent):
     concurrency = "rows"
 
     def __init__(self, game: Game[Any], name: str, simulations: int) -> None:
+        game.require_copies(name)
         super().__init__(game, name)
         self._simulations, self.search_text = simulations, f"mcts:{simulations}"
 

@@ -25,19 +25,28 @@ def _bounded(states: States, value: float, returns: Returns) -> float:
     return within_bounds(value, states[0], states[0].player, returns)
 
 
+def samples_by_default(game: Game[Any]) -> bool:
+    """Whether a policy for `game` is played by its probabilities, unless the user says otherwise.
+
+    With hidden information, good play is mixed, and its likeliest action alone is easy to beat.
+    """
+    return game.type.has_secrets and not game.solo
+
+
 class PolicyAgent(BuiltInAgent):
-    """Plays a policy's likeliest action or, with `sample`, draws one from its probabilities."""
+    """Draws from a policy's probabilities or plays its likeliest action, as `sample` says."""
 
     policy: TrainedPolicy
     concurrency = "batches"
 
     def __init__(
-        self, game: Game[Any], name: str, policy: TrainedPolicy, sample: bool = False
+        self, game: Game[Any], name: str, policy: TrainedPolicy, sample: bool | None = None
     ) -> None:
         policy.check_fits(game, name)
         super().__init__(game, name)
         self.policy = policy
-        self._sample = sample
+        sample = policy.samples if sample is None else sample  # an exported file may say
+        self.samples: bool = samples_by_default(game) if sample is None else bool(sample)
 
     def probabilities(self, observations: Any, masks: Any) -> Tensor:
         """The policy's probabilities, for one observation or a batch. Illegal actions get zero."""
@@ -68,7 +77,7 @@ class PolicyAgent(BuiltInAgent):
 
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         observations, masks = arrays.observe(self.game, games.states, rows)
-        if self._sample:
+        if self.samples:
             chances = self.probabilities(observations, masks)
             actions[rows] = weighted_choice(chances, fractions(games.rngs, rows))
         else:
@@ -76,7 +85,7 @@ class PolicyAgent(BuiltInAgent):
 
     def action_chances(self, games: LiveGames, rows: Ints) -> FloatTable:
         logits = self.policy.logits(*arrays.observe(self.game, games.states, rows))
-        if not self._sample:
+        if not self.samples:
             certain: FloatTable = np.eye(logits.shape[1]).take(logits.argmax(axis=1), axis=0)
             return certain
         weights: FloatTable = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)

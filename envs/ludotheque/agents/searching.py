@@ -99,6 +99,7 @@ def searcher(
     game: Game[Any], name: str, policy: TrainedPolicy | None, spec: str, tablebase: bool = False
 ) -> SearchAgent:
     """An agent that searches `game` with `policy`, or the heuristic. `spec` follows the `@`."""
+    game.require_copies(name)
     if policy:
         policy.check_fits(game, name)
     asked = SearchSpec.parse(spec)

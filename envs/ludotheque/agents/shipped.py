@@ -1,5 +1,6 @@
 """The agents `baseline` and `master`, whose trained policies ship with the package."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ludotheque.searches.spec import SearchSpec
 from ludotheque.support.errors import InputError
 
 BASELINES_FOLDER = Path(__file__).parent.parent / "baselines"
+MASTERS_FOLDER = Path(__file__).parent.parent / "masters"
 _NEVER = -1e4  # a logit; it is finite, since searches refuse networks whose outputs are not
 
 
@@ -62,13 +64,12 @@ def _rule_out(policy: Policy, actions: list[int]) -> None:
     weights[actions], biases[actions] = 0.0, _NEVER
 
 
-MASTERS_FOLDER = Path(__file__).parent.parent / "masters"
-
-
 def master(game: Game[Any], sample: bool) -> Agent:
     """The master of `game`, with no search. With `sample`, a network draws its actions."""
     if policy := nearest_policy(MASTERS_FOLDER, game):
-        return PolicyAgent(game, "master", policy, sample)
+        # The masters were trained on a mix of these options, of which their files name one.
+        mixed = {name: game.options[name] for name in game.mixable_options}
+        return PolicyAgent(game, "master", replace(policy, options=policy.options | mixed), sample)
     if (solver := game.solver()) and solver.is_whole:
         return PerfectAgent(game, "master")
     raise InputError(f"no master is shipped for {game!r}; train one with `algorithm: alphazero`")

@@ -1,20 +1,14 @@
-"""Agents that do no search of their own."""
+"""The agents `random` and `heuristic`, and random slips added to any agent."""
 
-import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.base import Agent, BuiltInAgent, ask, blame, search_text
+from ludotheque.agents.base import Agent, BuiltInAgent, ask, is_sampled, search_text
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import fractions
-from ludotheque.core.game import Game
 from ludotheque.jit.compiler import FloatTable, Ints, States
-from ludotheque.support.errors import InputError
-
-ActionFunction = Callable[[Any, Any], Any]
 
 
 def _choose_at_random(states: States, rows: Ints, rngs: Ints, actions: Ints) -> None:
@@ -75,7 +69,12 @@ class NoisyAgent(BuiltInAgent):
         self._agent, self._noise = agent, noise
         self._random = RandomAgent(agent.game, "random")
         self.concurrency, self.search_text = agent.concurrency, search_text(agent)
-        self.policy = agent.policy
+        self.policy, self.samples = agent.policy, is_sampled(agent)
+
+    def with_sampling(self, sample: bool) -> Agent:
+        if not isinstance(self._agent, BuiltInAgent) or self.samples in (None, sample):
+            return self
+        return NoisyAgent(self._agent.with_sampling(sample), self._noise)
 
     @property
     def reads_history(self) -> bool:
@@ -92,21 +91,3 @@ class NoisyAgent(BuiltInAgent):
 def with_noise(agent: Agent, noise: float) -> Agent:
     """The `agent`, which plays at random for a share `noise` of its actions."""
     return NoisyAgent(agent, noise) if noise else agent
-
-
-class FunctionAgent(BuiltInAgent):
-    """A user's `function(observations, masks) -> actions`. It is shown no secret."""
-
-    def __init__(self, game: Game[Any], name: str, function: ActionFunction) -> None:
-        super().__init__(game, name)
-        self._function = function
-
-    def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
-        chosen = self._function(*arrays.observe(self.game, games.states, rows))
-        asked = games.states[rows]
-        try:
-            actions[rows] = arrays.checked_actions(self.game, asked, chosen, True)
-        except InputError as error:
-            named = re.match(r"game (\d+):", str(error))
-            blame(error, self, arrays.state_at(self.game, asked, named[1] if named else 0))
-            raise

@@ -1,6 +1,7 @@
 """How the games of a match begin: books of openings, and which random openings are level.
 
-The judges are `alphabeta:D` and `mcts:N`, whose play never changes, so a seed keeps its openings.
+Whether an opening is level is judged by `alphabeta:D` and `mcts:N`, whose play never changes, so a
+seed keeps its openings.
 """
 
 import hashlib
@@ -21,17 +22,29 @@ from ludotheque.agents.base import Agent, ask
 from ludotheque.agents.live_games import LiveGames, only_row
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.game import Game
-from ludotheque.core.record import UNFINISHED, Record, finish_move, play_move
+from ludotheque.core.record import UNFINISHED, Record, finish_move, play_move, whole_moves
 from ludotheque.core.state import State
 from ludotheque.jit.compiler import Floats, FloatTable, Ints, States
 from ludotheque.records import text_format
 from ludotheque.records.files import MAX_BYTES, holds_records, read_records
 from ludotheque.searches.base import leaf_value
-from ludotheque.support.errors import InputError, shorten
+from ludotheque.support.errors import InputError, Setting, advice, shorten
 from ludotheque.support.files import read_text
 
 _NUMBER = re.compile(r"\(?\d+(?:\.+|[:)])")  # a move's or an entry's, such as "1." or "12)"
 _REMARK = re.compile(r"\{[^}]*\}|\((?!\d+\))[^)]*\)")
+_SPACED_COMMENT = re.compile(r"\s(?:#|//|\{|\().*")
+_COMMENT = re.compile(r"(?:#|//).*")
+_START_SAMPLES = 32  # enough to notice a start that is drawn at random
+MARGIN = 0.05  # of an evaluation from -1 to 1; a man at Dames is worth 0.13
+_NARROW = 10  # games that start with at most so many moves are searched deeper
+_DEEP, _SHALLOW = 6, 3
+_SETTLING_MOVES = 8
+_SIMULATIONS = 100
+_CACHED = 16_384  # positions, which the blocks and pairings of a match meet again and again
+
+Openings = str | os.PathLike[str] | Sequence[str | Record]
+_BookEntry = str | Record  # a position, or a game
 
 
 def read_move_line(start: State, text: str) -> list[str]:
@@ -75,13 +88,6 @@ def _first_move(state: State, words: list[str]) -> tuple[str, int]:
     return "", 0
 
 
-Openings = str | os.PathLike[str] | Sequence[str | Record]
-Entry = str | Record  # a position, or a game
-_SPACED_COMMENT = re.compile(r"\s(?:#|//|\{|\().*")
-_COMMENT = re.compile(r"(?:#|//).*")
-_START_SAMPLES = 32  # enough to notice a start that is drawn at random
-
-
 class Opening(NamedTuple):
     """`actions` that are played from the start of `game`, which may have its own `position`."""
 
@@ -105,6 +111,11 @@ class Book:
     positions: bool
     moves: int | None
 
+    def most_moves(self) -> int:
+        """The whole moves of the longest opening."""
+        lines = (whole_moves(each.game.initial_state(0), each.actions) for each in self.openings)
+        return max(len(moves) for moves, *_ in lines)
+
     def sha256(self) -> str:
         """A digest of the openings as they are played, however the file spelt them."""
         content = [(each.game.options["position"], list(each.actions)) for each in self.openings]
@@ -114,7 +125,7 @@ class Book:
 def read_book(game: Game[Any], given: Openings, moves: int | None) -> Book:
     """The openings of a file or list `given`. Of its games, the first `moves` are taken."""
     starts = _usual_starts(game)
-    entries: dict[str, Entry]
+    entries: dict[str, _BookEntry]
     if isinstance(given, str | os.PathLike):
         source, path = os.fspath(given), Path(os.path.expanduser(given))
         if not os.path.lexists(path):
@@ -177,7 +188,7 @@ def _blaming(source: object, place: str) -> Iterator[None]:
         raise InputError(f"{source}, {place}: {error}") from None
 
 
-def _read_line(game: Game[Any], line: str, starts: set[str]) -> Entry:
+def _read_line(game: Game[Any], line: str, starts: set[str]) -> _BookEntry:
     """A position, or moves from the start, with or without a comment after it."""
     if not isinstance(line, str):
         raise InputError(f"a position must be text, not {shorten(line)}")
@@ -197,8 +208,8 @@ def _read_line(game: Game[Any], line: str, starts: set[str]) -> Entry:
     return Record(game, 0, (), tuple(moves), UNFINISHED)
 
 
-def _read_file(game: Game[Any], path: Path, starts: set[str]) -> dict[str, Entry]:
-    text, entries = read_text(path, MAX_BYTES), dict[str, Entry]()
+def _read_file(game: Game[Any], path: Path, starts: set[str]) -> dict[str, _BookEntry]:
+    text, entries = read_text(path, MAX_BYTES), dict[str, _BookEntry]()
     try:
         for number, line in enumerate(map(str.strip, text.split("\n")), 1):
             if line and not line.startswith("#"):
@@ -242,16 +253,11 @@ def _from_record(
         played, state = play_move(state, move)
         actions += played.actions
     if state.is_over:
-        raise InputError(f"it is over within {moves} moves; take fewer with --opening-moves")
+        raise InputError(
+            f"it is over within {moves} moves"
+            + advice("take fewer with {}", Setting("opening_moves"))
+        )
     return Opening(game, actions)
-
-
-MARGIN = 0.05  # of an evaluation from -1 to 1; a man at Dames is worth 0.13
-_NARROW = 10  # games that start with at most so many moves are searched deeper
-_DEEP, _SHALLOW = 6, 3
-_SETTLING_MOVES = 8
-_SIMULATIONS = 100
-_CACHED = 16_384  # positions, which the blocks and pairings of a match meet again and again
 
 
 def _assess(states: States, has_payoffs: bool, values: FloatTable, urgent: Ints) -> None:

@@ -5,25 +5,27 @@ in each rotation once. The games of a batch of blocks advance together, so that 
 about many positions at once.
 """
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.agents.base import Agent
+from ludotheque.agents.base import Agent, ask
+from ludotheque.agents.live_games import OUTSIDE, SAFETY_CAP, LiveGames
 from ludotheque.arena.openings import Book, Opening, are_level
-from ludotheque.arena.table import SAFETY_CAP, Table
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, OPENINGS, generators, hashed_seed, scramble
 from ludotheque.core.game import Game
-from ludotheque.core.record import Record, result_of, whole_moves
+from ludotheque.core.record import Record, result_of, whole_moves, win_for
 from ludotheque.jit.compiler import Ints, IntTable, States
 from ludotheque.jit.fields import PLAYING
-from ludotheque.records.files import MAX_GAMES, PathName, RecordFile
+from ludotheque.records.files import MAX_GAMES, RecordFile
 from ludotheque.support.errors import InputError
+from ludotheque.support.files import PathName
 from ludotheque.support.threads import Threads, check_interrupt
 
 _BLOCKS_AT_ONCE = 1024
@@ -31,14 +33,20 @@ _FEWEST_BLOCKS = 16
 _OPENING_ATTEMPTS = 1000
 _NO_ROWS = np.zeros(0, np.int64)
 
-Progress = Callable[[int, int], None]  # how many more games have ended, and the move reached
+FaultKind = Literal["time", "error", "illegal"]
+FAULT_KINDS: tuple[FaultKind, ...] = ("time", "error", "illegal")
+NO_FAULT = -1  # in an array of indices into FAULT_KINDS
+
+Advance = Callable[[int, int], None]  # is told how many more games have ended, and the move reached
+Watcher = Callable[[Agent, LiveGames, Ints, Ints], None]  # sees an agent's `actions[rows]` unplayed
 
 
-class Watcher(Protocol):
-    """Something that looks on at a match."""
+class ForfeitError(Exception):
+    """An agent on a clock has lost its game by a fault of this `kind`."""
 
-    def __call__(self, table: Table, rows: Ints, actions: Ints) -> None:
-        """Called before the agents' actions `actions[rows]` are played at `table`."""
+    def __init__(self, kind: FaultKind) -> None:
+        super().__init__(kind)
+        self.kind = kind
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,8 @@ class Match:
     balanced: bool = False
     max_moves: int | None = None  # instead of the safety cap
     is_sequential: bool = False  # whether a test may stop it early
+    is_timed: bool = False  # then games are played singly, so that a lost process costs only one
+    absent: frozenset[str] = frozenset()  # the names of those who forfeit, having failed to load
 
     @property
     def block_size(self) -> int:
@@ -71,6 +81,12 @@ class Match:
     def cap(self) -> int:
         """The whole moves after which a game is cut off."""
         return self.max_moves or SAFETY_CAP * self.game.players
+
+    def forfeiters(self, faults: NDArray[np.int8]) -> NDArray[np.bool_]:
+        """Who loses by these `faults`, both as [..., agent]. An agent loses in all its seats."""
+        is_same = np.equal.outer(*[np.unique(self.names, return_inverse=True)[1]] * 2)
+        lost: NDArray[np.bool_] = (faults != NO_FAULT) @ is_same
+        return lost
 
     @cached_property
     def _openings(self) -> Sequence[Opening]:
@@ -103,7 +119,8 @@ class PlayedGames:
     fingerprints: Ints  # equal for games that went through the same positions
     actions: list[list[int]]  # empty unless asked for
     cut_off: NDArray[np.bool_]  # which of them reached the match's cap
-    is_whole_batch: bool  # False if an error or an interruption left other games unfinished
+    faults: NDArray[np.int8]  # [game, agent]; a forfeited game's final state is unfinished
+    error: BaseException | None  # what left the batch's other games unfinished, if anything did
 
 
 def _note_positions(
@@ -115,130 +132,166 @@ def _note_positions(
             fingerprints[row] = scramble(fingerprints[row] ^ words[row, word])
 
 
-class _Batch:
-    """The games of a match that are played at once."""
+class _MatchBatch:
+    """The games of a `match` that have these `numbers`, and are played at once."""
 
-    def __init__(
-        self,
-        match: Match,
-        games: range,
-        watcher: Watcher | None,
-        keep_actions: bool,
-        progress: Progress | None,
-    ) -> None:
-        self._match, self._watcher, self._progress = match, watcher, progress
-        game, first, count = match.game, games.start, len(games)
-        # An agent that fills several seats chooses for all of them in one call.
-        distinct = list({id(agent): agent for agent in match.agents}.values())
-        places = [[id(each) for each in distinct].index(id(agent)) for agent in match.agents]
-        self._table = table = Table(game, count, distinct, keep_actions)
-        block, rotation = np.divmod(table.rows, match.block_size)
-        self._blocks = first // match.block_size + block
-        seed = match.first_seed + first // match.block_size
+    def __init__(self, match: Match, numbers: range, keep_actions: bool) -> None:
+        self._match, game, count = match, match.game, len(numbers)
+        keep_histories = keep_actions or any(agent.reads_history for agent in match.agents)
+        self.games = games = LiveGames.blank(game, count, keep_histories)
+        self._blocks, rotation = np.divmod(games.rows + numbers.start, match.block_size)
         self._seating = (np.arange(game.players) - rotation[:, None]) % game.players
-        table.seating[:] = np.array(places)[self._seating]
-        table.rngs = generators(match.first_seed + first, count, CHOICES)
+        # An agent that fills several seats chooses for all of them in one call.
+        identities = list(map(id, match.agents))
+        games.seating[:] = np.take(list(map(identities.index, identities)), self._seating)
+        games.rngs = generators(match.first_seed + numbers.start, count, CHOICES)
+        seed, block = match.first_seed + int(self._blocks[0]), self._blocks - self._blocks[0]
         self._dice = generators(seed, count, DICE)[block]
         self._opening_rngs = generators(seed, count, OPENINGS)[block]
         self._moves, self._opening_moves, self._fingerprints = np.zeros((3, count), np.int64)
         self._cut_off = np.zeros(count, np.bool_)
-        self._moving = table.rows  # the games whose records an interruption would leave half made
+        self._faults = np.full((count, game.players), NO_FAULT, np.int8)
+        self._moving = games.rows  # the games whose records an interruption would leave half made
 
-    def play(self, threads: Threads | None) -> None:
-        """Play all the games to their ends."""
-        self._open()
-        self._opening_moves = self._moves.copy()
-        self._moving = _NO_ROWS
-        self._table.let_agents_play(self._play_for_agents, threads)
+    def play(
+        self, watcher: Watcher | None, threads: Threads | None, advance: Advance | None
+    ) -> PlayedGames:
+        """Play the games to their ends, or until an error, which is returned with them."""
+        games, agents = self.games, self._match.agents
+        actions = np.empty_like(games.rows)
+        try:
+            self.open()
+            for index, rows in games.turns(len(agents)):
+                try:
+                    ask(agents[index], games, rows, actions, threads)
+                except ForfeitError as fault:
+                    self._forfeit(rows, fault.kind)
+                    continue
+                if watcher:
+                    watcher(agents[index], games, rows, actions)
+                self._moving = rows
+                self._play(rows, actions)
+                longest = self._enforce_cap(rows)
+                self._moving = _NO_ROWS
+                if advance:
+                    advance(int(self._is_over()[rows].sum()), longest)
+        except BaseException as error:
+            return self._finished_games(error)
+        if advance:
+            advance(int(self._is_forfeited().sum()), 0)
+        return self._finished_games(None)
 
-    def finished_games(self) -> PlayedGames:
-        """The games that have ended, which are all of them unless `play` was cut short."""
-        table, histories, is_finished = self._table, self._table.histories, self._is_over()
+    def _finished_games(self, error: BaseException | None) -> PlayedGames:
+        histories, is_finished = self.games.histories, self._is_over() | self._is_forfeited()
         is_finished[self._moving] = False
         rows = np.flatnonzero(is_finished)
         return PlayedGames(
-            table.states[rows],
+            self.games.states[rows],
             self._blocks[rows],
             self._seating[rows],
             self._moves[rows],
             self._opening_moves[rows],
-            self._fingerprints[rows],
+            self._final_fingerprints(rows),
             [histories[row].actions for row in rows.tolist()] if histories else [],
             self._cut_off[rows],
-            len(rows) == len(table.rows),
+            self._faults[rows],
+            error,
         )
 
-    def _play_for_agents(self, rows: Ints, actions: Ints) -> None:
-        table, match = self._table, self._match
-        if self._watcher:
-            self._watcher(table, rows, actions)
-        self._moving = rows
-        self._play(rows, actions)
-        moves = self._moves[rows]
-        if (longest := int(moves.max())) >= match.cap:
-            self._cut_short(rows[moves >= match.cap])
-        self._moving = _NO_ROWS
-        if self._progress:
-            self._progress(int(self._is_over()[rows].sum()), longest)
-
     def _is_over(self) -> NDArray[np.bool_]:
-        status = arrays.progress(self._table.game, self._table.states)[0]
-        return np.not_equal(status, PLAYING)
+        return np.not_equal(arrays.progress(self.games.game, self.games.states)[0], PLAYING)
 
-    def _cut_short(self, rows: Ints) -> None:
-        rows = rows[~self._is_over()[rows]]
-        self._table.cut_off(rows, self._match.max_moves is not None)
-        self._cut_off[rows] = self._is_over()[rows]
+    def _is_forfeited(self) -> NDArray[np.bool_]:
+        is_forfeited: NDArray[np.bool_] = self._faults.max(axis=1) != NO_FAULT
+        return is_forfeited
+
+    def _forfeit(self, rows: Ints, kind: FaultKind) -> None:
+        """The players to act lose these games, in which nobody is asked again."""
+        movers = arrays.progress(self.games.game, self.games.states)[1][rows]
+        self._faults[rows, self._seating[rows, movers]] = FAULT_KINDS.index(kind)
+        self.games.seating[rows] = OUTSIDE
+
+    def _enforce_cap(self, rows: Ints) -> int:
+        """Cut off those of these games that are too long, and return the moves of the longest."""
+        match, moves = self._match, self._moves[rows]
+        if (longest := int(moves.max())) >= match.cap:
+            rows = rows[(moves >= match.cap) & ~self._is_over()[rows]]
+            self.games.cut_off(rows, match.max_moves is not None)
+            self._cut_off[rows] = self._is_over()[rows]
+        return longest
 
     def _play(self, rows: Ints, actions: Ints) -> None:
-        self._table.play(rows, actions)
-        self._note(rows)
+        self.games.play(rows, actions)
+        self._note(rows, actions)
 
-    def _note(self, rows: Ints) -> None:
-        states, note = self._table.states, self._table.game.kernels[_note_positions]
-        note(states, arrays.words(states), rows, self._fingerprints, self._moves)
+    def _note(self, rows: Ints, actions: Ints) -> None:
+        """Count the moves of these games, and add their positions to their fingerprints."""
+        game, states = self.games.game, self.games.states
+        # A hosted state holds a seed that its game may ignore, so only the actions count there.
+        words = actions.repeat(2).reshape(-1, 2) if game.is_hosted else arrays.words(states)
+        game.kernels[_note_positions](states, words, rows, self._fingerprints, self._moves)
 
-    def _lay_out(self, rows: Ints) -> None:
-        """Start these games, and play their openings from the book."""
-        table, match = self._table, self._match
-        arrays.seed_dice(table.states, self._dice[rows], rows)
-        lines = {row: match.opening(self._blocks[row]) for row in (rows if match.book else ())}
-        if not match.book:
-            table.start(rows, table.game.template)
-        for row, opening in lines.items():
-            table.start(table.rows[row : row + 1], opening.game.template)
-        self._fingerprints[rows] = 0
-        self._note(rows)
-        self._moves[rows] = 0
-        actions, done = np.zeros_like(table.rows), 0
-        while lines := {row: each for row, each in lines.items() if len(each.actions) > done}:
-            actions[list(lines)] = [each.actions[done] for each in lines.values()]
-            self._play(np.array(list(lines)), actions)
-            done += 1
+    def _final_fingerprints(self, rows: Ints) -> Ints:
+        """In a hosted game, what the seats see at the end stands in for the game's chance."""
+        game, states, fingerprints = self.games.game, self.games.states, self._fingerprints[rows]
+        if game.is_hosted and game.type.has_chance:
+            seats = (np.full_like(rows, seat) for seat in range(game.players))
+            views = [arrays.observe(game, states, rows, seat)[0] for seat in seats]
+            endings = np.hstack([*views, arrays.utilities(game, states[rows])])
+            fingerprints ^= np.array([zlib.crc32(each.tobytes()) for each in endings], np.int64)
+        return fingerprints
 
-    def _open(self) -> None:
-        """Play the openings. One that ends the game, or changes a solved result, is redrawn."""
-        table, match, length = self._table, self._match, self._match.opening_moves
-        game, rows = table.game, table.rows
+    def open(self) -> None:
+        """Bring the games to where their agents take over."""
+        self._draw_openings()
+        self._opening_moves = self._moves.copy()
+        for name in self._match.absent.intersection(self._match.names):
+            self._faults[:, self._match.names.index(name)] = FAULT_KINDS.index("error")
+            self.games.seating[:] = OUTSIDE
+        self._moving = _NO_ROWS
+
+    def _draw_openings(self) -> None:
+        """An opening that ends the game, or changes a solved result, is drawn again."""
+        games, match, length = self.games, self._match, self._match.opening_moves
+        game, rows = games.game, games.rows
         solver = game.solver() if length else None
-        if solver and not solver.is_small:  # a match never builds a table for its openings
+        if solver and not solver.is_small:  # a match never builds a tablebase for its openings
             solver = None
         for _ in range(_OPENING_ATTEMPTS):
             check_interrupt()
             self._lay_out(rows)
-            starts, first_player = table.states[rows], np.zeros_like(rows)
-            was_won = solver and solver.is_won(table.states, rows, first_player)
-            table.play_at_random(rows, length, self._opening_rngs, self._play)
+            starts, first_player = games.states[rows], np.zeros_like(rows)
+            was_won = solver and solver.is_won(games.states, rows, first_player)
+            for moving, actions in games.random_turns(rows, length, self._opening_rngs):
+                self._play(moving, actions)
             spoilt = self._is_over()[rows]
             if solver:
-                spoilt |= solver.is_won(table.states, rows, first_player) != was_won
+                spoilt |= solver.is_won(games.states, rows, first_player) != was_won
             if match.balanced:
-                spoilt |= ~are_level(game, starts, table.states[rows])
+                spoilt |= ~are_level(game, starts, games.states[rows])
             rows = rows[spoilt]
             if not len(rows):
                 return
         fault = "are hardly ever level" if match.balanced else "keep deciding the game"
         raise InputError(f"random openings of {length} moves {fault}; use fewer")
+
+    def _lay_out(self, rows: Ints) -> None:
+        """Start these games, and play their openings from the book."""
+        games, match = self.games, self._match
+        arrays.seed_dice(games.states, self._dice[rows], rows)
+        lines = {row: match.opening(self._blocks[row]) for row in (rows if match.book else ())}
+        if not match.book:
+            games.start(rows, games.game.template)
+        for row, opening in lines.items():
+            games.start(games.rows[row : row + 1], opening.game.template)
+        actions, done = np.zeros_like(games.rows), 0
+        self._fingerprints[rows] = 0
+        self._note(rows, actions)
+        self._moves[rows] = 0
+        while lines := {row: each for row, each in lines.items() if len(each.actions) > done}:
+            actions[list(lines)] = [each.actions[done] for each in lines.values()]
+            self._play(np.array(list(lines)), actions)
+            done += 1
 
 
 def _batch_ranges(match: Match) -> Iterator[range]:
@@ -248,9 +301,9 @@ def _batch_ranges(match: Match) -> Iterator[range]:
         blocks = _BLOCKS_AT_ONCE
         if match.is_sequential:
             blocks = min(blocks, blocks_between_looks(first // match.block_size))
-        games = range(first, min(first + blocks * match.block_size, match.games))
-        yield games
-        first = games.stop
+        size = 1 if match.is_timed else blocks * match.block_size
+        yield range(first, min(first + size, match.games))
+        first += size
 
 
 def blocks_between_looks(played: int) -> int:
@@ -258,12 +311,23 @@ def blocks_between_looks(played: int) -> int:
     return max(_FEWEST_BLOCKS, played // _FEWEST_BLOCKS)
 
 
+def opened_games(match: Match) -> Iterator[LiveGames]:
+    """Each batch of a `match` just after its openings, with its histories.
+
+    Their `seating` holds indices into `match.agents`, as `let_agents_play` takes them.
+    """
+    for numbers in _batch_ranges(match):
+        batch = _MatchBatch(match, numbers, keep_actions=True)
+        batch.open()
+        yield batch.games
+
+
 def play_match(
     match: Match,
     watcher: Watcher | None = None,
     keep_actions: bool = False,
     threads: Threads | None = None,
-    progress: Progress | None = None,
+    advance: Advance | None = None,
 ) -> Iterator[PlayedGames]:
     """The games of a `match`, a batch at a time. They are the same on any number of `threads`.
 
@@ -274,30 +338,18 @@ def play_match(
     `watcher` sees each action of the agents, and `keep_actions` keeps all actions for records.
     An error or an interruption is raised after the games that had ended before it are given.
     """
-
-    def play(
-        games: range, sharing: Threads | None = None
-    ) -> tuple[PlayedGames, BaseException | None]:
-        batch = _Batch(match, games, watcher, keep_actions, progress)
-        try:
-            batch.play(sharing)
-        except BaseException as error:
-            return batch.finished_games(), error
-        return batch.finished_games(), None
-
-    batches = list(_batch_ranges(match))
+    ranges = list(_batch_ranges(match))
+    batches = (_MatchBatch(match, numbers, keep_actions) for numbers in ranges)
     are_independent = not watcher and {each.concurrency for each in match.agents} == {"batches"}
-    if not threads or threads.count == 1:
-        outcomes: Iterator[tuple[PlayedGames, BaseException | None]] = map(play, batches)
-    elif len(batches) > 1 and are_independent:
-        outcomes = threads.map(play, batches)
+    if threads and len(ranges) > 1 and are_independent:
+        outcomes = threads.map(lambda batch: batch.play(None, None, advance), batches)
     else:
-        outcomes = (play(games, threads) for games in batches)
-    for played, error in outcomes:
+        outcomes = (batch.play(watcher, threads, advance) for batch in batches)
+    for played in outcomes:
         if len(played.finals):
             yield played
-        if error:
-            raise error
+        if played.error:
+            raise played.error
 
 
 class RawGame(NamedTuple):
@@ -307,26 +359,36 @@ class RawGame(NamedTuple):
     seating: Sequence[int]
     opening_moves: int
     actions: Sequence[int]
+    faults: Sequence[int]
 
     @classmethod
     def at(cls, played: PlayedGames, row: int) -> "RawGame":
         """Game `row` of games that were `played` with `keep_actions`."""
         block, opening_moves = int(played.blocks[row]), int(played.opening_moves[row])
-        return cls(block, played.seating[row].tolist(), opening_moves, played.actions[row])
+        seating, faults = played.seating[row].tolist(), played.faults[row].tolist()
+        return cls(block, seating, opening_moves, played.actions[row], faults)
 
     def record(self, match: Match) -> Record:
         """Its record as a game of this `match`. A game that was cut off is unfinished."""
         game, seed = match.opening(self.block).game, match.first_seed + self.block
         moves, final, _ = whole_moves(game.initial_state(seed), self.actions)
-        return Record(
-            game,
-            seed,
-            tuple(match.names[agent] for agent in self.seating),
-            tuple(moves),
-            result_of(final),
-            opening=self.opening_moves,
-            tags={} if final.is_over else {"Termination": f"cut off after {len(moves)} moves"},
+        names = tuple(match.names[agent] for agent in self.seating)
+        record = Record(
+            game, seed, names, tuple(moves), result_of(final), False, self.opening_moves
         )
+        if final.is_over:
+            return record
+        forfeits = [
+            f"{name} forfeits ({FAULT_KINDS[fault]})"
+            for name, fault in zip(match.names, self.faults, strict=True)
+            if fault != NO_FAULT
+        ]
+        ending = ", ".join(forfeits) or f"cut off after {len(moves)} moves"
+        record = replace(record, tags={"Termination": ending})
+        left = np.flatnonzero(~match.forfeiters(np.array(self.faults))[list(self.seating)])
+        if forfeits and len(left) == 1:
+            return replace(record, result=win_for(int(left[0])), declared=True)
+        return record
 
 
 def records_of(match: Match, played: PlayedGames) -> Iterator[Record]:

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.agents import AgentSpec, make_agent
-from ludotheque.agents.base import Agent
-from ludotheque.arena.table import OUTSIDE, Table
+from ludotheque.agents.base import Agent, let_agents_play
+from ludotheque.agents.live_games import OUTSIDE, LiveGames
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, check_seed, fractions, generators
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
-from ludotheque.games import make_game
+from ludotheque.games.registry import GameSpec, make_game
 from ludotheque.jit.compiler import ByteTable, Ints, States
 from ludotheque.jit.fields import FORFEITED, PLAYING, TRUNCATED
 from ludotheque.support.errors import InputError, shorten
@@ -49,18 +49,20 @@ class SeatedGames(arrays.OwnsArrays):
     ) -> None:
         self.game = game
         self.count = arrays.check_num_envs(count)
-        self.table = Table(game, self.count, opponents)
+        self.opponents = list(opponents)
+        self.games = LiveGames.blank(game, self.count, any(it.reads_history for it in opponents))
+        self.skips_forced = False  # play lone legal actions unasked, for the learner too
         self.seats = np.zeros(self.count, np.int64)
         valid_seats: list[int | str] = ["rotate", "random", *range(game.players)]
         self._seat = one_of("seat", seat, valid_seats)
         self._episodes = np.zeros(self.count, np.int64)
         self._must_be_legal = not arrays.forfeits(illegal_action)
         self.is_seeded = self._is_started = False
-        self.table.seating[:] = OUTSIDE  # no agent plays in a game that has not begun
+        self.games.seating[:] = OUTSIDE  # no agent plays in a game that has not begun
 
     @staticmethod
     def named(
-        game: str,
+        game: GameSpec,
         count: int,
         opponent: AgentSpec = "random",
         seat: int | str = "rotate",
@@ -74,16 +76,16 @@ class SeatedGames(arrays.OwnsArrays):
     def seed(self, seed: int | None) -> None:
         """Give game `i` the dice of `seed + i`, and restart the rotation of seats."""
         seed = check_seed(seed)
-        arrays.seed_dice(self.table.states, generators(seed, self.count, DICE))
-        self.table.rngs = generators(seed, self.count, CHOICES)
+        arrays.seed_dice(self.games.states, generators(seed, self.count, DICE))
+        self.games.rngs = generators(seed, self.count, CHOICES)
         self._episodes[:] = 0
         self.is_seeded = True
 
     def seed_some(self, seeds: Mapping[int, int]) -> None:
         """`seed`, for only the games whose rows are the keys of `seeds`."""
         for row, seed in seeds.items():
-            arrays.seed_dice(self.table.states, generators(seed, 1, DICE), slice(row, row + 1))
-            self.table.rngs[row] = generators(seed, 1, CHOICES)[0]
+            arrays.seed_dice(self.games.states, generators(seed, 1, DICE), slice(row, row + 1))
+            self.games.rngs[row] = generators(seed, 1, CHOICES)[0]
             self._episodes[row] = 0
 
     def checked_seeds(self, seeds: Any) -> list[int | None]:
@@ -99,7 +101,7 @@ class SeatedGames(arrays.OwnsArrays):
     def reset(self, seed: int | None, options: Options | list[Options] = None) -> None:
         """Start every game, with the same `options` or a list of them. See `seed` and `start`."""
         listed = options if isinstance(options, list) else [options]
-        starts = self._starts(self.table.rows, listed)  # before anything changes
+        starts = self._starts(self.games.rows, listed)  # before anything changes
         if seed is not None or not self.is_seeded:
             self.seed(seed)
         self._start(starts)
@@ -127,7 +129,7 @@ class SeatedGames(arrays.OwnsArrays):
         if self._seat == "rotate":
             return (rows + self._episodes[rows]) % self.game.players
         if self._seat == "random":
-            return (fractions(self.table.rngs, rows) * self.game.players).astype(np.int64)
+            return (fractions(self.games.rngs, rows) * self.game.players).astype(np.int64)
         return self._seat
 
     def restart(self, rows: Ints, template: States | None = None) -> None:
@@ -136,44 +138,63 @@ class SeatedGames(arrays.OwnsArrays):
             self.seats[rows] = self._next_seats(rows)
             self._episodes[rows] += 1
             self.start_games(rows, self.game.template if template is None else template)
-            self.table.seating[rows, self.seats[rows]] = OUTSIDE
-            self.table.let_agents_play()
-            rows = rows[arrays.progress(self.game, self.table.states)[0][rows] != PLAYING]
+            self.games.seating[rows, self.seats[rows]] = OUTSIDE
+            self._let_opponents_play()
+            rows = rows[arrays.progress(self.game, self.games.states)[0][rows] != PLAYING]
             if not len(rows):
                 return
         raise InputError(f"the games keep ending before seat {shorten(self._seat)} gets to act")
 
+    def _let_opponents_play(self) -> None:
+        let_agents_play(self.games, self.opponents, self.skips_forced)
+
+    @property
+    def table(self) -> Any:
+        """The old name of `games`, until its last caller has moved."""
+        return _OldTable(self)
+
     def start_games(self, rows: Ints, template: States) -> None:
         """Lay out these games and seat the opponents. Training draws both at random."""
-        self.table.start(rows, template)
-        self.table.seating[rows] = 0
+        self.games.start(rows, template)
+        self.games.seating[rows] = 0
 
     def step(self, actions: Any) -> Outcome:
         """Play one of `actions` in each unfinished game, then the other seats."""
         self.require_reset()
-        table = self.table
-        actions = arrays.checked_actions(self.game, table.states, actions, self._must_be_legal)
-        table.earned.fill(0.0)
-        table.play(table.rows, actions)
-        table.let_agents_play()
-        status = arrays.progress(self.game, table.states)[0]
+        games = self.games
+        actions = arrays.checked_actions(self.game, games.states, actions, self._must_be_legal)
+        games.earned.fill(0.0)
+        games.play(games.rows, actions)
+        self._let_opponents_play()
+        status = arrays.progress(self.game, games.states)[0]
         truncated = status == TRUNCATED
-        rewards = table.earned[table.rows, self.seats]
+        rewards = games.earned[games.rows, self.seats]
         return Outcome(rewards, (status != PLAYING) ^ truncated, truncated, status == FORFEITED)
 
     def observe(self, rows: Ints | None = None) -> tuple[ByteTable, ByteTable]:
         """The learner's observations and int8 masks, in these `rows` or in all."""
         self.require_reset()
-        rows = self.table.rows if rows is None else rows
-        observations, masks = arrays.observe(self.game, self.table.states, rows, self.seats[rows])
+        rows = self.games.rows if rows is None else rows
+        observations, masks = arrays.observe(self.game, self.games.states, rows, self.seats[rows])
         return observations, masks.view(np.int8)
 
     def state(self, index: int) -> State:
         """A copy of the game at this `index`."""
         self.require_reset()
-        return arrays.state_at(self.game, self.table.states, index)
+        return arrays.state_at(self.game, self.games.states, index)
 
     def require_reset(self) -> None:
         """Raise InputError unless the games have begun."""
         if not self._is_started:
             raise InputError("call reset() first")
+
+
+class _OldTable:
+    def __init__(self, seated: SeatedGames) -> None:
+        vars(self).update(seated=seated, agents=seated.opponents)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.seated.games, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.seated if name == "skips_forced" else self.seated.games, name, value)

@@ -8,30 +8,24 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from ludotheque.agents import AgentSpec
-from ludotheque.agents.base import search_text
+from ludotheque.agents.base import Agent
+from ludotheque.agents.entrants import Profile, game_for, make_agents, names_apart
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.agents.perfect import solver_for
 from ludotheque.arena.openings import Openings
-from ludotheque.arena.playing import Match, Progress, Recorder, blocks_between_looks, play_match
-from ludotheque.core.game import Game
-from ludotheque.evaluation.entrants import (
-    agent_warnings,
-    game_for,
-    make_agents,
-    names_apart,
-    policy_sha256,
+from ludotheque.arena.playing import (
+    Advance,
+    Match,
+    PlayedGames,
+    Recorder,
+    blocks_between_looks,
+    play_match,
 )
+from ludotheque.evaluation.collecting import Collector, MatchResults
 from ludotheque.evaluation.exact import BestResponse, BlunderCounter, Blunders, best_response
-from ludotheque.evaluation.report import (
-    AgentResult,
-    Collector,
-    Report,
-    Results,
-    attach_partial,
-    ranked_by,
-)
+from ludotheque.evaluation.report import AgentResult, Report, attach_partial, ranked_by
 from ludotheque.evaluation.settings import (
     RANDOM,
     Settings,
@@ -46,38 +40,41 @@ from ludotheque.evaluation.statistics import (
     checked_hypotheses,
     sequential_test,
 )
+from ludotheque.games.registry import GameSpec
 from ludotheque.support.options import whole_number
-from ludotheque.support.threads import Threads
+from ludotheque.support.progress import progress_bar
+from ludotheque.support.threads import Threads, uninterrupted
 
-_DELAY_SECONDS = 2
+__all__ = ["evaluate", "make_agents", "make_match"]
+
 # The games of a batch advance together and end late, so a forecast would mislead.
 _FORMAT = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} games [{elapsed}{postfix}]"
 
 
 @contextmanager
-def progress_bar(games: int, is_wanted: bool) -> Iterator[Progress | None]:
-    """If it `is_wanted`, a bar that counts these `games` appears after a short while."""
-    if not is_wanted:
-        yield None
-        return
+def counting_games(games: int, is_shown: bool) -> Iterator[Advance | None]:
+    """A progress bar that counts so many `games`, which any thread may advance."""
     lock = threading.Lock()
-    with tqdm(
-        total=games, delay=_DELAY_SECONDS, leave=False, miniters=0, bar_format=_FORMAT
-    ) as bar:
+    with progress_bar(shown=is_shown, total=games, miniters=0, bar_format=_FORMAT) as bar:
 
         def advance(ended: int, move: int) -> None:
             with lock:
                 bar.set_postfix_str(f"move {move}", refresh=False)
                 bar.update(ended)
 
-        yield advance
+        yield None if bar.disable else advance
 
 
-__all__ = ["evaluate", "make_agents", "make_match"]
+def _old_watcher(counter: Any) -> Any:
+    def watch(agent: Agent, games: LiveGames, rows: Any, actions: Any) -> None:
+        vars(games)["agents"] = [agent] * games.game.players
+        counter(games, rows, actions)
+
+    return watch if counter and counter.__call__.__code__.co_argcount == 4 else counter
 
 
 def evaluate(
-    game: Game[Any] | str,
+    game: GameSpec,
     agents: Sequence[AgentSpec],
     games: int = 1000,
     seed: int | None = 0,
@@ -88,7 +85,7 @@ def evaluate(
     max_moves: int | None = None,
     sprt: tuple[float, float] | None = None,
     exact: bool = False,
-    sample: bool = False,
+    sample: bool | None = None,
     trust: bool = False,
     record: str | os.PathLike[str] | None = None,
     keep: int = 0,
@@ -130,19 +127,25 @@ def evaluate(
         max_moves=max_moves,
     )
     match = replace(match, is_sequential=hypotheses is not None)
-    keep = whole_number("keep", keep, 0, None)
     solver = solver_for(game, "an exact evaluation") if exact else None
     evaluation = _Evaluation(
         match,
         Settings.of(match, sample, trust, exact),
-        fill_seats(game, list(map(policy_sha256, seated, agents))),
-        Collector(match, keep),
+        fill_seats(game, [Profile.of(*each, game) for each in zip(seated, agents, strict=True)]),
+        Collector(match, keep := whole_number("keep", keep, 0, None)),
         None if record is None else Recorder(match, record),
         BlunderCounter(solver) if solver else None,
         hypotheses,
     )
     try:
-        evaluation.play(record is not None or keep > 0, threads, progress)
+        with Threads(threads) as pool, counting_games(match.games, progress) as advance:
+            keep_actions = record is not None or keep > 0
+            for played in play_match(
+                match, _old_watcher(evaluation.counter), keep_actions, pool, advance
+            ):
+                evaluation.add(played)
+                if evaluation.is_decided(played):
+                    break
         if solver and not game.solo:
             evaluation.responses = {
                 id(agent): best_response(agent, solver, match.seed) for agent in seated
@@ -151,6 +154,8 @@ def evaluate(
         if evaluation.collector.games:
             attach_partial(error, evaluation.report(is_partial=True))
         raise
+    finally:
+        evaluation.write_records()
     return evaluation.report()
 
 
@@ -160,40 +165,49 @@ class _Evaluation:
 
     match: Match
     settings: Settings
-    digests: Sequence[str | None]
+    profiles: Sequence[Profile]
     collector: Collector
     recorder: Recorder | None
     counter: BlunderCounter | None
     hypotheses: Hypotheses | None
     responses: dict[int, BestResponse | None] = field(default_factory=dict)
+    _next_look: int = blocks_between_looks(
+        0
+    )  # the blocks after which the sequential test looks again
 
-    def play(self, keep_actions: bool, threads: int, progress: bool) -> None:
-        """Play until the match is over or decided. Its records are written whatever happens."""
-        match, next_look = self.match, 0
+    def add(self, played: PlayedGames) -> None:
+        """Count and record these games. A first Ctrl-C waits for that, so that none is lost."""
+        with uninterrupted():
+            self.collector.add(played)
+            if self.recorder:
+                self.recorder.add(played)
+
+    def write_records(self) -> None:
+        """Write the games that have ended. If that fails, the error carries their report."""
         try:
-            with Threads(threads) as pool, progress_bar(match.games, progress) as advance:
-                for played in play_match(match, self.counter, keep_actions, pool, advance):
-                    self.collector.add(played)
-                    if self.recorder:
-                        self.recorder.add(played)
-                    blocks = self.collector.games // match.block_size
-                    # The games of a batch that was cut short are the quickest, not a fair sample.
-                    if self.hypotheses and played.is_whole_batch and blocks >= next_look:
-                        next_look = blocks + blocks_between_looks(blocks)
-                        if self._test(self.collector.results(), self.hypotheses).decision:
-                            break
-        finally:
             if self.recorder:
                 self.recorder.write()
+        except OSError as error:
+            attach_partial(error, self.report(self.collector.games < self.match.games))
+            raise
 
-    def _test(self, results: Results, hypotheses: Hypotheses) -> Sprt:
+    def is_decided(self, latest: PlayedGames) -> bool:
+        """Whether a sequential test stops the match after the `latest` games."""
+        blocks = self.collector.games // self.match.block_size
+        # The games of a batch that was cut short are the quickest, and no fair sample.
+        if not self.hypotheses or latest.error or blocks < self._next_look:
+            return False
+        self._next_look = blocks + blocks_between_looks(blocks)
+        return self._test(self.collector.results(), self.hypotheses).decision is not None
+
+    def _test(self, results: MatchResults, hypotheses: Hypotheses) -> Sprt:
         totals, sizes = block_totals(results.scores(0), results.blocks)
         is_whole = sizes == self.match.block_size
         scores, counts = np.unique((totals / sizes)[is_whole], return_counts=True)
         evidence = counts.astype(np.float64) * results.independence
         return sequential_test(scores, evidence, hypotheses, self.match.game.players - 1)
 
-    def _agent_result(self, results: Results, index: int) -> AgentResult:
+    def _agent_result(self, results: MatchResults, index: int) -> AgentResult:
         game, agent, tally = self.match.game, self.match.agents[index], results.tally(index)
         of_score, of_return = results.intervals(self.match, index)
         return AgentResult(
@@ -203,11 +217,13 @@ class _Evaluation:
             return_interval=of_return,
             performance=getattr(tally, ranked_by(game)),
             performance_interval=of_score if ranked_by(game) == "score" else of_return,
-            search=search_text(agent),
+            search=self.profiles[index].search,
+            sampled=self.profiles[index].sampled,
+            faults=results.fault_counts(index),
             by_seat=[results.tally(index, seat) for seat in range(game.players)],
             blunders=self.counter.by_agent.get(agent, Blunders()) if self.counter else None,
             best_response=self.responses.get(id(agent)),
-            policy_sha256=self.digests[index],
+            policy_sha256=self.profiles[index].policy_sha256,
         )
 
     def _stopping_warnings(self, games: int, test: Sprt | None, is_partial: bool) -> list[str]:
@@ -221,11 +237,6 @@ class _Evaluation:
             return ["this result is partial: it was cut short after the last game"]
         if test and not test.decision:
             return [f"the test was still undecided after {games:,} games; allow more games"]
-        if games < planned:
-            return [
-                "the test stopped the match early, so the score and its interval are biased "
-                "towards the decision; to publish a score, play a fixed number of games"
-            ]
         return []
 
     def report(self, is_partial: bool = False) -> Report:
@@ -253,7 +264,7 @@ class _Evaluation:
             warnings=[
                 *self._stopping_warnings(results.games, test, is_partial),
                 *results.warnings(match),
-                *agent_warnings(game, match.agents, match.names),
+                *dict.fromkeys(warning for each in self.profiles for warning in each.warnings),
             ],
             version=package_version(),
             settings=self.settings,

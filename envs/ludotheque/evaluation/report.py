@@ -1,31 +1,22 @@
-"""What an evaluation found, and how the games of a match are reduced to it."""
+"""The report of a match, and the wording that other reports share with it."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ludotheque.arena.playing import Match, PlayedGames, RawGame
-from ludotheque.core import arrays
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
+from ludotheque.evaluation.collecting import Collector as Collector
+from ludotheque.evaluation.collecting import Tally
+from ludotheque.evaluation.collecting import count_independent as count_independent
 from ludotheque.evaluation.exact import BestResponse, Blunders
 from ludotheque.evaluation.settings import Settings, describe_game
-from ludotheque.evaluation.statistics import (
-    Interval,
-    Sprt,
-    Vector,
-    block_totals,
-    return_interval,
-    score_interval,
-)
-from ludotheque.jit.compiler import FloatTable, Ints
-from ludotheque.jit.fields import NOBODY, TRUNCATED
+from ludotheque.evaluation.statistics import Interval, Sprt
+from ludotheque.jit.compiler import FloatTable
+from ludotheque.support.results import Result
+from ludotheque.support.results import plain_fields as plain_fields
 from ludotheque.support.text import ResultTable
 
 RankedBy = Literal["score", "mean_return"]
@@ -52,43 +43,41 @@ def return_digits(intervals: Iterable[Interval | None]) -> int:
     return max(3, -math.floor(math.log10(min([1.0, *widths]))))
 
 
-def describe_searches(searches: Iterable[tuple[str, str | None]]) -> list[str]:
-    """A line for each (name, search) whose search cannot be read from the name."""
-    unnamed = {name: search for name, search in searches if search not in (None, name)}
-    return [f"the search of {name} is {search}" for name, search in unnamed.items()]
+def describe_agents(agents: Iterable[tuple[str, str | None, bool | None]]) -> list[str]:
+    """From each agent's (name, search, sampled), lines on what its name leaves unsaid."""
+    agents = dict.fromkeys(agents)
+    lines = [f"the search of {name} is {it}" for name, it, _ in agents if it not in (None, name)]
+    for sampled, words in ((True, "sampled"), (False, "likeliest")):
+        if names := [name for name, _, it in agents if it is sampled]:
+            lines.append(f"playing the policy's {words} actions: {', '.join(names)}")
+    return lines
 
 
-def plain_fields(result: Any) -> dict[str, Any]:
-    """The fields of a dataclass that count when it is compared, as dictionaries and lists."""
+def describe_faults(faults: Mapping[str, int]) -> str:
+    """Counts of `faults` by kind, such as "2 time, 1 illegal"."""
+    return ", ".join(f"{count:,} {kind}" for kind, count in faults.items() if count)
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(plain, value))
-        return asdict(value) if hasattr(value, "__dataclass_fields__") else value
 
-    return {it.name: plain(getattr(result, it.name)) for it in fields(result) if it.compare}
+def data_row(result: Any, *left_out: str) -> dict[str, Any]:
+    """One agent's `result` as a row for pandas, with a column for each end of an interval."""
+    row: dict[str, Any] = {"name": result.name}
+    for name, value in plain_fields(result).items():
+        if name.endswith("interval"):
+            row |= {
+                name.replace("interval", end): it
+                for end, it in zip(("low", "high"), value, strict=True)
+            }
+        elif name == "faults":
+            row |= {f"{kind}_faults": count for kind, count in value.items()}
+        elif name not in left_out:
+            row[name] = value
+    return row
 
 
 def attach_partial(error: BaseException, result: object) -> None:
     """Let the `error` that stopped a match or a tournament carry the `result` of its games."""
     vars(error)["report"] = result
     error.add_note("The result of the games that had ended is in this exception's `report`.")
-
-
-@dataclass(frozen=True)
-class Tally:
-    """How many `wins`, `draws` and `losses` an agent had, with its `score` and `mean_return`.
-
-    The `truncated` games count as draws too, or as losses in a game for one player. For a seat
-    never taken, the score and the return are None.
-    """
-
-    wins: int
-    draws: int
-    losses: int
-    truncated: int
-    score: float | None
-    mean_return: float | None
 
 
 @dataclass(frozen=True)
@@ -110,6 +99,10 @@ class AgentResult(Tally):
     """The 95% interval of that figure."""
     search: str | None
     """Its search's budget and algorithm, such as "200:gumbel", or None."""
+    sampled: bool | None
+    """For a policy with no search, whether it drew its actions or played the likeliest."""
+    faults: dict[str, int]
+    """How many games it forfeited on a clock, by `"time"`, `"error"` and `"illegal"`."""
     by_seat: list[Tally]
     """A `Tally` of its games in each seat."""
     blunders: Blunders | None = None
@@ -121,7 +114,7 @@ class AgentResult(Tally):
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Result):
     """The result of a match. `evaluate` returns it.
 
     `records` holds the games that `keep` asked for, beginning with the first agent's worst.
@@ -180,11 +173,14 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints, which is everything but the records."""
-        content = plain_fields(self)
+        content = super().to_dict()
         for agent, entry in zip(self.agents, content["agents"], strict=True):
             if agent.blunders:
                 entry["blunders"]["rate"] = agent.blunders.rate
         return content | {"blocks": self.blocks, "block_returns": self.block_returns}
+
+    def _data_rows(self) -> list[dict[str, Any]]:
+        return [data_row(agent, "by_seat", "blunders", "best_response") for agent in self.agents]
 
     def _columns(self) -> list[tuple[str, list[object]]]:
         """Each column's heading and cells. With payoffs, the returns come first."""
@@ -209,6 +205,8 @@ class Report:
             (f"as player_{seat}", [in_seat(each.by_seat[seat]) for each in agents])
             for seat in seats
         ]
+        if any(any(each.faults.values()) for each in agents):
+            by_seat.append(("forfeits", [describe_faults(each.faults) for each in agents]))
         if self.ranked_by == "score":
             return scores + by_seat
         returns: list[tuple[str, list[object]]] = [
@@ -227,22 +225,21 @@ class Report:
             f"{self.mean_moves:.1f} moves on average, {self.settings.describe_openings()}",
         ]
         header, columns = zip(*self._columns(), strict=True)
-        rows = list(zip([agent.name for agent in self.agents], *columns, strict=True))
+        names = [agent.name for agent in self.agents]
+        labels = [
+            f"{name} ({names[: at + 1].count(name)})" if names.count(name) > 1 else name
+            for at, name in enumerate(names)
+        ]
+        rows = list(zip(labels, *columns, strict=True))
         paragraphs = [
             [str(self.sprt)] if self.sprt else [],
-            describe_searches((agent.name, agent.search) for agent in self.agents),
+            describe_agents((it.name, it.search, it.sampled) for it in self.agents),
             [f"{name.replace('_', ' ')}: {mean:.3f}" for name, mean in self.measures.items()],
             *map(_exact_lines, {agent.name: agent for agent in self.agents}.values()),
             [f"warning: {warning}" for warning in self.warnings],
         ]
         notes = [line for lines in paragraphs if lines for line in ("", *lines)][1:]
         return ResultTable(["agent", *header], list(map(list, rows)), 1, title, notes)
-
-    def __str__(self) -> str:
-        return str(self.table())
-
-    def _repr_html_(self) -> str:
-        return self.table().to_html()
 
 
 def _exact_lines(agent: AgentResult) -> list[str]:
@@ -264,197 +261,3 @@ def _exact_lines(agent: AgentResult) -> list[str]:
         searched = f"{response.positions:,} positions searched"
         lines.append(f"no line beats {name} as player_{response.seat} ({searched})")
     return lines
-
-
-_MANY_TRUNCATED = 0.01
-
-
-class KeptGame(NamedTuple):
-    """A game that may become a record, with the return of the match's first agent."""
-
-    first_return: float
-    number: int  # its place among the match's games, from 1
-    identity: tuple[int, int]  # its fingerprint, and the first agent's seat
-    game: RawGame
-
-
-@dataclass(frozen=True)
-class Results:
-    """A row for each finished game of a match."""
-
-    blocks: Ints  # the number of each game's block
-    seats: NDArray[np.int8]  # [game, agent]
-    returns: FloatTable  # [game, agent]
-    winners: NDArray[np.int8]  # the winning seat, or NOBODY
-    truncated: NDArray[np.bool_]
-    cut_off: int  # how many of the truncated games reached the match's own cap
-    distinct: int
-    independent: int  # how many games count as evidence; see `count_independent`
-    mean_moves: float
-    measures: dict[str, float]
-    worst: list[KeptGame]  # distinct games, from the first agent's lowest return upwards
-    best: list[KeptGame]  # the same, from its highest return downwards
-
-    @property
-    def games(self) -> int:
-        """How many games there are."""
-        return len(self.winners)
-
-    @property
-    def independence(self) -> float:
-        """The share of the games that are not replays."""
-        return self.independent / self.games
-
-    @property
-    def drawn(self) -> NDArray[np.bool_]:
-        """Which games nobody won. A solo game that is not won is lost."""
-        drawn: NDArray[np.bool_] = (self.winners == NOBODY) & (self.seats.shape[1] > 1)
-        return drawn
-
-    def scores(self, agent: int) -> Vector:
-        """The points of the match's `agent` in each game."""
-        scores: Vector = self.drawn / self.seats.shape[1]
-        scores[self.winners == self.seats[:, agent]] = 1.0
-        return scores
-
-    def block_means(self, columns: list[Vector]) -> FloatTable:
-        """The mean of each of `columns` in each block, as [block, column]."""
-        return np.column_stack([np.divide(*block_totals(each, self.blocks)) for each in columns])
-
-    def intervals(self, match: Match, agent: int) -> tuple[Interval, Interval]:
-        """The intervals of the score and of the mean return of the `match`'s `agent`."""
-        kind = match.game.type
-        least, most = bounds = kind.min_return, kind.max_return
-        low, high = of_score = score_interval(self.scores(agent), self.blocks, self.independence)
-        if kind.has_payoffs:
-            returns = self.returns[:, agent]
-            return of_score, return_interval(returns, self.blocks, bounds, self.independence)
-        # Without payoffs the return is the score on another scale, so the two must agree.
-        return of_score, (least + low * (most - least), least + high * (most - least))
-
-    def tally(self, agent: int, seat: int | None = None) -> Tally:
-        """The results of the match's `agent`, in one `seat` or in all."""
-        counted = self.seats[:, agent] == (self.seats[:, agent] if seat is None else seat)
-        if not (games := int(counted.sum())):
-            return Tally(0, 0, 0, 0, None, None)
-        wins = int((self.winners == self.seats[:, agent])[counted].sum())
-        draws, truncated = int(self.drawn[counted].sum()), int(self.truncated[counted].sum())
-        score = (wins + draws / self.seats.shape[1]) / games
-        mean_return = float(self.returns[counted, agent].mean())
-        return Tally(wins, draws, games - wins - draws, truncated, score, mean_return)
-
-    def warnings(self, match: Match) -> list[str]:
-        """Why the results of this `match` may not mean what they seem to."""
-        games, game, warnings = self.games, match.game, []
-        # A small game of chance has few distinct games, however well it is sampled.
-        varied = self.independent if game.type.has_chance else self.distinct
-        if 2 * varied < games:
-            warnings.append(
-                f"only {self.distinct:,} of {games:,} games are distinct, so the result describes "
-                f"just those few games; more {'openings' if match.book else 'opening moves'} "
-                "would vary them"
-            )
-        counted = "count as lost" if game.solo else "count as draws"
-        if game.type.has_payoffs:
-            counted = "count with what they had paid so far"
-        if self.cut_off:
-            cap = "max_moves" if match.max_moves else "the safety cap"
-            warnings.append(
-                f"{self.cut_off:,} of {games:,} games were truncated by {cap}, after "
-                f"{match.cap:,} moves, and {counted}"
-            )
-        at_own_cap = int(self.truncated.sum()) - self.cut_off
-        if at_own_cap >= _MANY_TRUNCATED * games:
-            warnings.append(
-                f"{at_own_cap:,} of {games:,} games were truncated at the game's length cap, and "
-                f"{counted}, however well they were going"
-            )
-        advice = game.truncation_advice
-        if advice and (self.cut_off or at_own_cap >= _MANY_TRUNCATED * games):
-            warnings[-1] += f"; {advice}"
-        return warnings
-
-
-def count_independent(openings: Ints, seats: Ints, fingerprints: Ints) -> int:
-    """How many games count as evidence, given each one's book opening, seating and fingerprint.
-
-    If the games of an opening are all alike in each seating, nothing random entered them, and
-    they count once. Otherwise they are independent samples, even those that happen to be equal.
-    """
-    seatings = int(seats.max()) + 1
-    cases = openings * seatings + seats
-    counts = np.bincount(cases, minlength=(int(openings.max()) + 1) * seatings)
-    example = np.zeros(len(counts), np.int64)
-    example[cases] = fingerprints
-    is_random = np.zeros(len(counts) // seatings, np.bool_)
-    is_random[openings[fingerprints != example[cases]]] = True
-    return int(np.where(is_random.repeat(seatings), counts, counts > 0).sum())
-
-
-class Collector:
-    """Gathers the games of a `match` as they are played, and `keep`s some for records."""
-
-    def __init__(self, match: Match, keep: int = 0) -> None:
-        self.games = 0
-        self._match, self._keep = match, keep
-        self._columns: list[tuple[NDArray[np.generic], ...]] = []
-        self._moves = self._cut_off = 0
-        self._measures: Counter[str] = Counter()
-        self._worst: list[KeptGame] = []
-        self._best: list[KeptGame] = []
-
-    def add(self, played: PlayedGames) -> None:
-        """Count these games too."""
-        game, finals = self._match.game, played.finals
-        status, _, winners = arrays.progress(game, finals)
-        seats = played.seating.argsort(axis=1)
-        returns = np.take_along_axis(arrays.utilities(game, finals), seats, axis=1)
-        measures: Counter[str] = Counter()
-        if game.measures(game.view(finals)):
-            for row in range(len(finals)):
-                measures.update(game.measures(game.view(finals[row : row + 1])))
-        if self._keep:
-            self._worst = self._extremes(self._worst, played, returns[:, 0], 1)
-            self._best = self._extremes(self._best, played, returns[:, 0], -1)
-        outcomes = seats.astype(np.int8), returns, winners.astype(np.int8), status == TRUNCATED
-        self._columns.append((played.fingerprints, played.blocks, *outcomes))
-        self._measures.update(measures)
-        self._moves += int(played.moves.sum())
-        self._cut_off += int(played.cut_off.sum())
-        self.games += len(finals)
-
-    def _extremes(
-        self, kept: list[KeptGame], played: PlayedGames, returns: Vector, sign: int
-    ) -> list[KeptGame]:
-        """Of the games `kept` and those `played`, the distinct ones of least `sign` * return."""
-        games = {each.identity: each for each in kept}
-        seats = played.seating.argmin(axis=1)
-        for row in np.argsort(sign * returns, kind="stable").tolist():
-            if len(games) == len(kept) + self._keep:
-                break
-            identity = int(played.fingerprints[row]), int(seats[row])
-            if identity not in games:
-                number, game = self.games + row + 1, RawGame.at(played, row)
-                games[identity] = KeptGame(float(returns[row]), number, identity, game)
-        return sorted(games.values(), key=lambda each: sign * each.first_return)[: self._keep]
-
-    def results(self) -> Results:
-        """The results of the games so far, of which there must be some."""
-        fingerprints, blocks, seats, returns, winners, truncated = map(
-            np.concatenate, zip(*self._columns, strict=True)
-        )
-        games, openings = len(blocks), self._match.opening_numbers(blocks)
-        return Results(
-            blocks,
-            seats,
-            returns,
-            winners,
-            truncated,
-            self._cut_off,
-            distinct=len(np.unique(fingerprints)),
-            independent=count_independent(openings, seats[:, 0], fingerprints),
-            mean_moves=self._moves / games,
-            measures={name: total / games for name, total in self._measures.items()},
-            worst=self._worst,
-            best=self._best,
-        )

@@ -11,7 +11,7 @@ from ludotheque.arena.openings import Openings, read_book
 from ludotheque.arena.playing import Match
 from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
-from ludotheque.support.errors import InputError
+from ludotheque.support.errors import InputError, Setting, advice
 from ludotheque.support.options import whole_number
 
 MAX_GAMES = 10_000_000
@@ -21,7 +21,7 @@ RANDOM, BALANCED = "random", "balanced"
 
 @cache
 def package_version() -> str:
-    """The same as `ludotheque.__version__`, which this floor cannot import."""
+    """The same as `ludotheque.__version__`, which this layer cannot import."""
     return version("ludotheque")
 
 
@@ -54,14 +54,24 @@ def make_match(
     games, seed = whole_number("games", games, 1, MAX_GAMES), check_seed(seed)
     if opening_moves is not None:
         opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
+    if max_moves is not None:
+        max_moves = whole_number("max_moves", max_moves, 1, None)
     kind = openings.strip().lower() if isinstance(openings, str) else None
     book = None if kind in (RANDOM, BALANCED) else read_book(game, openings, opening_moves)
     if book:
         opening_moves = (opening_moves or 0) if book.positions else 0
     elif opening_moves is None:  # whoever gives a position wants the games to start there
         opening_moves = 0 if game.options["position"] else game.opening_moves
+        if max_moves and max_moves <= opening_moves:
+            opening_moves = max_moves // 2
     if kind == BALANCED and not opening_moves:
-        raise InputError("these games have no opening to balance; give --opening-moves too")
+        remedy = advice("give {} too", Setting("opening_moves"))
+        raise InputError(f"these games have no opening to balance{remedy}")
+    if max_moves and max_moves <= (longest := opening_moves + (book.most_moves() if book else 0)):
+        raise InputError(
+            f"{Setting('max_moves', max_moves)} leaves the agents nothing to play "
+            f"after an opening of {longest} moves"
+        )
     return Match(
         game,
         seated,
@@ -72,7 +82,7 @@ def make_match(
         fixed_seats,
         book,
         kind == BALANCED,
-        None if max_moves is None else whole_number("max_moves", max_moves, 1, None),
+        max_moves,
     )
 
 
@@ -89,12 +99,12 @@ class Settings:
     book_moves: int | None  # the most that were taken from a given game
     fixed_seats: bool
     max_moves: int | None
-    sample: bool
+    sample: bool | None  # as it was asked for
     trust: bool
     exact: bool
 
     @classmethod
-    def of(cls, match: Match, sample: bool, trust: bool, exact: bool = False) -> Self:
+    def of(cls, match: Match, sample: bool | None, trust: bool, exact: bool = False) -> Self:
         """The settings of a `match`, with the other arguments of `evaluate`."""
         book = match.book
         return cls(
@@ -107,7 +117,7 @@ class Settings:
             book_moves=book.moves if book else None,
             fixed_seats=bool(match.fixed_seats),
             max_moves=match.max_moves,
-            sample=bool(sample),
+            sample=None if sample is None else bool(sample),
             trust=bool(trust),
             exact=bool(exact),
         )

@@ -7,13 +7,15 @@ from ludotheque.core.record import Record
 from ludotheque.evaluation.ratings import Estimates
 from ludotheque.evaluation.report import (
     RankedBy,
+    data_row,
+    describe_agents,
+    describe_faults,
     describe_interval,
-    describe_searches,
-    plain_fields,
     return_digits,
 )
 from ludotheque.evaluation.settings import Settings, describe_game
 from ludotheque.evaluation.statistics import Interval
+from ludotheque.support.results import Result
 from ludotheque.support.text import ResultTable, format_csv
 
 
@@ -22,7 +24,7 @@ class Rating:
     """One agent's Elo `rating` in a tournament, with its 95% `interval`.
 
     An end of the interval is infinite if the games set no bound there, as when the agent won them
-    all. `return_interval`, `search` and `policy_sha256` are as in `AgentResult`.
+    all. Fields not listed here are as in `AgentResult`.
     """
 
     name: str
@@ -39,10 +41,12 @@ class Rating:
     returns: list[float | None]
     """Its mean return against each agent, in the same order as `scores`."""
     search: str | None
+    sampled: bool | None
+    faults: dict[str, int]
 
 
 @dataclass(frozen=True)
-class Standings:
+class Standings(Result):
     """The result of a tournament. `tournament` returns it.
 
     `records` holds the games that `keep` asked for, beginning with those that a lower-rated agent
@@ -72,9 +76,14 @@ class Standings:
     _estimated: list[str] = field(repr=False, compare=False)
     records: list[Record] = field(default_factory=list, repr=False, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints, which is everything but the records."""
-        return plain_fields(self)
+    def _data_rows(self) -> list[dict[str, Any]]:
+        figure = "scores" if self.ranked_by == "score" else "returns"
+        headings = [f"vs {agent.name}" for agent in self.agents]
+        return [
+            data_row(it, "scores", "returns")
+            | dict(zip(headings, getattr(it, figure), strict=True))
+            for it in self.agents
+        ]
 
     def to_csv(self) -> str:
         """Return what `--csv` prints: a row for each agent, with its score against each other one.
@@ -109,6 +118,10 @@ class Standings:
         rows = [[str(at), it.name, *self._cells(it)] for at, it in enumerate(self.agents, 1)]
         figure = "rating" if self.ranked_by == "score" else "mean return"
         header = ["", "agent", figure, "95% interval", *(f"vs {row[0]}" for row in rows)]
+        if any(any(each.faults.values()) for each in self.agents):
+            header.insert(4, "forfeits")
+            for row, agent in zip(rows, self.agents, strict=True):
+                row.insert(4, describe_faults(agent.faults))
         title = (
             f"{describe_game(self.game, self.options)}: {self.games_per_pairing:,} games for each "
             f"pairing{' (partial)' if self.partial else ''}, seed {self.seed}"
@@ -116,16 +129,10 @@ class Standings:
         notes = [
             f"{self.games:,} games, {self.truncated:,} truncated, "
             + self.settings.describe_openings(),
-            *describe_searches((agent.name, agent.search) for agent in self.agents),
+            *describe_agents((it.name, it.search, it.sampled) for it in self.agents),
             *(f"warning: {warning}" for warning in self.warnings),
         ]
         return ResultTable(header, rows, 2, [title], notes)
-
-    def __str__(self) -> str:
-        return str(self.table())
-
-    def _repr_html_(self) -> str:
-        return self.table().to_html()
 
 
 def estimates_of(standings: Standings) -> tuple[list[str], Estimates]:

@@ -1,7 +1,7 @@
-"""Intervals and sequential tests for games that come in independent blocks.
+"""Intervals and the sequential test, for games that come in independent blocks.
 
-This is the generalised test that chess engine testers use, on logistic Elo. Its observations are
-the mean scores of whole blocks, which for two players makes it the pentanomial test.
+The test is the generalised SPRT that chess engine testers use, on logistic Elo. Its observations
+are the mean scores of whole blocks, which for two players makes it the pentanomial test.
 """
 
 import math
@@ -20,6 +20,7 @@ from ludotheque.support.options import number
 Vector = NDArray[np.float64]
 Interval = tuple[float, float]
 Blocks = int | NDArray[np.int64]  # the size of consecutive blocks, or each game's block number
+Hypotheses = tuple[float, float]
 
 UNBOUNDED = -math.inf, math.inf
 Z_95 = 1.959964
@@ -27,6 +28,11 @@ Z_95 = 1.959964
 # Coull's does. Without them a clean sweep would have an interval of no width.
 PSEUDO_BLOCKS = Z_95**2 / 2
 _LARGE_SAMPLE = 200  # degrees of freedom, from which one term of a series gives Student's t
+ERROR_RATE = 0.05  # of accepting either hypothesis when the other is true
+BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
+_ELO = number(0, -2000, 2000, "")
+_BISECTIONS = 40
+_STAKES = 0.75 ** np.arange(1, 25)  # shares of a gambler's wealth; see `stopped_score_interval`
 
 
 @cache
@@ -69,6 +75,30 @@ def score_interval(scores: Vector, blocks: Blocks = 1, independence: float = 1.0
     return max(min(centre - margin, mean), 0.0), min(max(centre + margin, mean), 1.0)
 
 
+def stopped_score_interval(
+    scores: Vector, blocks: Blocks = 1, independence: float = 1.0
+) -> Interval:
+    """As `score_interval`, but valid however the match was stopped.
+
+    A mean is ruled out if gamblers who bet against it on every block, each with a fixed share of
+    their wealth, have together won 40-fold. By Ville's inequality, that ever happens to the true
+    mean with a chance of at most 2.5% on each side.
+    """
+    means, counts = np.unique(np.divide(*block_totals(scores, blocks)), return_counts=True)
+
+    def lower_end(results: Vector, mean: float) -> float:
+        low, high = 0.0, mean
+        for _ in range(_BISECTIONS if mean else 0):
+            middle = (low + high) / 2
+            growth = np.log1p(np.outer(_STAKES, results / middle - 1)) @ counts * independence
+            has_won = np.logaddexp.reduce(growth) >= math.log(len(_STAKES) / 0.025)
+            low, high = (middle, high) if has_won else (low, middle)
+        return low
+
+    mean = float(scores.mean())
+    return lower_end(means, mean), 1 - lower_end(1 - means, 1 - mean)
+
+
 def return_interval(
     returns: Vector, blocks: Blocks = 1, bounds: Interval = UNBOUNDED, independence: float = 1.0
 ) -> Interval:
@@ -104,14 +134,6 @@ def return_interval(
 def score_of_elo(lead: float, rival_seats: int = 1) -> float:
     """The expected score of an agent that is `lead` Elo points above each of its rivals."""
     return 1 / (1 + rival_seats * math.pow(10, -lead / 400))
-
-
-ERROR_RATE = 0.05  # of accepting either hypothesis when the other is true
-BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
-_ELO = number(0, -2000, 2000, "")
-_BISECTIONS = 40
-
-Hypotheses = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -11,24 +11,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ludotheque.agents import AgentSpec, make_agent
-from ludotheque.agents.base import Agent, search_text
-from ludotheque.arena.openings import Openings
-from ludotheque.arena.playing import Match, Progress, play_match
-from ludotheque.core.game import Game
-from ludotheque.core.record import Record
-from ludotheque.evaluation.entrants import (
+from ludotheque.agents.base import Agent, is_sampled, search_text
+from ludotheque.agents.entrants import (
     agent_warnings,
     game_for,
     make_agents,
     names_apart,
     policy_sha256,
 )
-from ludotheque.evaluation.matches import progress_bar
+from ludotheque.arena.openings import Openings
+from ludotheque.arena.playing import Advance, Match, play_match
+from ludotheque.core.game import Game
+from ludotheque.core.record import Record
+from ludotheque.evaluation.collecting import Collector, MatchResults
+from ludotheque.evaluation.matches import counting_games
 from ludotheque.evaluation.ratings import Estimates, Pairing, fit_ratings
-from ludotheque.evaluation.report import Collector, Results, attach_partial, ranked_by
+from ludotheque.evaluation.report import attach_partial, ranked_by
 from ludotheque.evaluation.settings import RANDOM, Settings, fill_seats, make_match, package_version
 from ludotheque.evaluation.standings import Rating, Standings
 from ludotheque.evaluation.statistics import Vector, return_interval
+from ludotheque.games.registry import GameSpec
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 from ludotheque.support.threads import Threads
@@ -49,7 +51,7 @@ class PlayedMatch(NamedTuple):
 
     lineup: tuple[int, ...]
     match: Match
-    results: Results
+    results: MatchResults
 
 
 class _Returns(NamedTuple):
@@ -186,6 +188,8 @@ class RoundRobin:
                 return_interval=return_interval(values, size, bounds, float(independences.mean())),
                 returns=[against.get(rival) for rival in order],
                 search=search_text(entrants[index].agent),
+                sampled=is_sampled(entrants[index].agent),
+                faults={},
             )
 
         return Standings(
@@ -210,12 +214,12 @@ class RoundRobin:
 
 __all__ = ["Rating", "Spread", "Standings", "tournament"]
 
-Spread = Callable[[Callable[[Match], Results], list[Match]], Iterable[Results]]
+Spread = Callable[[Callable[[Match], MatchResults], list[Match]], Iterable[MatchResults]]
 
 
 def play_whole(
-    match: Match, keep: int = 0, threads: Threads | None = None, progress: Progress | None = None
-) -> Results:
+    match: Match, keep: int = 0, threads: Threads | None = None, progress: Advance | None = None
+) -> MatchResults:
     """The results of one `match`, with its `keep` best and worst games."""
     collector = Collector(match, keep)
     for played in play_match(match, None, keep > 0, threads, progress):
@@ -244,7 +248,7 @@ def _find_anchor(
 
 
 def tournament(
-    game: Game[Any] | str,
+    game: GameSpec,
     agents: Sequence[AgentSpec],
     games: int = 200,
     seed: int | None = 0,
@@ -253,7 +257,7 @@ def tournament(
     openings: Openings = RANDOM,
     max_moves: int | None = None,
     anchor: AgentSpec | None = None,
-    sample: bool = False,
+    sample: bool | None = None,
     trust: bool = False,
     keep: int = 0,
     threads: int = 1,
@@ -292,7 +296,7 @@ def tournament(
     matches, played = event.matches(), list[PlayedMatch]()
     total, is_here = common.games * len(matches), spread is map
     try:
-        with Threads(threads) as pool, progress_bar(total, progress and is_here) as advance:
+        with Threads(threads) as pool, counting_games(total, progress and is_here) as advance:
             play = partial(play_whole, keep=keep)
             play = partial(play, threads=pool, progress=advance) if is_here else play
             for lineup, results in zip(matches, spread(play, [*matches.values()]), strict=True):
