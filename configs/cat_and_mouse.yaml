@@ -1,5 +1,5 @@
 # Cat and Mouse: one network for both sides. This config makes the shipped baseline.
-format: 1
+recipe: plain
 game: cat_and_mouse
 seed: 0
 total_steps: 8_000_000

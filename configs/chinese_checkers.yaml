@@ -1,5 +1,5 @@
 # Chinese Checkers for two, by self-play. This config makes the shipped baseline.
-format: 1
+recipe: plain
 game: chinese_checkers
 options:
   players: 2

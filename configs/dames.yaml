@@ -1,5 +1,5 @@
 # Dames with the leaflet's rules, by self-play. This config makes the shipped baseline.
-format: 1
+recipe: plain
 game: dames
 options: {}
 seed: 0

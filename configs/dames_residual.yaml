@@ -1,6 +1,6 @@
 # Dames with the leaflet's rules and the residual network: ten minutes on two cores.
 # `heuristic` is met neither in training nor in evaluation, so that it remains a fair test.
-format: 1
+recipe: plain
 game: dames
 max_minutes: 10
 num_envs: 256

@@ -16,4 +16,9 @@ starts:
   # Trained on this rule alone, a losing side learns to block its rival's goal for ever.
   - {options: {win_rule: all}, opening_moves: 4, weight: [0, 0.6, 0.6]}
 
-evaluation: {times: 1, games: 100, final_games: 100, rating: {games: 0}}
+evaluation:
+  against: [{agent: heuristic, search: 200}]
+  times: 1
+  games: 100
+  final_games: 100
+  rating: {games: 0, search: 200}

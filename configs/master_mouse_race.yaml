@@ -6,4 +6,4 @@ total_steps: 7_000_000
 threads: 1
 
 # Luck would decide between its policies, so the last is kept.
-evaluation: {against: random, times: 1}
+evaluation: {against: random, times: 1, sample: false, exploitability: false}

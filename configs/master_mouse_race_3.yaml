@@ -1,9 +1,3 @@
 # The Mouse Race for three. This config makes the shipped master.
-algorithm: alphazero
-game: mouse_race
+extends: master_mouse_race
 options: {players: 3}
-total_steps: 7_000_000
-threads: 1
-
-# Luck would decide between its policies, so the last is kept.
-evaluation: {against: random, times: 1}

@@ -1,5 +1,5 @@
 # The Mouse Race for four. This config makes the shipped baseline.
-format: 1
+recipe: plain
 game: mouse_race
 options: {players: 4}
 seed: 0
@@ -32,6 +32,7 @@ opponents:
 
 evaluation:
   against: [random, heuristic]
+  sample: false
   times: 2
   games: 40_000
   final_games: 20_000

@@ -1,37 +1,9 @@
 # The Mouse Race for two. This config makes the shipped baseline.
-format: 1
-game: mouse_race
+extends: mouse_race
 options: {players: 2}
-seed: 0
 total_steps: 28_000_000
-num_envs: 2048
-threads: 1
-skip_forced: true      # two steps in three offer no choice
-
-network:
-  policy: [96, 64]
-  local: [32, 16]      # a good square for the STOP or the trap looks the same anywhere on the track
-  value: [96, 32]
-
-# Luck drowns most of what a choice is worth. So the learner first copies the heuristic,
-# and PPO then improves on that in large, careful steps.
-imitation: {agent: heuristic, share: 0.125}
-
+imitation: {share: 0.125}
 ppo:
-  n_steps: 16
-  batch_size: 2048
-  n_epochs: 1
   learning_rate: [5e-3, 1e-3, 8e-4, 6e-4, 5e-4, 4e-4, 2.5e-4, 1.2e-4, 1e-5]
-  ent_coef: 0.003
-  gamma: 1.0
-  gae_lambda: 0.3
-
-opponents:
-  - {agent: random}
-  - {agent: heuristic, weight: 8}
-
-evaluation:
-  against: [heuristic]
-  times: 4
-  games: 40_000
-  final_games: 20_000
+opponents: [random, {agent: heuristic, weight: 8}]
+evaluation: {against: [heuristic], times: 4}

@@ -1,6 +1,6 @@
 # Dames with the leaflet's rules, against a random player: about a minute on two cores.
 # Every key is in docs/training.md. Change one with, for example, --set ppo.gamma=0.97.
-format: 1
+recipe: plain          # without this line, the keys left out would suit the game
 game: dames
 options: {}            # `ludotheque list` shows them
 seed: 0

@@ -16,4 +16,8 @@ starts: [{opening_moves: 0}, {opening_moves: 1}, {opening_moves: 2}, {opening_mo
 
 evaluation:
   against: [{agent: heuristic, search: 50}]
+  times: 4
+  games: 200
+  final_games: 400
+  rating: {search: 200}
   exam: {positions: 1000, search: 200}

@@ -1,5 +1,5 @@
 # Solitaire, ending on the centre. This config makes the shipped baseline.
-format: 1
+recipe: plain
 game: solitaire
 options: {goal: centre, reward: dense}
 seed: 0

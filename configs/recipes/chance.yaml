@@ -1,7 +1,7 @@
-# AlphaZero for a game with chance or secrets, such as the Mouse Race.
+# AlphaZero for a game with chance or hidden information, such as the Mouse Race.
 # Luck hides what a choice is worth. So it learns slowly, trusts the searches more than the
 # results, and keeps trying every action.
-recipe: standard
+extends: standard
 
 alphazero:
   nodes: [24, 40]

@@ -1,7 +1,7 @@
 # AlphaZero for a game that random play never ends, such as Chinese Checkers.
 # Games are long and have many moves to choose from, so many games that look one move ahead teach
 # more than a few that look further.
-recipe: standard
+extends: standard
 
 alphazero:
   teacher: alphabeta
@@ -24,7 +24,7 @@ alphazero:
 
 # The network is weak alone, so it is measured with a search.
 evaluation:
-  against: [{agent: heuristic, search: 200}]
   times: 4
-  final_games: 400
-  rating: {search: 200}
+  games: 100
+  final_games: 200
+  rating: {search: 50}

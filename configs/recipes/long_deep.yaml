@@ -1,6 +1,6 @@
 # The recipe `long`, with a teacher that goes on to look two of its own moves ahead.
 # That costs several times as much, so it waits until the policy can tell it which moves to skip.
-recipe: long
+extends: long
 
 alphazero:
   depth: [1, 1, 2, 2, 2, 2]

@@ -1,6 +1,6 @@
 # The recipe `long`, for two players.
 # Both players' actions count towards a return, so a return must reach back over more of them.
-recipe: long
+extends: long
 
 alphazero:
   td_lambda: 0.92

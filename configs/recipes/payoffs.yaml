@@ -1,6 +1,6 @@
-# AlphaZero for a game with payoffs, and with no chance and no secrets.
+# AlphaZero for a game with payoffs, and with no chance and no hidden information.
 # A discount would change what an amount is worth, and so which play is best.
-recipe: standard
+extends: standard
 
 alphazero:
   discount: 1.0

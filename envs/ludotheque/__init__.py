@@ -8,7 +8,6 @@ import importlib as _importlib
 from importlib.metadata import version as _version
 from typing import TYPE_CHECKING, Any
 
-from ludotheque.support import aliases as _aliases
 from ludotheque.support import env_ids as _env_ids
 
 if TYPE_CHECKING:
@@ -29,5 +28,4 @@ else:
 
 __version__ = _version("ludotheque")
 
-_aliases.install()
 _env_ids.register_known_ids()

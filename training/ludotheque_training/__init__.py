@@ -1,9 +1,10 @@
-"""Training for Ludothèque with Stable-Baselines3. It needs the `train` extra.
+"""Training for Ludothèque, by PPO or AlphaZero. It needs the `train` extra.
 
 Each name is imported when first used, so that reading a config does not load torch.
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
 
 __all__ = ["load_config", "make_vec_env", "train"]
 _MODULES = {"load_config": "run.config", "make_vec_env": "vec_env", "train": "run.trainer"}
+
+# OpenMP reads this as torch is imported. By default its threads spin while they wait for each
+# other, which on a busy machine makes two of them several times slower than one.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def __getattr__(name: str) -> Any:

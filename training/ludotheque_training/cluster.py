@@ -109,10 +109,11 @@ def _attempt(function: Callable[[Any], Any], argument: Any, version: str) -> Any
         return function(argument)
     except KeyboardInterrupt:  # how training answers the SIGTERM of a node that shuts down
         return Failure("its node was stopped", is_lost=True)
-    except InputError as error:
-        return Failure(str(error), is_bad_input=True)
-    except Exception as error:
-        return Failure(f"{type(error).__name__}: {error}")
+    except (Exception, SystemExit) as error:
+        is_bad_input = isinstance(error, InputError)
+        reason = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
+        notes = getattr(error, "__notes__", [])  # they name the agent or the line of play
+        return Failure("\n".join([reason, *notes]), is_bad_input=is_bad_input)
 
 
 def _nodes() -> list[dict[str, float]]:
@@ -164,17 +165,25 @@ def _with_compile_time(function: Callable[[Any], Any], argument: Any) -> tuple[A
     return value, compiling.seconds
 
 
-def values_of(jobs: Sequence[Job]) -> list[Any]:
-    """The value of each of `jobs`, in order. The first failure is raised."""
-    values, compile_seconds = {}, {}
+def values_in_order(jobs: Sequence[Job]) -> Iterator[Any]:
+    """Yield each job's value once it and those before it are done. The first failure is raised."""
+    ready, yielded, compile_seconds = {}, 0, 0.0
     timed = [replace(job, function=partial(_with_compile_time, job.function)) for job in jobs]
     for index, outcome in run_jobs(timed):
         if isinstance(outcome, Failure):
             kind = InputError if outcome.is_bad_input else GaveUpError
             raise kind(f"{jobs[index].name}: {outcome.reason}")
-        values[index], compile_seconds[index] = outcome
-    add_remote_compile_time(max(compile_seconds.values(), default=0.0))
-    return [values[index] for index in range(len(jobs))]
+        ready[index], seconds = outcome
+        compile_seconds = max(compile_seconds, seconds)
+        while yielded in ready:
+            yield ready.pop(yielded)
+            yielded += 1
+    add_remote_compile_time(compile_seconds)
+
+
+def values_of(jobs: Sequence[Job]) -> list[Any]:
+    """The value of each of `jobs`, in order. The first failure is raised."""
+    return list(values_in_order(jobs))
 
 
 def spread(
@@ -182,8 +191,11 @@ def spread(
     items: Sequence[Item],
     address: str | None = None,
     cpus: int | None = None,
-) -> list[Value]:
-    """`map(function, items)`, on the Ray cluster at `address` or on so many `cpus` here."""
+) -> Iterator[Value]:
+    """`map(function, items)`, on the Ray cluster at `address` or on so many `cpus` here.
+
+    Until it is exhausted or closed, Ray runs, and whatever is printed goes to the error stream.
+    """
     jobs = [Job(f"match {index + 1}", function, item) for index, item in enumerate(items)]
     with connected(address, cpus):
-        return values_of(jobs)
+        yield from values_in_order(jobs)

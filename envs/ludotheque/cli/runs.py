@@ -1,53 +1,44 @@
 """The commands for many training runs: `sweep` and `compare`."""
 
 import argparse
-import json
 from pathlib import Path
 
 from ludotheque.cli import arguments, pairs, printing
-from ludotheque.cli.train import CONFIG_TRUST_HELP
-from ludotheque.records.files import NewFile
+from ludotheque.cli.train import add_config
 from ludotheque.support.errors import InputError, import_extra, unknown
+from ludotheque.support.files import NewFile
+
+_TOURNAMENT_SETTINGS = ("games", "seed", "anchor", "threads")
 
 
 def configure_sweep(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "config", metavar="CONFIG", help="a YAML file, a shipped config's name, or a run folder"
-    )
+    """Add the command's arguments to its `parser`."""
+    add_config(parser)
     pairs.add_pairs(parser, "--grid", "try each of these values of a config key, as in seed=0,1,2")
     pairs.add_pairs(parser, "--set", "change a config key for every run")
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="the sweep's folder (default: sweeps/CONFIG)"
     )
     arguments.add_ray_settings(parser)
-    parser.add_argument(
-        "--trust",
-        action="store_true",
-        help=CONFIG_TRUST_HELP,
-    )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run_sweep(given: argparse.Namespace) -> int:
+    """Carry out the command with the `given` arguments."""
     grid = pairs.key_values("--grid", given.grid)
     if not grid:
         raise InputError("a sweep needs a --grid, such as --grid seed=0,1,2")
     cpus = arguments.ray_cpus(given)
     files = import_extra("ludotheque_training.run.config_files", "train")
     source = files.find_config(given.config)
-    runs = import_extra("ludotheque_training.sweep.plan", "train").plan_runs(
-        source, grid, pairs.key_values("--set", given.set), given.trust
-    )
     import_extra("ludotheque_training.cluster", "ray")
+    sweeps = import_extra("ludotheque_training.sweep", "train")
+    runs = sweeps.plan_runs(source, grid, pairs.key_values("--set", given.set), given.trust)
     name = source.resolve().parent.name if source.name == files.FILE_NAME else source.stem
     folder = (given.out or Path("sweeps", name)).expanduser()
-    sweeps = import_extra("ludotheque_training.sweep.launch", "train")
     results = sweeps.sweep(runs, folder, given.address, cpus)
-    print(json.dumps(results.to_dict(), indent=2) if given.json else results)
+    printing.print_result(results, given.json)
     return 1 if results.failures else 0
-
-
-_TOURNAMENT_SETTINGS = ("games", "seed", "anchor", "threads")
 
 
 def configure_compare(parser: argparse.ArgumentParser) -> None:
@@ -98,12 +89,12 @@ def _picture_kind(path: Path, kinds: tuple[str, ...]) -> str:
 
 def run_compare(given: argparse.Namespace) -> None:
     """Carry out the command with the `given` arguments."""
-    folders = import_extra("ludotheque_training.compare.folders", "train")
+    results = import_extra("ludotheque_training.compare.results", "train")
     plot = import_extra("ludotheque_training.compare.plot", "train")
     picture = None if given.plot is None else NewFile(given.plot)
     kind = picture and _picture_kind(picture.path, plot.FORMATS)
     settings = {name: getattr(given, name) for name in _TOURNAMENT_SETTINGS}
-    comparison = folders.compare(
+    comparison = results.compare(
         given.runs,
         ignore=given.ignore,
         tournament=given.tournament,

@@ -7,16 +7,23 @@ from pathlib import Path
 from ludotheque.cli import pairs
 from ludotheque.support.errors import import_extra
 
-CONFIG_TRUST_HELP = (
-    "let the config name a MaskablePPO .zip, or a policy that imports a module. Loading either "
-    "can run any code"
-)
 
-
-def configure_train(parser: argparse.ArgumentParser) -> None:
+def add_config(parser: argparse.ArgumentParser) -> None:
+    """Give a `parser` the config to train, and `--trust`."""
     parser.add_argument(
         "config", metavar="CONFIG", help="a YAML file, a shipped config's name, or a run folder"
     )
+    parser.add_argument(
+        "--trust",
+        action="store_true",
+        help="let the config name a MaskablePPO .zip, or a policy that imports a module. Loading "
+        "either can run any code",
+    )
+
+
+def configure_train(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its `parser`."""
+    add_config(parser)
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="the run folder (default: a new one in runs/)"
     )
@@ -26,11 +33,6 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--address", metavar="HOST:PORT", help="spread AlphaZero's self-play over this Ray cluster"
-    )
-    parser.add_argument(
-        "--trust",
-        action="store_true",
-        help=CONFIG_TRUST_HELP,
     )
 
 
@@ -49,12 +51,12 @@ def _default_folder(given: str, config: Path, resume: bool) -> Path:
 
 
 def run_train(given: argparse.Namespace) -> None:
+    """Carry out the command with the `given` arguments."""
     files = import_extra("ludotheque_training.run.config_files", "train")
     path = files.find_config(given.config)
-    content = files.read_content(path, pairs.key_values("--set", given.set))
-    files.as_written(path, content)  # most mistakes show before the games are imported
-    configs = import_extra("ludotheque_training.run.config", "train")
-    config = configs.config_of_file(path, content, given.trust)
+    written = files.read_config(path, pairs.key_values("--set", given.set))
+    configs = import_extra("ludotheque_training.run.config", "train")  # this one loads the games
+    config = configs.completed(written, path, given.trust)
     trainer = import_extra("ludotheque_training.run.trainer", "train")
     folder = given.out or _default_folder(given.config, path, given.resume)
     print(trainer.train(config, folder, given.resume, address=given.address))

@@ -24,8 +24,8 @@ def _plain(text: str) -> str:
     return lines.replace("$", r"\$")  # or Matplotlib reads it as mathematics
 
 
-def _draw_final_score(axes: Axes, row: Row, place: int, colour: str) -> None:
-    axes.plot(row.scores, [place] * len(row.scores), "|", color=colour, markersize=12)
+def _draw_final_values(axes: Axes, row: Row, place: int, colour: str) -> None:
+    axes.plot(row.values, [place] * len(row.values), "|", color=colour, markersize=12)
     axes.plot(row.mean, place, "o", color=colour)
     if interval := row.interval:
         axes.plot(
@@ -35,8 +35,8 @@ def _draw_final_score(axes: Axes, row: Row, place: int, colour: str) -> None:
 
 def _draw_curves(axes: Axes, row: Row, axis: str, colour: str) -> None:
     """Each seed is drawn too, since the band ends where the shortest of them does."""
-    for run in row.runs:
-        if curve := run.curves[row.against][axis]:
+    for figure in row.figures:
+        if curve := figure.curves[axis]:
             axes.plot(*zip(*curve, strict=True), ".-", color=colour, lw=0.6, ms=2, alpha=0.45)
     band = row.band(axis)
     axes.plot(
@@ -48,11 +48,11 @@ def _draw_curves(axes: Axes, row: Row, axis: str, colour: str) -> None:
 
 
 def draw_comparison(rows: Sequence[Row], kind: str = "png") -> bytes:
-    """For each opponent of the `rows`, the final scores, and the curves against steps and time.
+    """For each opponent of the `rows`, the final figures, and the curves against steps and time.
 
     `kind` is one of `FORMATS`. The time is CPU time, if every run recorded it.
     """
-    opponents = list(dict.fromkeys((row.against, row.ranked_by) for row in rows))
+    opponents = list(dict.fromkeys((row.against, row.measure) for row in rows))
     settings = list(dict.fromkeys(row.setting for row in rows))
     longest = max(map(len, settings))
     width = 12 + 0.08 * min(longest, _NAME_WIDTH)
@@ -60,12 +60,12 @@ def draw_comparison(rows: Sequence[Row], kind: str = "png") -> bytes:
     figure = Figure(figsize=(width, min(height, _MOST_INCHES)), layout="constrained")
     time = CPU_SECONDS if all(row.band(CPU_SECONDS).at for row in rows) else SECONDS
     panels = figure.subplots(len(opponents), 3, squeeze=False)
-    for (opponent, ranked_by), (finals, by_steps, by_time) in zip(opponents, panels, strict=True):
-        shown = [row for row in rows if (row.against, row.ranked_by) == (opponent, ranked_by)]
-        measure = ranked_by.replace("_", " ")
+    for (opponent, measured), (finals, by_steps, by_time) in zip(opponents, panels, strict=True):
+        shown = [row for row in rows if (row.against, row.measure) == (opponent, measured)]
+        measure = measured.replace("_", " ")
         colours = [f"C{settings.index(row.setting)}" for row in shown]
         for place, (row, colour) in enumerate(zip(shown, colours, strict=True)):
-            _draw_final_score(finals, row, place, colour)
+            _draw_final_values(finals, row, place, colour)
             _draw_curves(by_steps, row, STEPS, colour)
             _draw_curves(by_time, row, time, colour)
         finals.set_yticks(range(len(shown)), [_plain(row.setting) for row in shown])

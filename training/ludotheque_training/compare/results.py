@@ -1,17 +1,127 @@
-"""Scores averaged across seeds, for `compare` and for sweeps."""
+"""Runs side by side: each setting's mean across its seeds, with a 95% interval."""
 
+import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import fmean
-from typing import Any
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
 
-from ludotheque.evaluation.report import RankedBy, describe_interval, return_digits
+import numpy as np
+
+from ludotheque.evaluation.ratings import Estimates
+from ludotheque.evaluation.report import describe_interval, return_digits
 from ludotheque.evaluation.standings import Standings, estimates_of
-from ludotheque.evaluation.statistics import UNBOUNDED, Interval
+from ludotheque.evaluation.statistics import UNBOUNDED, Z_95, Interval, score_interval, student_95
+from ludotheque.evaluation.tournaments import tournament as play_tournament
+from ludotheque.games import registered_class
+from ludotheque.hosted.targets import imports_module
+from ludotheque.support.errors import InputError
+from ludotheque.support.files import PathName, expand_pattern
+from ludotheque.support.results import Result
 from ludotheque.support.text import ResultTable, format_csv
-from ludotheque_training.compare.intervals import SCORES, Band, band, group_intervals, mean_interval
-from ludotheque_training.compare.runs import CPU_SECONDS, SECONDS, STEPS, FinishedRun
+from ludotheque_training.compare.runs import (
+    AXES,
+    Curve,
+    FinalFigure,
+    FinishedRun,
+    Measure,
+    group_runs,
+    run_folders,
+)
+from ludotheque_training.run.summary import SUMMARY_FILE
+
+SCORES = 0.0, 1.0
+_BOUNDS = {"score": SCORES, "mean_return": UNBOUNDED, "exploitability": (0.0, math.inf)}
+
+
+def mean_interval(
+    values: Sequence[float], bounds: Interval = SCORES, own_intervals: Sequence[Interval] = ()
+) -> Interval | None:
+    """Student's interval of the mean of `values`, cut off at `bounds`. One value gives none.
+
+    Seeds may agree by luck, or because all of them win every game. So the interval is at least as
+    wide as the `own_intervals` of the values, which measure the noise of the games, allow.
+    """
+    if len(values) < 2:
+        return None
+    margin = student_95(len(values) - 1) * stdev(values) / math.sqrt(len(values))
+    below = above = 0.0
+    if own_intervals:
+        own_margins = np.array(own_intervals) - np.array(values)[:, None]
+        below, above = (np.linalg.norm(own_margins, axis=0) / len(values)).tolist()
+    mean = fmean(values)
+    return max(mean - max(margin, below), bounds[0]), min(mean + max(margin, above), bounds[1])
+
+
+def group_intervals(estimates: Estimates, groups: Sequence[list[int]]) -> list[Interval | None]:
+    """The interval of the mean of each of the `groups` of seeds in a tournament.
+
+    The scatter of a group shows the variance of training, and the noise that is each seed's own.
+    It does not show the noise that its seeds have in common, such as the anchor's, so that is
+    added. Each variance brings its own Student's t, in Cochran and Cox's weighted mean.
+    """
+    weights = np.array([np.isin(range(len(estimates.values)), it) / len(it) for it in groups])
+    means, of_games = weights @ estimates.values, estimates.intervals(weights)
+    several = [group for group in groups if len(group) > 1]
+    freedoms = np.array([len(group) - 1 for group in several])
+    students = np.array([student_95(len(group) - 1) for group in several])
+    scatters = np.array([estimates.values[group].var(ddof=1) for group in several])
+    covariances = [estimates.covariance[np.ix_(group, group)] for group in several]
+    own_noises = np.array([np.trace(it) - it.sum() / len(it) for it in covariances]) / freedoms
+
+    def margin(row: int, margin_of_games: float) -> float:
+        contrast = weights[row] - estimates.zero
+        loads = np.array([contrast[group] @ contrast[group] for group in several])
+        common = max((margin_of_games / Z_95) ** 2 - loads @ own_noises, 0.0)
+        variances = loads * scatters
+        variance = variances.sum() + common
+        if not 0 < variance < math.inf:
+            return margin_of_games
+        critical = (variances @ students + common * Z_95) / variance
+        return max(float(critical) * math.sqrt(variance), margin_of_games)
+
+    return [
+        (mean - margin(row, mean - low), mean + margin(row, high - mean))
+        if len(groups[row]) > 1
+        else None
+        for row, (mean, (low, high)) in enumerate(
+            zip(means.tolist(), of_games.tolist(), strict=True)
+        )
+    ]
+
+
+class Band(NamedTuple):
+    """A mean curve. One seed gives no `intervals`."""
+
+    at: list[float]
+    means: list[float]
+    intervals: list[Interval]
+
+
+def band(curves: Sequence[Curve], bounds: Interval = SCORES, games: int | None = None) -> Band:
+    """The mean of `curves`, with intervals cut off at `bounds`.
+
+    Seeds are not evaluated at the same moments, so each curve is interpolated, and only over the
+    stretch that all of them cover. `games` is how many games each score on a curve comes from.
+    """
+    if not all(curves):
+        return Band([], [], [])
+    start, end = max(curve[0][0] for curve in curves), min(curve[-1][0] for curve in curves)
+    at = sorted({x for curve in curves for x, _ in curve if start <= x <= end})
+    if at:
+        columns = np.transpose([np.interp(at, *np.transpose(curve)) for curve in curves]).tolist()
+    else:  # they share no stretch, as when each was evaluated once
+        at, columns = [fmean(curve[-1][0] for curve in curves)], [[c[-1][1] for c in curves]]
+
+    def own_intervals(scores: list[float]) -> list[Interval]:
+        """A curve does not say how its games scattered, so these are the narrowest possible."""
+        return [score_interval(np.full(games, score)) for score in scores] if games else []
+
+    intervals = (mean_interval(column, bounds, own_intervals(column)) for column in columns)
+    return Band(at, list(map(fmean, columns)), list(filter(None, intervals)))
 
 
 @dataclass(frozen=True)
@@ -20,28 +130,29 @@ class Row:
 
     setting: str
     against: str
+    measure: Measure
     runs: list[FinishedRun]
 
     @property
-    def ranked_by(self) -> RankedBy:
-        """Whether its figures are scores or, in a game with payoffs, mean returns."""
-        return self.runs[0].ranked_by
+    def figures(self) -> list[FinalFigure]:
+        """Each run's result."""
+        return [run.figures[self.against] for run in self.runs]
 
     @property
-    def scores(self) -> list[float]:
-        """Each run's final score, or its mean return."""
-        return [run.scores[self.against] for run in self.runs]
+    def values(self) -> list[float]:
+        """Each run's final score, mean return or exploitability."""
+        return [figure.value for figure in self.figures]
 
     @property
     def mean(self) -> float:
         """The mean of those."""
-        return fmean(self.scores)
+        return fmean(self.values)
 
     @property
     def interval(self) -> Interval | None:
         """The 95% interval of that mean; None for one seed."""
-        bounds = SCORES if self.ranked_by == "score" else UNBOUNDED
-        return mean_interval(self.scores, bounds, [it.intervals[self.against] for it in self.runs])
+        own = [figure.interval for figure in self.figures]
+        return mean_interval(self.values, _BOUNDS[self.measure], own)
 
     @property
     def steps(self) -> float:
@@ -55,28 +166,34 @@ class Row:
 
     def band(self, axis: str) -> Band:
         """The mean learning curve along an `axis`: steps, seconds or cpu_seconds."""
-        curves = [run.curves[self.against][axis] for run in self.runs]
-        if self.ranked_by == "mean_return":
-            return band(curves, UNBOUNDED)
-        return band(curves, SCORES, min(run.curve_games for run in self.runs))
+        games = min(run.config["evaluation.games"] for run in self.runs)
+        curves = [figure.curves[axis] for figure in self.figures]
+        return band(curves, _BOUNDS[self.measure], games if self.measure == "score" else None)
 
 
 def rows_of(groups: Mapping[str, Sequence[FinishedRun]]) -> list[Row]:
     """A row for each setting of `groups` and each opponent that its runs met.
 
+    The settings are ranked by their exploitability if runs tracked it, or else by mean returns.
     Runs of an earlier release know only their scores, and are not averaged with mean returns.
     """
-    rows: dict[tuple[str, str, RankedBy], Row] = {}
+    found: dict[tuple[str, str, Measure], Row] = {}
     for setting, runs in groups.items():
         for run in runs:
-            for against in run.scores:
-                row = rows.setdefault((setting, against, run.ranked_by), Row(setting, against, []))
-                row.runs.append(run)
-    return list(rows.values())
+            for against, figure in run.figures.items():
+                key = setting, against, figure.measure
+                found.setdefault(key, Row(*key, [])).runs.append(run)
+    rows = list(found.values())
+    if exploited := {row.setting: row.mean for row in rows if row.measure == "exploitability"}:
+        rows.sort(key=lambda row: exploited.get(row.setting, math.inf))
+        rows.sort(key=lambda row: (row.measure != "exploitability", row.against))
+    elif all(row.measure == "mean_return" for row in rows):
+        rows.sort(key=lambda row: (row.against, -row.mean))
+    return rows
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     """The `rows` of some runs, and the `standings` of a tournament among them if one was played."""
 
     rows: list[Row]
@@ -108,13 +225,13 @@ class Comparison:
         entry = {
             "setting": row.setting,
             "against": row.against,
-            "ranked_by": row.ranked_by,
+            "ranked_by": row.measure,
             "mean": row.mean,
             "interval": row.interval,
-            "scores": {run.name: run.scores[row.against] for run in row.runs},
+            "scores": {run.name: run.figures[row.against].value for run in row.runs},
             "steps": row.steps,
             "seconds": row.seconds,
-            "curves": {axis: row.band(axis)._asdict() for axis in (STEPS, SECONDS, CPU_SECONDS)},
+            "curves": {axis: row.band(axis)._asdict() for axis in AXES},
         }
         if self.standings:
             entry["rating"], entry["rating_interval"] = self.rating(row)
@@ -126,9 +243,9 @@ class Comparison:
         return content | ({"tournament": self.standings.to_dict()} if self.standings else {})
 
     def _labels(self, row: Row) -> list[object]:
-        """Where scores and mean returns share a column, each row says which it holds."""
-        is_mixed = len({each.ranked_by for each in self.rows}) > 1
-        against = f"{row.against} ({row.ranked_by})" if is_mixed else row.against
+        """Where several measures share a column, each row says which it holds."""
+        is_mixed = len({each.measure for each in self.rows}) > 1
+        against = f"{row.against} ({row.measure})" if is_mixed else row.against
         return [row.setting, against, len(row.runs)]
 
     def to_csv(self) -> str:
@@ -146,8 +263,8 @@ class Comparison:
 
     def table(self) -> ResultTable:
         """The table for people, which `to_markdown` and `to_latex` also write."""
-        has_payoffs = {row.ranked_by for row in self.rows} == {"mean_return"}
-        digits = return_digits(row.interval for row in self.rows) if has_payoffs else 3
+        has_payoffs = {row.measure for row in self.rows} == {"mean_return"}
+        digits = return_digits(row.interval for row in self.rows if row.measure != "score")
         mean = "mean return" if has_payoffs else "mean"
         header = ["setting", "against", "seeds", mean, "95% interval", "steps", "seconds"]
         is_elo = self.standings is None or self.standings.ranked_by == "score"
@@ -165,7 +282,53 @@ class Comparison:
         return ResultTable(header, lines, left=2)
 
     def __str__(self) -> str:
-        return str(self.table()) + (f"\n\n{self.standings}" if self.standings else "")
+        return super().__str__() + (f"\n\n{self.standings}" if self.standings else "")
 
-    def _repr_html_(self) -> str:
-        return self.table().to_html()
+
+def compare(
+    runs: PathName | Sequence[PathName],
+    *,
+    ignore: Sequence[str] = (),
+    tournament: bool = False,
+    trust: bool = False,
+    **settings: Any,
+) -> Comparison:
+    """Group `runs` by their configs, and average each group across its seeds.
+
+    Each of `runs` is a run's folder, a folder of them, or a pattern such as "runs/lr*". Runs that
+    differ only in the config keys of `ignore` are grouped too. The groups are ranked as `rows_of`
+    says.
+
+    With `tournament`, their policies also play one another; `trust` and the other `settings`, such
+    as `games` and `anchor`, are those of `ludotheque.tournament`.
+    """
+    if settings and not tournament:
+        raise InputError(f"{next(iter(settings))} is a setting of the tournament; ask for one")
+    found: dict[Path, Path] = {}
+    for pattern in [runs] if isinstance(runs, str | os.PathLike) else runs:
+        paths = expand_pattern(pattern)
+        # Files that lie beside the runs, such as a plot of them, are passed over.
+        for path in list(filter(os.path.isdir, paths)) or paths:
+            for folder in run_folders(Path(path).expanduser()):
+                found.setdefault(folder.resolve(), folder)
+    read = [FinishedRun.read(it, str(it)) for it in found.values() if (it / SUMMARY_FILE).exists()]
+    finished = {run.folder: run for run in read if not run.is_outdated}
+    if not finished:
+        raise InputError(f"there is no finished run to compare: none has a final {SUMMARY_FILE}")
+    configs = {folder: run.config for folder, run in finished.items()}
+    groups, warnings = group_runs(configs, [ignore] if isinstance(ignore, str) else ignore)
+    unfinished = [folder for folder in found.values() if folder not in finished]
+    warnings += [f"{folder} is left out: it has not finished" for folder in unfinished]
+    seeds = {name: [finished[it] for it in folders] for name, folders in groups.items()}
+    entrants = [run for runs in seeds.values() for run in runs]
+    standings = _play(entrants, trust, **settings) if tournament else None
+    return Comparison(rows_of(seeds), warnings=warnings, standings=standings)
+
+
+def _play(runs: Sequence[FinishedRun], trust: bool, **settings: Any) -> Standings:
+    names = sorted({run.config["game"] for run in runs})
+    if len(names) > 1:
+        raise InputError(f"a tournament needs runs of one game, not of {' and '.join(names)}")
+    if imports_module(names[0]):  # a stored config must not choose code to run
+        registered_class(names[0], trust=trust)
+    return play_tournament(names[0], [run.folder for run in runs], trust=trust, **settings)

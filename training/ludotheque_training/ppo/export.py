@@ -1,9 +1,10 @@
-"""A MaskablePPO `.zip` as an agent, whatever its layers."""
+"""Copying perceptrons between SB3 and our policies, and playing any MaskablePPO `.zip`."""
 
+import json
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,10 +22,79 @@ from ludotheque.agents.policy import PolicyAgent
 from ludotheque.core import arrays
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Ints
-from ludotheque.networks.base import Tensor, TrainedPolicy
+from ludotheque.networks.base import Tensor, TrainedPolicy, ValueMeaning
+from ludotheque.networks.policy import Layers, LocalNetwork, Policy
 from ludotheque.support.errors import InputError
-from ludotheque_training.ppo.perceptrons import export_policy
-from ludotheque_training.ppo.policies import ModuleActorCritic, QuickPolicy
+from ludotheque_training.ppo.layers import Rescale
+from ludotheque_training.ppo.policies import ModuleActorCritic, QuickPolicy, linear_layers
+from ludotheque_training.ppo.rollouts import CompactBuffer
+
+# Checkpoints of format 1 pickle these classes, from modules that no longer exist.
+_MOVED_CLASSES = {
+    ("policy_class", "ludotheque_training.network"): QuickPolicy,
+    ("rollout_buffer_class", "ludotheque_training.rollouts"): CompactBuffer,
+}
+
+
+class _Perceptron(NamedTuple):
+    """The `layers` of one of a model's networks, with the scaling of its inputs and outputs.
+
+    A policy file has no scaling, so that is folded into the first layer and the last.
+    """
+
+    layers: list[nn.Linear]
+    rescale: Rescale
+    scale: float = 1.0
+
+    def weights(self) -> Layers:
+        pairs = [(it.weight.numpy(force=True), it.bias.numpy(force=True)) for it in self.layers]
+        pairs = [(weight.copy(), bias.copy()) for weight, bias in pairs]
+        if known := self.rescale.input_range:
+            pairs[0] = known.folded(*pairs[0])
+        pairs[-1] = pairs[-1][0] * self.scale, pairs[-1][1] * self.scale
+        return pairs
+
+    def take(self, weights: Layers) -> None:
+        pairs = list(weights)
+        if known := self.rescale.input_range:
+            pairs[0] = known.unfolded(*pairs[0])
+        pairs[-1] = pairs[-1][0] / self.scale, pairs[-1][1] / self.scale
+        for layer, (weight, bias) in zip(self.layers, pairs, strict=True):
+            layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+
+
+def _actor_and_critic(network: MaskableActorCriticPolicy) -> tuple[_Perceptron, _Perceptron]:
+    actor, critic = linear_layers(network)
+    rescale, scale = Rescale(None), 1.0
+    if isinstance(network, QuickPolicy):
+        rescale, scale = network.rescale, network.value_scale
+    return _Perceptron(actor, rescale), _Perceptron(critic, rescale, scale)
+
+
+def export_policy(
+    model: MaskablePPO, game: Game[Any], meaning: ValueMeaning | None = None
+) -> Policy:
+    """A copy of the perceptrons of `model`. Its values have that `meaning`, or are of `game`."""
+    actor, critic = (each.weights() for each in _actor_and_critic(model.policy))
+    activation = model.policy.activation_fn.__name__.lower()
+    local = None
+    if scorer := getattr(model.policy, "local", None):
+        layers = _Perceptron(list(scorer.layers), scorer.rescale).weights()
+        local = LocalNetwork(scorer.windows, scorer.places.numpy(force=True).copy(), layers)
+    trained_on = game.name, game.changed_options(), game.version
+    meaning = meaning or ValueMeaning.learnt(game, None)
+    return Policy(*trained_on, activation, actor, critic, local, declared_values=meaning)
+
+
+def import_policy(model: MaskablePPO, policy: Policy) -> None:
+    """Give `model` the weights of a `policy` that has the same layers."""
+    actor, critic = _actor_and_critic(model.policy)
+    actor.take(policy.actor)
+    critic.take(policy.critic)
+    if policy.local:
+        scorer: Any = model.policy.local
+        scorer.places.data.copy_(torch.tensor(policy.local.places))
+        _Perceptron(list(scorer.layers), scorer.rescale).take(policy.local.layers)
 
 
 def _as_model_sees(model: MaskablePPO, game: Game[Any], observations: Any) -> Any:
@@ -44,6 +114,9 @@ class _ModelNetwork(nn.Module):
 
     def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         policy = self.policy
+        if isinstance(policy, ModuleActorCritic):
+            logits, values = policy.network(observations)
+            return logits, values * policy.value_scale
         seen = self._game.planes(observations) if self._has_planes else observations
         features = BasePolicy.extract_features(policy, seen, policy.pi_features_extractor)
         logits = policy.action_net(policy.mlp_extractor.forward_actor(features))
@@ -62,9 +135,6 @@ class _ModelPolicy(TrainedPolicy):
     @property
     def network(self) -> nn.Module:
         """The module that `ludotheque export` writes."""
-        policy = self.model.policy
-        if isinstance(policy, ModuleActorCritic):
-            return policy.network
         return _ModelNetwork(self.model, self.played)
 
     def _inputs(self, observations: Any) -> Any:
@@ -118,19 +188,44 @@ def _is_perceptron(model: MaskablePPO) -> bool:
     )
 
 
-def agent_from_zip(path: Path, game: Game[Any], sample: bool) -> Agent:
-    """The model at `path` as a player of `game`; with `sample`, it draws its actions.
-
-    The user must trust it, since loading it unpickles.
-    """
+def _load_model(path: Path) -> MaskablePPO:
     if not zipfile.is_zipfile(path):
         problem = "is cut off, or is not a zip file" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}")
     try:
+        with zipfile.ZipFile(path) as zipped:
+            stored = json.loads(zipped.read("data"))
+        moved = {
+            key: kind
+            for (key, module), kind in _MOVED_CLASSES.items()
+            if (stored.get(key) or {}).get("__module__") == module
+        }
         # With the stored seed, SB3 would reseed Python, NumPy and torch for the whole process.
-        model = MaskablePPO.load(path, device="cpu", seed=None)
+        return MaskablePPO.load(path, device="cpu", custom_objects=moved, seed=None)
     except Exception as error:  # unpickling can raise anything
         raise InputError(f"{path} is not a MaskablePPO model ({error!r})") from error
+
+
+def _saw_normalised_observations(model: MaskablePPO, game: Game[Any]) -> bool:
+    """SB3 keeps an original observation only under VecNormalize, which may scale just rewards."""
+    if model._last_original_obs is None:
+        return False
+    last: Any = model._last_obs
+    return game.observation_dtype != np.int8 or not np.isin(last, (0, 1)).all()
+
+
+def agent_from_zip(path: Path, game: Game[Any], sample: bool | None) -> Agent:
+    """The model at `path` as a player of `game`; with `sample`, it draws its actions.
+
+    The user must trust it, since loading it unpickles.
+    """
+    model = _load_model(path)
+    if _saw_normalised_observations(model, game):
+        raise InputError(
+            f"{path} was trained under VecNormalize, whose statistics are not in that file, so it "
+            "would play wrongly. Give a function as the agent instead: lambda observations, masks: "
+            "model.predict(envs.normalize_obs(observations), action_masks=masks)[0]"
+        )
     shape, actions = model.observation_space.shape, model.action_space
     shapes = [(game.observation_size,), *([game.plane_shape] if game.has_planes else [])]
     if shape not in shapes or actions != spaces.Discrete(game.num_actions):

@@ -1,5 +1,7 @@
 """The games that PPO trains in. Each episode draws its start and its opponent at random."""
 
+import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,17 +12,22 @@ from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.simple import with_noise
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.core import arrays
+from ludotheque.core.batch import Batch, Step
 from ludotheque.core.chance import fractions, weighted_choice
+from ludotheque.core.game import Game
+from ludotheque.evaluation.matches import evaluate
 from ludotheque.jit.compiler import Ints, States
-from ludotheque.jit.fields import NOBODY
+from ludotheque.jit.fields import NOBODY, PLAYING
 from ludotheque.networks.base import TrainedPolicy
+from ludotheque.support.errors import InputError
 from ludotheque.support.threads import check_interrupt
-from ludotheque_training.run.config import game_of
-from ludotheque_training.run.curriculum import Curriculum
-from ludotheque_training.run.players import agent_of
-from ludotheque_training.run.sections import value_at
-from ludotheque_training.run.settings import SELF, Config, Opponent
+from ludotheque_training.ppo.settings import PPOConfig
+from ludotheque_training.run.config import agent_of, game_of
+from ludotheque_training.run.config_files import blaming
+from ludotheque_training.run.learner import Curriculum
+from ludotheque_training.run.settings import SELF, Opponent, value_at
 
+_SAMPLE_GAMES, _SAMPLE_ACTIONS = 64, 1000  # of random play, which shows what rewards are like
 _MEMORY = 2000  # games over which the score against an opponent is averaged
 _EASIEST = 0.1  # so that an opponent that always loses is still drawn sometimes
 
@@ -28,9 +35,9 @@ _EASIEST = 0.1  # so that an opponent that always loses is still drawn sometimes
 class League(SeatedGames):
     """One opponent fills all the other seats of a game. `self` has a slot for each snapshot."""
 
-    def __init__(self, config: Config, curriculum: Curriculum | None = None) -> None:
-        game = game_of(config)
-        self._config = config
+    def __init__(self, config: PPOConfig) -> None:
+        self._config, self._shaping = config, _shaping_options(config)
+        game = game_of(config, self._shaping)
         self._entries: list[Opponent] = []  # for each slot
         for entry in config.opponents:
             self._entries += [entry] * (config.self_play.pool_size if entry.agent == SELF else 1)
@@ -41,7 +48,7 @@ class League(SeatedGames):
         ]
         super().__init__(game, config.num_envs, agents, illegal_action="raise")
         self.table.skips_forced = config.skip_forced
-        self._curriculum = curriculum or Curriculum(config)
+        self.curriculum = Curriculum(config, self._shaping)
         self._learner_seats = np.array(
             [NOBODY if each.learner_seat is None else each.learner_seat for each in self._entries]
         )
@@ -52,10 +59,42 @@ class League(SeatedGames):
         self._teacher = agent_of(config, config.imitation.agent, game)
         self.lessons: list[Ints] = []  # the teacher's actions for each step, while it teaches
 
-    @property
-    def has_self_play(self) -> bool:
-        """Whether `self` is among the opponents."""
-        return any(entry.agent == SELF for entry in self._entries)
+    def try_out(self) -> None:
+        """Try the starts and the opponents, since one that comes in late would fail only then."""
+        config, table = self._config, self.table
+        for index, start in enumerate(config.starts):
+            if start.opening_moves:
+                self.seed(0)
+                self._start_from(self.curriculum.templates[index], table.rows)
+                table.play_at_random(table.rows, start.opening_moves, table.rngs)
+                are_over = arrays.progress(self.game, table.states)[0] != PLAYING
+                if are_over.all() and self.count > 1:
+                    raise InputError(
+                        f"starts.{index}: random openings of {start.opening_moves} moves end the "
+                        "game; use fewer"
+                    )
+        for index, opponent in enumerate(config.opponents):
+            if opponent.agent != SELF and not opponent.weight[0]:
+                with blaming(f"opponents.{index}"):
+                    agent = agent_of(config, opponent.agent, self.game)
+                    evaluate(self.game, [agent], 1, opening_moves=0)
+
+    def warn_if_nothing_is_paid(self) -> None:
+        """A new network plays at random, and so learns nothing if random play earns nothing."""
+        config, game = self._config, self.game
+        variants = (game_of(config, start.options | self._shaping) for start in config.starts)
+        if any(step.rewards.any() for each in variants for step in _random_play(each)):
+            return
+        remedy = "Set imitation.share in the config, or start near a win with the option position."
+        if "reward" in game.known_options():
+            remedy = "Set shaping: true in the config."
+        if game.truncation_advice:
+            remedy += f" Also, {game.truncation_advice}."
+        warnings.warn(
+            f"PPO will probably learn nothing: in {_SAMPLE_GAMES} random games of {game.name}, "
+            f"no player got any reward. {remedy}",
+            stacklevel=2,
+        )
 
     def add_snapshot(self, number: int, policy: TrainedPolicy) -> None:
         """Put `policy`, the snapshot of this `number`, in place of the oldest in the pool."""
@@ -83,13 +122,13 @@ class League(SeatedGames):
         """Move the schedules on. The chances then hold until the next call."""
         self.progress = progress
         self._opponent_chances = self.opponent_chances()
-        self._start_chances = _normalised(self._curriculum.weights(progress))
+        self._start_chances = _normalised(self.curriculum.weights(progress))
 
     def start_games(self, rows: Ints, template: States) -> None:
         table, drawn = self.table, self._draw(self._start_chances, rows)
         for index, start in enumerate(self._config.starts):
             its_rows = rows[drawn == index]
-            self._start_from(self._curriculum.templates[index], its_rows)
+            self._start_from(self.curriculum.templates[index], its_rows)
             table.play_at_random(its_rows, start.opening_moves, table.rngs)
         slots = self._slots[rows] = self._draw(self._opponent_chances, rows)
         table.seating[rows] = slots[:, None]
@@ -119,6 +158,10 @@ class League(SeatedGames):
         totals = np.bincount(self._slots[ended], points, len(self.scores))
         self.scores = (self.scores * _MEMORY + totals) / (_MEMORY + games)
         others = (self.table.earned.sum(axis=1) - outcome.rewards) / max(self.game.players - 1, 1)
+        if self.game.type.has_payoffs:
+            # Reports count what a truncated game has paid, so PPO must not add its critic's guess.
+            is_over = outcome.terminated | outcome.truncated
+            outcome = outcome._replace(terminated=is_over, truncated=np.zeros_like(is_over))
         return outcome._replace(rewards=outcome.rewards - self._config.rivalry * others)
 
     def _points(self, ended: Ints) -> NDArray[np.float64]:
@@ -142,3 +185,34 @@ class League(SeatedGames):
 def _normalised(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """Where the schedules all touch zero at once, every entry is as likely."""
     return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
+
+
+def _shaping_options(config: PPOConfig) -> dict[str, str]:
+    """The options that turn on the game's shaping, if the config asks for it and they are off."""
+    game = game_of(config)
+    option = game.known_options().get("reward")
+    if not (config.shaping and option) or game.has_shaping:
+        return {}
+    shaped = [kind for kind in option.choices if kind != "sparse"]
+    return {"reward": shaped[0]} if shaped else {}
+
+
+def _random_play(game: Game[Any]) -> Iterator[Step]:
+    """The steps of some seeded random games, until each has ended once or grown too long."""
+    batch, have_ended = Batch(game, _SAMPLE_GAMES), np.zeros(_SAMPLE_GAMES, np.bool_)
+    batch.reset(seed=0)
+    for _ in range(_SAMPLE_ACTIONS):
+        step = batch.step(batch.random_actions())
+        yield step._replace(rewards=step.rewards * ~have_ended[:, None])
+        have_ended |= step.terminated | step.truncated
+        if have_ended.all():
+            return
+
+
+def typical_return(game: Game[Any]) -> float:
+    """The root mean square of the returns other than zero in random games; 1 without payoffs."""
+    if not game.type.has_payoffs:
+        return 1.0
+    returns = np.sum([step.rewards for step in _random_play(game)], axis=0, dtype=np.float64)
+    paid = returns[returns != 0]
+    return float(np.sqrt(np.mean(paid**2))) if len(paid) else game.type.return_scale

@@ -1,4 +1,7 @@
-"""SB3's masked policy made quicker, over its own perceptrons or over any torch module."""
+"""SB3's masked policy made quicker, over its own perceptrons or over any torch module.
+
+Checkpoints pickle these classes by name, so they cannot move.
+"""
 
 from typing import Any
 
@@ -15,9 +18,7 @@ from ludotheque.games import make_game
 from ludotheque.jit.compiler import GAMELESS, Ints, IntTable
 from ludotheque.networks.base import NotFiniteError
 from ludotheque.networks.module import make_module
-from ludotheque_training.ppo.local import LocalScorer
-from ludotheque_training.ppo.sparse import Ones
-from ludotheque_training.ppo.symmetry import tie_weights
+from ludotheque_training.ppo.layers import LocalScorer, Ranges, Rescale, SparseInput, tie_weights
 
 _MASKED = -1e8  # the logit of an illegal action, as in SB3
 
@@ -37,9 +38,19 @@ class LegalPolicy(MaskableActorCriticPolicy):
 
     A few of the hundreds of actions are legal, and SB3 normalises all of them several times. Only
     training takes the quick way; `predict` is SB3's own, in float32.
+
+    The network's values are multiplied by `value_scale`, so that it learns numbers near 1 whatever
+    the units of the payoffs.
     """
 
     uses_bfloat16 = False
+
+    def __init__(self, *args: Any, value_scale: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.value_scale = value_scale
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"value_scale": self.value_scale}
 
     def _scores(self, observations: Tensor, rows: Ints, actions: Ints) -> tuple[Tensor, Tensor]:
         """Give the logits, which need be right only for these pairs, and a column of values."""
@@ -54,7 +65,7 @@ class LegalPolicy(MaskableActorCriticPolicy):
         logits, values = self._scores(observations, rows, actions)
         legal = torch.as_tensor(_padded(rows, actions, len(logits)), device=self.device)
         logits = logits.gather(1, legal.clamp(min=0)).masked_fill(legal < 0, _MASKED)
-        return values, legal, logits.log_softmax(dim=1)
+        return values * self.value_scale, legal, logits.log_softmax(dim=1)
 
     def _legal_pairs(self, observations: Tensor, masks: Any) -> tuple[Ints, Ints]:
         """List the rows and actions that are legal. NumPy does it many times faster than torch."""
@@ -101,19 +112,25 @@ class LegalPolicy(MaskableActorCriticPolicy):
 
 
 class QuickPolicy(LegalPolicy):
-    """SB3's perceptrons, with a `local` network beside them or weights tied by `symmetries`."""
+    """SB3's perceptrons, with a `local` network beside them or weights tied by `symmetries`.
+
+    `ranges` are those of the entries of real-valued observations.
+    """
 
     def __init__(
         self,
         *args: Any,
         local: dict[str, Any] | None = None,
         symmetries: list[Any] | None = None,
+        ranges: Ranges | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
-        self._extras = {"local": local, "symmetries": symmetries}
-        self.local = LocalScorer(**local, activation=self.activation_fn) if local else None
-        if self.local:
+        self._extras = {"local": local, "symmetries": symmetries, "ranges": ranges}
+        self.rescale = Rescale(ranges)
+        self.local = None
+        if local:
+            self.local = LocalScorer(**local, activation=self.activation_fn, ranges=ranges)
             self.optimizer.add_param_group({"params": self.local.parameters()})
         if symmetries:
             tie_weights(*linear_layers(self), [Symmetry(*each) for each in symmetries])
@@ -124,11 +141,11 @@ class QuickPolicy(LegalPolicy):
     def _hidden(self, observations: Tensor) -> list[Tensor]:
         """The last hidden layer of the actor, and of the critic."""
         networks: list[Any] = [[*self.mlp_extractor.policy_net], [*self.mlp_extractor.value_net]]
-        if self.device.type != "cpu" or not all(networks):
-            return list(self.mlp_extractor(observations.float()))
-        ones, outputs = Ones.of(observations), []
+        if observations.dtype != torch.int8 or self.device.type != "cpu" or not all(networks):
+            return list(self.mlp_extractor(self.rescale(observations)))
+        inputs, outputs = SparseInput.of(observations), []
         for first, *later in networks:
-            values = ones.through(first)
+            values = inputs.linear(first)
             for layer in later:
                 values = values.relu_() if isinstance(layer, nn.ReLU) else layer(values)
             outputs.append(values)
@@ -149,9 +166,13 @@ class QuickPolicy(LegalPolicy):
         return logits, self.value_net(critic.float())
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        actor = self.mlp_extractor.forward_actor(obs.float())
+        actor = self.mlp_extractor.forward_actor(self.rescale(obs))
         logits = self._logits(obs, actor, *self._legal_pairs(obs, action_masks))
         return self._masked(logits, action_masks)
+
+    def predict_values(self, obs: Any) -> Tensor:
+        values: Tensor = self.value_net(self.mlp_extractor.forward_critic(self.rescale(obs)))
+        return values * self.value_scale
 
 
 class ModuleActorCritic(LegalPolicy):
@@ -181,7 +202,7 @@ class ModuleActorCritic(LegalPolicy):
 
     def predict_values(self, obs: Any) -> Tensor:
         values: Tensor = self.network(obs.float())[1]
-        return values[:, None]
+        return values[:, None] * self.value_scale
 
 
 def _fill_rows(rows: Ints, actions: Ints, legal: IntTable) -> None:

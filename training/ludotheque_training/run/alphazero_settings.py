@@ -1,13 +1,15 @@
 """The keys under `alphazero:` in a config. A recipe replaces some of these defaults."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
 from ludotheque.searches.limits import MOST_DEPTH
+from ludotheque.support.errors import InputError
 from ludotheque.support.options import plain_name
-from ludotheque_training.run.sections import (
+from ludotheque_training.run.settings import (
     Amount,
+    Config,
     Count,
     Fraction,
     Natural,
@@ -15,7 +17,12 @@ from ludotheque_training.run.sections import (
     Section,
     Widths,
     as_list,
+    check_rollout,
 )
+
+if TYPE_CHECKING:
+    from ludotheque.core.game import Game
+    from ludotheque.networks.policy import Policy
 
 _Budgets = Annotated[
     list[Annotated[Count, Field(le=100_000)]], BeforeValidator(as_list), Field(min_length=1)
@@ -94,3 +101,58 @@ class AlphaZero(PerceptronKeys, FittingKeys, AlphaBetaKeys, GumbelKeys, SelfPlay
 
 
 KEYS_BY_TEACHER: dict[str, type[Section]] = {"gumbel": GumbelKeys, "alphabeta": AlphaBetaKeys}
+
+
+class AlphaZeroConfig(Config):
+    """The config of a run of AlphaZero."""
+
+    learner = "ludotheque_training.alphazero.learner:AlphaZeroLearner"
+    recipe_folder = "recipes"
+
+    alphazero: AlphaZero = AlphaZero()
+
+    def default_recipe(self, game: "Game[Any]") -> str:
+        kind = game.type
+        if kind.has_chance_or_secrets:
+            return "chance"
+        if kind.has_payoffs:
+            return "payoffs"
+        needs_gumbel = self.network.module or self.has_fixed_opponents
+        if kind.is_long and kind.players > 1 and not needs_gumbel:  # these teach by alpha-beta
+            return "long_duel" if kind.is_duel else "long"
+        return "standard"
+
+    def layers_of(self, policy: "Policy") -> dict[str, Any]:
+        networks = {
+            "trunk": policy.trunk,
+            "policy_head": policy.actor[:-1],
+            "value_head": policy.critic[:-1],
+            "local": policy.local.layers[:-1] if policy.local else [],
+        }
+        widths = {key: [len(bias) for _, bias in layers] for key, layers in networks.items()}
+        return {"alphazero": widths} if policy.trunk else {}
+
+    def check(self, game: "Game[Any]") -> None:
+        own = self.alphazero
+        if self.has_fixed_opponents and self.has_self_play:
+            raise InputError("opponents: alphazero plays either itself or other agents, not both")
+        if self.has_fixed_opponents and own.teacher != "gumbel":
+            raise InputError("opponents: against other agents, alphazero.teacher must be gumbel")
+        if own.local and not game.windows():
+            raise InputError(f"alphazero.local: {game.name} has no windows around its actions")
+        step_bytes = game.observation_size // 8 + game.num_actions  # packed, and a byte an action
+        check_rollout("alphazero.games × alphazero.horizon", own.games * own.horizon, step_bytes)
+
+    def unused_keys(self) -> dict[str, str]:
+        replaced = _dotted(PerceptronKeys, "with a network.module")
+        return replaced if self.network.module else super().unused_keys()
+
+    def tolerated_keys(self) -> dict[str, str]:
+        """Those of the other teacher, since released run folders spell them all out."""
+        teacher = self.alphazero.teacher
+        (other,) = (keys for name, keys in KEYS_BY_TEACHER.items() if name != teacher)
+        return _dotted(other, f"with alphazero.teacher: {teacher}")
+
+
+def _dotted(section: type[Section], reason: str) -> dict[str, str]:
+    return {f"alphazero.{key}": reason for key in section.model_fields}

@@ -1,108 +1,139 @@
-"""The keys of a training config, with their types, limits and defaults."""
+"""The config keys that both learners share, with their types, limits and defaults.
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+Each learner adds its own keys in a subclass of `Config`. Neither this module nor those import Numba
+or torch, so that a mistake in a config is reported at once.
+"""
 
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
+
+import numpy as np
 from pydantic import (
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
+    PlainValidator,
     SerializerFunctionWrapHandler,
     model_serializer,
     model_validator,
 )
 
-from ludotheque.support.options import one_of, plain_name
-from ludotheque_training.run.alphazero_settings import KEYS_BY_TEACHER, AlphaZero, PerceptronKeys
-from ludotheque_training.run.sections import (
-    Amount,
-    Budget,
-    Count,
-    Fraction,
-    Natural,
-    NumberOrSchedule,
-    Options,
-    Schedule,
-    Section,
-    Widths,
-    as_list,
-)
+from ludotheque.support.errors import InputError
+from ludotheque.support.options import one_of
 
 if TYPE_CHECKING:
     from ludotheque.agents.base import Agent
     from ludotheque.core.game import Game
+    from ludotheque.networks.policy import Policy
 
-FORMAT = 1
 SELF = "self"  # the opponent that stands for self-play
 MACHINE_KEYS = ("device", "threads", "precision")  # they say where a run trains, not what it is
-_PERCEPTRON_KEYS = tuple(
-    f"network.{key}" for key in ("policy", "value", "local", "activation", "symmetric")
-)
-# Any key that is not listed here serves every algorithm.
-_KEYS_BY_ALGORITHM = {
-    "ppo": (
-        *("num_envs", "skip_forced", "precision", "ppo", "prefer_hard", "rivalry"),
-        *("self_play", "imitation", *_PERCEPTRON_KEYS),
-    ),
-    "alphazero": ("alphazero", "recipe"),
-}
+LENGTH_KEYS = ("total_steps", "max_minutes")
+_MAX_ROLLOUT_STEPS = 4_194_304
+_MAX_ROLLOUT_BYTES = 8 << 30
 
 
-def keys_of_other_algorithms(algorithm: str) -> list[str]:
-    """The dotted keys that this `algorithm` does not read."""
-    return [key for name, keys in _KEYS_BY_ALGORITHM.items() if name != algorithm for key in keys]
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    return value
 
 
-def _under_alphazero(section: type[Section]) -> list[str]:
-    return [f"alphazero.{key}" for key in section.model_fields]
+def as_list(value: Any) -> Any:
+    """Let a single `value` stand for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_schedule(value: Any) -> Any:
+    """RL Zoo writes `lin_3e-4` for a straight line from there to zero."""
+    if isinstance(value, str) and value.startswith("lin_"):
+        return [value.removeprefix("lin_"), 0.0]
+    return as_list(value)
+
+
+def _budget(value: Any) -> int | str:
+    if isinstance(value, bool) or not isinstance(value, int | str):
+        raise ValueError("it must be what follows the @ of an agent, such as 200 or 200:alphabeta")
+    return value
+
+
+def _keep(text: object) -> object:
+    return one_of("choice", text, get_args(Keep))
+
+
+Count = Annotated[int, BeforeValidator(_number), Field(ge=1, le=10**12)]
+Natural = Annotated[int, BeforeValidator(_number), Field(ge=0, lt=2**63)]
+Amount = Annotated[float, BeforeValidator(_number), Field(ge=0, allow_inf_nan=False)]
+Fraction = Annotated[Amount, Field(le=1)]
+# One value, or several that are spread evenly over the run and joined by straight lines.
+Schedule = Annotated[list[Amount], BeforeValidator(_as_schedule), Field(min_length=1)]
+Budget = Annotated[int | str, PlainValidator(_budget)]
+Widths = Annotated[
+    list[Annotated[Count, Field(le=4096)]], BeforeValidator(as_list), Field(max_length=8)
+]
+Options = dict[str, Any]
+Keep = Literal["best", "last", "least_exploitable"]
+
+
+def value_at(schedule: float | Sequence[float], progress: float) -> float:
+    """The value of `schedule` when this share of the run, `progress`, is done."""
+    points = as_list(schedule)
+    return float(np.interp(progress, np.linspace(0, 1, len(points)), points))
+
+
+class Section(BaseModel):
+    """A mapping in a config, which refuses unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_short_forms(cls, given: Any) -> Any:
+        """A heading with nothing under it keeps its defaults; a bare name is an agent's."""
+        if isinstance(given, str) and "agent" in cls.model_fields:
+            return {"agent": given}
+        if isinstance(given, dict) and given.get("options", {}) is None:
+            return {**given, "options": {}}
+        return {} if given is None else given
+
+    def filled_from(self, defaults: Self, forced: Collection[str] = ()) -> Self:
+        """A copy that has the values of `defaults` for the keys that the user did not write.
+
+        The keys named in `forced` take those values even if they were written.
+        """
+        filled = self.model_copy()
+        for name, own in self:
+            # They bypass `setattr`, which would count them as written.
+            if isinstance(own, Section):
+                vars(filled)[name] = own.filled_from(getattr(defaults, name), forced)
+            elif name not in self.model_fields_set or name in forced:
+                vars(filled)[name] = getattr(defaults, name)
+        return filled
 
 
 class Network(Section):
-    """The widths of PPO's perceptrons, or a torch `module` and its `arguments`."""
+    """A torch `module` and its `arguments`, in place of the learner's own network."""
 
     module: str | None = None
     arguments: Options = {}
-    policy: Widths = [128, 128]
-    value: Widths = [128, 128]
-    local: Widths = []
-    activation: Annotated[Literal["relu", "tanh"], BeforeValidator(plain_name)] = "relu"
-    symmetric: bool = False
 
 
-class PPO(Section):
-    """The settings of MaskablePPO."""
-
-    n_steps: Count = 32
-    batch_size: Annotated[Count, Field(ge=2)] = 2048
-    n_epochs: Annotated[Count, Field(le=1000)] = 3
-    learning_rate: Schedule = [1e-3]
-    ent_coef: Schedule = [0.01]
-    gamma: Fraction = 0.99
-    gae_lambda: Fraction = 0.95
-    clip_range: NumberOrSchedule = 0.2
-    vf_coef: Amount = 0.5
-    max_grad_norm: Amount = 0.5
-
-
-class Opponent(Section):
-    """An agent that the learner trains against."""
+class AgentEntry(Section):
+    """A section that names an agent."""
 
     agent: str
+
+
+class Opponent(AgentEntry):
+    """An agent that the learner trains against."""
+
     weight: Schedule = [1.0]
     noise: Fraction = 0.0
     learner_seat: Natural | None = None
 
 
-class SelfPlay(Section):
-    """The pool of PPO's own snapshots."""
-
-    snapshots: Annotated[Count, Field(le=1000)] = 20
-    pool_size: Annotated[Count, Field(le=100)] = 5
-
-
-class Imitation(Section):
-    """The teacher that PPO first copies."""
-
-    agent: str = "heuristic"
-    share: Fraction = 0.0
+Opponents = Annotated[list[Opponent], BeforeValidator(as_list), Field(min_length=1)]
 
 
 class Attack(Section):
@@ -124,7 +155,7 @@ class Start(Section):
     attack: Attack | None = None
 
 
-class Matchup(Section):
+class Matchup(AgentEntry):
     """An opponent that the policy is evaluated against, and how that match is played."""
 
     agent: str = "random"
@@ -133,8 +164,8 @@ class Matchup(Section):
     search: Budget | None = None
 
 
-class Rating(Section):
-    """The match between each evaluated policy and the best so far."""
+class RatingMatch(Section):
+    """The match between each evaluated policy and the one that is kept so far."""
 
     games: Annotated[Natural, Field(le=1_000_000)] | None = None
     opening_moves: Natural | None = None
@@ -153,13 +184,6 @@ class Exam(Section):
         return {"positions": given} if isinstance(given, int) else given
 
 
-Keep = Literal["best", "last", "least_exploitable"]
-
-
-def _spelt_as_keep(text: object) -> object:
-    return one_of("choice", text, get_args(Keep))
-
-
 class Evaluation(Section):
     """How policies are measured, and which one is kept."""
 
@@ -168,18 +192,22 @@ class Evaluation(Section):
     games: Annotated[Count, Field(le=1_000_000)] = 400
     final_games: Annotated[Count, Field(le=1_000_000)] = 1000
     sample: bool = False
-    keep: Annotated[Keep, BeforeValidator(_spelt_as_keep)] = "best"
-    exploitability: bool = False
+    keep: Annotated[Keep, BeforeValidator(_keep)] = "best"
+    exploitability: bool | Literal["auto"] = False
+    attack_minutes: Annotated[Amount, Field(le=10_000)] = 0.0
     exact: bool = False
-    rating: Rating = Rating()
+    rating: RatingMatch = RatingMatch()
     exam: Exam = Exam()
 
 
 class Config(Section):
     """A run, as `load_config` gives it. Its attributes are the keys of the YAML file."""
 
-    format: Literal[1] = 1
-    algorithm: Annotated[Literal["ppo", "alphazero"], BeforeValidator(plain_name)] = "ppo"
+    learner: ClassVar[str]  # its `Learner`, as module:Class, since importing that loads torch
+    recipe_folder: ClassVar[str]  # inside `configs`
+
+    format: Literal[1, 2] = 2
+    algorithm: str
     game: str
     options: Options = {}
     # A stored config spells out every key, so it does not say which recipe they came from.
@@ -188,26 +216,16 @@ class Config(Section):
     total_steps: Count | None = 1_000_000
     max_minutes: Annotated[Amount, Field(gt=0)] | None = None
     init: str | None = None
-    num_envs: Annotated[Count, Field(le=65_536)] = 512
-    skip_forced: bool = False
     device: str = "cpu"
     threads: Annotated[Count, Field(le=256)] = 2
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     network: Network = Network()
-    ppo: PPO = PPO()
-    alphazero: AlphaZero = AlphaZero()
-    opponents: Annotated[list[Opponent], BeforeValidator(as_list), Field(min_length=1)] = [
-        Opponent(agent="random")
-    ]
-    prefer_hard: Annotated[Amount, Field(le=10)] = 1.0  # prioritised fictitious self-play
-    rivalry: Fraction = 0.0
-    self_play: SelfPlay = SelfPlay()
-    imitation: Imitation = Imitation()
+    opponents: Opponents = [Opponent(agent=SELF)]
     starts: Annotated[list[Start], Field(min_length=1)] = [Start()]
     evaluation: Evaluation = Evaluation()
+
     _trusts_files: bool = False  # only the user can say so, so it is not a key of the file
-    # These are set by `config_from`, for a caller that has objects and not names.
-    _game_class: "type[Game[Any]] | None" = None
+    # A caller in Python may give objects that have no importable name.
+    _game: "Game[Any] | None" = None
     _agents: "dict[str, Agent]" = {}
 
     @property
@@ -216,56 +234,71 @@ class Config(Section):
         return self._trusts_files
 
     @property
-    def rollout_size(self) -> int:
-        """The number of steps between two updates."""
-        if self.algorithm == "alphazero":
-            return self.alphazero.games * self.alphazero.horizon
-        return self.num_envs * self.ppo.n_steps
-
-    @property
     def has_fixed_opponents(self) -> bool:
         """Whether it trains against any agent but itself."""
         return any(opponent.agent != SELF for opponent in self.opponents)
 
-    def uses(self, key: str) -> bool:
-        """Whether this dotted `key` has any effect on the run."""
-        return key not in unused_keys(self)
+    @property
+    def has_self_play(self) -> bool:
+        """Whether `self` is among its opponents."""
+        return any(opponent.agent == SELF for opponent in self.opponents)
 
     @model_validator(mode="before")
     @classmethod
-    def _add_dependent_defaults(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        if given.get("max_minutes") is not None:
-            given = {"total_steps": None, **given}
-        if plain_name(given.get("algorithm")) == "alphazero":
-            given = {"opponents": [SELF], **given}
-        return given
+    def _let_minutes_replace_steps(cls, given: Any) -> Any:
+        has_minutes = isinstance(given, dict) and given.get("max_minutes") is not None
+        return {"total_steps": None, **given} if has_minutes else given
 
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
         content: dict[str, Any] = serialise(self)
-        for key in unused_keys(self):
+        for key in self.unused_keys() | self.tolerated_keys():
             section, _, name = key.rpartition(".")
             (content.get(section, {}) if section else content).pop(name, None)
         return content
 
+    # What each learner's subclass defines or extends.
 
-def unused_keys(config: Config) -> dict[str, str]:
-    """The dotted keys that have no effect on the run of `config`, each with the reason."""
-    unused = dict.fromkeys(
-        keys_of_other_teachers(config), f"with alphazero.teacher: {config.alphazero.teacher}"
-    )
-    if config.network.module:
-        replaced = [*_PERCEPTRON_KEYS, *_under_alphazero(PerceptronKeys)]
-        unused |= dict.fromkeys(replaced, "with a network.module")
-    else:
-        unused["network.arguments"] = "without a network.module"
-    others = keys_of_other_algorithms(config.algorithm)
-    return unused | dict.fromkeys(others, f"with algorithm: {config.algorithm}")
+    def default_recipe(self, game: "Game[Any]") -> str:
+        """The name of the recipe for `game`, where the config names none."""
+        raise NotImplementedError
+
+    def defaults_for(self, game: "Game[Any]") -> dict[str, Any]:
+        """Keys that come from what `game` offers. A recipe's keys win over them."""
+        return {}
+
+    def layers_of(self, policy: "Policy") -> dict[str, Any]:
+        """The keys that describe the layers of `policy`; none if the other learner made it."""
+        raise NotImplementedError
+
+    def check(self, game: "Game[Any]") -> None:
+        """Raise InputError if the learner's own keys cannot work together, or in `game`."""
+
+    def agent_entries(self) -> dict[str, AgentEntry]:
+        """Every section that names an agent other than `self`, by its dotted key."""
+        lists = {"opponents": self.opponents, "evaluation.against": self.evaluation.against}
+        return {
+            f"{key}.{index}": entry
+            for key, entries in lists.items()
+            for index, entry in enumerate(entries)
+            if (key, entry.agent) != ("opponents", SELF)
+        }
+
+    def unused_keys(self) -> dict[str, str]:
+        """The dotted keys that have no effect, with the reason. It is an error to write one."""
+        return {} if self.network.module else {"network.arguments": "without a network.module"}
+
+    def tolerated_keys(self) -> dict[str, str]:
+        """As `unused_keys`, for those that only get a warning."""
+        return {}
 
 
-def keys_of_other_teachers(config: Config) -> list[str]:
-    """The dotted keys that AlphaZero's teacher in `config` does not read."""
-    others = [keys for name, keys in KEYS_BY_TEACHER.items() if name != config.alphazero.teacher]
-    return [key for section in others for key in _under_alphazero(section)]
+def check_rollout(keys: str, steps: int, step_bytes: int, fewest: int = 1) -> None:
+    """Refuse too few or too many `steps` between two updates. `keys` says what sets them."""
+    if not fewest <= steps <= _MAX_ROLLOUT_STEPS:
+        raise InputError(f"{keys} is {steps:,}; it must be from {fewest} to {_MAX_ROLLOUT_STEPS:,}")
+    if (size := steps * step_bytes) > _MAX_ROLLOUT_BYTES:
+        raise InputError(
+            f"a rollout of {keys} would take {size >> 20:,} MB, "
+            f"and the limit is {_MAX_ROLLOUT_BYTES >> 20:,}"
+        )

@@ -1,46 +1,73 @@
-"""A training run, from top to bottom."""
+"""A training run, from top to bottom.
+
+`_Training` is the loop of updates. `train` adds a run folder and evaluations to it, and `learn`
+adds nothing.
+"""
 
 import math
-import os
 import shlex
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-
-from tqdm import tqdm
+from typing import Any, NamedTuple
 
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.core.chance import hashed_seed
 from ludotheque.core.validation import vet_rules
 from ludotheque.networks.base import NotFiniteError, TrainedPolicy
 from ludotheque.support.errors import InputError, shorten
-from ludotheque.support.threads import check_interrupt
+from ludotheque.support.files import PathName, as_path
+from ludotheque.support.progress import progress_bar
+from ludotheque.support.text import printable
+from ludotheque.support.threads import StoppedAtOnce, check_interrupt, stop_requests
 from ludotheque_training.compile_time import measuring_compile_time
-from ludotheque_training.run.callbacks import Callback, TrainingUpdate, asks_to_stop
-from ludotheque_training.run.config import game_of
-from ludotheque_training.run.config_errors import blaming
-from ludotheque_training.run.config_files import read_config
-from ludotheque_training.run.curves import draw_curves
-from ludotheque_training.run.evaluator import Evaluator
-from ludotheque_training.run.event_log import EventLog
-from ludotheque_training.run.folder import Progress, RunFolder
-from ludotheque_training.run.learner import Learner, Stretch, make_learner
-from ludotheque_training.run.machine import check_device, using_threads
-from ludotheque_training.run.players import initial_policy, stored_policy
-from ludotheque_training.run.selection import measure, select
+from ludotheque_training.run.config import game_of, initial_policy, stored_policy
+from ludotheque_training.run.config_files import blaming
+from ludotheque_training.run.evaluation import Evaluator, Selection
+from ludotheque_training.run.folder import EventLog, Progress, RunFolder
+from ludotheque_training.run.learner import (
+    Learner,
+    Stretch,
+    check_device,
+    make_learner,
+    using_threads,
+)
 from ludotheque_training.run.settings import Config
-from ludotheque_training.run.stopping import StoppedAtOnce, stop_requests
-from ludotheque_training.run.stored_config import with_layers_of, with_layers_of_master
-from ludotheque_training.run.summary import EVALUATION, RETURN, Summary
+from ludotheque_training.run.summary import EVALUATION, RETURN, Summary, draw_curves
 
 CHECKPOINT_SECONDS = 30.0
 
 
+@dataclass
+class TrainingUpdate:
+    """What the callback of `train` is given after each update of the network."""
+
+    steps: int
+    """The environment steps that were learnt from, including those before it was resumed."""
+    metrics: dict[str, float]
+    """The update's row of `metrics.csv`. It has `eval/…` only if an evaluation followed it."""
+    _copy_policy: Callable[[], PolicyAgent] | None = field(repr=False)
+
+    def policy(self) -> PolicyAgent:
+        """Copy the network as it is now, as an agent that plays as it does in evaluations.
+
+        Call this before the callback returns, since training then changes the network.
+        """
+        if self._copy_policy is None:
+            raise InputError("call update.policy() inside the callback; training has moved on")
+        return self._copy_policy()
+
+
+Callback = Callable[[TrainingUpdate], object]
+
+
 def train(
     config: Config,
-    out: str | os.PathLike[str],
+    out: PathName,
     resume: bool = False,
     progress: bool = True,
     *,
@@ -50,112 +77,210 @@ def train(
     """Train a policy in the run folder `out`, and return a summary of the run.
 
     With `resume`, it continues the run that is in that folder. `address` is the HOST:PORT of a Ray
-    cluster, on which AlphaZero then plays its games. Ctrl-C and SIGTERM write a checkpoint, and
-    then raise KeyboardInterrupt.
+    cluster, on which AlphaZero then plays its games. Ctrl-C, SIGTERM and SIGHUP write a checkpoint,
+    and then raise KeyboardInterrupt.
 
     `callback` is called with a `TrainingUpdate` after each update of the network. If it returns
     True, the policy is evaluated once more and the run ends.
     """
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function of one update, not {shorten(callback)}")
-    folder = RunFolder(Path(out).expanduser())
-    folder.check(config, resume)
-    if folder.checkpoint.exists():
-        config = with_layers_of(read_config(folder.path), config)
-    else:
-        config = with_layers_of_master(config)
+    folder = RunFolder(as_path(out))
+    config = folder.checked(config, resume)
     vet_rules(game_of(config))
-    with (
-        using_threads(config.threads),
-        closing(make_learner(config, folder.path, address)) as learner,
-    ):
-        trainer = _Trainer(config, folder, learner, callback)
-        trainer.dry_run()
-        with folder.claimed(config, resume):
-            trainer.begin()
-            with trainer.explaining_stops():
-                trainer.learn(progress)
-                return trainer.conclude()
+    with _training(config, folder.path, address) as training:
+        if not folder.checkpoint.exists():
+            training.take_initial_weights()
+        run = _Run(training, folder, callback)
+        with folder.claimed(config, resume), stop_requests():
+            run.begin()
+            with run.saving_when_stopped():
+                run.train(progress)
+                return run.conclude()
 
 
-class _Trainer:
-    def __init__(
-        self, config: Config, folder: RunFolder, learner: Learner, callback: Callback | None
-    ) -> None:
-        self._config, self._folder, self._learner = config, folder, learner
-        self._callback = callback
-        self._evaluator, self._progress = Evaluator(config), Progress()
-        self._game = self._evaluator.game
-        self._kept: TrainedPolicy | None = None
-        self._machine = {"device": str(check_device(config.device)), "precision": learner.precision}
+class Learnt(NamedTuple):
+    """The last `policy` of `learn`, and the `steps` that it was learnt from."""
+
+    policy: TrainedPolicy
+    steps: int
+    was_interrupted: bool
+
+
+def learn(config: Config, on_update: Callable[[Progress], object] = lambda _: None) -> Learnt:
+    """Train as `train` does, but evaluate nothing and write nothing.
+
+    A first Ctrl-C ends the training early, and gives the policy as it then is.
+    """
+    was_interrupted = False
+    with _training(config, None, None) as training:
+        training.take_initial_weights()
+        training.begin()
+        try:
+            with stop_requests():
+                while training.done < 1:
+                    training.update()
+                    on_update(training.progress)
+        except StoppedAtOnce:
+            raise
+        except KeyboardInterrupt:
+            was_interrupted = True
+        return Learnt(training.learner.policy(), training.progress.steps, was_interrupted)
+
+
+class _Training:
+    """A learner, and how far it has come through the steps or the minutes of its config."""
+
+    def __init__(self, config: Config, learner: Learner) -> None:
+        self.config, self.learner, self.progress = config, learner, Progress()
         multiple = learner.steps_multiple
-        self._total = config.total_steps and math.ceil(config.total_steps / multiple) * multiple
-        self._saved_at = time.monotonic()
+        self.total = config.total_steps and math.ceil(config.total_steps / multiple) * multiple
+        self.done = Fraction()  # the share of the run, as of the last update
 
-    def dry_run(self) -> None:
-        """Try all that can fail, before anything is written."""
-        if self._config.init and not self._folder.checkpoint.exists():
+    def take_initial_weights(self) -> None:
+        if self.config.init:
             with blaming("init"):
-                policy = initial_policy(self._config, self._game)
-            self._learner.start_from(policy)
+                policy = initial_policy(self.config, game_of(self.config))
+            self.learner.start_from(policy)
+
+    def begin(self) -> None:
+        steps, self.done = self.progress.steps, self._share_done()
+        self.learner.begin(steps, hashed_seed(f"{self.config.seed} {steps}"))
+
+    def _share_done(self) -> Fraction:
+        """By steps or by the clock, whichever is further on."""
+        progress, minutes = self.progress, self.config.max_minutes
+        by_steps = Fraction(progress.steps, self.total) if self.total else Fraction()
+        by_clock = Fraction(min(progress.seconds / 60 / minutes, 1)) if minutes else Fraction()
+        return min(max(by_steps, by_clock), Fraction(1))
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        """Add the block's time to the run's, without what went into compiling."""
+        wall, cpu = time.perf_counter(), time.process_time()
+        with measuring_compile_time() as compiling:
+            yield
+        self.progress.seconds += time.perf_counter() - wall - compiling.seconds
+        if self.progress.cpu_seconds is not None:
+            self.progress.cpu_seconds += time.process_time() - cpu - compiling.cpu_seconds
+
+    def update(self) -> dict[str, float]:
+        """Make one update of the network, and give its metrics."""
+        check_interrupt()
+        progress, learner = self.progress, self.learner
+        with self.timed():
+            attacks = learner.curriculum.refresh(float(self.done), learner.policy)
+            steps, metrics = learner.update(float(self.done))
+        progress.steps += steps
+        row = {name: float(it) for name, it in (metrics | attacks).items() if math.isfinite(it)}
+        progress.metrics.append(progress.counters() | row)
+        stretch = Stretch(self.done, self._share_done())
+        learner.after_update(stretch)
+        progress.is_evaluation_due = stretch.passes_mark(self.config.evaluation.times)
+        self.done = stretch.after
+        return row
+
+
+@contextmanager
+def _training(config: Config, folder: Path | None, address: str | None) -> Iterator[_Training]:
+    with using_threads(config.threads), closing(make_learner(config, folder, address)) as learner:
+        training = _Training(config, learner)
+        try:
+            yield training
+        except NotFiniteError as error:
+            raise InputError(
+                f"training diverged after {training.progress.steps:,} steps ({error}); "
+                f"lower {config.algorithm}.learning_rate"
+            ) from error
+
+
+class _Run:
+    """A training in a run folder. Making one tries all that can fail, and writes nothing."""
+
+    def __init__(self, training: _Training, folder: RunFolder, callback: Callback | None) -> None:
+        self._training, self._folder, self._callback = training, folder, callback
+        self._config, self._learner = training.config, training.learner
+        self._evaluator = Evaluator(self._config)
+        self._game, self._selection = self._evaluator.game, Selection(self._evaluator)
+        device = str(check_device(self._config.device))
+        self._machine = {"device": device, "precision": self._learner.precision}
         self._evaluator.dry_run(self._learner.policy())
+
+    @property
+    def _progress(self) -> Progress:
+        return self._training.progress
 
     def begin(self) -> None:
         config, folder = self._config, self._folder
         if folder.checkpoint.exists():
-            self._restore()
-        if self._done() < 1:
-            folder.reopen()
+            self._training.progress = folder.restore(self._learner)
+            self._selection.rating = self._progress.best_rating
+            if folder.best_policy:
+                with blaming(f"the best policy in {folder.checkpoint}"):
+                    self._selection.policy = stored_policy(config, folder.best_policy)
+            folder.copy_out(self._progress)
         folder.describe(config, self._machine)
-        steps = self._progress.steps
-        self._log = EventLog(folder.path / "tensorboard", steps + 1)
-        self._learner.begin(steps, hashed_seed(f"{config.seed} {steps}"))
+        self._log = EventLog(folder.path / "tensorboard", self._progress.steps + 1)
+        self._training.begin()
+        if self._training.done < 1:
+            folder.reopen()
+        self._saved_at = time.monotonic()
+        if folder.is_outdated:
+            self._save()
 
-    def _restore(self) -> None:
-        folder = self._folder
-        self._progress = folder.restore(self._learner)
-        if folder.best_policy:
-            with blaming(f"the best policy in {folder.checkpoint}"):
-                self._kept = stored_policy(self._config, folder.best_policy)
-            if self._game.type.has_payoffs:  # version 0.1 stored its score, and not its return
-                self._progress.best_score = measure(self._evaluator, self._kept).merit
-        folder.copy_out(self._progress)
+    @contextmanager
+    def saving_when_stopped(self) -> Iterator[None]:
+        """Write a checkpoint if the block ends early, unless the network may be unsound."""
+        try:
+            yield
+        except (StoppedAtOnce, NotFiniteError):
+            raise
+        except KeyboardInterrupt:
+            self._save()
+            flags = "--resume --trust" if self._config.trusts_files else "--resume"
+            raise KeyboardInterrupt(
+                f"Saved at step {self._progress.steps:,}; go on with: "
+                f"ludotheque train {shlex.quote(self._folder.path.as_posix())} {flags}"
+            ) from None
+        except BaseException:  # from a callback, an agent or the game, and SystemExit too
+            self._save()
+            raise
 
-    def _done(self) -> Fraction:
-        """The share of the run that is done, by steps or by the clock, whichever is further on."""
-        progress, minutes = self._progress, self._config.max_minutes
-        by_steps = Fraction(progress.steps, self._total) if self._total else Fraction()
-        by_clock = Fraction(min(progress.seconds / 60 / minutes, 1)) if minutes else Fraction()
-        return min(max(by_steps, by_clock), Fraction(1))
-
-    def learn(self, show_progress: bool) -> None:
-        progress, done = self._progress, self._done()
-        bar = tqdm(
+    def train(self, show_progress: bool) -> None:
+        training, progress = self._training, self._progress
+        bar = progress_bar(
+            shown=show_progress,
             desc=f"{self._game.name} ({', '.join(self._machine.values())})",
-            total=self._total,
+            total=training.total,
             initial=progress.steps,
             unit=" steps",
             unit_scale=True,
-            disable=not show_progress,
             mininterval=0.5,
         )
+
+        def evaluate() -> None:
+            figures = self._evaluate()
+            bar.set_postfix_str(figures, refresh=False)
+            if show_progress and bar.disable:  # a log gets a line in place of the bar
+                print(f"step {progress.steps:,}: {figures}", file=sys.stderr, flush=True)
+
         with bar:
             if progress.is_evaluation_due:  # the run was stopped in the middle of one
-                self._evaluate(bar)
-            while done < 1:
-                check_interrupt()
-                done = self._update(done)
-                bar.total = round(progress.steps / done)  # a forecast, if the clock leads
+                evaluate()
+            while training.done < 1:
+                metrics = training.update()
+                self._log.add(progress.steps, metrics)
+                bar.total = round(progress.steps / training.done)  # a forecast, if the clock leads
                 bar.update(progress.steps - bar.n)
                 if progress.is_evaluation_due:
-                    self._evaluate(bar)
+                    evaluate()
                 elif time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
                     self._save()
                 if self._is_stopped_by_callback():
                     break
             # A callback may have ended the run, or a resumed run may have been past its end.
             if not progress.was_just_evaluated:
-                self._evaluate(bar)
+                evaluate()
 
     def _is_stopped_by_callback(self) -> bool:
         if self._callback is None:
@@ -167,98 +292,61 @@ class _Trainer:
 
         update = TrainingUpdate(self._progress.steps, dict(self._progress.metrics[-1]), copy_policy)
         try:
-            return asks_to_stop(self._callback, update)
-        except Exception:
-            self._save()
-            raise
-
-    @contextmanager
-    def explaining_stops(self) -> Iterator[None]:
-        with stop_requests():
-            try:
-                yield
-            except NotFiniteError as error:
-                raise InputError(
-                    f"training diverged after {self._progress.steps:,} steps ({error}); "
-                    f"lower {self._config.algorithm}.learning_rate"
-                ) from error
-            except StoppedAtOnce:
-                raise
-            except KeyboardInterrupt:
-                self._save()
-                flags = "--resume --trust" if self._config.trusts_files else "--resume"
-                raise KeyboardInterrupt(
-                    f"Saved at step {self._progress.steps:,}; go on with: "
-                    f"ludotheque train {shlex.quote(self._folder.path.as_posix())} {flags}"
-                ) from None
-
-    @contextmanager
-    def _timed(self) -> Iterator[None]:
-        """Add the block's time to the run's, without what went into compiling."""
-        wall, cpu = time.perf_counter(), time.process_time()
-        with measuring_compile_time() as compiling:
-            yield
-        self._progress.seconds += time.perf_counter() - wall - compiling.seconds
-        if self._progress.cpu_seconds is not None:
-            self._progress.cpu_seconds += time.process_time() - cpu - compiling.cpu_seconds
+            return _is_true(self._callback(update))
+        finally:
+            update._copy_policy = None
 
     def _save(self) -> None:
-        self._log.flush()
         self._folder.save(self._learner, self._progress)
+        self._log.flush()
         self._saved_at = time.monotonic()
 
-    def _update(self, done: Fraction) -> Fraction:
-        progress = self._progress
-        with self._timed():
-            attacks = self._learner.curriculum.refresh(float(done), self._learner.policy)
-            steps, metrics = self._learner.update(float(done))
-            metrics |= attacks
-        progress.steps += steps
-        row = {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
-        progress.metrics.append(progress.counters() | row)
-        self._log.add(progress.steps, row)
-        stretch = Stretch(done, self._done())
-        self._learner.after_update(stretch)
-        progress.is_evaluation_due = stretch.passes_mark(self._config.evaluation.times)
-        return stretch.after
-
-    def _evaluate(self, bar: tqdm) -> None:
+    def _evaluate(self) -> str:
+        """Evaluate the policy, keep it if it deserves that, and give its main figures as text."""
         check_interrupt()
         progress = self._progress
-        with self._timed():
+        with self._training.timed():
             policy = self._learner.policy()
             stored = policy.to_bytes()  # which refuses weights that are not finite
-            is_kept, row = select(self._evaluator, policy, self._kept, progress)
+            is_kept, row = self._selection.offer(policy, progress.steps)
         if is_kept:
-            self._kept, self._folder.best_policy = policy, stored
+            progress.best_steps, progress.best_rating = progress.steps, self._selection.rating
+            self._folder.best_policy = stored
         progress.metrics[-1] |= progress.counters() | row
         progress.is_evaluation_due = False
         self._log.add(progress.steps, row)
         self._save()
         hidden = EVALUATION if self._game.type.has_payoffs else RETURN
-        shown = {name.split("/")[-1]: row[name] for name in row if not name.startswith(hidden)}
-        bar.set_postfix(shown, refresh=False)
+        shown = [name for name in row if not name.startswith(hidden)]
+        return printable(", ".join(f"{name.split('/', 1)[-1]}: {row[name]:.3g}" for name in shown))
 
     def conclude(self) -> Summary:
-        progress, folder, evaluator = self._progress, self._folder, self._evaluator
-        assert self._kept
+        progress, evaluator, kept = self._progress, self._evaluator, self._selection.policy
+        assert kept
         summary = Summary(
-            folder.path,
-            progress.steps,
-            progress.seconds,
-            progress.best_steps,
-            evaluator.reports(self._kept, "final"),
-            evaluator.exact_scores(self._kept),
-            progress.cpu_seconds,
-            self._machine["device"],
-            self._machine["precision"],
+            folder=self._folder.path,
+            steps=progress.steps,
+            seconds=progress.seconds,
+            best_steps=progress.best_steps,
+            reports=evaluator.reports(kept, "final"),
+            exact=evaluator.exact_scores(kept),
+            cpu_seconds=progress.cpu_seconds,
+            device=self._machine["device"],
+            precision=self._machine["precision"],
             has_payoffs=self._game.type.has_payoffs,
-            keep=self._config.evaluation.keep,
-            stopped_early=self._done() < 1,
-            sample=self._config.evaluation.sample,
-            exploitability=evaluator.exploitability(self._kept),
+            keep=evaluator.settings.keep,
+            stopped_early=self._training.done < 1,
+            sample=evaluator.settings.sample,
+            exploitability=evaluator.exploitability(kept, "final"),
+            attack_minutes=evaluator.settings.attack_minutes,
         )
         title = f"{self._game.name}, seed {self._config.seed}"
         picture = draw_curves(title, progress.metrics, progress.best_steps, self._learner.curves)
-        folder.conclude(progress, picture, summary.to_dict())
+        self._folder.conclude(progress, picture, summary.to_dict())
         return summary
+
+
+def _is_true(answer: Any) -> bool:
+    """Whether a callback gave True, also as an array or a tensor, and not just something truthy."""
+    has_one_element = hasattr(answer, "item") and math.prod(getattr(answer, "shape", [0])) == 1
+    return (answer.item() if has_one_element else answer) is True

@@ -1,0 +1,21 @@
+# PPO for a game such as Dames, which hides nothing, and which random play ends with a winner.
+# The other recipes build on this one. Keys that no recipe sets are in docs/training.md.
+total_steps: 1_000_000
+num_envs: 256
+skip_forced: true
+
+network: {policy: [256], value: [64]}
+
+ppo:
+  n_steps: 16
+  batch_size: 512
+  n_epochs: 1 # fresh games cost less than a second pass over old ones
+  learning_rate: [4e-3, 2e-3, 1e-4]
+  ent_coef: [0.08, 0.02]
+  gamma: 0.95
+  gae_lambda: 0.4
+
+opponents: [{agent: random, weight: [1, 0.1, 0.1, 0.1]}, self]
+self_play: {snapshots: 40, pool_size: 2}
+
+evaluation: {games: 200}
