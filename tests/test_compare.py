@@ -16,7 +16,7 @@ import yaml
 from ludotheque.cli import main
 from ludotheque.evaluation.ratings import Estimates
 from ludotheque.support.text import ResultTable
-from ludotheque_training.compare.intervals import band, group_intervals, mean_interval, student_95
+from ludotheque_training.compare.results import band, group_intervals, mean_interval, student_95
 
 RELEASED = Path(__file__).parent / "data" / "run_format_1"
 HOSTILE = r"</script><b>\input{x} 50% $a$ & a_b|#~^"

@@ -12,11 +12,10 @@ from ludotheque import InputError
 from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.module import ModulePolicy, make_module
 from ludotheque_training import load_config
-from ludotheque_training.ppo.dry_run import try_league
-from ludotheque_training.run.config import config_from, game_of
-from ludotheque_training.run.players import agent_of
-from ludotheque_training.run.stored_config import config_text
-from ludotheque_training.sweep.plan import plan_runs
+from ludotheque_training.ppo.league import League
+from ludotheque_training.run.config import agent_of, config_from, game_of
+from ludotheque_training.run.config_files import config_text
+from ludotheque_training.sweep import plan_runs
 from tests.test_training_payoffs import Fines
 
 
@@ -53,7 +52,7 @@ def test_a_config_chooses_a_recipe_and_its_own_keys_win(configured):
     assert configured(content, max_minutes=1).total_steps is None
     with pytest.raises(InputError, match=r"unknown recipe 'chanse' \(did you mean 'chance'"):
         configured(content, recipe="chanse")
-    with pytest.raises(InputError, match="recipe: it has no effect with algorithm: ppo"):
+    with pytest.raises(InputError, match=r"unknown recipe 'Long Duel'.*equilibrium"):
         configured(content, algorithm="ppo")
 
 
@@ -128,7 +127,7 @@ def test_the_steps_between_two_updates_have_limits(configured, monkeypatch):
     keys = {"games": 65_536, "horizon": 1024}
     with pytest.raises(InputError, match="horizon is 67,108,864; it must be from 1 to 4,194,304"):
         configured({"game": "dames", "algorithm": "alphazero", "alphazero": keys})
-    monkeypatch.setattr("ludotheque_training.run.config._MAX_ROLLOUT_BYTES", 1 << 30)
+    monkeypatch.setattr("ludotheque_training.run.settings._MAX_ROLLOUT_BYTES", 1 << 30)
     with pytest.raises(InputError, match="n_steps would take 3,540 MB, and the limit is 1,024"):
         configured({"game": "dames", "num_envs": 65_536, "ppo": {"n_steps": 64}})
 
@@ -161,12 +160,12 @@ def test_init_gives_its_module_but_imports_no_users_code_unasked(configured, tmp
 
 @pytest.mark.slow
 def test_ppo_says_before_it_starts_that_it_will_see_no_reward(configured):
-    content = {"game": "chinese_checkers"}
-    with pytest.warns(UserWarning, match="learn nothing.*reward=progress.*win_rule=filled"):
-        try_league(configured(content))
-    try_league(configured(content, **{"options.reward": "progress"}))
-    try_league(configured(content, **{"imitation.share": 0.5}))
-    try_league(configured({"game": "solitaire", "starts": [{}, {"options": {"pegs": 3}}]}))
+    with pytest.warns(UserWarning, match="learn nothing.*shaping: true.*win_rule=filled"):
+        League(
+            configured({"game": "chinese_checkers", "recipe": "plain"})
+        ).warn_if_nothing_is_paid()
+    League(configured({"game": "chinese_checkers"})).warn_if_nothing_is_paid()
+    League(configured({"game": "solitaire", "shaping": False})).warn_if_nothing_is_paid()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no /dev/stdin")

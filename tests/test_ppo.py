@@ -10,9 +10,9 @@ from sb3_contrib import MaskablePPO
 from ludotheque import Agent, InputError
 from ludotheque.networks.policy import Policy
 from ludotheque_training import make_vec_env, train
+from ludotheque_training.ppo.export import export_policy
 from ludotheque_training.ppo.league import League
 from ludotheque_training.ppo.learner import PPOLearner
-from ludotheque_training.ppo.perceptrons import export_policy
 from tests.small_runs import metrics, positions, small
 
 pytestmark = pytest.mark.slow

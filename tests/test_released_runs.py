@@ -12,7 +12,7 @@ from sb3_contrib import MaskablePPO
 import ludotheque
 from ludotheque.networks.policy import Policy
 from ludotheque_training import cluster, load_config, train
-from ludotheque_training.run.stored_config import with_layers_of_master
+from ludotheque_training.run.config import config_for_run
 from tests.small_runs import metrics, positions
 
 DATA = Path(__file__).parent / "data"
@@ -146,7 +146,7 @@ def test_a_released_config_of_a_master_starts_from_the_master(name, tmp_path):
 def test_layers_that_the_master_no_longer_has_give_way_with_a_warning():
     config = load_config(SECOND / "configs" / "master_dames.yaml", {"init": "master"})
     with pytest.warns(UserWarning, match=r"master's alphazero.trunk, \[640\], and not \[512\]"):
-        assert with_layers_of_master(config).alphazero.trunk == [640]
+        assert config_for_run(config, None).alphazero.trunk == [640]
 
 
 @pytest.mark.slow

@@ -20,11 +20,9 @@ from ludotheque import InputError
 from ludotheque.networks.policy import Policy
 from ludotheque_training import load_config, train
 from ludotheque_training.run import trainer
-from ludotheque_training.run.config_files import read_config
-from ludotheque_training.run.evaluator import Evaluator
+from ludotheque_training.run.config_files import config_text, read_config
+from ludotheque_training.run.evaluation import Evaluator, elo_lead
 from ludotheque_training.run.learner import Learner, Update
-from ludotheque_training.run.selection import elo_lead
-from ludotheque_training.run.stored_config import config_text
 from tests.small_runs import contents, metrics, small
 
 ROOT = Path(__file__).parent.parent
@@ -70,7 +68,7 @@ def test_a_text_in_a_saved_config_reads_back_as_that_text(tmp_path, text):
 
 
 def test_ppo_refuses_a_cluster(tmp_path):
-    with pytest.raises(InputError, match="--address is for algorithm: alphazero"):
+    with pytest.raises(InputError, match="address is for algorithm: alphazero"):
         train(small(), tmp_path / "run", address="127.0.0.1:1")
     assert not (tmp_path / "run").exists()
 
@@ -424,5 +422,5 @@ def test_idle_threads_are_told_to_sleep_before_torch_is_imported():
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 def test_runs_of_both_learners_survive_kills_at_random_moments():
-    said = subprocess.check_output([sys.executable, ROOT / "scripts/kills.py", "--kills", "2"])
+    said = subprocess.check_output([sys.executable, "-m", "tests.kills", "--kills", "2"], cwd=ROOT)
     assert said.count(b"nothing lost") == 2

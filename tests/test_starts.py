@@ -13,8 +13,7 @@ from ludotheque.core.record import finish_move
 from ludotheque.records.files import RecordFile
 from ludotheque_training import load_config, train
 from ludotheque_training.ppo.league import League
-from ludotheque_training.run.curriculum import Curriculum
-from ludotheque_training.run.learner import make_learner
+from ludotheque_training.run.learner import Curriculum, make_learner
 from tests.small_runs import metrics
 
 ENDINGS = ["B:WK6,19,K23,24:B8,12,K14,K17", "W:W18,20,21:B2,3,4", "B:W27,28,30:B1,2,7,11"]
@@ -138,7 +137,7 @@ def test_an_attacked_policy_defends_itself_with_the_search_given(with_starts, mo
         victims.append(victim)
         return SimpleNamespace(records=[], beaten=0, games=1)
 
-    monkeypatch.setattr("ludotheque_training.run.curriculum.play_attack", play_attack)
+    monkeypatch.setattr("ludotheque_training.run.learner.play_attack", play_attack)
     game = ludotheque.game("dames")
     curriculum = Curriculum(with_starts({"attack": {"search": search}}))
     curriculum.refresh(0.0, lambda: ludotheque.agent("baseline", game).policy)

@@ -21,8 +21,7 @@ from ludotheque import GaveUpError, InputError
 from ludotheque.cli import main
 from ludotheque_training import cluster, load_config, train
 from ludotheque_training.run.config_files import read_config
-from ludotheque_training.sweep import launch
-from ludotheque_training.sweep.plan import plan_runs, split_values
+from ludotheque_training.sweep import plan_runs, split_values
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 600  # seconds; only there so that a hang ends

@@ -173,7 +173,7 @@ def test_a_run_is_never_overwritten(tmp_path, monkeypatch, command):
     first = tmp_path / "runs" / "quickstart"
     before = contents(first)
     assert "runs/quickstart-2" in command("train", "quickstart", *flags(SMALL))[1]
-    with pytest.raises(InputError, match="is not empty; add --resume"):
+    with pytest.raises(InputError, match="is not empty; add resume=True"):
         train(small(), first)
     with pytest.raises(InputError, match="was trained with seed: 0, not 1"):
         train(small(seed=1), first, resume=True)
@@ -209,7 +209,7 @@ def test_a_foreign_or_damaged_policy_is_named_as_such(run, tmp_path):
         (policy.to_bytes()[:-9], "dames", "is cut off"),
         (b"", "dames", "is cut off"),
         (safetensors.numpy.save({"w": np.zeros(3)}), "dames", "not a Ludothèque policy"),
-        (policy.to_bytes().replace(b'format\\": 3', b'format\\": 7'), "dames", "policy format 7"),
+        (policy.to_bytes().replace(b'format\\": 4', b'format\\": 7'), "dames", "policy format 7"),
         (dataclasses.replace(policy, critic=[]).to_bytes(), "dames", "has no critic layers"),
     ]:
         path.write_bytes(data)

@@ -122,11 +122,10 @@ class PPOLearner(Learner):
         self._model.num_timesteps = steps
         self._model.set_random_seed(seed % 2**32)
         self._env.seed(_TRAINING_SEEDS + seed)
-        for path in (
-            self.folder.glob(f"snapshots/{'[0-9]' * 10}.safetensors") if self.folder else ()
-        ):
-            if path.name not in self._snapshots:  # taken after the checkpoint
-                path.unlink()
+        if self.folder:
+            for path in self.folder.glob(f"snapshots/{'[0-9]' * 10}.safetensors"):
+                if path.name not in self._snapshots:  # taken after the checkpoint
+                    path.unlink()
         if config.has_self_play and not self._snapshots:
             self._take_snapshot()
 
