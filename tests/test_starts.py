@@ -56,9 +56,9 @@ def test_both_learners_begin_from_every_position_of_a_file_beside_the_config(
     )
     if algorithm == "ppo":
         league = League(config)
-        league.table.rngs[:] = np.arange(64)
-        league.start_games(league.table.rows, game.template)
-        states = league.table.states
+        league.games.rngs[:] = np.arange(64)
+        league.start_games(league.games.rows, game.template)
+        states = league.games.states
     else:
         learner = make_learner(config, tmp_path)
         learner.begin(0, 0)

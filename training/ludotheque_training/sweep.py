@@ -21,6 +21,7 @@ from typing import Any
 
 import ludotheque_training
 from ludotheque.agents import split_budget, stored_policy_path
+from ludotheque.agents.files import AgentFile
 from ludotheque.networks.files import MAX_FILE_BYTES, read_policy_file
 from ludotheque.support.errors import InputError, import_extra, shorten
 from ludotheque.support.files import locked, read_bytes, write_atomically
@@ -85,6 +86,8 @@ def split_values(key: str, text: str) -> list[str]:
 
 def _packed(spec: str, files: dict[str, bytes]) -> str:
     """Take the policy file that `spec` names into `files`, and name it after its content."""
+    if program := AgentFile.named(spec):  # it may import its neighbours, so it stays where it is
+        return ":".join(filter(None, [str(program.path), program.attribute]))
     if not (path := stored_policy_path(spec)):
         return spec
     if path.suffix.lower() == ".zip":

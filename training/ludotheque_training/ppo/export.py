@@ -163,13 +163,16 @@ class _ModelPolicy(TrainedPolicy):
 
 
 class _ModelAgent(PolicyAgent):
-    """It asks `predict` itself, so that even ties fall the same way."""
+    """For the likeliest action it asks `predict` itself, so that even ties fall the same way."""
 
-    def __init__(self, game: Game[Any], name: str, policy: TrainedPolicy, model: MaskablePPO):
-        super().__init__(game, name, policy)
+    def __init__(self, model: MaskablePPO, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._model = model
 
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        if self.samples:
+            super().write_actions(games, rows, actions)
+            return
         observations, masks = arrays.observe(self.game, games.states, rows)
         self.policy.logits(observations, masks)  # refuses outputs that are not finite
         seen = _as_model_sees(self._model, self.game, observations)
@@ -215,7 +218,7 @@ def _saw_normalised_observations(model: MaskablePPO, game: Game[Any]) -> bool:
 
 
 def agent_from_zip(path: Path, game: Game[Any], sample: bool | None) -> Agent:
-    """The model at `path` as a player of `game`; with `sample`, it draws its actions.
+    """The model at `path` as a player of `game`. `sample` is as for `PolicyAgent`.
 
     The user must trust it, since loading it unpickles.
     """
@@ -239,6 +242,4 @@ def agent_from_zip(path: Path, game: Game[Any], sample: bool | None) -> Agent:
         policy = export_policy(model, game)
     else:
         policy = _ModelPolicy(game.name, game.changed_options(), game.version, model, game)
-    if sample:
-        return PolicyAgent(game, str(path), policy, sample)
-    return _ModelAgent(game, str(path), policy, model)
+    return _ModelAgent(model, game, str(path), policy, sample)

@@ -47,7 +47,7 @@ class League(SeatedGames):
             for entry, filled in zip(self._entries, self._is_filled, strict=True)
         ]
         super().__init__(game, config.num_envs, agents, illegal_action="raise")
-        self.table.skips_forced = config.skip_forced
+        self.skips_forced = config.skip_forced
         self.curriculum = Curriculum(config, self._shaping)
         self._learner_seats = np.array(
             [NOBODY if each.learner_seat is None else each.learner_seat for each in self._entries]
@@ -61,13 +61,13 @@ class League(SeatedGames):
 
     def try_out(self) -> None:
         """Try the starts and the opponents, since one that comes in late would fail only then."""
-        config, table = self._config, self.table
+        config, games = self._config, self.games
         for index, start in enumerate(config.starts):
             if start.opening_moves:
                 self.seed(0)
-                self._start_from(self.curriculum.templates[index], table.rows)
-                table.play_at_random(table.rows, start.opening_moves, table.rngs)
-                are_over = arrays.progress(self.game, table.states)[0] != PLAYING
+                self._start_from(self.curriculum.templates[index], games.rows)
+                games.play_at_random(games.rows, start.opening_moves, games.rngs)
+                are_over = arrays.progress(self.game, games.states)[0] != PLAYING
                 if are_over.all() and self.count > 1:
                     raise InputError(
                         f"starts.{index}: random openings of {start.opening_moves} moves end the "
@@ -102,7 +102,7 @@ class League(SeatedGames):
         pool = [slot for slot, entry in enumerate(self._entries) if entry.agent == SELF]
         for slot in pool[number % size :: size]:
             agent = PolicyAgent(self.game, SELF, policy, sample=True)
-            self.table.agents[slot] = with_noise(agent, self._entries[slot].noise)
+            self.opponents[slot] = with_noise(agent, self._entries[slot].noise)
             self._is_filled[slot] = True
             self.scores[slot] = 1 / self.game.players
 
@@ -125,39 +125,39 @@ class League(SeatedGames):
         self._start_chances = _normalised(self.curriculum.weights(progress))
 
     def start_games(self, rows: Ints, template: States) -> None:
-        table, drawn = self.table, self._draw(self._start_chances, rows)
+        games, drawn = self.games, self._draw(self._start_chances, rows)
         for index, start in enumerate(self._config.starts):
             its_rows = rows[drawn == index]
             self._start_from(self.curriculum.templates[index], its_rows)
-            table.play_at_random(its_rows, start.opening_moves, table.rngs)
+            games.play_at_random(its_rows, start.opening_moves, games.rngs)
         slots = self._slots[rows] = self._draw(self._opponent_chances, rows)
-        table.seating[rows] = slots[:, None]
+        games.seating[rows] = slots[:, None]
         fixed = self._learner_seats[slots]
         self.seats[rows] = np.where(fixed == NOBODY, self.seats[rows], fixed)
 
     def _start_from(self, templates: States, rows: Ints) -> None:
         if len(templates) == 1:
-            self.table.start(rows, templates)
+            self.games.start(rows, templates)
             return
-        drawn = (fractions(self.table.rngs, rows) * len(templates)).astype(np.int64)
+        drawn = (fractions(self.games.rngs, rows) * len(templates)).astype(np.int64)
         for at, index in enumerate(drawn):
-            self.table.start(rows[at : at + 1], templates[index : index + 1])
+            self.games.start(rows[at : at + 1], templates[index : index + 1])
 
     def _draw(self, chances: NDArray[np.float64], rows: Ints) -> Ints:
-        return weighted_choice(chances, fractions(self.table.rngs, rows))
+        return weighted_choice(chances, fractions(self.games.rngs, rows))
 
     def step(self, actions: Any) -> Outcome:
         check_interrupt()
         if self.progress < self._config.imitation.share:
             self.lessons.append(np.empty(self.count, np.int64))
-            ask(self._teacher, self.table, self.table.rows, self.lessons[-1])
+            ask(self._teacher, self.games, self.games.rows, self.lessons[-1])
         outcome = super().step(actions)
         ended = np.flatnonzero(outcome.terminated | outcome.truncated)
         points = self._points(ended)
         games = np.bincount(self._slots[ended], minlength=len(self.scores))
         totals = np.bincount(self._slots[ended], points, len(self.scores))
         self.scores = (self.scores * _MEMORY + totals) / (_MEMORY + games)
-        others = (self.table.earned.sum(axis=1) - outcome.rewards) / max(self.game.players - 1, 1)
+        others = (self.games.earned.sum(axis=1) - outcome.rewards) / max(self.game.players - 1, 1)
         if self.game.type.has_payoffs:
             # Reports count what a truncated game has paid, so PPO must not add its critic's guess.
             is_over = outcome.terminated | outcome.truncated
@@ -167,11 +167,11 @@ class League(SeatedGames):
     def _points(self, ended: Ints) -> NDArray[np.float64]:
         """The learner's result in each of these `ended` games, from 0 to 1."""
         if not self.game.type.has_payoffs:
-            winners = arrays.progress(self.game, self.table.states)[2][ended]
+            winners = arrays.progress(self.game, self.games.states)[2][ended]
             draw = 0.0 if self.game.solo else 1 / self.game.players
             return np.where(winners == NOBODY, draw, winners == self.seats[ended])
         # A game need not declare bounds, so returns are scaled between the extremes so far.
-        returns = arrays.utilities(self.game, self.table.states)[ended, self.seats[ended]]
+        returns = arrays.utilities(self.game, self.games.states)[ended, self.seats[ended]]
         seen = np.append(self._extreme_returns, returns)
         if not len(seen):
             return returns

@@ -141,7 +141,7 @@ class PPOLearner(Learner):
         if not math.isfinite(row["train/loss"]):
             raise NotFiniteError("the loss is not finite")
         # The last step of the optimiser comes after the last loss, and must not be saved unseen.
-        self._network.check_sound(*self._league.observe(self._league.table.rows[:_CHECKED_GAMES]))
+        self._network.check_sound(*self._league.observe(self._league.games.rows[:_CHECKED_GAMES]))
         if episodes := model.ep_info_buffer:
             row[_EPISODE_REWARD] = fmean(episode["r"] for episode in episodes)
             row["rollout/ep_len_mean"] = fmean(episode["l"] for episode in episodes)

@@ -15,7 +15,7 @@ from typing import Any
 from ludotheque.agents import make_agent, stored_policy_path
 from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import PerfectAgent, solver_for
-from ludotheque.agents.policy import PolicyAgent
+from ludotheque.agents.policy import PolicyAgent, samples_by_default
 from ludotheque.agents.searching import searcher
 from ludotheque.core.game import Game
 from ludotheque.games import game_class, importable_name, make_game
@@ -134,11 +134,11 @@ def _usual_evaluation(game: Game[Any], recipe: Mapping[str, Any]) -> dict[str, A
         against += [{"agent": "heuristic"}] if game.has_heuristic else []
     # A recipe whose policies are rated with a search makes them to be played with one.
     search = recipe.get("evaluation", {}).get("rating", {}).get("search")
-    is_hidden = game.type.has_secrets and not game.solo
+    is_mixed = samples_by_default(game)
     return {
         "against": [matchup | {"search": search} for matchup in against],
-        "sample": is_hidden,
-        "exploitability": "auto" if is_hidden else False,
+        "sample": is_mixed,
+        "exploitability": "auto" if is_mixed else False,
     }
 
 
