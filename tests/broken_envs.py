@@ -63,7 +63,7 @@ class Nim(AECEnv):
 
     def step(self, action):
         mover = self.agent_selection
-        if self.terminations[mover]:
+        if self.terminations[mover] or self.truncations[mover]:
             return self._was_dead_step(action)
         self.agent_selection = self.agents[1 - self.agents.index(mover)]
         if not self.is_legal(action):
@@ -298,11 +298,136 @@ class CrashesAtTheEnd(Nim):
 
 
 class AlwaysCutOff(Nim):
+    after = 2
+
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.moves = 0
+
     def step(self, action):
-        if self.truncations[self.agent_selection]:
-            return self._was_dead_step(action)
         super().step(action)
-        self.truncations = dict.fromkeys(self.agents, True)
+        self.moves += 1
+        if self.moves == self.after:
+            self.truncations = dict.fromkeys(self.agents, True)
+
+
+class CutOffAtOnce(AlwaysCutOff):
+    after = 1
+
+
+class TruncatedCannotLeave(AlwaysCutOff):
+    """Random play never takes single stones for long enough to be truncated."""
+
+    after = 11
+
+    def step(self, action):
+        if action is None and not self.terminations[self.agent_selection]:
+            raise TypeError("an action is needed")
+        super().step(action)
+
+
+class TruncatedCannotLeaveAtItsLimit(TruncatedCannotLeave):
+    def __init__(self, render_mode=None, max_cycles=500):
+        super().__init__(render_mode)
+        self.after = max_cycles
+
+
+class KnowsNoTruncation(TruncatedCannotLeave):
+    after = None
+
+
+class ReadOnlyTurn(Nim):
+    """It is sound."""
+
+    agent_selection = property(lambda self: self.mover)
+
+    def __setattr__(self, name, value):
+        is_own = name == "agent_selection" and sys._getframe(1).f_locals.get("self") is self
+        super().__setattr__("mover" if is_own else name, value)
+
+
+class ReadOnlyTurnThatShows(ReadOnlyTurn, ShowsWhoseTurnItIs):
+    """It is sound."""
+
+
+class LastOneStanding(Nim):
+    """It is sound. The winner is paid once, as the loser leaves."""
+
+    def finish(self, winner):
+        self.agent_selection = self.agents[1 - self.agents.index(winner)]
+        self.terminations[self.agent_selection] = True
+
+    def step(self, action):
+        super().step(action)
+        if len(self.agents) == 1:
+            (self.agent_selection,) = self.agents
+            self.rewards[self.agent_selection], self.terminations[self.agent_selection] = 1, True
+            self._accumulate_rewards()
+
+
+class EveryoneVanishes(Nim):
+    def finish(self, winner):
+        super().finish(winner)
+        self.agents = []
+
+
+class NeverLeaves(Nim):
+    def _was_dead_step(self, action):
+        self.agent_selection = self.agents[1 - self.agents.index(self.agent_selection)]
+
+
+class NeedsObserving(Nim):
+    seen = None
+
+    def observe(self, agent):
+        self.seen = self.stones
+        return super().observe(agent)
+
+    def is_legal(self, action):
+        if self.seen != self.stones:
+            raise RuntimeError("no mask was worked out")
+        return super().is_legal(action)
+
+
+class ObservingChangesTheGame(Nim):
+    def observe(self, agent):
+        if self.stones == self.start:
+            self.tag = 2
+        return super().observe(agent)
+
+
+class UnseededCoin(Nim):
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.tag = np.random.randint(1, 3)
+
+
+class PlaysAnIllegalActionLate(Nim):
+    """The fault shows in one position, far from the start and from the end."""
+
+    def __init__(self, render_mode=None):
+        super().__init__(render_mode, stones=90)
+
+    def is_legal(self, action):
+        return super().is_legal(action) or self.stones == 31
+
+
+class SeldomForbids(Nim):
+    """One seed in forty forbids an action, which is played all the same."""
+
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.tag = 1 + (seed is not None and seed % 40 == 39)
+
+    def mask(self):
+        return np.array([1, 1, 1, self.tag == 1], np.int8)
+
+    def is_legal(self, action):
+        return True
+
+
+class DeclaresNoRenderModes(Nim):
+    metadata = {"name": "nim", "render_modes": []}
 
 
 class Noisy(Nim):
@@ -315,13 +440,12 @@ class Noisy(Nim):
         super().step(action)
 
 
-class WideAndUncopied(RaisesOnIllegal, EzPickle):
+class WideAndUncopied(RaisesOnIllegal, HoldsALock):
     """It is sound. Like chess, it has 4,672 actions and long games, and cannot be copied."""
 
     steps = 0
 
     def __init__(self):
-        EzPickle.__init__(self)
         super().__init__()
         self.start, self.actions = 600, spaces.Discrete(4672)
         self.state_space = spaces.Box(0, 600, (2,), np.int64)

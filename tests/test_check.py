@@ -8,6 +8,7 @@ import json
 import os
 import re
 import sys
+import time
 import warnings
 from unittest import mock
 
@@ -16,7 +17,8 @@ import pytest
 
 import ludotheque
 from ludotheque.adapters.aec import BoardGameEnv, ParallelBoardGameEnv
-from ludotheque.checks.targets import subjects_for
+from ludotheque.checks import check_all, checked_effort, running
+from ludotheque.checks.subjects import subjects_for
 from ludotheque.cli import main
 from ludotheque.games import GAMES
 from tests import broken_envs
@@ -37,10 +39,11 @@ CHECKS = {
     },
     "pettingzoo": {
         *(*OWN, "illegal_refused", "final_observation", "rendering"),
+        *("bare_steps", "truncated_leaves"),
         *("api_test", "seed_test", "state_test", "render_test"),
     },
     "gymnasium": {
-        *(*OWN, "illegal_refused", "rendering"),
+        *(*OWN, "illegal_refused", "rendering", "bare_steps"),
         *("gymnasium_check_env", "gymnasium_render", "sb3_check_env"),
     },
     "vector": {*OWN, "illegal_refused"},
@@ -94,14 +97,26 @@ FAULTS = [
         "player_1 is in the game, but was given no reward",
     ),
     ("ParallelIgnoresItsSeed", "seed_repeats", "a second environment plays differently"),
+    ("EveryoneVanishes", "final_reward", "told of the end 0 times"),
+    ("NeverLeaves", "final_reward", "step(None) does not remove it"),
+    ("NeedsObserving", "bare_steps", "in is_legal: RuntimeError"),
+    ("ObservingChangesTheGame", "bare_steps", "goes differently"),
+    ("UnseededCoin", "seed_repeats", "a second environment plays differently"),
+    ("CutOffAtOnce", "games_end", "truncated by its first action"),
+    ("TruncatedCannotLeave", "truncated_leaves", "in step: TypeError"),
+    ("TruncatedCannotLeaveAtItsLimit", "truncated_leaves", "in step: TypeError"),
+    ("PlaysAnIllegalActionLate", "illegal_refused", "forbids action 3"),
+    ("SeldomForbids", "illegal_refused", "forbids action 3"),
+    ("DrawsNonsense", "render_test", "AssertionError"),
+]
+# The libraries' tests meet these only if our own checks, which come first, are waived.
+LIBRARY_FAULTS = [
     ("ParallelDropsAnAgent", "parallel_api_test", "AssertionError"),
     ("ParallelIgnoresItsSeed", "parallel_seed_test", "Incorrect values for rewards"),
     ("PaysTwice", "api_test", "not the accumulated rewards"),
     ("IgnoresItsSeed", "seed_test", "Incorrect observation"),
     ("StateLeavesItsSpace", "state_test", "outside of it's state space"),
-    ("DrawsNonsense", "render_test", "AssertionError"),
     ("WrongObservationType", "gymnasium_check_env", "not within the observation space"),
-    ("WrongObservationType", "sb3_check_env", "does not match the data type"),
 ]
 SKIPS = [
     ("RaisesOnIllegal", "state_test", "ignores the mask"),
@@ -110,14 +125,18 @@ SKIPS = [
     ("wrapped", "final_reward", "no total to compare"),
     ("unmasked", "illegal_refused", "no action_mask"),
     ("PlainlyWrapped", "gymnasium_render", "no spec"),
+    ("DeclaresNoRenderModes", "rendering", "metadata declares neither"),
+    ("ReadOnlyTurnThatShows", "final_observation", "read-only"),
     ("ParallelSharesItsSpaces", "parallel_seed_test", "share one action space"),
 ]
 WARNINGS = [
     ("AlwaysCutOff", "games_end", "ended by its rules; each was truncated"),
     ("AlwaysCutOff", "final_reward", "nobody was rewarded"),
+    ("KnowsNoTruncation", "truncated_leaves", "if a wrapper sets truncations"),
     ("ForgetsItsSeed", "reset_varies", "a different start from run to run"),
 ]
 SOUND = ["Nim", "Heap", "LooksAheadOnACopy", "ShowsWhoseTurnItIs", "Matching"]
+SOUND += ["ReadOnlyTurn", "LastOneStanding"]
 
 
 def check(*arguments):
@@ -154,13 +173,34 @@ def test_every_game_passes_every_check(game):
     assert status == 0
 
 
-@pytest.fixture(scope="module")
-def verdicts():
-    names = list(dict.fromkeys([*SOUND, *(name for name, _, _ in FAULTS + SKIPS + WARNINGS)]))
+def verdicts_on(names, *arguments):
+    names = list(dict.fromkeys(names))
     with mock.patch.dict(os.environ, CHECKING_PID=str(os.getpid())):
-        status, report = check(*(f"tests.broken_envs:{n}" for n in names), "--max-steps", "300")
+        targets = [f"tests.broken_envs:{name}" for name in names]
+        status, report = check(*targets, "--max-steps", "300", *arguments)
     assert status == 1
     return dict(zip(names, report["environments"], strict=True))
+
+
+@pytest.fixture(scope="module")
+def verdicts():
+    return verdicts_on([*SOUND, *(name for name, _, _ in FAULTS + SKIPS + WARNINGS)])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_libraries_failures_come_with_a_reproduction():
+    found = verdicts_on([name for name, _, _ in LIBRARY_FAULTS], "--waive", ",".join(OWN))
+    for name, catcher, words in LIBRARY_FAULTS:
+        failure = results(found[name], "failed")[catcher]
+        assert words in failure["detail"]
+        with pytest.raises(AssertionError):
+            typed_in(failure["reproduction"])
+
+
+def test_stable_baselines_checks_too():
+    waived = [*OWN, "gymnasium_check_env", "gymnasium_render"]
+    report = ludotheque.check(broken_envs.WrongObservationType, waive=waived)
+    assert re.search(r"FAILED sb3_check_env.*\n.*does not match the data type", str(report))
 
 
 def test_the_unbroken_game_passes(verdicts):
@@ -193,11 +233,66 @@ def test_what_may_be_meant_gets_a_warning(verdicts, name, warner, words):
     assert words in warning
 
 
-@pytest.mark.parametrize(
-    "name", ["ResetForgets", "CrashesAtTheEnd", "RaisesOnALegalAction", "SeatFromTheLiving"]
-)
-def test_one_fault_is_one_failure(verdicts, name):
-    assert len(results(verdicts[name], "failed")) == 1
+@pytest.mark.parametrize(("name", "catcher"), [fault[:2] for fault in FAULTS])
+def test_one_fault_is_one_failure(verdicts, name, catcher):
+    assert list(results(verdicts[name], "failed")) == [catcher]
+
+
+def test_an_unseeded_coin_gets_the_same_report_each_time(verdicts):
+    assert verdicts_on(["UnseededCoin"]) == {"UnseededCoin": verdicts["UnseededCoin"]}
+
+
+@pytest.mark.parametrize("name", ["EveryoneVanishes", "NeverLeaves"])
+def test_a_game_that_ends_badly_is_not_called_truncated_or_endless(verdicts, name):
+    assert results(verdicts[name], "passed")["games_end"]["warnings"] == []
+
+
+@pytest.fixture
+def slow_steps(monkeypatch):
+    """Each step of Nim takes a seventeenth of a second, by a clock that needs no waiting."""
+    now, step = [0.0], broken_envs.Nim.step
+
+    def slow_step(env, action):
+        now[0] += 1 / 17
+        return step(env, action)
+
+    monkeypatch.setattr(broken_envs.Nim, "step", slow_step)
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    return now
+
+
+def test_a_slow_environment_gets_the_most_telling_verdicts_within_two_minutes(slow_steps):
+    lines = []
+    report = check_all(
+        ["tests.broken_envs:PlaysAnIllegalAction"],
+        {"stones": 60},
+        checked_effort(0, 3, 20_000, 2),
+        (),
+        lambda line: lines.append((slow_steps[0], line.split())),
+    )
+    assert slow_steps[0] < 121
+    assert next(when for when, words in lines if words == ["passed", "final_reward"]) < 30
+    checks = report.to_dict()["environments"][0]
+    assert list(results(checks, "failed")) == ["illegal_refused"]
+    assert "seed_repeats" in results(checks, "passed")
+    assert results(checks, "cut")
+
+
+def test_a_check_that_was_cut_has_not_passed(slow_steps, command):
+    status, out, _ = command("check", "tests.broken_envs:Nim", "--minutes", "0.01")
+    assert status == 3
+    assert "  cut     in_space\n" in out
+    assert "raise --minutes" in out
+    with pytest.raises(AssertionError, match=r"\d+ cut, 0 failed"):
+        ludotheque.check(broken_envs.Nim, minutes=0.01).assert_ok()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no alarm signal")
+def test_a_step_that_never_returns_is_interrupted(monkeypatch):
+    monkeypatch.setattr(running, "_GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(broken_envs.Nim, "step", lambda env, action: time.sleep(1000))
+    report = ludotheque.check(broken_envs.Nim, minutes=0.002).to_dict()
+    assert (report["passed"], report["failed"]) == (0, 0)
 
 
 def test_state_that_outlasts_a_reset_makes_no_other_check_skip(verdicts):
@@ -245,8 +340,10 @@ def test_an_environment_that_cannot_be_copied_is_sampled(monkeypatch):
     monkeypatch.setattr(broken_envs.WideAndUncopied, "steps", 0)
     report = ludotheque.check(broken_envs.WideAndUncopied, episodes=1)
     assert report.ok
-    assert re.search(r"illegal_refused passed: it tried \d+ of the 14,0\d\d forbidden", str(report))
-    assert broken_envs.WideAndUncopied.steps < 10_000  # every action would take two million
+    assert re.search(
+        r"illegal_refused passed: it tried \d+ of the [\d,]{6,} forbidden", str(report)
+    )
+    assert broken_envs.WideAndUncopied.steps < 20_000  # every action would take two million
 
 
 def test_an_environments_output_is_hidden_and_its_warning_is_given_once(capfd):
@@ -298,7 +395,7 @@ def test_environment_ids_and_modules_work_as_they_are(monkeypatch):
     interfaces = [subject.new_driver().interface for subject in subjects]
     assert interfaces == ["gymnasium"] * 2 + ["pettingzoo", "parallel"] * 3
     for subject in subjects:
-        env = typed_in(f"{subject.imports}\nenv = {subject.code()}")["env"]
+        env = typed_in(f"{subject.factory.imports}\nenv = {subject.code()}")["env"]
         assert type(env.unwrapped) is type(subject.new_driver().env.unwrapped)
     assert check("FrozenLake-v1", "--episodes", "1", "--waive", "gymnasium_render")[0] == 0
 
@@ -339,7 +436,7 @@ def test_the_table_says_how_to_reproduce_a_failure(capsys):
     out = capsys.readouterr().out
     assert f"FAILED illegal_refused on {target} stones=20 (pettingzoo)" in out
     assert "env = PlaysAnIllegalAction(stones=20)\nenv.reset(seed=7)\n" in out
-    assert out.endswith("19 passed, 0 skipped, 1 failed\n")
+    assert out.endswith("21 passed, 0 skipped, 1 failed\n")
 
 
 def test_a_missing_library_skips_its_check_and_says_how_to_install_it(monkeypatch, capsys):

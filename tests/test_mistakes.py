@@ -11,8 +11,9 @@ import pytest
 
 import ludotheque
 from ludotheque.authoring import RulesError
-from ludotheque.checks import rules_process
-from ludotheque.checks.episodes import Effort
+from ludotheque.checks.processes import OtherProcess
+from ludotheque.checks.report import Effort
+from ludotheque.checks.rules import first_fault
 from ludotheque.games import GAMES
 from tests.support import MATCHSTICKS, ROOT, edited, typed_in
 
@@ -110,6 +111,11 @@ def test_a_misspelt_field_is_no_new_attribute(write):
         ludotheque.game("mine:Matchsticks")
 
 
+def faults_in_python(games, seed):
+    with OtherProcess(NUMBA_DISABLE_JIT="1") as process:
+        return [first_fault(process, game, Effort(seed, 1, 100, 120)) for game in games]
+
+
 MIRROR = """    def symmetries(self):
         return [(range(22), range(3)), (range(22), [2, 1, 0])]
 
@@ -150,7 +156,7 @@ def test_each_silent_fault_is_caught_by_its_check(tmp_path, monkeypatch):
         source = source.replace("(range(22), ", "Symmetry(range(22), ")
         (tmp_path / f"game{number}.py").write_text(source.replace("Rules, ", "Rules, Symmetry, "))
     games = [ludotheque.game(f"game{number}:Matchsticks") for number in range(len(SILENT_FAULTS))]
-    faults = rules_process._faults(games, Effort(0, 1, 100), NUMBA_DISABLE_JIT="1")
+    faults = faults_in_python(games, 0)
     for (_, check, words, *_), fault in zip(SILENT_FAULTS, faults, strict=True):
         assert (fault.check, fault.status) == (check, "failed"), fault
         assert words in fault.detail
@@ -188,7 +194,7 @@ def test_a_secret_that_shows_and_a_payoff_out_of_bounds_are_caught(tmp_path, mon
         source = edited(KUHN, change, ('"kuhn_poker"', f'"poker{number}"'))
         (tmp_path / f"poker{number}.py").write_text(source)
     games = [ludotheque.game(f"poker{number}:KuhnPoker") for number in range(len(POKER_FAULTS))]
-    faults = rules_process._faults(games, Effort(0, 1, 100), NUMBA_DISABLE_JIT="1")
+    faults = faults_in_python(games, 0)
     for (_, check, words), fault in zip(POKER_FAULTS, faults, strict=True):
         assert (fault.check, words in fault.detail) == (check, True), fault
 
@@ -208,7 +214,7 @@ def test_check_finds_the_line_of_an_index_out_of_bounds_and_goes_no_further(writ
 def test_rules_that_end_the_process_are_reported_with_their_actions(write):
     write((TAKE, f"{TAKE}\n    if heap.sticks < 5: __import__('os')._exit(9)"))
     games = [ludotheque.game("mine:Matchsticks")]
-    (fault,) = rules_process._faults(games, Effort(3, 1, 100), NUMBA_DISABLE_JIT="1")
+    (fault,) = faults_in_python(games, 3)
     assert "ended with status 9" in fault.detail
     taken = [action + 1 for action in fault.actions]
     assert (fault.seed, sum(taken) <= 5 < sum(taken) + 3) == (3, True)  # as the checks try each

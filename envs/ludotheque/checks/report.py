@@ -1,20 +1,31 @@
-"""What the checks found, as data and as a table."""
+"""What the checks are asked to do, and what they found, as data and as text."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from ludotheque.support.text import format_table, printable
+from ludotheque.support.results import Result, plain_fields
+from ludotheque.support.text import ResultTable
 
-STATUSES = PASSED, SKIPPED, FAILED = "passed", "skipped", "failed"
+STATUSES = PASSED, SKIPPED, CUT, FAILED = "passed", "skipped", "cut", "failed"
 _MOST_LINES_OF_CODE, _MOST_LINES_OF_DETAIL, _MOST_CHARACTERS = 60, 12, 400
 
 
+@dataclass(frozen=True)
+class Effort:
+    """The first `seed`, the least number of `episodes`, their `max_steps`, and the time budget."""
+
+    seed: int
+    episodes: int
+    max_steps: int
+    seconds: float
+
+
 @dataclass
-class Result:
-    """The verdict of one check. `detail` says why it failed or was skipped, or what it sampled."""
+class Verdict:
+    """The outcome of one check. `detail` says why it did not pass, or what it sampled."""
 
     check: str
     status: str
@@ -27,20 +38,23 @@ class Result:
 
 @dataclass(frozen=True)
 class Checked:
-    """The results for one environment, or for a game's rules."""
+    """The verdicts on one environment, or on a game's rules."""
 
     environment: str
     interface: str
-    checks: list[Result]
+    checks: list[Verdict]
 
     def count(self, status: str) -> int:
         """How many checks have this `status`."""
-        return sum(result.status == status for result in self.checks)
+        return sum(verdict.status == status for verdict in self.checks)
+
+    def __str__(self) -> str:
+        return f"{self.environment} ({self.interface})"
 
 
 @dataclass(frozen=True, repr=False)
-class CheckReport:
-    """What `check` found. It prints as the command's report, and is true if no check failed.
+class CheckReport(Result):
+    """What `check` found. It prints as the command's report, and is true if it is `ok`.
 
     Each of the `environments` has its name (`environment`), the API that was tested (`interface`),
     and `checks`, each with its name (`check`), `status` and `detail`.
@@ -50,49 +64,59 @@ class CheckReport:
 
     @property
     def ok(self) -> bool:
-        """Whether no check failed. Warnings and skipped checks do not count as failures."""
-        return not self._totals()[FAILED]
+        """Whether no check failed or was cut for lack of time. Warnings and skips do not count."""
+        totals = _totals(self.environments)
+        return not (totals[FAILED] or totals[CUT])
 
     def assert_ok(self) -> None:
-        """Raise an AssertionError with the whole report, if a check failed."""
+        """Raise an AssertionError with the whole report, unless it is `ok`."""
         __tracebackhide__ = True  # pytest then points at the caller
         if not self.ok:
-            raise AssertionError(f"{self._summary()}\n\n{self}")
+            raise AssertionError(f"{summary(*self.environments)}\n\n{self}")
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""
-        return {**self._totals(), "environments": [asdict(each) for each in self.environments]}
+        return {**_totals(self.environments), **plain_fields(self)}
 
-    def _totals(self) -> dict[str, int]:
-        return {kind: sum(each.count(kind) for each in self.environments) for kind in STATUSES}
-
-    def _summary(self) -> str:
-        return ", ".join(f"{count} {status}" for status, count in self._totals().items())
+    def table(self) -> ResultTable:
+        """Return the verdicts as a table, with the reasons and the reproductions as its notes."""
+        report, notes = self.environments, list(_notes(self.environments))
+        if len(report) == 1:
+            rows = [[verdict.check, verdict.status] for verdict in report[0].checks]
+            return ResultTable([report[0].environment, report[0].interface], rows, 2, notes=notes)
+        counts = [[each.environment, each.interface, *map(each.count, STATUSES)] for each in report]
+        return ResultTable(["environment", "interface", *STATUSES], counts, 2, notes=notes)
 
     def __bool__(self) -> bool:
         return self.ok
 
     def __repr__(self) -> str:
-        lines = list(_remarks(self.environments))
-        lines = ["", *lines] if lines else []
-        for checked in self.environments:
-            for result in checked.checks:
-                if result.status == FAILED:
-                    lines += _failure_lines(checked, result)
-        return "\n".join([_table(self.environments), *map(printable, lines), "", self._summary()])
+        return str(self)
+
+
+def _totals(report: Sequence[Checked]) -> dict[str, int]:
+    return {status: sum(each.count(status) for each in report) for status in STATUSES}
+
+
+def summary(*report: Checked) -> str:
+    """How many checks have each status. Cut checks are mentioned only if there are any."""
+    totals = _totals(report).items()
+    return ", ".join(f"{count} {status}" for status, count in totals if count or status != CUT)
 
 
 def gist(warning: str) -> str:
-    """A text that is equal for warnings that differ only in their numbers."""
+    """A text that is equal for an environment's warnings that differ only in their numbers."""
     return re.sub(r"[\d\s.+-]+(e[+-]\d+)?", "", warning)
 
 
-def _table(report: list[Checked]) -> str:
-    if len(report) == 1:
-        rows = [[result.check, result.status] for result in report[0].checks]
-        return format_table([report[0].environment, report[0].interface], rows, left=2)
-    counts = [[each.environment, each.interface, *map(each.count, STATUSES)] for each in report]
-    return format_table(["environment", "interface", *STATUSES], counts, left=2)
+def _notes(report: list[Checked]) -> Iterator[str]:
+    if remarks := list(_remarks(report)):
+        yield from [*remarks, ""]
+    for checked in report:
+        for verdict in checked.checks:
+            if verdict.status == FAILED:
+                yield from [*_failure_lines(checked, verdict), ""]
+    yield summary(*report)
 
 
 def _clipped(text: str) -> str:
@@ -100,16 +124,16 @@ def _clipped(text: str) -> str:
 
 
 def _remarks(report: list[Checked]) -> Iterator[str]:
-    """Skips, samples and warnings, each once however many checks and environments share it."""
+    """The reasons and warnings, each once however many checks and environments share it."""
     checks, places, texts = defaultdict(list), defaultdict(set), dict[tuple[str, str], str]()
     for checked in report:
-        for result in checked.checks:
-            remarks = [("warned", gist(warning), warning) for warning in result.warnings]
-            if result.status != FAILED and result.detail:
-                remarks.append((result.status, result.detail, result.detail))
+        for verdict in checked.checks:
+            remarks = [("warned", gist(warning), warning) for warning in verdict.warnings]
+            if verdict.status != FAILED and verdict.detail:
+                remarks.append((verdict.status, verdict.detail, verdict.detail))
             for verb, key, text in remarks:
                 texts.setdefault((verb, key), _clipped(" ".join(text.split())))
-                checks[verb, key].append(result.check)
+                checks[verb, key].append(verdict.check)
                 places[verb, key].add(f"{checked.environment}, {checked.interface}")
     for (verb, key), text in texts.items():
         where = places[verb, key]
@@ -118,13 +142,12 @@ def _remarks(report: list[Checked]) -> Iterator[str]:
         yield f"{names} {verb}: {text}{suffix if len(report) > 1 else ''}"
 
 
-def _failure_lines(checked: Checked, result: Result) -> Iterator[str]:
-    yield ""
-    yield f"FAILED {result.check} on {checked.environment} ({checked.interface})"
+def _failure_lines(checked: Checked, verdict: Verdict) -> Iterator[str]:
+    yield f"FAILED {verdict.check} on {checked}"
     yield from (
-        f"  {_clipped(line)}" for line in result.detail.splitlines()[:_MOST_LINES_OF_DETAIL]
+        f"  {_clipped(line)}" for line in verdict.detail.splitlines()[:_MOST_LINES_OF_DETAIL]
     )
-    code = (result.reproduction or "").splitlines()
+    code = (verdict.reproduction or "").splitlines()
     if len(code) > _MOST_LINES_OF_CODE:
         yield f"  The Python that reproduces it has {len(code):,} lines, which --json gives."
     elif code:

@@ -1,84 +1,131 @@
-"""Running every check that fits on every environment."""
+"""Running the checks that fit each environment, in order of worth, within the time budget."""
 
 import random
 import re
+import time
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cache, partial
+from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
+from unittest import mock
 
 import numpy as np
-from tqdm import tqdm
 
-from ludotheque.checks import (
-    endings,
-    isolation,
-    libraries,
-    masks,
-    observations,
-    rendering,
-    repeats,
-    rules_process,
+from ludotheque.adapters.common import METADATA
+from ludotheque.checks import libraries, masks, repeats, rules, turns
+from ludotheque.checks.episodes import Examination, play
+from ludotheque.checks.failures import Failed, Skipped, describe, reproduce, sent_for, shortened
+from ludotheque.checks.processes import (
+    OtherProcess,
+    OutOfTime,
+    interrupted_at,
+    require_time,
+    silenced,
 )
-from ludotheque.checks.drivers import Driver
-from ludotheque.checks.episodes import Effort, play
-from ludotheque.checks.examination import Examination
-from ludotheque.checks.gymnasium_drivers import GymDriver, VectorDriver
-from ludotheque.checks.new_process import Replay, replay_elsewhere
-from ludotheque.checks.pettingzoo_drivers import AecDriver, ParallelDriver
-from ludotheque.checks.report import FAILED, PASSED, SKIPPED, Checked, CheckReport, Result, gist
-from ludotheque.checks.reproduction import reproduce, sent_for
-from ludotheque.checks.shortening import shortened
-from ludotheque.checks.silence import silenced
-from ludotheque.checks.subjects import Subject
-from ludotheque.checks.verdicts import Failed, Skipped, describe
-from ludotheque.support.errors import InputError, unknown
+from ludotheque.checks.report import (
+    CUT,
+    FAILED,
+    PASSED,
+    SKIPPED,
+    Checked,
+    CheckReport,
+    Effort,
+    Verdict,
+    gist,
+    summary,
+)
+from ludotheque.checks.subjects import (
+    CheckedAec,
+    CheckedDriver,
+    CheckedGym,
+    CheckedParallel,
+    CheckedVector,
+    Subject,
+)
+from ludotheque.support.errors import InputError, Setting, unknown
 from ludotheque.support.text import printable
 
 Check = Callable[[Examination], str | None]  # it may return a note on what it sampled
+Announce = Callable[[str], object]
 
-# Ours come first, so that an exception is reported with a short line of actions.
-_FOR_ALL: Sequence[Check] = (
-    endings.no_exception,
-    masks.legal_accepted,
-    masks.has_action,
-    observations.in_space,
-    observations.not_overwritten,
-    endings.rewards_finite,
-    endings.final_reward,
-    endings.games_end,
-    repeats.seed_repeats,
-    isolation.reset_clears,
-    isolation.reset_varies,
-    isolation.instances_independent,
-    repeats.copy_repeats,
+_SHARE = 1 / 3  # of the time that is left, which one check may use
+_GRACE_SECONDS = 5  # after the budget, before a call that hangs is interrupted
+
+_AEC, _PARALLEL, _GYM, _VECTOR = _ALL = CheckedAec, CheckedParallel, CheckedGym, CheckedVector
+# The checks in the order in which they run, with the interfaces that each fits. The first only read
+# the recorded episodes, and so cost nothing.
+_OWN_CHECKS: dict[Check, Sequence[type[CheckedDriver]]] = {
+    turns.no_exception: _ALL,
+    masks.has_action: _ALL,
+    turns.rewards_finite: _ALL,
+    turns.final_reward: _ALL,
+    turns.games_end: _ALL,
+    turns.not_overwritten: _ALL,
+    repeats.seed_repeats: _ALL,
+    turns.in_space: _ALL,
+    masks.legal_accepted: _ALL,
+    repeats.instances_independent: _ALL,
+    repeats.reset_clears: _ALL,
+    # Where others act at the same time, an ignored action cannot be told from one that was played.
+    masks.illegal_refused: [_AEC, _GYM, _VECTOR],
+    repeats.bare_steps: [_AEC, _GYM],
+    turns.truncated_leaves: [_AEC],
+    turns.final_observation: [_AEC],
+    repeats.reset_varies: _ALL,
+    repeats.copy_repeats: _ALL,
+    repeats.rendering: [_AEC, _PARALLEL, _GYM],
+}
+LIBRARY_CHECKS: dict[Check, Sequence[type[CheckedDriver]]] = {
+    libraries.seed_test: [_AEC],
+    libraries.api_test: [_AEC],
+    libraries.state_test: [_AEC],
+    libraries.render_test: [_AEC],
+    libraries.parallel_seed_test: [_PARALLEL],
+    libraries.parallel_api_test: [_PARALLEL],
+    libraries.gymnasium_check_env: [_GYM],
+    libraries.gymnasium_render: [_GYM],
+    libraries.sb3_check_env: [_GYM],
+}
+CHECKS = _OWN_CHECKS | LIBRARY_CHECKS
+
+# One fault should give one failure. So when a check has failed, those that it spoils are skipped.
+_SEED_TESTS = (
+    libraries.seed_test,
+    libraries.parallel_seed_test,
+    libraries.gymnasium_check_env,
+    libraries.gymnasium_render,
 )
-LIBRARY_CHECKS: dict[type[Driver], Sequence[Check]] = {
-    AecDriver: (
-        libraries.api_test,
-        libraries.seed_test,
-        libraries.state_test,
-        libraries.render_test,
-    ),
-    ParallelDriver: (libraries.parallel_api_test, libraries.parallel_seed_test),
-    GymDriver: (libraries.gymnasium_check_env, libraries.gymnasium_render, libraries.sb3_check_env),
-    VectorDriver: (),
+_REPLAYING = (repeats.bare_steps, turns.final_observation, repeats.copy_repeats, repeats.rendering)
+_SPOILS: dict[Check, Collection[Check]] = {
+    masks.has_action: [turns.in_space, *LIBRARY_CHECKS],
+    turns.final_reward: [turns.truncated_leaves, turns.final_observation, *LIBRARY_CHECKS],
+    repeats.seed_repeats: [
+        *(repeats.instances_independent, repeats.reset_clears, repeats.reset_varies),
+        *_REPLAYING,
+        *_SEED_TESTS,
+    ],
+    turns.in_space: LIBRARY_CHECKS,
+    repeats.instances_independent: [*_REPLAYING, *_SEED_TESTS],
+    repeats.reset_clears: [libraries.gymnasium_check_env, libraries.gymnasium_render],
+    repeats.rendering: [libraries.render_test, libraries.gymnasium_render],
+    libraries.gymnasium_check_env: [libraries.gymnasium_render, libraries.sb3_check_env],
 }
-# Where others act at the same time, an ignored action cannot be told from one that was played.
-_OWN_CHECKS: dict[type[Driver], Sequence[Check]] = {
-    AecDriver: (masks.illegal_refused, observations.final_observation, rendering.rendering),
-    ParallelDriver: (rendering.rendering,),
-    GymDriver: (masks.illegal_refused, rendering.rendering),
-    VectorDriver: (masks.illegal_refused,),
-}
-_CHECKS = {kind: (*_FOR_ALL, *own, *LIBRARY_CHECKS[kind]) for kind, own in _OWN_CHECKS.items()}
-_NOT_ABOUT_ONE_LINE = (repeats.seed_repeats, isolation.reset_varies, endings.games_end)
+_NEEDING_NO_EPISODES = (repeats.reset_varies, *LIBRARY_CHECKS)
+_NOT_ABOUT_ONE_LINE = (
+    repeats.seed_repeats,
+    repeats.reset_varies,
+    turns.games_end,
+    turns.truncated_leaves,
+)
 
 
-def _driver_kind(subject: Subject) -> type[Driver]:
+def _driver_kind(subject: Subject) -> type[CheckedDriver]:
     try:
         with silenced(), warnings.catch_warnings(action="ignore"):  # the checks will report them
             driver = subject.new_driver()
+            if subject.game:  # so that compiling takes nothing from the budget
+                play(driver, 0, 1, random.Random(0))
             driver.env.close()
     except Exception as error:
         cause = error if isinstance(error, InputError) else describe(error)
@@ -104,7 +151,7 @@ def _shortest(failure: Failed, check: Check, examination: Examination) -> Failed
         if failure.suspect is not None:  # the check itself adds that action
             limit -= 1
         try:
-            episode = play(examination.subject.new_driver(), seed, limit, rng, script)
+            episode = play(examination.new_driver(), seed, limit, rng, script)
             check(examination.narrowed(episode, failure.suspect))
         except Failed as found:
             return found if found.origin == failure.origin else None
@@ -118,108 +165,146 @@ def _shortest(failure: Failed, check: Check, examination: Examination) -> Failed
         return shortened(failure, attempt)
 
 
-class _Runner:
-    """Runs the checks of one environment, and reports each exception and each warning once."""
+@contextmanager
+def _seeded_globally(seed: int) -> Iterator[None]:
+    """An environment that uses the global generators then gets the same verdicts each time."""
+    states = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
 
-    def __init__(self, examination: Examination, kind: type[Driver]) -> None:
-        self._examination, self._kind = examination, kind
+
+class _Runner:
+    """Runs the checks of one environment until `end`, and reports each fault and warning once."""
+
+    def __init__(self, examination: Examination, kind: type[CheckedDriver], end: float) -> None:
+        self._examination, self._kind, self._end = examination, kind, end
+        self._spoilt: dict[Check, str] = {}  # by which failed check
         self._reported: dict[str | None, str] = {}  # which check reported each origin
         self._warned: set[str] = set()
 
-    def run(self, check: Check) -> Result:
-        with silenced(), warnings.catch_warnings(record=True, action="always") as caught:
+    def verdicts(self, waived: Collection[str]) -> Iterator[Verdict]:
+        checks = [check for check, kinds in CHECKS.items() if self._kind in kinds]
+        for index, check in enumerate(checks):
+            if check.__name__ in waived:
+                yield Verdict(check.__name__, SKIPPED, "waived")
+            elif check in self._spoilt:
+                reason = f"it would meet the fault that {self._spoilt[check]} reports"
+                yield Verdict(check.__name__, SKIPPED, reason)
+            else:
+                yield self._run(check, max(_SHARE, 1 / (len(checks) - index)))
+
+    def _run(self, check: Check, share: float) -> Verdict:
+        now = time.monotonic()
+        self._examination.deadline = now + share * (self._end - now)
+        with (
+            silenced(),
+            mock.patch.dict(METADATA, render_fps=1000),  # nobody watches, so no frame need linger
+            warnings.catch_warnings(record=True, action="always") as caught,
+        ):
             try:
-                result = self._verdict(check)
+                with interrupted_at(max(self._end, now) + _GRACE_SECONDS):
+                    verdict = self._verdict(check)
+            except OutOfTime:
+                reason = f"out of time; raise {Setting('minutes')}, or waive what you do not need"
+                verdict = Verdict(check.__name__, CUT, reason)
             finally:
                 self._examination.close()
         for warning in caught:
             text = re.sub(r"\x1b\[\d*m", "", str(warning.message))
             if gist(text) not in self._warned:
                 self._warned.add(gist(text))
-                result.warnings.append(text)
-        return result
+                verdict.warnings.append(text)
+        return verdict
 
-    def _verdict(self, check: Check) -> Result:
+    def _verdict(self, check: Check) -> Verdict:
+        name, examination = check.__name__, self._examination
+        if check in LIBRARY_CHECKS:  # importing a library is not worth starting with no time left
+            require_time(self._end)
         try:
-            return Result(check.__name__, PASSED, check(self._examination) or "")
-        except Failed as found:
-            failure = found
+            verdict = Verdict(name, PASSED, check(examination) or "")
         except Skipped as reason:
-            return Result(check.__name__, SKIPPED, str(reason))
+            verdict = Verdict(name, SKIPPED, str(reason))
+        except Failed as failure:
+            return self._failed(check, failure)
         except Exception as error:
-            failure = Failed(describe(error))
-            failure.__cause__ = error
-        is_optional = check not in (endings.no_exception, masks.legal_accepted)
-        if is_optional and isinstance(failure.__cause__, libraries.MISSING_LIBRARY):
-            return Result(check.__name__, SKIPPED, str(failure.__cause__))
-        if failure.origin and failure.origin in self._reported:
-            reason_text = f"stopped by the exception that {self._reported[failure.origin]} reports"
-            return Result(check.__name__, SKIPPED, reason_text)
-        self._reported[failure.origin] = check.__name__
-        self._examination.close()
-        return self._failed(check.__name__, _shortest(failure, check, self._examination))
+            unexpected = Failed(describe(error))
+            unexpected.__cause__ = error
+            return self._failed(check, unexpected)
+        if check not in _NEEDING_NO_EPISODES and examination.episodes[-1].is_cut:
+            seen = sum(len(episode.turns) for episode in examination.episodes)
+            reason_text = f"no fault in the {seen:,} turns that there was time to record"
+            return Verdict(name, CUT, f"{reason_text}; raise {Setting('minutes')}")
+        return verdict
 
-    def _failed(self, name: str, failure: Failed) -> Result:
-        subject, seed, actions = self._examination.subject, failure.seed, failure.actions
-        is_by_turns = self._kind is ParallelDriver and not failure.demonstration.library_call
+    def _failed(self, check: Check, failure: Failed) -> Verdict:
+        name, examination = check.__name__, self._examination
+        is_optional = check not in (turns.no_exception, masks.legal_accepted)
+        if is_optional and isinstance(failure.__cause__, libraries.MISSING_LIBRARY):
+            return Verdict(name, SKIPPED, str(failure.__cause__))
+        if failure.origin and failure.origin in self._reported:
+            reason = f"stopped by the exception that {self._reported[failure.origin]} reports"
+            return Verdict(name, SKIPPED, reason)
+        self._reported[failure.origin] = name
+        self._spoilt = dict.fromkeys(_SPOILS.get(check, ()), name) | self._spoilt
+        examination.close()
+        failure = _shortest(failure, check, examination)
+        subject, seed, actions = examination.subject, failure.seed, failure.actions
+        is_by_turns = self._kind is CheckedParallel and not failure.demonstration.library_call
         if is_by_turns and seed is not None and actions:
             actions = sent_for(subject, seed, actions)
-        code = reproduce(failure, subject, self._kind, self._examination.effort.seed)
-        return Result(name, FAILED, str(failure), seed, _plain(actions), reproduction=code)
+        code = reproduce(failure, subject, self._kind, examination.effort.seed)
+        return Verdict(name, FAILED, str(failure), seed, _plain(actions), reproduction=code)
 
 
 def _check_waivers(waived: Collection[str]) -> None:
-    names = [check.__name__ for checks in _CHECKS.values() for check in checks]
+    names = [*(check.__name__ for check in CHECKS), *rules.NAMES]
     for name in waived:
-        if name in rules_process.ESSENTIAL:
+        if name in rules.ESSENTIAL:
             raise InputError(f"{name} cannot be waived, since compiled code relies on it")
-        if name not in (*names, *rules_process.NAMES):
-            raise unknown("check", name, dict.fromkeys([*names, *rules_process.NAMES]))
-
-
-def _replays_elsewhere(subjects: Sequence[Subject], effort: Effort) -> list[Replay]:
-    """A first move here caches each game's kernels, so the new process need start no compiler."""
-    with warnings.catch_warnings(action="ignore"):
-        for subject in subjects:
-            if subject.game:
-                play(subject.new_driver(), effort.seed, 1, random.Random(0))
-    return replay_elsewhere(subjects, effort)
+        if name not in names:
+            raise unknown("check", name, names)
 
 
 def _check_environments(
-    subjects: Sequence[Subject], effort: Effort, waived: Collection[str], bar: Any
+    subjects: Sequence[Subject], effort: Effort, waived: Collection[str], announce: Announce
 ) -> Iterator[Checked]:
+    """The interfaces of one environment or variant share one budget."""
     kinds = [_driver_kind(subject) for subject in subjects]
-    bar.reset(sum(len(_CHECKS[kind]) for kind in kinds))
-    replays = cache(partial(_replays_elsewhere, subjects, effort))
-
-    def elsewhere(index: int) -> Replay:
-        return replays()[index]
-
-    for index, (subject, kind) in enumerate(zip(subjects, kinds, strict=True)):
-        runner, results = _Runner(Examination(subject, effort, partial(elsewhere, index)), kind), []
-        for check in _CHECKS[kind]:
-            name = check.__name__
-            bar.set_description(printable(f"{subject.name} ({kind.interface}) {name}"))
-            results.append(Result(name, SKIPPED, "waived") if name in waived else runner.run(check))
-            bar.update()
-        yield Checked(subject.name, kind.interface, results)
+    # Its own hash seed exposes a game that depends on the order of a set.
+    with OtherProcess(PYTHONHASHSEED="random") as process:
+        for _, group in groupby(zip(subjects, kinds, strict=True), lambda pair: pair[0].name):
+            end = time.monotonic() + effort.seconds
+            for subject, kind in group:
+                checked = Checked(subject.name, kind.interface, [])
+                runner = _Runner(Examination(subject, effort, process), kind, end)
+                if not subject.game:
+                    announce(printable(str(checked)))
+                with _seeded_globally(effort.seed):
+                    for verdict in runner.verdicts(waived):
+                        checked.checks.append(verdict)
+                        if not subject.game:
+                            announce(f"  {verdict.status:8}{verdict.check}")
+                if subject.game:
+                    announce(printable(f"{checked}: {summary(checked)}"))
+                yield checked
 
 
 def run_checks(
-    subjects: Sequence[Subject], effort: Effort, waived: Collection[str], progress: bool
+    subjects: Sequence[Subject], effort: Effort, waived: Collection[str], announce: Announce
 ) -> CheckReport:
     """The rules of each game come first, since its environments would trust wrong ones."""
     _check_waivers(waived)
-    games = {subject.name: subject.game for subject in subjects if subject.game}
-    with tqdm(
-        desc="the rules" if games else "", unit="check", disable=not progress, leave=False
-    ) as bar:
-        results = rules_process.check_rules(list(games.values()), effort, waived)
-        found = [
-            Checked(name, rules_process.INTERFACE, each)
-            for name, each in zip(games, results, strict=True)
-        ]
-        broken = {checked.environment for checked in found if checked.count(FAILED)}
-        sound = [subject for subject in subjects if subject.name not in broken]
-        return CheckReport([*found, *_check_environments(sound, effort, waived, bar)])
+    games, found = {subject.name: subject.game for subject in subjects if subject.game}, []
+    with OtherProcess(NUMBA_BOUNDSCHECK="1") as process:
+        for name, game in games.items():
+            verdicts = rules.check_rules(process, game, effort, waived)
+            found.append(Checked(name, rules.INTERFACE, verdicts))
+            announce(printable(f"{found[-1]}: {summary(found[-1])}"))
+    broken = {checked.environment for checked in found if checked.count(FAILED)}
+    sound = [subject for subject in subjects if subject.name not in broken]
+    return CheckReport([*found, *_check_environments(sound, effort, waived, announce)])

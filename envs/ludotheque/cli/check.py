@@ -4,10 +4,15 @@ import argparse
 import faulthandler
 import os
 import sys
+from functools import partial
 
-from ludotheque.checks import EPISODES, MAX_STEPS, check_all
+from ludotheque.checks import EPISODES, MAX_STEPS, MINUTES, check_all, checked_effort
+from ludotheque.checks.report import FAILED
 from ludotheque.cli import pairs, printing
+from ludotheque.support.text import printable
 from ludotheque.support.yaml_files import parse_yaml
+
+_SOME_FAILED, _SOME_CUT = 1, 3  # exit statuses
 
 
 def configure_check(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +40,12 @@ def configure_check(parser: argparse.ArgumentParser) -> None:
         help=f"require each game to end within N steps (default {MAX_STEPS})",
     )
     parser.add_argument(
+        "--minutes",
+        default=MINUTES,
+        metavar="M",
+        help=f"cut the checks of an environment that take over M minutes (default {MINUTES})",
+    )
+    parser.add_argument(
         "--seed", default=0, metavar="S", help="the random seed of the first game (default 0)"
     )
     parser.add_argument(
@@ -50,18 +61,19 @@ def configure_check(parser: argparse.ArgumentParser) -> None:
 def run_check(given: argparse.Namespace) -> int:
     if not faulthandler.is_enabled():  # a crash in C code must show, though output is hidden
         faulthandler.enable(os.dup(2))
+    announce = partial(print, flush=True, file=sys.stderr if given.json else sys.stdout)
     report = check_all(
         list(dict.fromkeys(given.targets)),
         pairs.key_values("--option", given.option),
-        given.episodes,
-        given.max_steps,
-        given.seed,
+        checked_effort(given.seed, given.episodes, given.max_steps, given.minutes),
         [name for names in given.waive for name in names.split(",")],
-        progress=sys.stderr.isatty(),
+        announce if sys.stderr.isatty() or not given.json else None,
         read=lambda name, text: parse_yaml(text, f"--option {name}"),
     )
     if given.json:
         printing.print_json(report.to_dict())
     else:
-        print(report)
-    return 0 if report.ok else 1
+        print("", *map(printable, report.table().notes), sep="\n")
+    if any(each.count(FAILED) for each in report.environments):
+        return _SOME_FAILED
+    return 0 if report.ok else _SOME_CUT

@@ -81,7 +81,7 @@ def factories_for(target: object, arguments: Mapping[str, Any]) -> list[Factory]
         raise InputError(f"{target} is not module:factory, such as my_package.my_env:make")
     if is_dotted_name(name):
         return [_callable_factory(import_callable(target), arguments, target)]
-    import_callable(f"{module}:__dir__")
+    import_callable(f"{module}:__dir__")  # as a factory's module, from the working folder too
     return [
         replace(each, name=each.name and target, imports=f"{each.imports}\nimport {module}")
         for each in _by_id(name, arguments)
