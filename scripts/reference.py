@@ -16,6 +16,7 @@ from ludotheque import authoring
 from ludotheque.evaluation.report import AgentResult, Tally
 from ludotheque.evaluation.standings import Rating
 from ludotheque.evaluation.statistics import Sprt
+from ludotheque.support.results import Result
 from ludotheque_training.run.callbacks import TrainingUpdate
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
@@ -24,8 +25,8 @@ _INTRODUCTION = """# Reference
 This page lists every public name. Whatever is not here may change in a later release.
 `python scripts/reference.py` writes it from the docstrings.
 
-A *whole move* can take several actions. *Secrets* are hidden information, and the *dice* are a
-state's random generator. A game has *payoffs* if its result is an amount, as in poker. *Move
+A *whole move* can take several actions. The *dice* are a state's random generator, and `secrets`
+in a name means hidden information. A game has *payoffs* if its result is an amount, as in poker. *Move
 counters* count up to a draw or a length cap. The [glossary](glossary.md) has the other terms.
 
 - [`ludotheque`](#ludotheque) has the games, environments, agents and evaluation.
@@ -36,10 +37,10 @@ counters* count up to a draw or a length cap. The [glossary](glossary.md) has th
 # What one part of the package calls in another, though it has no underscore.
 _INTERNAL = {
     "Agent": "write_actions",
-    "Game": "allocate view start_template",
+    "Game": "allocate view start_template require_copies require_enumeration checked_options",
     "State": "started step refusal fields",
     "Batch": "copy_states new_generators",
-    "options": "plain_name as_integer resolve only_plain_options",
+    "options": "plain_name as_integer resolve only_plain_options refuse_if_only_plain",
     "Scene": "clicks passed",
 }
 # What users meet inside a result or a callback, and no public function returns.
@@ -87,6 +88,17 @@ def _attributes(kind: type) -> dict[str, str]:
     return found
 
 
+def _members(depth: int, name: str, thing: Any, owner: Any, hidden: list[str]) -> Iterator[Entry]:
+    """The functions and properties that `owner` defines. It is the `thing`, or a base of it."""
+    for key, member in vars(owner).items():
+        member = getattr(member, "__func__", member)
+        is_own = isinstance(owner, type) or getattr(member, "__module__", None) == owner.__name__
+        is_listed = inspect.isfunction(member) or isinstance(member, property | cached_property)
+        if is_own and is_listed and not key.startswith("_") and key not in hidden:
+            member = getattr(thing, key) if inspect.isfunction(member) else member
+            yield from _entries(depth + 1, f"{name}.{key}", member)
+
+
 def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
     hidden = _INTERNAL.get(name, "").split()
     if isinstance(thing, property | cached_property):
@@ -107,18 +119,15 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
             )
         signature = _signature(parameters) if parameters else ""
         yield Entry(depth, name, signature, text, attributes)
-        for key, member in vars(thing).items():
-            member = getattr(member, "__func__", member)
-            is_own = is_class or getattr(member, "__module__", None) == thing.__name__
-            is_listed = inspect.isfunction(member) or isinstance(member, property | cached_property)
-            if (
-                is_own
-                and is_listed
-                and not key.startswith("_")
-                and key not in (*hidden, *attributes)
-            ):
-                member = getattr(thing, key) if inspect.isfunction(member) else member
-                yield from _entries(depth + 1, f"{name}.{key}", member)
+        yield from _members(depth, name, thing, thing, [*hidden, *attributes])
+        for base in thing.__mro__[1:] if isinstance(thing, type) else ():
+            own = [*hidden, *vars(thing)]
+            if base is Result:
+                yield from _members(depth, name, thing, base, own)
+            elif name == "Game" and _is_ours(base):  # each base is one subject of an author's
+                subject = inspect.cleandoc(base.__doc__ or "")
+                yield Entry(depth, "", "", subject, _attributes(base))
+                yield from _members(depth, name, thing, base, [*own, *_attributes(base)])
     elif inspect.isroutine(thing):
         yield Entry(depth, name, _signature(_parameters(thing)), inspect.getdoc(thing) or "", {})
 
@@ -167,6 +176,8 @@ def page() -> str:
             title = f"`{entry.name}{entry.signature}`"
             if entry.depth:
                 parts.append(f"- **{title}**\n{textwrap.indent(entry.text, '  ')}\n")
+            elif not entry.name:
+                parts.append(f"#### {entry.text.splitlines()[0].removesuffix('.')}\n")
             else:
                 parts += [f"### {title}\n", f"{entry.text}\n"]
             if entry.attributes:

@@ -151,7 +151,7 @@ def results(environment, status):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_a_game_stands_for_all_its_variants(game):
-    names = dict.fromkeys(each.name for each in subjects_for([game], {}, lambda _, value: value))
+    names = dict.fromkeys(each.name for each in subjects_for([game], {}))
     assert list(names) == [game + variant for variant in VARIANTS.get(game, [""])]
 
 
@@ -177,7 +177,7 @@ def verdicts_on(names, *arguments):
     names = list(dict.fromkeys(names))
     with mock.patch.dict(os.environ, CHECKING_PID=str(os.getpid())):
         targets = [f"tests.broken_envs:{name}" for name in names]
-        status, report = check(*targets, "--max-steps", "300", *arguments)
+        status, report = check(*targets, "--max-steps", "300", "--waive", "hosting", *arguments)
     assert status == 1
     return dict(zip(names, report["environments"], strict=True))
 
@@ -247,6 +247,34 @@ def test_a_game_that_ends_badly_is_not_called_truncated_or_endless(verdicts, nam
     assert results(verdicts[name], "passed")["games_end"]["warnings"] == []
 
 
+@pytest.mark.parametrize(
+    ("name", "can_train", "can_search", "words"),
+    [
+        ("Nim", True, True, "with the option perfect_information=true"),
+        ("PlainlyWrapped", True, False, "perfect_information=true is false"),
+        ("UnseededCoin", False, False, "does not replay from its seed"),
+        ("unmasked", False, False, "continuous"),
+    ],
+)
+def test_the_report_says_whether_it_can_be_hosted(name, can_train, can_search, words):
+    waived = [each.__name__ for each in running.CHECKS]
+    report = ludotheque.check(getattr(broken_envs, name), waive=waived)
+    hosting = report.to_dict()["environments"][0]["hosting"]
+    assert hosting["detail"][:50] in str(report)
+    assert (hosting["can_train"], hosting["can_search"]) == (can_train, can_search)
+    assert words in hosting["detail"]
+
+
+def test_a_hosted_game_is_checked_as_its_environment():
+    game = ludotheque.game(broken_envs.Nim, stones=5, perfect_information=True)
+    nim, hexagons = (
+        subjects_for([each], {})[0]
+        for each in (game, ludotheque.game("openspiel:hex", board_size=3))
+    )
+    assert (type(env := nim.new_driver().env), env.start) == (broken_envs.Nim, 5)
+    assert hexagons.new_driver().action_space("player_0").n == 9
+
+
 @pytest.fixture
 def slow_steps(monkeypatch):
     """Each step of Nim takes a seventeenth of a second, by a clock that needs no waiting."""
@@ -267,7 +295,7 @@ def test_a_slow_environment_gets_the_most_telling_verdicts_within_two_minutes(sl
         ["tests.broken_envs:PlaysAnIllegalAction"],
         {"stones": 60},
         checked_effort(0, 3, 20_000, 2),
-        (),
+        "hosting",  # only a real alarm can interrupt it
         lambda line: lines.append((slow_steps[0], line.split())),
     )
     assert slow_steps[0] < 121
@@ -279,12 +307,14 @@ def test_a_slow_environment_gets_the_most_telling_verdicts_within_two_minutes(sl
 
 
 def test_a_check_that_was_cut_has_not_passed(slow_steps, command):
-    status, out, _ = command("check", "tests.broken_envs:Nim", "--minutes", "0.01")
+    status, out, _ = command(
+        "check", "tests.broken_envs:Nim", "--minutes", "0.01", "--waive", "hosting"
+    )
     assert status == 3
     assert "  cut     in_space\n" in out
     assert "raise --minutes" in out
     with pytest.raises(AssertionError, match=r"\d+ cut, 0 failed"):
-        ludotheque.check(broken_envs.Nim, minutes=0.01).assert_ok()
+        ludotheque.check(broken_envs.Nim, minutes=0.01, waive="hosting").assert_ok()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no alarm signal")
@@ -293,6 +323,7 @@ def test_a_step_that_never_returns_is_interrupted(monkeypatch):
     monkeypatch.setattr(broken_envs.Nim, "step", lambda env, action: time.sleep(1000))
     report = ludotheque.check(broken_envs.Nim, minutes=0.002).to_dict()
     assert (report["passed"], report["failed"]) == (0, 0)
+    assert report["environments"][0]["hosting"]["can_train"] is None
 
 
 def test_state_that_outlasts_a_reset_makes_no_other_check_skip(verdicts):

@@ -56,18 +56,14 @@ def check_all(
     effort: Effort,
     waive: str | Collection[str],
     announce: Callable[[str], object] | None,
-    read: Callable[[str, Any], Any] = lambda name, value: value,
 ) -> CheckReport:
-    """As `check`, for several `targets`.
-
-    `announce` is given a line for each verdict. `read` turns an option into a factory's argument.
-    """
+    """As `check`, for several `targets`. `announce` is given a line for each verdict."""
     # These are imported here, so that importing the package does not load the libraries' checkers.
     from ludotheque.checks.processes import silenced
     from ludotheque.checks.running import run_checks
     from ludotheque.checks.subjects import subjects_for
 
     with silenced(), warnings.catch_warnings(action="ignore"):  # modules may print as they load
-        subjects = subjects_for(targets, options, read)
+        subjects = subjects_for(targets, options)
     waived = [waive] if isinstance(waive, str) else waive
     return run_checks(subjects, effort, waived, announce or (lambda line: None))

@@ -37,12 +37,22 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Hosting:
+    """Whether an environment works as a hosted game, and why not. None means that time ran out."""
+
+    can_train: bool | None
+    can_search: bool | None
+    detail: str
+
+
+@dataclass
 class Checked:
     """The verdicts on one environment, or on a game's rules."""
 
     environment: str
     interface: str
     checks: list[Verdict]
+    hosting: Hosting | None = None
 
     def count(self, status: str) -> int:
         """How many checks have this `status`."""
@@ -57,7 +67,8 @@ class CheckReport(Result):
     """What `check` found. It prints as the command's report, and is true if it is `ok`.
 
     Each of the `environments` has its name (`environment`), the API that was tested (`interface`),
-    and `checks`, each with its name (`check`), `status` and `detail`.
+    and `checks`, each with its name (`check`), `status` and `detail`. Its `hosting` says
+    whether it works as a hosted game (`can_train`, `can_search` and `detail`).
     """
 
     environments: list[Checked]
@@ -110,7 +121,12 @@ def gist(warning: str) -> str:
 
 
 def _notes(report: list[Checked]) -> Iterator[str]:
-    if remarks := list(_remarks(report)):
+    hosting = [
+        f"As a hosted game, {each.environment} {_clipped(each.hosting.detail)}"
+        for each in report
+        if each.hosting
+    ]
+    if remarks := [*_remarks(report), *hosting]:
         yield from [*remarks, ""]
     for checked in report:
         for verdict in checked.checks:

@@ -31,6 +31,7 @@ from ludotheque.checks.report import (
     Checked,
     CheckReport,
     Effort,
+    Hosting,
     Verdict,
     gist,
     summary,
@@ -43,12 +44,14 @@ from ludotheque.checks.subjects import (
     CheckedVector,
     Subject,
 )
+from ludotheque.games import make_game
 from ludotheque.support.errors import InputError, Setting, unknown
 from ludotheque.support.text import printable
 
 Check = Callable[[Examination], str | None]  # it may return a note on what it sampled
 Announce = Callable[[str], object]
 
+_HOSTING = "hosting"  # no check, but it can be waived like one
 _SHARE = 1 / 3  # of the time that is left, which one check may use
 _GRACE_SECONDS = 5  # after the budget, before a call that hangs is interrupted
 
@@ -261,8 +264,30 @@ class _Runner:
         return Verdict(name, FAILED, str(failure), seed, _plain(actions), reproduction=code)
 
 
+def _hosting(subject: Subject, end: float) -> Hosting:
+    """Make the environment a hosted game, and then claim that it has perfect information."""
+    can_train = None
+    try:
+        require_time(end)
+        with silenced(), warnings.catch_warnings(action="ignore"), interrupted_at(end):
+            game = make_game(subject.factory)
+            can_train = True
+            if game.type.can_search:
+                return Hosting(True, True, "can be trained on and searched.")
+            make_game(game, perfect_information=True)
+    except OutOfTime:
+        what = "can be trained on, but search was not" if can_train else "was not"
+        return Hosting(can_train, None, f"{what} tried, for lack of time.")
+    except Exception as error:
+        what = "can be trained on, but not searched" if can_train else "cannot be used"
+        cause = error if isinstance(error, InputError) else describe(error)
+        return Hosting(bool(can_train), False, f"{what}: {cause}")
+    claim = "the option perfect_information=true, which random games do not belie"
+    return Hosting(True, True, f"can be trained on. It can be searched with {claim}.")
+
+
 def _check_waivers(waived: Collection[str]) -> None:
-    names = [*(check.__name__ for check in CHECKS), *rules.NAMES]
+    names = [*(check.__name__ for check in CHECKS), *rules.NAMES, _HOSTING]
     for name in waived:
         if name in rules.ESSENTIAL:
             raise InputError(f"{name} cannot be waived, since compiled code relies on it")
@@ -279,7 +304,7 @@ def _check_environments(
     with OtherProcess(PYTHONHASHSEED="random") as process:
         for _, group in groupby(zip(subjects, kinds, strict=True), lambda pair: pair[0].name):
             end = time.monotonic() + effort.seconds
-            for subject, kind in group:
+            for index, (subject, kind) in enumerate(group):
                 checked = Checked(subject.name, kind.interface, [])
                 runner = _Runner(Examination(subject, effort, process), kind, end)
                 if not subject.game:
@@ -289,6 +314,9 @@ def _check_environments(
                         checked.checks.append(verdict)
                         if not subject.game:
                             announce(f"  {verdict.status:8}{verdict.check}")
+                    # Of an environment's two forms, the first is the one that is hosted.
+                    if not (subject.game or index or _HOSTING in waived):
+                        checked.hosting = _hosting(subject, end)
                 if subject.game:
                     announce(printable(f"{checked}: {summary(checked)}"))
                 yield checked

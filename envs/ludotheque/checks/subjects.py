@@ -5,8 +5,8 @@ import copy
 import inspect
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any, ClassVar
@@ -25,7 +25,7 @@ from ludotheque.adapters.gym import SeatEnv
 from ludotheque.adapters.vector import SeatVectorEnv
 from ludotheque.checks.processes import require_time
 from ludotheque.core.game import Game
-from ludotheque.games import GAMES, game_class, importable_name, load_installed
+from ludotheque.games import GAMES, game_class, importable_name, load_installed, make_game
 from ludotheque.hosted.drivers import (
     LEARNER,
     MASK_KEY,
@@ -37,17 +37,15 @@ from ludotheque.hosted.drivers import (
     allowed_actions,
     masks_in,
 )
+from ludotheque.hosted.game import HostedGame, Source
 from ludotheque.hosted.targets import (
     Factory,
-    UnknownEnvironmentError,
     factories_for,
-    imports_module,
-    is_dotted_name,
 )
 from ludotheque.jit.fields import MAX_PLAYERS
 from ludotheque.support.errors import InputError
-from ludotheque.support.importing import import_callable
-from ludotheque.support.options import Option
+from ludotheque.support.options import CommandLineText, Option
+from ludotheque.support.yaml_files import parse_yaml
 
 _VARIED_OPTIONS = ("players", "rules")
 
@@ -340,40 +338,39 @@ def _game_subjects(kind: type[Game[Any]], options: Mapping[str, Any]) -> Iterato
         yield from _variant_subjects(kind, {**dict(zip(varied, values, strict=True)), **options})
 
 
-def _subjects_of(
-    target: object, options: Mapping[str, Any], read: Callable[[str, Any], Any]
-) -> Iterator[Subject]:
+def _hosted_subjects(target: Any, source: Source, options: dict[str, Any]) -> list[Subject]:
+    """An environment is checked as it is. OpenSpiel has none, so its game goes behind ours."""
+    if not source.factory:
+        game = make_game(source.name, **options)
+        make = partial(SeatEnv if game.solo else _aec_env, source.name)
+        code = "import ludotheque", "ludotheque.env", [source.name]
+        return [Subject(Factory(make, options, source.name, source.name, *code))]
+    arguments = {
+        name: parse_yaml(value, f"--option {name}") if isinstance(value, CommandLineText) else value
+        for name, value in options.items()
+    }
     if isinstance(target, Game):
-        return _variant_subjects(type(target), {**target.changed_options(), **options})
-    found, as_game = target, None
-    if isinstance(target, str) and not imports_module(target):
-        try:
-            found = game_class(target)
-        except InputError as error:
-            as_game = error
-    elif isinstance(target, str) and all(map(is_dotted_name, target.partition(":")[::2])):
-        found = import_callable(target)
-    if isinstance(found, type) and issubclass(found, Game):
-        return _game_subjects(game_class(found), options)
-    try:
-        arguments = {name: read(name, value) for name, value in options.items()}
-        return map(Subject, factories_for(target, arguments))
-    except UnknownEnvironmentError as error:
-        raise InputError(f"{as_game}. It is also an {error}" if as_game else str(error)) from None
+        return [Subject(replace(source.factory, arguments=arguments))]
+    return [*map(Subject, factories_for(target, arguments))]
 
 
-def subjects_for(
-    targets: Sequence[object],
-    options: Mapping[str, Any],
-    read: Callable[[str, Any], Any] = lambda name, value: value,
-) -> list[Subject]:
-    """Each game in every variant and interface, and each other environment as it is.
+def _subjects_of(target: Any, options: Mapping[str, Any]) -> Iterable[Subject]:
+    kind = game_class(target)
+    if isinstance(target, Game) or (issubclass(kind, HostedGame) and not kind.source.factory):
+        own = make_game(target).changed_options()
+        if issubclass(kind, HostedGame) and kind.source.factory:
+            own = {name: own[name] for name in own if name not in kind.known_options()}
+        options = {**own, **options}
+    if issubclass(kind, HostedGame):
+        return _hosted_subjects(target, kind.source, dict(options))
+    return (_variant_subjects if isinstance(target, Game) else _game_subjects)(kind, options)
 
-    With no `targets`, it is every game. A game checks its `options` itself. For a factory,
-    `read(name, value)` turns each into an argument.
+
+def subjects_for(targets: Sequence[object], options: Mapping[str, Any]) -> list[Subject]:
+    """Each compiled game in every variant and interface, and each other environment as it is.
+
+    With no `targets`, it is every game.
     """
     if not targets:
         load_installed()
-    return [
-        each for target in targets or list(GAMES) for each in _subjects_of(target, options, read)
-    ]
+    return [each for target in targets or list(GAMES) for each in _subjects_of(target, options)]

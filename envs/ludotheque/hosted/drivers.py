@@ -4,6 +4,7 @@ Hosted games and `check` both find masks, step and copy through these drivers.
 """
 
 import copy
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
@@ -22,6 +23,7 @@ MASK_KEY = "action_mask"
 LEARNER = "the learner"  # the one agent of a Gymnasium environment
 
 _IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes})
+_PLAIN_STATES = (object.__getstate__, EzPickle.__getstate__)
 
 
 class Turn(NamedTuple):
@@ -301,7 +303,7 @@ def _is_copied_by_attributes(kind: type) -> bool:
     """
     return (
         issubclass(kind, (Driver, EzPickle, *DRIVERS))
-        and kind.__getstate__ in (object.__getstate__, EzPickle.__getstate__)
+        and inspect.getattr_static(kind, "__getstate__") in _PLAIN_STATES
         and not hasattr(kind, "__deepcopy__")
     )
 
