@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ludotheque.hosted import trials
 from ludotheque.hosted.drivers import Driver, Turn, driver_for, without_mask
 from ludotheque.hosted.positions import (
+    LONGEST_LINE,
     TERMINATED,
     TRUNCATED,
     Board,
@@ -26,6 +27,7 @@ from ludotheque.hosted.positions import (
     line_of,
     numbers_of,
     seed_of,
+    width_of,
 )
 from ludotheque.hosted.targets import Factory
 from ludotheque.support.errors import InputError, RulesError
@@ -38,6 +40,7 @@ _BOARD_GAMES = {
     "classic/go": None,
     "classic/tictactoe": 9,
 }
+_BRIEF_TRIAL = 40  # steps, which are enough for those
 _USUAL_LINE = 4096
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _HIGHLIGHT = re.compile(rf"\x1b\[4\dm(?:{_COLOUR.pattern})*.")
@@ -175,8 +178,9 @@ class EnvironmentHost(Host):
         )
         stated = getattr(getattr(driver.env, "spec", None), "max_episode_steps", None)
         most = max_actions or _BOARD_GAMES.get(family) or stated
-        widest = len(line_of(0, [self.num_actions - 1])) - len(line_of(0))
-        self.longest_line = widest * most if most else _USUAL_LINE
+        self.longest_line = (
+            min(width_of(self.num_actions) * most, LONGEST_LINE) if most else _USUAL_LINE
+        )
         self.limits_length = bool(max_actions) or not most
         self._try_out(has_payoffs, is_known=family in _BOARD_GAMES)
 
@@ -220,7 +224,7 @@ class EnvironmentHost(Host):
         raise InputError(f"{self.name} cannot be hosted: its actions are {kind} ({space})")
 
     def _try_out(self, has_payoffs: bool | None, is_known: bool) -> None:
-        games = trials.random_games(self)
+        games = trials.random_games(self, _BRIEF_TRIAL if is_known else trials.MOST_STEPS)
         if where := trials.first_unrepeatable(self, games):
             raise InputError(
                 f"{self.name} cannot be hosted: it does not replay from its seed. After "
@@ -242,7 +246,7 @@ class EnvironmentHost(Host):
         self.draws_seed = not (self._hides_nothing and (is_known or trials.has_one_start(self)))
         returns = [game.returns for game in games]
         if has_payoffs is None:
-            pays_early = any(any(paid) for game in games for _, paid in game.trace[:-1])
+            pays_early = any(game.paid_early for game in games)
             has_payoffs = not is_known and (
                 pays_early or not np.any(returns) or not all(map(is_win_or_draw, returns))
             )

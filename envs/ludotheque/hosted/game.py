@@ -20,7 +20,15 @@ from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.core.state import Paint, State
 from ludotheque.hosted.environments import EnvironmentHost
-from ludotheque.hosted.positions import SEED_BYTES, Host, line_of, line_text, numbers_of, seed_of
+from ludotheque.hosted.positions import (
+    LONGEST_LINE,
+    SEED_BYTES,
+    Host,
+    line_of,
+    line_text,
+    numbers_of,
+    seed_of,
+)
 from ludotheque.hosted.rules import HOSTS, SEEDS, Bridge, HostedFields, view_of
 from ludotheque.hosted.targets import Factory, factories_for
 from ludotheque.render.frames import picture_scene
@@ -44,7 +52,9 @@ _PAYOFFS = optional(flag(None, "whether results are amounts; none judges by rand
 _ENVIRONMENT_OPTIONS = {
     "perfect_information": optional(flag(None, "whether it has no chance and hides nothing")),
     "has_payoffs": _PAYOFFS,
-    "max_actions": optional(integer(None, 1, 100_000, "the length at which a game is truncated")),
+    "max_actions": optional(
+        integer(None, 1, LONGEST_LINE, "the length at which a game is truncated")
+    ),
 }
 _recent_bridges: deque[Bridge] = deque(maxlen=8)  # making a host again would repeat its trials
 

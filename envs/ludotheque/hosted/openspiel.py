@@ -17,7 +17,7 @@ from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
 
 from ludotheque.hosted.positions import (
     CHANCE,
-    SEED_BYTES,
+    LONGEST_LINE,
     TERMINATED,
     Board,
     Host,
@@ -25,6 +25,7 @@ from ludotheque.hosted.positions import (
     is_win_or_draw,
     line_of,
     numbers_of,
+    width_of,
 )
 from ludotheque.hosted.trials import random_games
 from ludotheque.support.errors import InputError, shorten, unknown
@@ -32,7 +33,6 @@ from ludotheque.support.options import Option, flag, integer, number, whole_numb
 
 _Type = pyspiel.GameType
 _SIMULTANEOUS, _TERMINAL = int(pyspiel.PlayerId.SIMULTANEOUS), int(pyspiel.PlayerId.TERMINAL)
-_LONGEST_LINE = 1 << 16
 _RESAMPLED_GAMES = 8
 
 
@@ -194,9 +194,8 @@ class OpenSpielHost(Host):
         self.check_sizes()
         self._hides_state = kind.information == _Type.Information.IMPERFECT_INFORMATION
         self._choose_observer(kind)
-        self.pays_during_play = kind.reward_model == _Type.RewardModel.REWARDS
-        widest = len(line_of(0, [max(self.num_actions, game.max_chance_outcomes())])) - SEED_BYTES
-        self.longest_line = min(widest * self._most_steps(kind) + 1, _LONGEST_LINE)
+        widest = width_of(max(self.num_actions, game.max_chance_outcomes()))
+        self.longest_line = min(widest * self._most_steps(kind) + 1, LONGEST_LINE)
         self._state_type(kind, has_payoffs)
 
     def _refuse_unusable(self, kind: Any) -> None:
@@ -235,6 +234,9 @@ class OpenSpielHost(Host):
     def _state_type(self, kind: Any, has_payoffs: bool | None) -> None:
         games = random_games(self)
         self.shortest_game = min(len(each.numbers) for each in games)
+        self.pays_during_play = kind.reward_model == _Type.RewardModel.REWARDS or any(
+            each.paid_early for each in games
+        )
         returns = [each.returns for each in games]
         bounds = self.game.min_utility(), self.game.max_utility()
         is_zero_sum = kind.utility == _Type.Utility.ZERO_SUM

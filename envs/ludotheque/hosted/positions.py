@@ -22,6 +22,7 @@ from ludotheque.support.errors import InputError, RulesError
 
 SEED_BYTES = 8
 MAX_ACTIONS = 1 << 17
+LONGEST_LINE = 1 << 16  # in bytes, without the seed
 CHANCE, TERMINATED, TRUNCATED = -1, -2, -3  # what `Position.mover` is when no player is to act
 
 _CACHED_POSITIONS = 8192
@@ -32,6 +33,11 @@ def line_of(seed: int, numbers: Iterable[int] = ()) -> bytes:
     """The line that begins with this seed, and goes on with these actions and outcomes."""
     steps = "".join(map(chr, numbers)).encode("utf-8", "surrogatepass")
     return seed.to_bytes(SEED_BYTES, "little", signed=True) + steps
+
+
+def width_of(count: int) -> int:
+    """The most bytes that a line takes for one of `count` actions."""
+    return len(line_of(0, [count - 1])) - SEED_BYTES
 
 
 def seed_of(line: bytes) -> int:

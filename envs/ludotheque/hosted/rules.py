@@ -27,6 +27,8 @@ from ludotheque.core.flow import award, end_without_winner, truncate
 from ludotheque.core.rules import Rules
 from ludotheque.hosted.positions import (
     CHANCE,
+    LONGEST_LINE,
+    MAX_ACTIONS,
     SEED_BYTES,
     TERMINATED,
     TRUNCATED,
@@ -44,7 +46,15 @@ from ludotheque.support.errors import InputError, RulesError
 SEEDS = 1 << 31
 _SEALED = -1  # in place of the seed, where the rest of the line is the digest of a `SeatView`
 _KEPT_VIEWS = 16_384
-_USUAL_SIZES = ((1024, 512), (16_384, 4096))  # the most actions, and the longest line
+# The most actions and the longest line of each size of state. Nearly all games have the first two.
+_SIZES = (
+    (1024, 512),
+    (16_384, 4096),
+    (16_384, 16_384),
+    (MAX_ACTIONS, 4096),
+    (16_384, LONGEST_LINE),
+    (MAX_ACTIONS, LONGEST_LINE),
+)
 _BEGIN, _APPLY, _DRAW, _OBSERVE, _RESAMPLE = range(5)
 
 
@@ -150,12 +160,12 @@ def _sized_rules(actions: int, line_bytes: int) -> Rules[Any]:
 
 
 def rules_for(host: Host) -> Rules[Any]:
-    """The rules whose state is large enough for a game. Most games share one of two sizes."""
-    for actions, line_bytes in _USUAL_SIZES:
-        if host.num_actions <= actions and host.longest_line <= line_bytes:
-            return _sized_rules(actions, line_bytes)
-    pages = -(-host.longest_line // line_bytes)
-    return _sized_rules(max(actions, 1 << (host.num_actions - 1).bit_length()), pages * line_bytes)
+    """The rules with the smallest state that is large enough for a game."""
+    return next(
+        _sized_rules(actions, line_bytes)
+        for actions, line_bytes in _SIZES
+        if host.num_actions <= actions and host.longest_line <= line_bytes
+    )
 
 
 @dataclass(frozen=True)

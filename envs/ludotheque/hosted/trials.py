@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ludotheque.hosted.positions import CHANCE, Host, Position, line_of, line_text
 
 _MOST_GAMES, _FEWEST_GAMES = 100, 2
-_MOST_STEPS = 600  # in one game, and after which no further game is begun
+MOST_STEPS = 600  # in one game, and after which no further game is begun
 _STARTS = 300
 
 
@@ -31,6 +31,11 @@ class RandomGame(NamedTuple):
     trace: list[tuple[Snapshot, list[float]]]
     """A snapshot and the returns, at the start and after each number."""
 
+    @property
+    def paid_early(self) -> bool:
+        """Whether anybody was paid before the last number."""
+        return any(any(returns) for _, returns in self.trace[:-1])
+
 
 def _look(position: Position) -> tuple[Snapshot, list[float]]:
     mover = position.mover
@@ -50,17 +55,17 @@ def _follow(position: Position, numbers: Sequence[int]) -> Iterator[tuple[Snapsh
         yield _look(position)
 
 
-def random_games(host: Host) -> list[RandomGame]:
+def random_games(host: Host, most_steps: int = MOST_STEPS) -> list[RandomGame]:
     """Play some random games. An exception in one is told the line that led to it."""
     games, rng, position = list[RandomGame](), random.Random(0), None
     while len(games) < _FEWEST_GAMES or (
-        len(games) < _MOST_GAMES and sum(len(each.numbers) for each in games) < _MOST_STEPS
+        len(games) < _MOST_GAMES and sum(len(each.numbers) for each in games) < most_steps
     ):
         seed, numbers = len(games) * host.draws_seed, list[int]()
         try:
             position = host.start(seed, position)
             trace = [_look(position)]
-            while (choices := position.choices()) and len(numbers) < _MOST_STEPS:
+            while (choices := position.choices()) and len(numbers) < most_steps:
                 numbers.append(rng.choice(choices))
                 position.apply(numbers[-1])
                 trace.append(_look(position))
