@@ -6,8 +6,8 @@ import gymnasium
 from numpy.typing import DTypeLike
 
 from ludotheque.adapters.aec import BoardGameEnv, ParallelBoardGameEnv
-from ludotheque.adapters.common import make_batch
 from ludotheque.adapters.gym import SeatEnv
+from ludotheque.adapters.observations import PlaneOrder, make_batch
 from ludotheque.adapters.openspiel import openspiel
 from ludotheque.agents import make_agent as agent
 from ludotheque.agents.analysis import Analysis
@@ -96,15 +96,16 @@ def batch(
     *,
     illegal_action: str = "forfeit",
     reuse_buffers: bool = False,
-    dtype: DTypeLike = "int8",
-    planes: bool = False,
+    dtype: DTypeLike | None = None,
+    planes: PlaneOrder = False,
     **options: Any,
 ) -> Batch:
     """Make a `Batch` of many games that are stepped together. You play every seat.
 
     `name` and `options` are as for `game`. An illegal action loses the game, or raises an error
     with `illegal_action="raise"`. With `reuse_buffers`, every step overwrites and returns the same
-    arrays. With `planes`, observations have the shape `(channels, height, width)`.
+    arrays. Observations have the game's own type unless you give a `dtype`. With `planes=True` they
+    have the shape `(channels, height, width)`, and with `planes="last"` the channels come last.
     """
     settings = num_envs, threads, illegal_action, reuse_buffers
     return make_batch(game(name, **options), *settings, dtype=dtype, planes=planes)

@@ -4,7 +4,8 @@ It also has these types and constants:
 
 - `IntRow`, `ByteRow`, `IndexRow` and `FloatRow` declare an array in a state, of 64-bit integers,
   signed bytes, unsigned bytes or floats. Give its length, as in `Annotated[ByteRow, 42]`.
-- `Bytes` is the type of the array that `observe` fills.
+- `Bytes` is the type of the array that `observe` fills, and `Observation` is its type where the
+  rules have `real_observations`.
 - `Paint` is the type of the function with which `board_text` gives a text a player's colour.
 - `NOBODY` is the `winner` of a game that has none.
 - `NO_CLOCK` is what `moves_left` returns when no move counter is running.
@@ -40,7 +41,7 @@ from ludotheque.jit.bits import (
     write_bits,
     write_counter,
 )
-from ludotheque.jit.compiler import Bytes, large_rule, rule
+from ludotheque.jit.compiler import Bytes, Observation, large_rule, rule
 from ludotheque.jit.fields import NOBODY, ByteRow, Fields, FloatRow, IndexRow, IntRow
 from ludotheque.render import palette
 from ludotheque.render.scene import (
@@ -72,6 +73,7 @@ __all__ = [
     "InputError",
     "IntRow",
     "LastMove",
+    "Observation",
     "Oracle",
     "Paint",
     "Pen",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ Weights = ArrayLike | Mapping[str, float]  # for each action of the space, or fo
 _PLAYER_BITS = 3
 _PLAYER_MASK = (1 << _PLAYER_BITS) - 1
 _REFUSED = -1
+_MOST_LISTED = 40  # of the legal choices, in an error
 # Each of these spares a look-up that is a tenth of a method's time.
 _BYTE, _empty = np.dtype(np.int8), np.empty
 
@@ -80,7 +81,13 @@ def _resample(states: States, player: int, dice: int) -> None:
 KERNELS = (_start, _play, write_observation, _mask, _list_legal, _hash, _resample)
 
 
+def _listed(choices: Sequence[Any], describe: Callable[[Any], str]) -> str:
+    shown, left = choices[:_MOST_LISTED], len(choices) - _MOST_LISTED
+    return ", ".join(map(describe, shown)) + (f" and {left:,} more" if left > 0 else "")
+
+
 def outside_space(game: Any, action: object) -> InputError:
+    """The error for an `action` that is not one of the game's."""
     return InputError(
         f"action {shorten(action)} is outside the space of {game.name}, "
         f"whose actions are the integers 0 to {game.num_actions - 1}"
@@ -88,6 +95,7 @@ def outside_space(game: Any, action: object) -> InputError:
 
 
 def checked_action(game: Any, action: object) -> int:
+    """An `action` as an int, if it lies in the game's action space."""
     number = as_integer(action)
     if number is None or not 0 <= number < game.num_actions:
         raise outside_space(game, action)
@@ -198,7 +206,7 @@ class State:
         """The error for an illegal `action`, which lists the legal ones."""
         if self.is_over:
             return IllegalActionError(f"action {action} is illegal: the game is over")
-        legal = ", ".join(f"{each} ({self.action_text(each)})" for each in self.legal_actions())
+        legal = _listed(self.legal_actions(), lambda each: f"{each} ({self.action_text(each)})")
         return IllegalActionError(f"action {action} is illegal here; the legal ones are {legal}")
 
     def action_text(self, action: int) -> str:
@@ -241,7 +249,8 @@ class State:
             raise IllegalActionError(f"move {shorten(move)} could be {' or '.join(matches)}")
         if not matches:
             raise IllegalActionError(
-                f"move {shorten(move)} is illegal here; the legal moves are {', '.join(moves)}"
+                f"move {shorten(move)} is illegal here; "
+                f"the legal moves are {_listed([*moves], str)}"
             )
         return matches[0], moves[matches[0]]
 

@@ -20,7 +20,7 @@ from ludotheque.hosted.positions import (
     LONGEST_LINE,
     TERMINATED,
     TRUNCATED,
-    Board,
+    Grid,
     Host,
     Position,
     is_win_or_draw,
@@ -68,18 +68,18 @@ def _flattened(space: Any, observation: Any) -> NDArray[Any]:
     return parts[0] if len(parts) == 1 else np.concatenate([[], *parts])
 
 
-def _board_in(space: Any) -> Board | None:
+def _board_in(space: Any) -> Grid | None:
     """The first part of an observation that has three axes, or two that could be a grid."""
     first = 0
     for part in _parts(space):
         shape = part.shape if isinstance(part, spaces.Box | spaces.MultiBinary) else ()
         if len(shape) == 2 and min(shape) > 2:
-            return Board(1, shape[0], shape[1], first=first)
+            return Grid(1, shape[0], shape[1], first=first)
         if len(shape) == 3:
             one, two, three = shape
             if one == two or (two != three and three < one):
-                return Board(three, one, two, True, first)
-            return Board(one, two, three, first=first)
+                return Grid(three, one, two, True, first)
+            return Grid(one, two, three, first=first)
         first += spaces.flatdim(part)
     return None
 

@@ -29,7 +29,7 @@ from ludotheque.hosted.positions import (
     numbers_of,
     seed_of,
 )
-from ludotheque.hosted.rules import HOSTS, SEEDS, Bridge, HostedFields, view_of
+from ludotheque.hosted.rules import SEEDS, Bridge, HostedFields, view_of
 from ludotheque.hosted.targets import Factory, factories_for
 from ludotheque.render.frames import picture_scene
 from ludotheque.render.scene import LastMove, Scene
@@ -103,7 +103,7 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
     def configure(self) -> None:
         options = {k: v for k, v in self.changed_options().items() if k != "position"}
         key = hashed_seed((self.name, self.source.token, _described(options)))
-        self._bridge = HOSTS.get(key) or Bridge(self._new_host(options), key)
+        self._bridge = Bridge.find(key) or Bridge(self._new_host(options), key)
         if self._bridge not in _recent_bridges:
             _recent_bridges.append(self._bridge)
         self.host = host = self._bridge.host
@@ -124,12 +124,13 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
         return host
 
     def write_options(self, state: HostedFields) -> None:
-        state.host, state.room = self._bridge.key, self.host.longest_line
+        state.host, state.length = self._bridge.key, SEED_BYTES
+        state.room = SEED_BYTES + self.host.longest_line
         state.seeds = SEEDS if self.host.draws_seed else 1
 
     def line(self, state: HostedFields) -> bytes:
         """The seed, the actions and the outcomes of chance that led to a state."""
-        return self._bridge.line(_bytes_of(state), state.length)
+        return bytes(state.line[: state.length])
 
     def read_position(self, state: HostedFields, text: str) -> None:
         found = re.fullmatch(r"(?i)(?:seed\s*(\d+)\s*:?)?\s*(?:start|([\d\s,]*))", text)
@@ -143,9 +144,9 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
                 if number not in self.host.position(line).choices():
                     raise InputError(f"{number} is not legal after {count} steps")
                 line = self.host.after(line, number)[0]
-        if len(line) - SEED_BYTES > state.room:
+        if len(line) > state.room:
             raise InputError("it is longer than a game can be")
-        self._bridge.write_line(_bytes_of(state), line)
+        state.line[: len(line)], state.length = line, len(line)
 
     def write_position(self, state: HostedFields) -> str:
         line = self.line(state)
@@ -241,10 +242,6 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
 
     def _beyond_bytes(self, state: HostedFields) -> object:
         return view_of(self.line(state))
-
-
-def _bytes_of(state: Any) -> memoryview:
-    return memoryview(state).cast("B")
 
 
 def _described(value: Any) -> Any:

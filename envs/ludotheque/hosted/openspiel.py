@@ -1,7 +1,6 @@
 """OpenSpiel's games as hosted games. The facts about each come from its `GameType`."""
 
 import contextlib
-import copy
 import importlib
 import math
 import os
@@ -19,7 +18,7 @@ from ludotheque.hosted.positions import (
     CHANCE,
     LONGEST_LINE,
     TERMINATED,
-    Board,
+    Grid,
     Host,
     Position,
     is_win_or_draw,
@@ -101,20 +100,22 @@ class OpenSpielPosition(Position):
 
     def _find_mover(self) -> None:
         self._names: dict[int, str] | None = None
-        mover = self._state.current_player()
-        if mover == _SIMULTANEOUS:
-            mover = len(self.chosen)
-            if mover == self._host.players:
-                self._state.apply_actions(list(self.chosen))
-                self.chosen = ()
-                return self._find_mover()
-            if not self._state.legal_actions(mover):
-                self.chosen += (pyspiel.INVALID_ACTION,)
-                return self._find_mover()
-            self._is_simultaneous = True
-        else:
-            self._is_simultaneous = False
-        self.mover = mover if mover >= 0 else TERMINATED if mover == _TERMINAL else CHANCE
+        self.mover = self._state.current_player()
+        self._is_simultaneous = self.mover == _SIMULTANEOUS
+        if self._is_simultaneous:
+            self._find_chooser()
+        elif self.mover < 0:
+            self.mover = TERMINATED if self.mover == _TERMINAL else CHANCE
+
+    def _find_chooser(self) -> None:
+        for seat in range(len(self.chosen), self._host.players):
+            if self._state.legal_actions(seat):
+                self.mover = seat
+                return
+            self.chosen += (pyspiel.INVALID_ACTION,)
+        self._state.apply_actions(list(self.chosen))
+        self.chosen = ()
+        self._find_mover()
 
     def legal_actions(self) -> Sequence[int]:
         actions: list[int] = self._state.legal_actions(self.mover)
@@ -141,7 +142,8 @@ class OpenSpielPosition(Position):
         return tensor
 
     def copy(self) -> Self:
-        duplicate = copy.copy(self)
+        duplicate = object.__new__(type(self))  # in a fifth of the time of `copy.copy`
+        vars(duplicate).update(vars(self))
         duplicate._state, duplicate.is_shared = self._state.clone(), False
         return duplicate
 
@@ -219,7 +221,7 @@ class OpenSpielHost(Host):
         shape = game.information_state_tensor_shape if recalls else game.observation_tensor_shape
         self.observation_shape = tuple(shape())
         if len(self.observation_shape) == 3:
-            board = Board(*self.observation_shape)
+            board = Grid(*self.observation_shape)
             per_cell, left = divmod(self.num_actions, board.height * board.width)
             self.plane_layout = board.layout(self.num_actions, 1 if left else per_cell)
 

@@ -20,11 +20,12 @@ from ludotheque.core.game_type import GameType, largest_return, win_loss_bounds
 from ludotheque.jit.fields import MAX_PLAYERS
 from ludotheque.support.errors import InputError, RulesError
 
-SEED_BYTES = 8
+SEED_BYTES = 4
 MAX_ACTIONS = 1 << 17
 LONGEST_LINE = 1 << 16  # in bytes, without the seed
 CHANCE, TERMINATED, TRUNCATED = -1, -2, -3  # what `Position.mover` is when no player is to act
 
+_ONE_BYTE = [bytes([number]) for number in range(128)]
 _CACHED_POSITIONS = 8192
 _KEPT_ENDINGS = 64  # finished games whose objects are not yet reused, since they may be observed
 
@@ -111,7 +112,7 @@ class Position(ABC):
 
 
 @dataclass(frozen=True)
-class Board:
+class Grid:
     """The part of an observation that is a board. It begins at the entry `first`."""
 
     channels: int
@@ -195,7 +196,8 @@ class Host(ABC):
         position = self._positions.get(line)
         if position is None:
             position = self._replayed(line)
-            self._keep(line, position)
+            self._make_room()
+            self._positions[line] = position
         return position
 
     def after(self, line: bytes, number: int) -> tuple[bytes, Position]:
@@ -204,20 +206,24 @@ class Host(ABC):
         A position is played on in place. One that is then needed again has been branched from, as
         by a search, so from then on it is kept and copied.
         """
-        position = self._positions.pop(line, None)
+        positions = self._positions
+        longer = line + (_ONE_BYTE[number] if number < 128 else line_of(0, [number])[SEED_BYTES:])
+        if longer in positions:
+            return longer, positions[longer]
+        position = positions.pop(line, None)
         if position is None:
             position = self._replayed(line)
             position.is_shared = self.can_copy
+            self._make_room()
         if position.is_shared:
-            self._keep(line, position)
-            position = position.copy()
+            self._make_room()
+            positions[line], position = position, position.copy()
         position.apply(number)
-        line += chr(number).encode("utf-8", "surrogatepass")
-        self._keep(line, position)
         if position.mover < CHANCE:
             self._check_result(position)
-            self._endings.append(line)
-        return line, position
+            self._endings.append(longer)
+        positions[longer] = position
+        return longer, position
 
     def replay(self, position: Position, numbers: Iterable[int]) -> Position:
         """Play on from a position, with actions and outcomes that were legal before."""
@@ -243,9 +249,8 @@ class Host(ABC):
             spare = self._positions.pop(self._endings.popleft(), None)
         return self.replay(self.start(seed_of(line), spare), numbers_of(line))
 
-    def _keep(self, line: bytes, position: Position) -> None:
-        self._positions.setdefault(line, position)
-        if len(self._positions) > _CACHED_POSITIONS:
+    def _make_room(self) -> None:
+        while len(self._positions) > _CACHED_POSITIONS - 2:
             self._positions.popitem(last=False)
 
     def _check_result(self, position: Position) -> None:

@@ -9,7 +9,7 @@ import struct
 import weakref
 from bisect import bisect
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
@@ -36,7 +36,6 @@ from ludotheque.hosted.positions import (
     Position,
     line_of,
     line_text,
-    seed_of,
 )
 from ludotheque.jit.callback import call_python, set_callback
 from ludotheque.jit.compiler import Observation, large_rule, rule
@@ -44,7 +43,8 @@ from ludotheque.jit.fields import MAX_PLAYERS, NOBODY, Fields, FloatRow, IndexRo
 from ludotheque.support.errors import InputError, RulesError
 
 SEEDS = 1 << 31
-_SEALED = -1  # in place of the seed, where the rest of the line is the digest of a `SeatView`
+_SEALED = line_of(-1)  # in place of the seed, before the digest of a `SeatView`
+_LENGTH_BITS = 20  # the low bits of a reply from Python
 _KEPT_VIEWS = 16_384
 # The most actions and the longest line of each size of state. Nearly all games have the first two.
 _SIZES = (
@@ -59,35 +59,39 @@ _BEGIN, _APPLY, _DRAW, _OBSERVE, _RESAMPLE = range(5)
 
 
 class HostedFields(Fields):
-    """A hosted game's state. `rules_for` gives `legal` and `steps` their lengths."""
+    """A hosted game's state. `rules_for` gives `legal` and `line` their lengths."""
 
     host: int  # its key in `HOSTS`
     seeds: int  # how many seeds `deal` chooses among
-    room: int  # the length at which a game is truncated
+    room: int  # the length of the line at which a game is truncated
     totals: Annotated[FloatRow, MAX_PLAYERS]  # the returns, as the game last gave them
-    probability: float  # of the last outcome of chance
-    length: int  # of `steps`
-    seed: int
-    steps: Annotated[IndexRow, 8]  # with the seed before it, this is the line
+    probability: float  # of the outcome that is being drawn
+    length: int  # of the line
+    line: Annotated[IndexRow, 8]
 
 
 @rule
 def _call(state: HostedFields, operation: int, argument: int) -> int:
-    return call_python((state.host, operation, argument, state.length, state))
+    """Call Python, and note the line's new length. It returns the answer that `_settle` takes."""
+    reply = call_python((state.host, operation, argument, state.line[: state.length], state))
+    state.length = reply & ((1 << _LENGTH_BITS) - 1)
+    return reply >> _LENGTH_BITS
 
 
 @large_rule
 def _settle(state: HostedFields, answer: int) -> None:
     """Draw the outcomes of chance, pay the players, and end the game if it is over.
 
-    The `answer` from Python is the number of outcomes, 0 at a player's turn, or how the game ended.
+    The `answer` is the seat to act, how the game ended, or MAX_PLAYERS plus the number of outcomes.
     """
-    while answer > 0 and state.length < state.room:
-        outcomes, drawn = answer, draw_weighted(state, answer)
+    while answer > MAX_PLAYERS and state.length < state.room:
+        outcomes = answer - MAX_PLAYERS
+        drawn = draw_weighted(state, outcomes)
         if drawn == UNSETTLED:
             return
         answer = _call(state, _DRAW, drawn)
         weigh_outcome(state, outcomes, state.probability)
+        state.probability = 0.0
     for seat in range(state.players):
         award(state, seat, state.totals[seat] - state.returns[seat])
     if answer == TERMINATED:
@@ -95,6 +99,8 @@ def _settle(state: HostedFields, answer: int) -> None:
         state.winner = _sole_leader(state)
     elif answer == TRUNCATED or state.length >= state.room:
         truncate(state)
+    else:
+        state.player = answer
 
 
 @rule
@@ -109,7 +115,9 @@ def _sole_leader(state: HostedFields) -> int:
 
 
 def _deal(state: HostedFields) -> None:
-    state.seed = draw(state, state.seeds)
+    seed = draw(state, state.seeds)
+    for index in range(SEED_BYTES):
+        state.line[index] = (seed >> 8 * index) & 0xFF
 
 
 def _begin(state: HostedFields) -> None:
@@ -121,7 +129,7 @@ def _apply(state: HostedFields, action: int) -> None:
 
 
 def _observe(state: HostedFields, player: int, out: Observation) -> None:
-    call_python((state.host, _OBSERVE, player, state.length, state, out))
+    call_python((state.host, _OBSERVE, player, state.line[: state.length], out))
     for seat in range(state.players):
         out[len(out) - state.players + seat] = seat == player
 
@@ -131,9 +139,9 @@ def _resample(state: HostedFields, player: int) -> None:
 
 
 def _position_hash(state: HostedFields) -> int:
-    key = scramble(state.seed)
+    key = 0
     for index in range(state.length):
-        key = scramble(key + state.steps[index] + 1)
+        key = scramble(key + state.line[index] + 1)
     return key
 
 
@@ -143,8 +151,8 @@ def _moves_left(state: HostedFields) -> int:
 
 @cache
 def _sized_rules(actions: int, line_bytes: int) -> Rules[Any]:
-    # Redeclaring a field keeps its place. The last step of a line may overshoot the room by 4.
-    rows = {"legal": Annotated[IntRow, actions // 64], "steps": Annotated[IndexRow, line_bytes + 8]}
+    # Redeclaring a field keeps its place. The seed, and a last step that overshoots, take 8 more.
+    rows = {"legal": Annotated[IntRow, actions // 64], "line": Annotated[IndexRow, line_bytes + 8]}
     fields = type(f"Hosted{actions}x{line_bytes}", (HostedFields,), {"__annotations__": rows})
     return Rules(
         fields,
@@ -183,7 +191,7 @@ class SeatView:
     def keep(self) -> bytes:
         """Remember this view for a while, and return the line of a state that is sealed with it."""
         digest = hashlib.blake2b(repr(self).encode(), digest_size=16).digest()
-        line = line_of(_SEALED) + digest
+        line = _SEALED + digest
         _views.pop(line, None)
         _views[line] = self
         if len(_views) > _KEPT_VIEWS:
@@ -200,7 +208,7 @@ _views: OrderedDict[bytes, SeatView] = OrderedDict()
 
 def view_of(line: bytes) -> SeatView | None:
     """The view that a sealed state's line stands for, or None if the line is not sealed."""
-    if seed_of(line) != _SEALED:
+    if not line.startswith(_SEALED):
         return None
     if line not in _views:
         raise InputError("this state was handed to an agent too long ago; keep its observation")
@@ -208,78 +216,69 @@ def view_of(line: bytes) -> SeatView | None:
 
 
 class Bridge:
-    """Carries out the compiled rules' operations for one `host`, on the bytes of a state."""
+    """Carries out the compiled rules' operations for one `host`, on the bytes of a state.
+
+    It can be found by its `key` for as long as a game holds it.
+    """
 
     def __init__(self, host: Host, key: int) -> None:
         self.host, self.key, self.rules = host, key, rules_for(host)
         fields: Any = layout(self.rules.fields).fields
-        self._at: dict[str, int] = {name: fields[name][1] for name in fields}
-        self._line_at = self._at["seed"]
+        self._line_at, self._totals_at = fields["line"][1], fields["totals"][1]
+        self._probability_at, legal_at = fields["probability"][1], fields["legal"][1]
         self._mask_bytes = -(-host.num_actions // 8)
+        self._legal = slice(legal_at, legal_at + self._mask_bytes)
         self._pack_totals = struct.Struct(f"{host.players}d").pack_into
-        self.operations: tuple[Callable[..., int], ...] = (
-            self._begin,
-            self._apply,
-            self._draw,
-            self._observe,
-            self._resample,
-        )
-        HOSTS[key] = self
+        _bridges[key] = weakref.ref(self)
 
-    def line(self, state: memoryview, length: int) -> bytes:
-        """The line of a state, whose `steps` have this length."""
-        return state[self._line_at : self._line_at + SEED_BYTES + length].tobytes()
+    @staticmethod
+    def find(key: int) -> "Bridge | None":
+        """The bridge with this key, if this process has one."""
+        return _bridges[key]() if key in _bridges else None
 
-    def write_line(self, state: memoryview, line: bytes) -> None:
-        """Store a line in a state whose line is no longer."""
-        state[self._line_at : self._line_at + len(line)] = line
-        _pack_integer(state, self._at["length"], len(line) - SEED_BYTES)
-
-    def _write_legal(self, state: memoryview, actions: Any) -> None:
+    def _write_legal(self, state: memoryview, actions: Sequence[int]) -> None:
         bits = bytearray(self._mask_bytes)
         for action in actions:
             bits[action >> 3] |= 1 << (action & 7)
-        first = self._at["legal"]
-        state[first : first + len(bits)] = bits
+        state[self._legal] = bits
 
-    def _report(self, state: memoryview, line: bytes, position: Position) -> int:
-        """Write a position into a state, and return the answer that `_settle` takes."""
-        self.write_line(state, line)
-        mover = position.mover
-        if mover == CHANCE:
-            return len(position.chance_outcomes())
-        if mover < 0 or self.host.pays_during_play:
-            self._pack_totals(state, self._at["totals"], *position.returns())
-        if mover < 0:
-            return mover
-        if not (actions := position.legal_actions()):
-            raise RulesError(f"{self.host.name} goes on, but player_{mover} has no legal action")
-        _pack_integer(state, self._at["player"], mover)
-        self._write_legal(state, actions)
-        return 0
+    def _reply(self, state: memoryview, line: bytes, position: Position) -> int:
+        """Write a position into a state, and return what `_call` unpacks."""
+        answer, first, length = position.mover, self._line_at, len(line)
+        state[first : first + length] = line
+        if answer >= 0:
+            if not (actions := position.legal_actions()):
+                raise RulesError(f"{self.host.name} goes on, but its mover has no legal action")
+            self._write_legal(state, actions)
+        if answer == CHANCE:
+            answer = MAX_PLAYERS + len(position.chance_outcomes())
+        elif answer < 0 or self.host.pays_during_play:
+            self._pack_totals(state, self._totals_at, *position.returns())
+        return answer << _LENGTH_BITS | length
 
-    def _begin(self, state: memoryview, line: bytes, _: int) -> int:
-        return self._report(state, line, self.host.position(line))
+    def _begin(self, _: int, line: bytes, state: memoryview) -> int:
+        return self._reply(state, line, self.host.position(line))
 
-    def _apply(self, state: memoryview, line: bytes, action: int) -> int:
-        if line[SEED_BYTES - 1]:  # only a sealed line has a negative seed
+    def _apply(self, action: int, line: bytes, state: memoryview) -> int:
+        if line.startswith(_SEALED):
             raise InputError(
                 f"actions cannot be tried out in {self.host.name}: {self.host.why_no_copies}"
             )
-        return self._report(state, *self.host.after(line, action))
+        line, position = self.host.after(line, action)
+        return self._reply(state, line, position)
 
-    def _draw(self, state: memoryview, line: bytes, drawn: int) -> int:
+    def _draw(self, drawn: int, line: bytes, state: memoryview) -> int:
         outcomes = self.host.position(line).chance_outcomes()
         if drawn < 0:
             running = [*accumulate(probability for _, probability in outcomes)]
             fraction = (-1 - drawn) / (1 << FRACTION_BITS)
             drawn = bisect(running, fraction * running[-1], hi=len(running) - 1)
         outcome, probability = outcomes[drawn]
-        struct.pack_into("d", state, self._at["probability"], probability)
-        return self._report(state, *self.host.after(line, outcome))
+        struct.pack_into("d", state, self._probability_at, probability)
+        return self._reply(state, *self.host.after(line, outcome))
 
-    def _observe(self, state: memoryview, line: bytes, seat: int, out: memoryview) -> int:
-        if line[SEED_BYTES - 1] and (view := view_of(line)):
+    def _observe(self, seat: int, line: bytes, out: memoryview) -> int:
+        if line.startswith(_SEALED) and (view := view_of(line)):
             if seat != view.seat:
                 raise InputError(f"this state holds only what player_{view.seat} sees")
             entries = view.observation
@@ -288,10 +287,10 @@ class Bridge:
         out[: len(entries)] = entries
         return 0
 
-    def _resample(self, state: memoryview, line: bytes, seed_and_seat: int) -> int:
+    def _resample(self, seed_and_seat: int, line: bytes, state: memoryview) -> int:
         host, (seed, seat) = self.host, divmod(seed_and_seat, MAX_PLAYERS)
-        if not host.type.has_secrets or view_of(line):
-            return 0
+        if not host.type.has_secrets or line.startswith(_SEALED):
+            return len(line)
         if host.type.can_search:
             other = host.resampled(line, seat, seed)
             position = host.position(other)
@@ -302,27 +301,25 @@ class Bridge:
             names = tuple(position.action_names().items()) if legal else ()
             observation = position.observation(seat).tobytes()
             other = SeatView(seat, observation, names, position.text(seat)).keep()
-        state[self._line_at : self._line_at + len(line)] = bytes(len(line))
-        self.write_line(state, other)
+        padded = other.ljust(len(line), b"\0")
+        state[self._line_at : self._line_at + len(padded)] = padded
         self._write_legal(state, legal)
-        return 0
+        return len(other)
+
+    operations = _begin, _apply, _draw, _observe, _resample
 
 
-_pack_integer = struct.Struct("q").pack_into
-HOSTS: weakref.WeakValueDictionary[int, Bridge] = weakref.WeakValueDictionary()
+_bridges: dict[int, Callable[[], Any]] = {}
 
 
-def _serve(
-    key: int, operation: int, argument: int, length: int, state: memoryview, *out: memoryview
-) -> int:
+def _serve(key: int, operation: int, argument: int, line: bytes, memory: memoryview) -> int:
     """The one function that the compiled rules call."""
-    bridge = HOSTS[key]
-    line = bridge.line(state, length)
+    bridge = _bridges[key]()
     try:
         with bridge.host.lock:
-            return bridge.operations[operation](state, line, argument, *out)
+            return Bridge.operations[operation](bridge, argument, line, memory)
     except Exception as error:
-        if seed_of(line) != _SEALED:
+        if not line.startswith(_SEALED):
             played = f", at the action {argument}" if operation == _APPLY else ""
             error.add_note(f"in {bridge.host.name}, after the line {line_text(line)!r}{played}")
         raise

@@ -4,6 +4,7 @@ A call goes through Python's C interface, and not through ctypes, which would sw
 or Ctrl-C. Here either one leaves the kernel at once, and reaches its caller with its traceback.
 """
 
+import numbers
 from collections.abc import Callable
 from typing import Any
 
@@ -27,12 +28,14 @@ def set_callback(function: Callable[..., int]) -> None:
 
 
 def _as_object(context: Any, builder: Any, python: Any, kind: Any, value: Any) -> Any:
-    """An integer as an int, and a record or an array as a memoryview of its bytes."""
+    """An integer as an int, unsigned bytes as `bytes`, and other memory as a memoryview."""
     if isinstance(kind, types.Integer):
         return python.long_from_longlong(context.cast(builder, value, kind, types.int64))
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, builder, value)
         first, size = array.data, builder.mul(array.nitems, array.itemsize)
+        if kind.dtype == types.uint8:
+            return python.bytes_from_string_and_size(first, size)
     else:
         first, size = value, cgutils.intp_t(kind.size)
     parameters = [cgutils.voidptr_t, cgutils.intp_t, cgutils.int32_t]
@@ -63,13 +66,15 @@ def _typed_call(typing_context: Any, arguments: Any) -> Any:
     return types.int64(arguments), emit
 
 
+def _as_object_in_python(value: Any) -> Any:
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    view = memoryview(value)
+    return view.tobytes() if view.format.endswith("B") and view.ndim == 1 else view.cast("B")
+
+
 def _call_in_python(arguments: tuple[Any, ...]) -> int:
-    return _callbacks[-1](
-        *(
-            int(each) if hasattr(each, "bit_count") else memoryview(each).cast("B")
-            for each in arguments
-        )
-    )
+    return _callbacks[-1](*map(_as_object_in_python, arguments))
 
 
 call_python = intrinsic_or(_call_in_python, _typed_call)
