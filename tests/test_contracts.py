@@ -206,7 +206,7 @@ class Copycat(ludotheque.Agent):
 def test_an_agent_of_ones_own_is_an_opponent_that_knows_the_moves():
     opponent = Copycat(ludotheque.game("dames"))
     env = gymnasium.make(DAMES, opponent=opponent, seat=0).unwrapped
-    opponent = env._games.table.agents[0]  # Gymnasium may copy its arguments
+    opponent = env._games.opponents[0]  # Gymnasium may copy its arguments
     for first in ("11-15", "9-13"):
         env.reset(seed=0)
         env.step(env.game_state.move_actions()[first][0])

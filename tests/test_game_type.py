@@ -1,12 +1,14 @@
 """`game.type`, for our games and for games that declare nothing."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
 import ludotheque
 from examples.kuhn_poker import KuhnPoker
-from tests.payoff_games import COINS, Coins, Guess, Rolls
+from tests.payoff_games import Coins, Guess, Rolls
+from tests.support import MATCHSTICKS, edited, typed_in
 
 
 def facts(game):
@@ -29,20 +31,48 @@ def test_the_types_of_our_games(name, options, expected):
     assert facts(ludotheque.game(name, **options)) == expected
 
 
-def test_payoffs_and_their_bounds_are_read_from_the_rules():
+def test_payoffs_are_read_from_the_rules_and_bounds_are_never_guessed():
     class Undeclared(KuhnPoker):
         return_bounds = None
 
-    assert facts(Undeclared()) == (True, True, True, -2, 2)
-    assert Undeclared().type.is_zero_sum
+    assert facts(KuhnPoker()) == (True, True, True, -2, 2)
+    assert facts(Undeclared()) == (True, True, True, -math.inf, math.inf)
+    assert (Undeclared().type.is_zero_sum, Undeclared().type.return_scale) == (True, 2)
     assert Coins().type.is_zero_sum
     assert not Coins(payer="bank").type.is_zero_sum
-    # The worst for the first player is 3, 1 and 2, which leaves the other 9, 8 and 4.
-    assert facts(Coins(payer="bank")) == (False, False, True, 6, sum(COINS) - 6)
-
-
-def test_bounds_that_random_play_does_not_settle_are_not_claimed():
     assert facts(Rolls()) == (True, False, True, -math.inf, math.inf)
+
+
+@pytest.mark.parametrize("has_dice", [True, False])
+def test_a_class_that_still_sets_has_dice_works(has_dice):
+    kind = type("Old", (KuhnPoker,), {"has_dice": has_dice})
+    assert kind().type == KuhnPoker().type
+
+
+def test_no_rollouts_does_not_make_a_game_long():
+    assert not type("Brief", (Coins,), {"playout_actions": 0})().type.is_long
+    assert ludotheque.game("chinese_checkers").type.is_long
+
+
+def test_a_game_may_state_its_type():
+    class Stated(Coins):
+        def configure(self):
+            super().configure()
+            self.type = replace(Coins().type, is_long=True)
+
+    assert Stated().type.is_long
+
+
+@pytest.mark.slow
+def test_chance_is_found_in_rules_that_cannot_be_traced():
+    preamble = """
+from numba.extending import overload
+from ludotheque.authoring import draw
+def rolled(heap): ...
+overload(rolled)(lambda heap: lambda heap: draw(heap, 2))
+"""
+    source = edited(MATCHSTICKS, ("-= action + 1", "-= min(action + rolled(heap), heap.sticks)"))
+    assert typed_in(preamble + source)["Matchsticks"]().type.has_chance
 
 
 def test_an_award_that_is_only_shaping_is_no_payoff():

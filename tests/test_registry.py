@@ -12,6 +12,7 @@ import pytest
 import ludotheque
 from ludotheque import InputError
 from ludotheque.games import game_class, importable_name, registered_class
+from ludotheque_training import make_vec_env
 from tests.matchsticks import Matchsticks
 from tests.support import MATCHSTICKS, edited, typed_in
 
@@ -48,6 +49,35 @@ def test_a_game_works_wherever_one_is_named(name, tmp_path):
     if hasattr(pettingzoo, "make"):
         assert pettingzoo.make("aec", "ludotheque/Matchsticks-v0").unwrapped.game == Matchsticks()
     assert read(tmp_path)[0].game == Matchsticks()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["text", "class", "game"])
+def test_every_function_takes_a_game_in_every_form(form):
+    game = ludotheque.game("cat_and_mouse")
+    given = {"text": "cat_and_mouse", "class": type(game), "game": game}[form]
+    made = [
+        ludotheque.game(given),
+        ludotheque.batch(given, 2).game,
+        ludotheque.env(given).game,
+        ludotheque.agent("random", given).game,
+        ludotheque.evaluate(given, ["random"] * 2, 2, keep=1).records[0].game,
+        make_vec_env(given, 2).game,
+    ]
+    assert made == [game] * len(made)
+    assert ludotheque.parallel_env(given).possible_agents == ["player_0", "player_1"]
+    assert len(ludotheque.tournament(given, ["random", "heuristic"], 2).table().rows) == 2
+    assert ludotheque.exam(given, "random", 4).to_dict()["game"] == game.name
+    assert ludotheque.exploit(given, "random", starts=2, queries=5).to_dict()["game"] == game.name
+    assert ludotheque.openspiel(given).num_distinct_actions() == game.num_actions
+    assert ludotheque.check(given, episodes=1).to_dict()
+
+
+def test_a_game_keeps_its_options_unless_others_are_given():
+    czech = ludotheque.game("dames", rules="czech")
+    assert ludotheque.batch(czech, 2).game is czech
+    assert ludotheque.game(czech, draw_after=6) == ludotheque.game("dames", rules="czech", draw_after=6)
+    assert ludotheque.env(ludotheque.game("solitaire", pegs=4)).game.options["pegs"] == (4, 4)
 
 
 @pytest.mark.filterwarnings("ignore:.*is out of date")

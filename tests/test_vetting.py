@@ -119,3 +119,23 @@ def test_a_cache_that_cannot_be_written_costs_one_test_in_each_process(games_pla
     validation.vet_rules(TicTacToe())
     validation.vet_rules(TicTacToe())
     assert len(games_played) == 1
+
+
+REAL = (
+    ("observe, prefer)", "observe, prefer, real_observations=True)"),
+    ("    at = write_bits(out, 0, 1 << heap.sticks, MOST_STICKS + 1)", "    out[:] = 0; at = 1"),
+)
+
+
+@pytest.mark.slow
+def test_real_observations_are_kept_whole_and_must_be_finite():
+    def game_writing(value):
+        source = edited(MATCHSTICKS, *REAL, ("= player == heap.player", f"= {value}"))
+        return typed_in(source)["Matchsticks"]()
+
+    game = game_writing("heap.sticks / 4")
+    assert ludotheque.batch(game, 2).reset(seed=0).observation[:, :2].tolist() == [[0, 2.5]] * 2
+    assert game.parse("0:3").knowledge_key() != game.parse("0:2").knowledge_key()
+    assert ludotheque.agent("random", game).act(game.parse("0:1")) == 0
+    with pytest.raises(ludotheque.InputError, match="entry 1 .* is inf, not finite"):
+        ludotheque.agent("random", game_writing("1 / (heap.sticks - 9)"))

@@ -158,7 +158,7 @@ def _own_class(name: str) -> GameClass | None:
     for kind in _versions.values():  # the running script must not be imported again
         if kind.__module__ == "__main__" and importable_name(kind) == name:
             return kind
-    if name.startswith(OPENSPIEL) or not is_dotted_name(name.partition(":")[2]):
+    if name.startswith(OPENSPIEL) or not all(map(is_dotted_name, name.partition(":")[::2])):
         return None
     found = import_callable(name)
     return found if inspect.isclass(found) and issubclass(found, Game) else None
