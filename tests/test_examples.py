@@ -1,4 +1,4 @@
-"""The examples that need no other trainer, briefly. scripts/test_examples.py runs all in full."""
+"""The examples that need no other trainer, briefly. tests/long/test_examples.py runs them all."""
 
 import re
 import runpy

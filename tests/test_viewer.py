@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.adapters.last_move import last_action
-from ludotheque.core.record import Record, play_move
+from ludotheque.core.record import Record, finish_move, play_move
 from ludotheque.games import GAMES
 from ludotheque.render.frames import frame
 from ludotheque.render.palette import GOLD, PLAYERS, RED, TRAIL
 from ludotheque.render.scene import Label, Pen, Scene
 from ludotheque.support.errors import MissingExtraError
+from tests.support import first_legal
 
 pygame = pytest.importorskip("pygame")
 Image = pytest.importorskip("PIL.Image")
@@ -74,9 +74,8 @@ def test_every_position_of_a_game_can_be_drawn_and_clicked(name, options):
     game = ludotheque.game(name, **options)
     state, agent = game.initial_state(1), ludotheque.agent("random", game)
     while not state.is_over:
-        before = state.clone()
-        state.apply(agent.act(state))
-        scene = frame(state, state.current_player, last_action(before, state))
+        played, state = finish_move(state, agent.act)
+        scene = frame(state, state.current_player, played)
         for move in set(state.legal_moves()) - {"pass", "resign"}:
             assert set(scene.route(move)) <= set(scene.spots)
     assert pixels(scene, 0.25).any()
@@ -140,16 +139,28 @@ def test_a_view_of_the_race_shows_the_viewers_own_house():
         assert [house for house in houses if shown.count(house) == 2] == [own]  # square and card
 
 
-def test_the_opponents_reply_inside_a_step_is_the_last_move():
-    env = gymnasium.make("ludotheque/ChineseCheckers-v0", players=6, seat=0).unwrapped
+@pytest.mark.parametrize("is_vector", [False, True])
+def test_the_opponents_reply_inside_a_step_is_the_last_move(is_vector):
+    settings = {"seat": 0, "opponent": first_legal, "render_mode": "rgb_array"}
+    env = (gymnasium.make_vec if is_vector else gymnasium.make)("ludotheque/Dames-v0", **settings)
     env.reset(seed=0)
-    for _ in range(2):  # pick, then place
-        before = env.game_state
-        env.step(int(np.flatnonzero(env.action_masks())[0]))
-    last = last_action(before, env.game_state)
-    origin, target = map(int, last.move.split("-"))
-    holes = env.game_state.text()[2:]
-    assert (last.player, holes[origin], holes[target]) == (5, ".", "5")
+    state = env.unwrapped.game.initial_state(0)
+    for _ in range(2):  # with no picture between them
+        state.apply(action := state.legal_actions()[0])
+        env.step([action] if is_vector else action)
+        played, state = finish_move(state, lambda it: it.legal_actions()[0])
+    assert (np.squeeze(env.render()) == pixels(frame(state, 0, played))).all()
+
+
+@pytest.mark.slow
+def test_a_picture_tells_no_hidden_move():
+    def picture_after(throw):
+        env = ludotheque.env("openspiel:matrix_rps", render_mode="rgb_array")
+        env.reset(seed=0)
+        env.step(throw)
+        return env.render()
+
+    assert (picture_after(0) == picture_after(1)).all()
 
 
 def test_a_reset_forgets_the_last_move():
@@ -158,6 +169,8 @@ def test_a_reset_forgets_the_last_move():
     start = env.render()
     env.step(env.game_state.legal_actions()[0])
     assert squares_with(TRAIL, env.render())
+    env.step(env.game_state.action_mask().argmin())  # a forfeit is no move
+    assert not squares_with(TRAIL, env.render())
     env.reset(seed=0)
     assert (env.render() == start).all()
 

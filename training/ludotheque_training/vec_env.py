@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from ludotheque.adapters.common import (
     METADATA,
-    Renderers,
+    SeatRenderer,
     action_space,
     flat_actions,
     seated_games,
@@ -40,8 +40,8 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         self.games = games
         self.game = games.game
         self._form = ObservationFormat(self.game, dtype, planes)
-        self._renderers = Renderers(render_mode, games)
-        self.render_mode = self._renderers.mode
+        self._renderer = SeatRenderer(render_mode, games)
+        self.render_mode = self._renderer.mode
         super().__init__(games.count, self._form.space(), action_space(self.game))
         self.metadata = dict(METADATA)
         self._began = time.time()
@@ -95,7 +95,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
 
     def _observe(self) -> NDArray[Any]:
         if self.render_mode == "human":
-            self._renderers.render()
+            self._renderer.frames()
         observations, self._masks = self.games.observe()
         return self._form(observations)
 
@@ -112,7 +112,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         if method_name == "action_masks":
             results = self.action_masks()
         elif method_name == "render":
-            results = self._renderers.render()
+            results = self._renderer.frames()
             results += [None] * (self.num_envs - len(results))
         else:
             raise AttributeError(
@@ -125,7 +125,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
     def get_images(self) -> list[Any]:
         """A picture of each game, if `render_mode` is "rgb_array"; `render` tiles them."""
         has_images = self.render_mode == "rgb_array"
-        return self._renderers.render() if has_images else [None] * self.num_envs
+        return self._renderer.frames() if has_images else [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """The attribute `attr_name`, which all games share, once for each of `indices`."""
@@ -141,7 +141,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
 
     def close(self) -> None:
         """Close the window, if there is one."""
-        self._renderers.close()
+        self._renderer.close()
 
 
 def make_vec_env(

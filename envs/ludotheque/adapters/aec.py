@@ -17,6 +17,7 @@ from ludotheque.adapters.common import (
     action_space,
 )
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
+from ludotheque.agents.history import History
 from ludotheque.core.arrays import forfeits
 from ludotheque.core.chance import dice_for
 from ludotheque.core.state import State
@@ -68,6 +69,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         self.state_space = self._form.space(self.game.players)
         self.agents: list[str] = []
         self._state: State | None = None
+        self._history: History | None = None  # kept only for pictures
         self._steps = 0
 
     def _observation_space(self) -> spaces.Space[Any]:
@@ -98,6 +100,8 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
         else:
             dice = dice_for(self.game.kernels, seed)
         self._state = State.started(self.game, template, dice)
+        if self._renderer.needs_history:
+            self._history = History(self.game, self._state.data.tobytes())
         self._steps += 1
         self.agents = list(self.possible_agents)
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -121,6 +125,8 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
             self._retire(agent, action)
             return
         state.step(action, self._forfeits)
+        if self._history:
+            self._history.actions.append(int(action))
         self._steps += 1
         self._cumulative_rewards[agent] = 0.0
         self.rewards = dict(zip(self.agents, state.rewards(), strict=True))
@@ -188,7 +194,7 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
 
     def render(self) -> Any:
         """The board as the selected agent sees it."""
-        return self._renderer.render(self._live(), self._seats[self.agent_selection])
+        return self._renderer.render(self._live(), self._seats[self.agent_selection], self._history)
 
     def close(self) -> None:
         """Close the window, if there is one."""

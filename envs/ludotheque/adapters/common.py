@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from ludotheque.adapters.last_move import last_action
 from ludotheque.adapters.observations import make_batch as make_batch
+from ludotheque.agents.entrants import agent_warnings
+from ludotheque.agents.history import HIDDEN_MOVE, History, seen_move
 from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.game import Game
-from ludotheque.core.record import Played
 from ludotheque.core.state import State
-from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.games import GameSpec
 from ludotheque.jit.compiler import Ints
 from ludotheque.render import require_extra
@@ -36,7 +35,7 @@ def action_space(game: Game[Any]) -> "spaces.Discrete[np.int64]":
 def seated_games(game: GameSpec, count: int, **settings: Any) -> SeatedGames:
     """`SeatedGames.named`, with a warning in the log if the opponent is not at its best there."""
     games = SeatedGames.named(game, count, **settings)
-    opponents = games.table.agents
+    opponents = games.opponents
     for warning in agent_warnings(games.game, opponents, [agent.name for agent in opponents]):
         logging.getLogger("ludotheque").warning(warning)
     return games
@@ -67,41 +66,40 @@ def flat_actions(actions: Any, ignored: Ints | None = None) -> Any:
     return actions
 
 
+def _scene(state: State, viewer: int, history: History | None) -> Scene:
+    """The picture of `state`, with the last move of its `history` if `viewer` may know it."""
+    moves = history.played() if history and not state.is_forfeited else []
+    is_shown = moves and seen_move(moves[-1], viewer) != HIDDEN_MOVE
+    return frame(state, viewer, moves[-1] if is_shown else None)
+
+
 class Renderer:
     """Shows states in one render mode. A copy opens a window of its own when it needs one."""
 
     def __init__(self, mode: str | None) -> None:
         self.mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
-        if self.mode in ("human", "rgb_array"):
+        self.needs_history = self.mode in ("human", "rgb_array")  # a picture marks the last move
+        if self.needs_history:
             require_extra()
-        self._previous: State | None = None
-        self._last: Played | None = None
         self._window: Window | None = None
         self._dismissed = self._lacks_display = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_window": None}
 
-    def render(self, state: State, viewer: int) -> Any:
+    def render(self, state: State, viewer: int, history: History | None) -> Any:
         """`state` as seat `viewer` sees it: text, pixels, or None once a window has shown it."""
         if self.mode == "ansi":
             return state.render(viewer)
         if self.mode == "rgb_array":
             from ludotheque.render.pixels import pixels
 
-            return pixels(self._scene(state, viewer))
+            return pixels(_scene(state, viewer, history))
         if self.mode == "human" and not self._dismissed:
-            self._show(state, viewer)
+            self._show(state, viewer, history)
         return None
 
-    def _scene(self, state: State, viewer: int) -> Scene:
-        previous = self._previous
-        if previous is not None and previous.data.tobytes() != state.data.tobytes():
-            self._last = last_action(previous, state)
-        self._previous = state.clone()
-        return frame(state, viewer, self._last)
-
-    def _show(self, state: State, viewer: int) -> None:
+    def _show(self, state: State, viewer: int, history: History | None) -> None:
         from ludotheque.render.window import NoDisplayError, Window
 
         if not (self._window or self._lacks_display):
@@ -112,7 +110,7 @@ class Renderer:
         if not self._window:
             print(state.render(viewer))
             return
-        self._window.show(self._scene(state, viewer))
+        self._window.show(_scene(state, viewer, history))
         self._window.linger(1 / METADATA["render_fps"])
         if self._window.was_closed():
             self.close()
@@ -125,23 +123,20 @@ class Renderer:
             self._window = None
 
 
-class Renderers:
-    """Shows many `games` in one render `mode`, each with its own last move."""
+class SeatRenderer(Renderer):
+    """Shows each of some `seated` games as the learner sees it. Make it before they start."""
 
-    def __init__(self, mode: str | None, games: SeatedGames) -> None:
-        self._games, self._each = games, [Renderer(mode)]
-        self.mode = self._each[0].mode
+    def __init__(self, mode: str | None, seated: SeatedGames) -> None:
+        super().__init__(mode)
+        self._seated = seated
+        if self.needs_history and seated.games.histories is None:
+            seated.games.histories = {}
 
-    def render(self) -> list[Any]:
-        """What `Renderer.render` gives for each game; a window shows only the first."""
-        games = self._games
-        if self.mode not in (None, "human"):
-            self._each += [Renderer(self.mode) for _ in range(games.count - len(self._each))]
+    def frames(self) -> list[Any]:
+        """What `render` gives for each game. A window shows only the first."""
+        seated, histories = self._seated, self._seated.games.histories or {}
+        rows = range(1 if self.mode in (None, "human") else seated.count)
         return [
-            renderer.render(games.state(row), int(games.seats[row]))
-            for row, renderer in enumerate(self._each)
+            self.render(seated.state(row), int(seated.seats[row]), histories.get(row))
+            for row in rows
         ]
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        self._each[0].close()

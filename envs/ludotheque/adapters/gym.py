@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.adapters.common import (
     METADATA,
-    Renderer,
+    SeatRenderer,
     action_space,
     own_seed,
     seated_games,
@@ -47,7 +47,7 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
     ) -> None:
         self._games = seated_games(game, 1, **settings)
         self.game = self._games.game
-        self._renderer = Renderer(render_mode)
+        self._renderer = SeatRenderer(render_mode, self._games)
         self.render_mode = self._renderer.mode
         self._form = ObservationFormat(self.game, dtype, planes)
         self.observation_space = self._form.space()
@@ -96,7 +96,7 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
 
     def render(self) -> Any:
         """The board as the learner's seat sees it."""
-        return self._renderer.render(self.game_state, int(self._games.seats[0]))
+        return self._renderer.frames()[0]
 
     def close(self) -> None:
         """Close the window, if there is one."""

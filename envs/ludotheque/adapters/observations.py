@@ -100,7 +100,7 @@ class ObservationFormat:
         space = getattr(wrapper, "observation_space", None)
         if isinstance(wrapper, AECEnv | ParallelEnv):
             space = wrapper.observation_space(wrapper.possible_agents[0])
-        shape = getattr(space, "shape", None) or ()
+        shape: tuple[int, ...] = getattr(space, "shape", None) or ()
         return len(shape) == 3 and shape[:2] == self.shape[:2] and shape[2] > self.shape[2]
 
 

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.adapters.common import (
     METADATA,
-    Renderers,
+    SeatRenderer,
     action_space,
     flat_actions,
     own_seed,
@@ -52,8 +52,8 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
         self._games = seated_games(game, num_envs, **settings)
         self.game, self.num_envs = self._games.game, self._games.count
         self._form = ObservationFormat(self.game, dtype, planes)
-        self._renderers = Renderers(render_mode, self._games)
-        self.render_mode = self._renderers.mode
+        self._renderer = SeatRenderer(render_mode, self._games)
+        self.render_mode = self._renderer.mode
         name = getattr(autoreset_mode, "value", autoreset_mode)
         modes = [mode.value for mode in AutoresetMode]
         self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", name, modes))
@@ -110,7 +110,7 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
 
     def _rows_to_reset(self, options: dict[str, Any] | None) -> Array:
         if not options or "reset_mask" not in options:
-            return self._games.table.rows
+            return self._games.games.rows
         chosen = np.asarray(options["reset_mask"])
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
@@ -125,7 +125,7 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
             if self.autoreset_mode == AutoresetMode.DISABLED:
                 raise InputError(f"game {waiting[0]} is over; reset it with the option reset_mask")
             if self._limit:
-                games.table.cut_off(waiting, despite_clock=True)
+                games.games.cut_off(waiting, despite_clock=True)
         rewards, terminated, truncated, forfeited = games.step(flat_actions(actions, waiting))
         if self._limit:
             self._lengths += 1
@@ -169,12 +169,12 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
 
     def render(self) -> Any:
         """A frame for each game; a window shows only the first."""
-        frames = tuple(self._renderers.render())
+        frames = tuple(self._renderer.frames())
         return None if frames[0] is None else frames
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close the window, if there is one."""
-        self._renderers.close()
+        self._renderer.close()
 
 
 def _with_flags(infos: dict[str, Any], present: Array) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from ludotheque.agents import BUILT_IN
+from ludotheque.agents.entrants import game_for
 from ludotheque.cli.pairs import add_pairs, key_values
 from ludotheque.core.game import Game
-from ludotheque.evaluation.entrants import game_for
 from ludotheque.evaluation.report import Report
 from ludotheque.evaluation.standings import Standings
 from ludotheque.games import GAMES

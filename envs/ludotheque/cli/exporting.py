@@ -7,15 +7,15 @@ from typing import Any
 
 from ludotheque.adapters.datasets import Dataset, Episode, episode_of, played_episodes
 from ludotheque.agents import make_agent, split_budget
-from ludotheque.agents.base import network_of
+from ludotheque.agents.base import is_sampled, network_of
+from ludotheque.agents.entrants import agent_warnings, make_agents, names_apart
 from ludotheque.agents.searching import SearchAgent
 from ludotheque.cli import arguments, pairs, printing
 from ludotheque.core.chance import check_seed
-from ludotheque.evaluation.entrants import agent_warnings, make_agents, names_apart
 from ludotheque.evaluation.settings import MAX_GAMES, fill_seats
 from ludotheque.games import game_class
 from ludotheque.records.files import read_records
-from ludotheque.support.errors import InputError, Setting, import_extra
+from ludotheque.support.errors import InputError, Setting, needing_extra
 from ludotheque.support.files import NewFile, as_path
 from ludotheque.support.options import whole_number
 from ludotheque.support.progress import progress_bar
@@ -36,12 +36,13 @@ def configure_export(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", required=True, metavar="FILE", help="the .onnx file to write, which must be new"
     )
-    arguments.add_trust(parser)
+    arguments.add_agent_settings(parser)
 
 
 def run_export(given: argparse.Namespace) -> None:
     """Run the command with the `given` arguments."""
-    export = import_extra("ludotheque.networks.onnx.export", "onnx")
+    with needing_extra("onnx"):
+        from ludotheque.networks.onnx import export_policy
     file = NewFile(given.out)
     if file.path.suffix.lower() != ".onnx":
         raise InputError(f"--out must name a file that ends in .onnx, not {file.path}")
@@ -49,17 +50,20 @@ def run_export(given: argparse.Namespace) -> None:
     if budget:
         raise InputError(f"an ONNX file holds a network and no search; export {alone} alone")
     game = arguments.game_from(given.game, given.option, [alone])
-    agent = make_agent(alone, game, trust=given.trust)
+    agent = make_agent(alone, game, sample=given.sample, trust=given.trust)
     if not (policy := network_of(agent)):
         raise InputError(f"{agent.name} plays {game.name} with no network, so none can be exported")
     printing.warn(agent_warnings(game, [agent]))
-    file.write(export.export_policy(policy, game))
+    samples = bool(is_sampled(agent))
+    file.write(export_policy(policy, game, samples))
     print(
-        printable(
-            f"Wrote {file.path}: observation (batch, {game.observation_size}) and action_mask "
-            f"(batch, {game.num_actions}) give logits and value."
-        )
+        f"Wrote {printable(file.path)}: observation (batch, {game.observation_size}) and "
+        f"action_mask (batch, {game.num_actions}) give logits, value and probabilities."
     )
+    if samples:
+        print("Draw each action from the probabilities; always the likeliest can be exploited.")
+    else:
+        print("The policy plays the action of the highest logit.")
 
 
 def configure_dataset(parser: argparse.ArgumentParser) -> None:
@@ -121,7 +125,7 @@ def _from_records(given: argparse.Namespace, file: NewFile) -> Dataset:
     if given.game:
         game_class(given.game)  # which registers it, so that records can name it
     options: dict[str, Any] = pairs.key_values("--option", given.option)
-    records = read_records(given.source, encoding=given.encoding, **options)
+    records = read_records(given.source, encoding=given.encoding, trust=given.trust, **options)
     game = records[0].game
     for record in records:
         if not record.game.has_rules_of(game):
