@@ -1,11 +1,10 @@
 """Draw the pictures of the docs: the five games side by side, and a GIF of an agent playing each.
 
-python scripts/make_pictures.py [--agent baseline] [--no-gifs] [--page] [--out docs/images]
+python -m scripts.make_pictures [--agent baseline] [--no-gifs] [--page] [--out docs/images]
 """
 
 import argparse
 import io
-import sys
 import tempfile
 from itertools import islice
 from pathlib import Path
@@ -15,8 +14,6 @@ from PIL import Image
 
 import ludotheque
 from ludotheque import cli
-from ludotheque.arena.playing import play_match, records_of
-from ludotheque.evaluation.matches import make_match
 from ludotheque.render import require_extra
 from ludotheque.render.frames import BACKGROUND, BRIGHT, CAPTION_HEIGHT, frame
 from ludotheque.render.scene import BOARD_SIZE, Pen, Scene, rounded_box
@@ -48,8 +45,9 @@ ROOT = Path(__file__).parent.parent
 def typical_game(name: str, agent: str, options: dict[str, Any]) -> ludotheque.Record:
     """Of a few games of an agent against itself, the won one of middling length."""
     game = ludotheque.game(name, **options)
-    match = make_match(game, [ludotheque.agent(agent, game)], CANDIDATES, 0, None, True)
-    records = list(records_of(match, next(play_match(match, keep_actions=True))))
+    records = ludotheque.evaluate(
+        game, [agent], CANDIDATES, fixed_seats=True, keep=CANDIDATES
+    ).records
     won = [record for record in records if record.result.endswith("wins")] or records
     return sorted(won, key=lambda record: len(record.moves))[len(won) // 2]
 
@@ -91,7 +89,6 @@ def sheet() -> bytes:
 
 def page_picture() -> bytes:
     """The page of a match, at its worst move."""
-    sys.path.insert(0, str(ROOT))
     from tests.browser import chromium
 
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
@@ -106,7 +103,6 @@ def page_picture() -> bytes:
 
 def web_picture() -> bytes:
     """A game of Dames in a browser, with the agent's thoughts shown."""
-    sys.path.insert(0, str(ROOT))
     from tests.browser import DESKTOP, chromium
     from tests.web_server import serving
 

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple, get_args
 import ludotheque
 import ludotheque_training
 from ludotheque import authoring
-from ludotheque.evaluation.report import AgentResult, Tally
+from ludotheque.evaluation.collecting import Tally
+from ludotheque.evaluation.report import AgentResult
 from ludotheque.evaluation.standings import Rating
 from ludotheque.evaluation.statistics import Sprt
 from ludotheque.support.results import Result
-from ludotheque_training.run.callbacks import TrainingUpdate
+from ludotheque_training.run.trainer import TrainingUpdate
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 _INTRODUCTION = """# Reference
@@ -25,9 +26,9 @@ _INTRODUCTION = """# Reference
 This page lists every public name. Whatever is not here may change in a later release.
 `python scripts/reference.py` writes it from the docstrings.
 
-A *whole move* can take several actions. The *dice* are a state's random generator, and `secrets`
-in a name means hidden information. A game has *payoffs* if its result is an amount, as in poker. *Move
-counters* count up to a draw or a length cap. The [glossary](glossary.md) has the other terms.
+A *whole move* can take several actions. The *dice* are a state's random generator. A game has
+*payoffs* if its result is an amount, as in poker. *Move counters* count up to a draw or a length
+cap. The [glossary](glossary.md) has the other terms.
 
 - [`ludotheque`](#ludotheque) has the games, environments, agents and evaluation.
 - [`ludotheque.authoring`](#ludothequeauthoring) has what you need to write a game.
@@ -177,7 +178,8 @@ def page() -> str:
             if entry.depth:
                 parts.append(f"- **{title}**\n{textwrap.indent(entry.text, '  ')}\n")
             elif not entry.name:
-                parts.append(f"#### {entry.text.splitlines()[0].removesuffix('.')}\n")
+                subject, _, rest = entry.text.partition("\n\n")
+                parts.append(f"#### {subject.removesuffix('.')}\n\n{rest}".strip() + "\n")
             else:
                 parts += [f"### {title}\n", f"{entry.text}\n"]
             if entry.attributes:

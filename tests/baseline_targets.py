@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import ludotheque
-from ludotheque.arena.playing import play_match
-from ludotheque.core.arrays import progress
-from ludotheque.evaluation.matches import make_agents, make_match
 from ludotheque.support.files import shipped_configs
 from ludotheque.support.yaml_files import read_yaml
 
@@ -69,10 +66,12 @@ def measure(name, target, games):
 
 def median_turns_to_win(games, agent="baseline", opening_moves=None):
     """At Chinese Checkers for two against `heuristic`: the winner's turns, its opening included."""
-    game = game_of("chinese_checkers")
-    agents = make_agents([agent, "heuristic"], game, sample=False, trust=False)
-    turns = []
-    for played in play_match(make_match(game, agents, games, 0, opening_moves)):
-        won = progress(game, played.finals)[2] == played.seating.argmin(axis=1)
-        turns += ((played.moves[won] + 1) // 2).tolist()
-    return np.median(turns)
+    report = ludotheque.evaluate(
+        game_of("chinese_checkers"),
+        [agent, "heuristic"],
+        games,
+        opening_moves=opening_moves,
+        keep=games,
+    )
+    won = [it for it in report.records if it.result == f"player_{it.agents.index(agent)} wins"]
+    return np.median([(len(record.moves) + 1) // 2 for record in won])

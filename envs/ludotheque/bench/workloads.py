@@ -125,7 +125,7 @@ def mcts(name: str, **options: Any) -> Workload:
 
 
 def training(is_native: bool) -> Workload:
-    from ludotheque_training.ppo.speed import training_burst
+    from ludotheque_training.ppo.learner import training_burst
 
     return Workload(training_burst(is_native))
 

@@ -312,7 +312,7 @@ def _copied(value: Any, memo: dict[int, Any]) -> Any:
     """As `copy.deepcopy`, with its `memo`, but quicker on lists and dictionaries of numbers."""
     if id(value) in memo:
         return memo[id(value)]
-    kind = type(value)
+    kind: type = type(value)
     duplicate: Any
     if kind is list:
         duplicate = memo[id(value)] = []

@@ -1,14 +1,11 @@
-"""Rebuilds the tables of coverage and of the sequential test's errors in docs/evaluation.md.
-
-It fails if an interval covers less than 93%, or more than 98% with no reason given, or if the
-test errs too often. It takes about seven minutes of one core.
-"""
+"""How often the intervals cover the truth, and how often the sequential test errs."""
 
 from collections import defaultdict
 
 import numpy as np
-from coverage_cases import CASES, coverage, sequential_match
-from docs_tables import markdown, replace_table
+
+from scripts.results import markdown, unless
+from tests import coverage_cases
 
 TRIALS = 2000
 LEAST, MOST = 0.93, 0.98
@@ -27,11 +24,11 @@ def _span(shares: list[float]) -> str:
     return " to ".join(dict.fromkeys(f"{share:.1%}" for share in (min(shares), max(shares))))
 
 
-def coverage_table() -> list[str]:
-    """Print every case, put their summary in the manual, and return the faults."""
+def coverage() -> str:
+    """Every case is printed. It must cover from 93% to 98%, unless it says why it is wider."""
     faults, groups = [], defaultdict(list)
-    for case in CASES:
-        shares = coverage(case, TRIALS).tolist()
+    for case in coverage_cases.CASES:
+        shares = coverage_cases.coverage(case, TRIALS).tolist()
         line = f"{case.figure}, {case.name}: {_span(shares)}"
         print(f"{line} ({case.wider})" if case.wider else line, flush=True)
         groups[case.figure].append((case.wider, shares))
@@ -43,17 +40,18 @@ def coverage_table() -> list[str]:
         hard = [share for wider, shares in cases if wider for share in shares]
         rows.append([figure, len(cases), _span(usual), _span(hard)])
     header = ["interval", "cases", "coverage", "coverage where it may be wider"]
-    replace_table("evaluation.md", "coverage", markdown(header, rows))
-    return faults
+    return unless(faults, markdown(header, rows))
 
 
-def error_table() -> list[str]:
-    """Put the test's error rates and lengths in the manual, and return the faults."""
+def sprt() -> str:
     faults, rows = [], []
     for hypotheses, draws, players in TESTS:
         rng, errors, lengths = np.random.default_rng(0), [], []
         for lead, wrong in zip(hypotheses, ("H1", "H0"), strict=True):
-            runs = [sequential_match(rng, lead, hypotheses, draws, players) for _ in range(TRIALS)]
+            runs = [
+                coverage_cases.sequential_match(rng, lead, hypotheses, draws, players)
+                for _ in range(TRIALS)
+            ]
             errors.append(np.mean([decision == wrong for decision, _ in runs]))
             lengths += [games for _, games in runs]
         setting = ["`{} {}`".format(*hypotheses), players, f"{draws:.0%}"]
@@ -61,14 +59,7 @@ def error_table() -> list[str]:
         if max(errors) > MOST_ERRORS:
             faults.append(f"the test errs too often: {rows[-1]}")
     header = ["`--sprt`", "players", "draws", "H1 accepted under H0", "H0 accepted under H1"]
-    replace_table("evaluation.md", "sprt", markdown([*header, "mean games"], rows))
-    return faults
+    return unless(faults, markdown([*header, "mean games"], rows))
 
 
-def main() -> None:
-    if faults := coverage_table() + error_table():
-        raise SystemExit("\n".join(faults))
-
-
-if __name__ == "__main__":
-    main()
+TABLES = (coverage, sprt)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 FOLDER = Path(os.environ.get("LUDOTHEQUE_VENVS", ROOT / ".venvs"))
 TORCH = next(pin for pin in (ROOT / "constraints.txt").read_text().split() if "torch==" in pin)
 

@@ -1,17 +1,15 @@
-"""Measures how long `ludotheque play --web` takes from the click that ends a move to its picture.
+"""In `ludotheque play --web`, a move is drawn within a tenth of a second of its last click.
 
-People take every seat, so that no agent thinks. It needs the `web` extra, Playwright and Chromium.
+People take every seat, so that no agent thinks. Run it with -s to see the times.
 """
 
-import shutil
 import statistics
 import subprocess
 import sys
 
-from playwright.sync_api import Page, sync_playwright
+from tests.browser import chromium, require_browser
 
-MOVES = 30
-OFFLINE = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+MOVES, MOST_MILLISECONDS = 30, 100
 GAMES = {"cat_and_mouse": 2, "chinese_checkers": 2, "dames": 2, "mouse_race": 4, "solitaire": 1}
 # A task that is queued from an animation frame runs once that frame has been painted.
 TIMER = """() => {
@@ -27,7 +25,7 @@ TIMER = """() => {
 }"""
 
 
-def waits_in(page: Page, lobby: str, game: str) -> list[float]:
+def waits_in(page, lobby: str, game: str) -> list[float]:
     """The milliseconds that each of the first seat's moves took, after one to warm up."""
     body = {"game": game, "options": {}, "seating": ["human"] * GAMES[game]}
     links = page.request.post(f"{lobby}start", data=body, timeout=0).json()["links"]
@@ -51,22 +49,19 @@ def waits_in(page: Page, lobby: str, game: str) -> list[float]:
     return waits[1:]
 
 
-def main() -> None:
+def test_a_move_is_drawn_at_once():
+    require_browser()
     command = [sys.executable, "-m", "ludotheque", "play", "--web", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             lobby = server.stdout.readline().split()[-1]
-            with sync_playwright() as playwright:
-                path = shutil.which("chromium")
-                page = playwright.chromium.launch(executable_path=path, args=OFFLINE).new_page()
+            with chromium() as browser:
+                page = browser.new_page()
                 page.add_init_script("const wait = setTimeout; setTimeout = (wake) => wait(wake)")
                 for game in GAMES:
                     waits = waits_in(page, lobby, game)
                     median, most = statistics.median(waits), max(waits)
                     print(f"{game}: {len(waits)} moves, median {median:.0f} ms, most {most:.0f} ms")
+                    assert median < MOST_MILLISECONDS
         finally:
             server.terminate()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,8 +1,4 @@
-"""Rebuilds the tables and the chart of docs/performance.md. Run it on an idle Linux machine.
-
-Name the parts to rebuild, or none for all: bench, profile, start, waits, solvers, scaling, soak,
-growth, training.
-"""
+"""Speed and memory."""
 
 import json
 import os
@@ -20,14 +16,62 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from docs_tables import DOCS, markdown, replace_table
-from step_profile import PARTS, nanoseconds_by_part
 
 import ludotheque
 from ludotheque.bench import suite
+from ludotheque.core import flow, rules
 from ludotheque.games import GAMES
+from ludotheque.jit.compiler import ByteTable, Ints, Observations, States, unsigned_range
+from ludotheque.jit.fields import PLAYING
+from scripts.results import DOCS, markdown
 
-Table = tuple[list[str], list[list[Any]]]
+PARTS = ["random choice", "rules", "resets", "observation", "mask"]
+_GAMES, _STEPS, _WARM_UP = 1024, 3000, 500
+FIRST_COMMANDS = (
+    "evaluate dames master@200 heuristic --games 2",
+    "evaluate mouse_race master heuristic --games 2",
+    "check connect_four:ConnectFour",
+    "train quickstart_alphazero --set total_steps=1 evaluation.games=2 evaluation.final_games=2",
+)
+
+
+def _play(states: States, actions: Ints) -> None:
+    for row in unsigned_range(0, len(states)):
+        flow.play(states[row], actions[row])
+
+
+def _restart(states: States, template: States) -> None:
+    for row in unsigned_range(0, len(states)):
+        if states[row].status != PLAYING:
+            flow.start(states[row], template[0])
+
+
+def _observe(states: States, observations: Observations) -> None:
+    for row in unsigned_range(0, len(states)):
+        rules.observe(states[row], states[row].player, observations[row])
+
+
+def _mask(states: States, masks: ByteTable) -> None:
+    for row in unsigned_range(0, len(states)):
+        flow.write_mask(states[row], states[row].player, masks[row])
+
+
+def nanoseconds_by_part(name: str, **options: Any) -> list[float]:
+    """The time of a batch's step, with each part of it in a kernel of its own."""
+    batch = ludotheque.batch(name, _GAMES, **options)
+    step, game = batch.reset(seed=0), batch.game
+    outputs = (_restart, game.template), (_observe, step.observation), (_mask, step.action_mask)
+    laps = []
+    for _ in range(_STEPS):
+        marks = [time.perf_counter_ns()]
+        actions = batch.random_actions()
+        marks.append(time.perf_counter_ns())
+        for kernel, argument in ((_play, actions), *outputs):
+            game.kernels[kernel](batch._states, argument)
+            marks.append(time.perf_counter_ns())
+        laps.append(np.diff(marks))
+    medians: list[float] = (np.median(laps[_WARM_UP:], axis=0) / _GAMES).tolist()
+    return medians
 
 
 def megabytes(field: str = "VmRSS") -> float:
@@ -45,30 +89,21 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def bench() -> Table:
+def bench() -> str:
     chart = DOCS / "images" / "bench.png"
-    command = [
-        sys.executable,
-        "-m",
-        "ludotheque",
-        "bench",
-        "--rounds",
-        "11",
-        "--json",
-        "--chart",
-        str(chart),
-    ]
-    rows = json.loads(subprocess.check_output(command))["results"]
-    return suite.HEADER, [suite.cells(row) for row in rows]
+    chart.unlink()  # the command overwrites nothing
+    command = [sys.executable, "-m", "ludotheque", "bench", "--rounds", "11", "--json", "--chart"]
+    rows = json.loads(subprocess.check_output([*command, chart]))["results"]
+    return markdown(suite.HEADER, [suite.cells(row) for row in rows])
 
 
-def profile() -> Table:
+def profile() -> str:
     games = {"dames, american": nanoseconds_by_part("dames", rules="american")}
     games |= {name: nanoseconds_by_part(name) for name in GAMES}
-    return ["game", *PARTS], [[name, *map(round, games[name])] for name in sorted(games)]
+    return markdown(["game", *PARTS], [[name, *map(round, games[name])] for name in sorted(games)])
 
 
-def start() -> Table:
+def start() -> str:
     script = (
         "import sys, ludotheque; batch = ludotheque.batch(sys.argv[1]);"
         "batch.reset(seed=0); batch.step(batch.random_actions())"
@@ -82,15 +117,7 @@ def start() -> Table:
 
     with tempfile.TemporaryDirectory() as cache:
         rows = [[name, first_step(name, cache), first_step(name, cache)] for name in GAMES]
-    return ["game", "cold cache", "warm cache"], rows
-
-
-FIRST_COMMANDS = (
-    "evaluate dames master@200 heuristic --games 2",
-    "evaluate mouse_race master heuristic --games 2",
-    "check connect_four:ConnectFour",
-    "train quickstart_alphazero --set total_steps=1 evaluation.games=2 evaluation.final_games=2",
-)
+    return markdown(["game", "cold cache", "warm cache"], rows)
 
 
 def cpu_seconds(command: str, cache: str) -> float:
@@ -104,14 +131,14 @@ def cpu_seconds(command: str, cache: str) -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def waits() -> Table:
+def waits() -> str:
     rows = []
     for command in FIRST_COMMANDS:
         with tempfile.TemporaryDirectory() as cache:
             rows.append(
                 [f"`{command}`", *(f"{cpu_seconds(command, cache):.1f} s" for _ in range(2))]
             )
-    return ["`ludotheque …`", "empty cache", "warm cache"], rows
+    return markdown(["`ludotheque …`", "empty cache", "warm cache"], rows)
 
 
 def _solve(name: str, options: dict[str, Any], kind: str) -> list[str]:
@@ -128,7 +155,7 @@ def _solve(name: str, options: dict[str, Any], kind: str) -> list[str]:
     return [f"{taken:.2f} s", f"{megabytes('VmHWM'):.0f} MB"]
 
 
-def solvers() -> Table:
+def solvers() -> str:
     cases: dict[str, tuple[str, dict[str, Any], str]] = {
         "Cat and Mouse, the whole game": ("cat_and_mouse", {}, "")
     }
@@ -147,7 +174,7 @@ def solvers() -> Table:
     for name in ("cat_and_mouse", "solitaire"):  # fills the compile cache
         in_new_process(_solve, name, {}, "")
     rows = [[what, *in_new_process(_solve, *case)] for what, case in cases.items()]
-    return ["question", "time", "peak memory of the process"], rows
+    return markdown(["question", "time", "peak memory of the process"], rows)
 
 
 def _run_batch(name: str, games: int) -> tuple[float, float]:
@@ -167,7 +194,7 @@ def _run_batch(name: str, games: int) -> tuple[float, float]:
     return float(taken) / (count * games) * 1e9, megabytes() - before
 
 
-def scaling() -> Table:
+def scaling() -> str:
     sizes = (1024, 10_240, 102_400)
     rows = [
         [
@@ -176,7 +203,7 @@ def scaling() -> Table:
         ]
         for name in GAMES
     ]
-    return ["game", *(f"{size:,} games" for size in sizes)], rows
+    return markdown(["game", *(f"{size:,} games" for size in sizes)], rows)
 
 
 def _soak(name: str) -> list[str]:
@@ -193,9 +220,9 @@ def _soak(name: str) -> list[str]:
     return [name, f"{ended:,}", *(f"{value:.1f} MB" for value in memory.values())]
 
 
-def soak() -> Table:
+def soak() -> str:
     header = ["game", "games played", "after 1M steps", "after 10M", "after 100M"]
-    return header, [in_new_process(_soak, name) for name in GAMES]
+    return markdown(header, [in_new_process(_soak, name) for name in GAMES])
 
 
 def _evaluate(games: int) -> list[str]:
@@ -205,13 +232,13 @@ def _evaluate(games: int) -> list[str]:
     return [f"{games:,}", f"{taken:.2f} s", f"{megabytes('VmHWM') - before:.1f} MB"]
 
 
-def growth() -> Table:
+def growth() -> str:
     _evaluate(10)
     rows = [in_new_process(_evaluate, games) for games in (1000, 10_000, 100_000)]
-    return ["games", "time", "added memory"], rows
+    return markdown(["games", "time", "added memory"], rows)
 
 
-def training() -> Table:
+def training() -> str:
     from ludotheque_training import load_config, train
     from ludotheque_training.vec_env import SeatVecEnv
 
@@ -236,13 +263,7 @@ def training() -> Table:
     result = summary.reports["random"].agents[0]
     row = [f"{summary.steps:,}", f"{summary.seconds:.0f} s", f"{spent / summary.seconds:.0%}"]
     header = ["steps", "time", "in the environment and its adapter", "score against `random`"]
-    return header, [[*row, f"{result.score:.3f}"]]
+    return markdown(header, [[*row, f"{result.score:.3f}"]])
 
 
-if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (bench, profile, start, waits, solvers, scaling, soak, growth, training)
-    }
-    for name in sys.argv[1:] or parts:
-        replace_table("performance.md", name, markdown(*parts[name]()))
+TABLES = (bench, profile, start, waits, training, solvers, scaling, growth, soak)

@@ -1,21 +1,30 @@
-"""Rebuilds the table of docs/exploit.md that compares the lower bounds with exact answers."""
+"""What `exploit` finds: beside exact answers, and in every shipped policy."""
 
 import random
 import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
-
-from docs_tables import markdown, replace_table
+from typing import Any
 
 import ludotheque
 from ludotheque_training import load_config, train
+from scripts.results import DOCS, markdown, title_of
 
-sys.path.append(str(Path(__file__).parent.parent / "examples"))
 POKERS = {"Kuhn poker": "kuhn_poker:KuhnPoker", "Leduc poker": "leduc_poker:LeducPoker"}
 POKER_GAMES, POSITIONS = 400_000, 100
 Row = tuple[str, str, str]
+STARTS, QUERIES, MINUTES, RACES = 30, 1000, 0.5, 3000
+BOTH = ("baseline", "master")
+# Each game with its options, and the agents that are shipped for it.
+SHIPPED: list[tuple[str, dict[str, Any], tuple[str, ...]]] = [
+    ("cat_and_mouse", {}, BOTH),
+    ("dames", {}, BOTH),
+    ("dames", {"rules": "american"}, BOTH),
+    ("dames", {"rules": "czech"}, ("master",)),
+    *(("chinese_checkers", {"players": n, "win_rule": "filled"}, BOTH) for n in range(2, 7)),
+    *(("mouse_race", {"players": n}, BOTH) for n in range(2, 5)),
+]
 
 
 def trained_policy(game: str, folder: Path) -> Path:
@@ -27,16 +36,17 @@ def trained_policy(game: str, folder: Path) -> Path:
 
 
 def learning() -> Iterator[Row]:
+    sys.path.append(str(DOCS.parent / "examples"))
     for title, game in POKERS.items():
         with tempfile.TemporaryDirectory() as folder:
             victims = {"`random`": "random", "a PPO policy": trained_policy(game, Path(folder))}
             for name, victim in victims.items():
-                exact = ludotheque.exploit(game, victim, "exact", sample=True).value
-                found = ludotheque.exploit(game, victim, "learn", POKER_GAMES, sample=True)
+                exact = ludotheque.exploit(game, victim, "exact").value
+                found = ludotheque.exploit(game, victim, "learn", POKER_GAMES)
                 low, high = found.interval
                 yield (
                     "`learn`, 2 minutes",
-                    f"{name} in {title}, with `--sample`",
+                    f"{name} in {title}",
                     f"{found.value:.3f} chips ({low:.3f} to {high:.3f}), "
                     f"which is {found.value / exact:.0%} of the exact {exact:.3f}",
                 )
@@ -79,13 +89,39 @@ def searching() -> Iterator[Row]:
         )
 
 
-def main() -> None:
+def calibration() -> str:
+    return markdown(["attack", "victim", "it found"], [*searching(), *learning()])
+
+
+def search_of(game: ludotheque.Game[Any], agent: str) -> str:
+    """The baselines of Chinese Checkers run in NumPy, which makes a larger search too slow."""
+    return "@8" if (game.name, agent) == ("chinese_checkers", "baseline") else "@200"
+
+
+def cell(game: ludotheque.Game[Any], agent: str) -> str:
+    if game.type.has_chance:
+        found = ludotheque.exploit(game, agent, "learn", RACES, minutes=MINUTES)
+        low, high = found.interval
+        return (
+            f"{found.beaten / found.starts:.1%} won; {found.value:+.2f} ({low:+.2f} to {high:+.2f})"
+        )
+    found = ludotheque.exploit(game, agent, "search", STARTS, QUERIES)
+    return f"{found.beaten} beaten" + (f", {found.stalled} stalled" if found.stalled else "")
+
+
+def shipped() -> str:
     rows = []
-    for row in chain(searching(), learning()):
-        print(*row, sep=" | ", flush=True)
-        rows.append(row)
-    replace_table("exploit.md", "calibration", markdown(["attack", "victim", "it found"], rows))
+    for name, options, agents in SHIPPED:
+        game = ludotheque.game(name, **options)
+        shown = {key: value for key, value in options.items() if key != "win_rule"}
+        title = title_of(name, shown)
+        for agent in agents:
+            search = search_of(game, agent)
+            cells = cell(game, agent), f"`{search}`", cell(game, agent + search)
+            rows.append([title, f"`{agent}`", *cells])
+            print(*rows[-1], sep=" | ", flush=True)
+    header = ["game", "victim", "alone", "search", "with that search"]
+    return markdown(header, rows)
 
 
-if __name__ == "__main__":
-    main()
+TABLES = (calibration, shipped)
