@@ -40,6 +40,11 @@ BUILT_IN = (
     *_SHIPPED,
     "AGENT@N",
 )
+_OPENSPIEL_PLAYERS = {
+    ("pyspiel", "Bot"),
+    ("pyspiel", "Policy"),
+    ("open_spiel.python.policy", "Policy"),
+}
 _OTHERS = (
     "a run folder",
     "a policy file",
@@ -81,12 +86,23 @@ def make_agent(
         agent = agent_in_file(file, game, file.path.stem)
     elif isinstance(spec, str | os.PathLike):
         agent = _named(spec, game, sample, trust)
+    elif _is_openspiel_player(spec):
+        from ludotheque.agents.openspiel import openspiel_agent
+
+        agent = openspiel_agent(spec, game)
     elif callable(spec):
         agent = users_agent(spec, game)
     else:
         raise unknown("agent", spec, BUILT_IN + _OTHERS)
     agent.seed(seed)
     return agent
+
+
+def _is_openspiel_player(spec: object) -> bool:
+    """Whether it is an OpenSpiel bot or policy, or a list of bots. This imports nothing."""
+    first = spec[0] if isinstance(spec, list | tuple) and spec else spec
+    bases = {(kind.__module__, kind.__name__) for kind in type(first).__mro__}
+    return bool(bases & _OPENSPIEL_PLAYERS)
 
 
 def split_budget(spec: str) -> tuple[str, str]:
