@@ -60,6 +60,7 @@ class History:
     game: Game[Any]
     first_state: bytes
     actions: list[int] = field(default_factory=list)
+    was_read: bool = False  # whether an agent has asked about it
     # The whole moves that have been worked out so far, the position after them, and their actions.
     _replayed: tuple[list[Played], State, int] | None = None
     _seen: dict[int, list[str]] = field(default_factory=dict)  # by seat, the moves so far
@@ -90,10 +91,12 @@ class History:
 
     def start_seen_by(self, seat: int) -> State:
         """The first position, with all that `seat` cannot see drawn afresh."""
+        self.was_read = True
         return self.start().resample_hidden(seat, _NO_GAMES_SEED)
 
     def moves_seen_by(self, seat: int, actions: int) -> list[str]:
         """The whole moves that the first so many `actions` make, as far as `seat` knows them."""
+        self.was_read = True
         played, seen = self.played(), self._seen.setdefault(seat, [])
         seen += [seen_move(each, seat) for each in played[len(seen) :]]
         count = len(played)
