@@ -76,6 +76,12 @@ def test_an_edit_between_two_writes_is_kept():
     assert contents() == {"out.txt": "mine", "out-2.txt": "ours again"}
 
 
+def test_a_private_file_stays_private():
+    Path("out.txt").touch(0o600)
+    NewFile("out.txt").write("mine")
+    assert Path("out.txt").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_write_that_fails_leaves_the_last_one():
     file = NewFile("out.txt")
     file.write("whole")

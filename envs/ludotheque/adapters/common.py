@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from ludotheque.adapters.observations import make_batch as make_batch
 from ludotheque.agents.entrants import agent_warnings
 from ludotheque.agents.history import HIDDEN_MOVE, History, seen_move
 from ludotheque.arena.seated import SeatedGames

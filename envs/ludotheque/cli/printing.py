@@ -3,24 +3,13 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
-from typing import Any, Protocol
 
+from ludotheque.support.results import Result
 from ludotheque.support.text import printable
 
 _NUMBERS = re.compile(r"\[\n((?:[-+.,e\d\s]|Infinity|null)++)\]")  # no JSON string has a newline
-
-
-class Result(Protocol):
-    """What a command found. `print` shows it to people."""
-
-    @property
-    def warnings(self) -> Sequence[str]:
-        """Why it may mislead."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
 
 
 def even_if_unread() -> AbstractContextManager[None]:
@@ -50,6 +39,6 @@ def print_result(result: Result, as_json: bool) -> None:
     """Print a `result`. Its text includes its warnings; with JSON they go to the error stream."""
     if as_json:
         print_json(result.to_dict())
-        warn(result.warnings)
+        warn(getattr(result, "warnings", ()))
     else:
         print(result)

@@ -11,6 +11,7 @@ import hashlib
 import logging
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
@@ -148,19 +149,12 @@ def _synced(path: Path) -> Iterator[BinaryIO]:
         os.fsync(file.fileno())
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` if the block ends well, and is removed if not."""
-    with _partial_beside(path) as partial:
-        with _synced(partial) as file:
-            yield file
-        partial.replace(path)
-
-
 def write_atomically(path: Path, data: bytes | memoryview | str) -> None:
     """Replace a file whole, or raise OSError and leave it as it was."""
-    with replacing(path) as file:
-        file.write(data.encode() if isinstance(data, str) else data)
+    with _partial_beside(path) as partial:
+        with _synced(partial) as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+        partial.replace(path)
 
 
 def _digest(path: Path) -> bytes | None:
@@ -219,6 +213,8 @@ class NewFile:
             digest = _digest(partial)
             with uninterrupted():
                 self._claim_name()
+                with contextlib.suppress(OSError):  # some file systems have no permissions
+                    shutil.copymode(self.path, partial)
                 partial.replace(self.path)
                 self._digest = digest
 

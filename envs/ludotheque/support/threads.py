@@ -40,7 +40,9 @@ def _handling(
 ) -> Iterator[None]:
     """Handle these signals within the block. Only the main thread can, and only it hears them."""
     is_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, handler) for number in numbers if is_main}
+    # A handler that was set outside Python shows as None, and could not be put back.
+    ours = [number for number in numbers if is_main and signal.getsignal(number) is not None]
+    before = {number: signal.signal(number, handler) for number in ours}
     try:
         yield
     finally:
