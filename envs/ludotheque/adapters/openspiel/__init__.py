@@ -2,23 +2,26 @@
 
 from typing import Any
 
-from ludotheque.core.game import Game
-from ludotheque.games import make_game
-from ludotheque.support.errors import InputError, import_extra
+from ludotheque.games import GameSpec, make_game
+from ludotheque.support.errors import needing_extra
 
 
-def openspiel(game: Game[Any] | str, *, planes: bool = False, **options: Any) -> Any:
-    """Wrap a game, or the game of that name and options, as a `pyspiel.Game`.
+def openspiel(game: GameSpec, *, planes: bool = False, **options: Any) -> Any:
+    """Return a game, with these options, as a `pyspiel.Game`.
 
     It has the same actions and observations. With `planes`, the observations are laid out as
     `game.planes` gives them. Its method `agent(bot)` turns an OpenSpiel bot or policy into one of
     our agents.
-    """
-    if not isinstance(game, Game):
-        game = make_game(game, **options)
-    elif options:
-        raise InputError("options go with a game's name; a game that is made already has its own")
-    import_extra("pyspiel", "openspiel")
-    from ludotheque.adapters.openspiel.game import spiel_game
 
-    return spiel_game(game, planes)
+    For one of OpenSpiel's own games, this returns the original. Its bots and policies are agents as
+    they are.
+    """
+    with needing_extra("openspiel"):
+        from ludotheque.adapters.openspiel.game import spiel_game
+        from ludotheque.agents.openspiel import original_game
+
+    made = make_game(game, **options)
+    if (original := original_game(made)) is not None:
+        return original
+    made.require_copies("ludotheque.openspiel")
+    return spiel_game(made, planes)

@@ -3,18 +3,20 @@
 import json
 import math
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, ClassVar
 from urllib.parse import quote, unquote
 
+import numpy as np
 import pyspiel
 
 from ludotheque.adapters.observations import ObservationFormat
-from ludotheque.adapters.openspiel.agents import BotAgent, PolicyAgent
 from ludotheque.adapters.openspiel.state import (
     MAX_ACTIONS,
     MOST_OUTCOMES,
+    Node,
     Observer,
     Recall,
     SpielState,
@@ -22,6 +24,10 @@ from ludotheque.adapters.openspiel.state import (
     root_of,
 )
 from ludotheque.agents.base import Agent
+from ludotheque.agents.history import History
+from ludotheque.agents.live_games import LiveGames
+from ludotheque.agents.openspiel import openspiel_agent
+from ludotheque.attacks.strategies import TreeHistory
 from ludotheque.core.batch import check_state
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
@@ -59,7 +65,7 @@ def _game_type(game: Game[Any], is_random: bool) -> Any:
         information = _Type.Information.IMPERFECT_INFORMATION
     pays_early = _pays_before_the_end(game)
     return _Type(
-        short_name=f"ludotheque_{game.name}_v{game.version}",
+        short_name=re.sub(r"\W", "_", f"ludotheque_{game.name}_v{game.version}"),
         long_name=game.env_id(),
         dynamics=_Type.Dynamics.SEQUENTIAL,
         chance_mode=chance,
@@ -134,12 +140,46 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         Reports call it by this `name`. One bot plays many games at once, so it must rely only on
         the state that `step` is given. A policy's actions are drawn with its probabilities.
         """
-        if hasattr(bot, "action_probabilities") and not hasattr(bot, "step"):
-            return PolicyAgent(self, bot, name or type(bot).__name__)
-        bots = list(bot) if isinstance(bot, Sequence) else [bot] * self.game.players
-        if len(bots) != self.game.players or not all(hasattr(each, "step") for each in bots):
-            raise InputError(f"expected a policy, a bot, or one for each seat, not {shorten(bot)}")
-        return BotAgent(self, bots, name or type(bots[0]).__name__)
+        return openspiel_agent(bot, self.game, name, self, self._state_for)
+
+    def _state_for(self, games: LiveGames, row: int, seed: int) -> SpielState:
+        """The game in `row`, with its past if that is known. What is hidden comes from `seed`."""
+        position, state = games.state(row), None
+        if games.histories is not None:
+            state = self._followed(games.histories[row], games.slot(row)).clone()
+        if state is None or not np.array_equal(state.node.state.observe(), position.observe()):
+            state = SpielState(self, node_at(self.root, position))
+        if self.game.type.has_chance_or_secrets:
+            return SpielState(self, state.node.resampled(position.current_player, seed))
+        return state
+
+    def _followed(self, history: History, slot: dict[object, Any]) -> SpielState:
+        """The state after a `history`. Its `slot` keeps how far the game has been followed."""
+        root = self.root
+        if root.memories and isinstance(history, TreeHistory):
+            node = _with_draws(root, draws := iter(history.draws))
+            for action in history.actions:
+                node = _with_draws(node.after_action(action), draws)
+            return SpielState(self, node)
+        state: SpielState
+        followed, state = slot.get(id(self), (None, None))
+        if followed is not history:
+            state = SpielState(self, node_at(root, history.start()))
+        for action in history.actions[state.node.actions :]:
+            if root.memories:  # the game's own dice have decided, so there is no chance node
+                after = state.node.state.clone()
+                after.apply(action)
+                state.node = state.node.arrived(after, action)
+            else:
+                state.apply_action(action)
+        slot[id(self)] = history, state
+        return state
+
+
+def _with_draws(node: Node, draws: Iterator[int]) -> Node:
+    while node.draw:
+        node = node.answered(node.draw.action, (*node.draw.answers, next(draws)))
+    return node
 
 
 @cache

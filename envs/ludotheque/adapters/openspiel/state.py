@@ -155,7 +155,7 @@ class _Possibilities:
 
 def _through_chance(lines: list[_Line]) -> list[_Line]:
     """All that these `lines` can come to once their draws are made, or nothing if that is much."""
-    settled = []
+    settled: list[_Line] = []
     while lines and len(lines) + len(settled) <= _MOST_LINES:
         history, node, odds = line = lines.pop()
         if not node.draw:
