@@ -44,3 +44,9 @@ def test_a_missing_peer_is_skipped_and_said_to_be(command, monkeypatch):
     status, out, _ = command("bench", "state", "mcts", "--rounds", 1, "--seconds", 0)
     assert status == 0
     assert "Skipped OpenSpiel checkers: pyspiel is not installed" in out
+
+
+@pytest.mark.slow
+def test_a_hosted_game_compiles_without_the_searches_that_it_refuses(command):
+    status, out, _ = command("compile", "FrozenLake-v1")
+    assert (status, "hosted games" in out) == (0, True)

@@ -418,7 +418,6 @@ def test_a_turn_based_parallel_environment_passes():
 
 
 def test_environment_ids_and_modules_work_as_they_are(monkeypatch):
-    pytest.importorskip("pettingzoo.env_registry")
     spec = gymnasium.envs.registration.EnvSpec("Heap-v0", broken_envs.Heap)
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     targets = ["Heap-v0", "tests.broken_envs:Heap-v0", "classic/rps_v2", "rps-v2"]

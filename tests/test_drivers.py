@@ -53,7 +53,6 @@ def test_simultaneous_choices_become_turns_and_the_last_one_steps():
 @pytest.mark.slow
 @pytest.mark.parametrize("text", ["rps_v2", "classic/rps-v2", "pettingzoo.classic.rps.rps"])
 def test_pettingzoos_games_go_by_their_ids_and_their_factories_pickle(text):
-    pytest.importorskip("pettingzoo.env_registry")
     factories = pickle.loads(pickle.dumps(factories_for(text, {"num_actions": 5})))
     drivers = [driver_for(factory()) for factory in factories]
     assert factories[0].name == "classic/rps_v2"

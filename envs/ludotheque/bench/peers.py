@@ -3,7 +3,16 @@
 import random
 from typing import Any
 
-from ludotheque.bench.workloads import BURST, Workload, agent_iter_loop
+from ludotheque.bench.workloads import (
+    BURST,
+    LEDUC_STATES,
+    PLIES,
+    SEARCHED_GAMES,
+    SIMULATIONS,
+    Workload,
+    agent_iter_loop,
+    random_layers,
+)
 
 
 def _spiel_moves_per_step(game: Any) -> float:
@@ -105,3 +114,69 @@ def petting_zoo(name: str) -> Workload:
     import pygame  # noqa: F401  # its games need this, and `make` would hide that it is missing
 
     return agent_iter_loop(pettingzoo.make("aec", name))
+
+
+def mctx(name: str) -> Workload:
+    """mctx's Gumbel search on Pgx's game `name`, compiled whole."""
+    import jax
+    import mctx
+    import pgx
+
+    jax.config.update("jax_platforms", "cpu")
+    env, jnp, keys = pgx.make(name), jax.numpy, jax.random.split(jax.random.key(0), SEARCHED_GAMES)
+    states, step = jax.jit(jax.vmap(env.init))(keys), jax.jit(jax.vmap(env.step))
+    for key in keys[:PLIES]:
+        states = step(states, jax.random.categorical(key, jnp.log(states.legal_action_mask * 1.0)))
+    trunk, (actor,), (critic,) = random_layers(states.observation[0].size, env.num_actions)
+
+    def network(games: Any) -> tuple[Any, Any]:
+        hidden = games.observation.reshape(SEARCHED_GAMES, -1).astype(jnp.float32)
+        for weight, bias in trunk:
+            hidden = jax.nn.relu(hidden @ weight.T + bias)
+        logits = jnp.where(games.legal_action_mask, hidden @ actor[0].T + actor[1], -1e9)
+        return logits, jnp.tanh(hidden @ critic[0].T + critic[1])[:, 0]
+
+    def expand(parameters: None, key: Any, actions: Any, games: Any) -> Any:
+        after = jax.vmap(env.step)(games, actions)
+        logits, values = network(after)
+        rewards, goes_on = (
+            after.rewards[jnp.arange(SEARCHED_GAMES), games.current_player],
+            ~after.terminated,
+        )
+        found = mctx.RecurrentFnOutput(
+            reward=rewards, discount=-1.0 * goes_on, prior_logits=logits, value=values * goes_on
+        )
+        return found, after
+
+    def search(games: Any, key: Any) -> Any:
+        logits, values = network(games)
+        root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=games)
+        found = mctx.gumbel_muzero_policy(
+            None, key, root, expand, SIMULATIONS, ~games.legal_action_mask
+        )
+        return found.action, found.action_weights
+
+    compiled_search = jax.jit(search)
+
+    def run() -> int:
+        jax.block_until_ready(compiled_search(states, keys[0]))
+        return SEARCHED_GAMES * SIMULATIONS
+
+    return Workload(run)
+
+
+def open_spiel_best_responses() -> Workload:
+    """Its C++ best responses to a table of probabilities. They keep their trees."""
+    import pyspiel
+
+    game = pyspiel.load_game("leduc_poker")
+    policy, start = pyspiel.GetRandomPolicy(game, 0), game.new_initial_state().history_str()
+    responses = [pyspiel.TabularBestResponse(game, seat, policy) for seat in range(2)]
+
+    def run() -> int:
+        for response in responses:
+            response.set_policy(policy)
+            response.value(start)
+        return LEDUC_STATES
+
+    return Workload(run)

@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from ludotheque.bench import peers
-from ludotheque.bench import workloads as best_responses
 from ludotheque.bench import workloads as ours
-from ludotheque.bench import workloads as searches
 from ludotheque.bench.workloads import Workload
-from ludotheque.support.errors import import_extra
-from ludotheque.support.files import shipped_folder, write_atomically
+from ludotheque.support.errors import MissingExtraError, import_extra
+from ludotheque.support.files import shipped_folder
 from ludotheque.support.text import format_table
 
 SetUp = Callable[[], Workload]
+Row = dict[str, Any]
+HEADER = ["group", "what", "against", "ours", "theirs", "ratio", "whole moves", "peak MB"]
 
 # Each game as it is timed, with the nearest game of a peer.
 _CHECKERS = "OpenSpiel checkers", partial(peers.open_spiel, "checkers")
@@ -39,11 +39,25 @@ _GAMES: dict[str, tuple[dict[str, Any], tuple[str, SetUp]]] = {
     "cat_and_mouse": ({"name": "cat_and_mouse"}, _CONNECT_FOUR),
     "solitaire": ({"name": "solitaire"}, _CONNECT_FOUR),
 }
-GROUPS = ("batch", "limit", "threads", "aec", "state", "mcts", "own", "search", "exploit", "train")
+GROUPS = (
+    "batch",
+    "limit",
+    "threads",
+    "aec",
+    "state",
+    "mcts",
+    "own",
+    "hosted",
+    "search",
+    "exploit",
+    "train",
+)
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two workloads that do the same job, and the clock that times them."""
+
     group: str
     what: str
     ours: SetUp
@@ -70,15 +84,20 @@ def comparisons() -> Iterator[Comparison]:
     own = "connect_four:ConnectFour"
     sys.path.append(str(shipped_folder("examples")))  # a spawned process inherits it
     yield Comparison("own", "connect_four", partial(ours.batch, own), *_CONNECT_FOUR)
+    for name in ("connect_four", "othello"):
+        hosted, bare = partial(ours.batch, f"openspiel:{name}"), partial(peers.open_spiel, name)
+        yield Comparison(
+            "hosted", f"openspiel:{name}", hosted, "a bare loop", bare, time.process_time
+        )
     # By CPU time, since JAX spreads a search over every core.
-    tree = "mctx on Pgx", partial(searches.mctx, "connect_four"), time.process_time
-    yield Comparison("search", "Gumbel, compiled", partial(searches.compiled, own), *tree)
-    yield Comparison("search", "Gumbel, NumPy network", partial(searches.batched, own), *tree)
-    plain = "with no network", partial(searches.alphabeta, None), time.process_time
+    tree = "mctx on Pgx", partial(peers.mctx, "connect_four"), time.process_time
+    yield Comparison("search", "Gumbel, compiled", partial(ours.gumbel, own), *tree)
+    yield Comparison("search", "Gumbel, NumPy network", partial(ours.gumbel_in_numpy, own), *tree)
+    plain = "with no network", partial(ours.alphabeta, None), time.process_time
     for what, master in (("alpha-beta", "czech"), ("alpha-beta, wider network", "american")):
-        yield Comparison("search", what, partial(searches.alphabeta, master), *plain)
-    leduc = partial(best_responses.ours, "leduc_poker:LeducPoker")
-    theirs = "OpenSpiel's C++", best_responses.open_spiel, time.process_time
+        yield Comparison("search", what, partial(ours.alphabeta, master), *plain)
+    leduc = partial(ours.best_responses, "leduc_poker:LeducPoker")
+    theirs = "OpenSpiel's C++", peers.open_spiel_best_responses, time.process_time
     yield Comparison("exploit", "leduc_poker", leduc, *theirs)
     dummy = "DummyVecEnv", partial(ours.training, False)
     yield Comparison("train", "quickstart", partial(ours.training, True), *dummy)
@@ -116,8 +135,10 @@ def measure(comparison: Comparison, rounds: int, seconds: float, memory: bool) -
     for side, set_up in set_ups.items():
         try:
             workloads[side] = set_up()
-        except ModuleNotFoundError as error:
-            row["skipped"] = f"{error.name} is not installed"
+        except (ModuleNotFoundError, MissingExtraError) as error:
+            row["skipped"] = (
+                f"{error.name or getattr(error.__cause__, 'name', '')} is not installed"
+            )
     for workload in workloads.values():
         workload.run()
         # This warms up, and spreads the games over all their stages.
@@ -138,10 +159,6 @@ def measure(comparison: Comparison, rounds: int, seconds: float, memory: bool) -
     if "skipped" not in row:
         row["ratio"] = row["ours"]["steps_per_second"] / row["theirs"]["steps_per_second"]
     return row
-
-
-Row = dict[str, Any]
-HEADER = ["group", "what", "against", "ours", "theirs", "ratio", "whole moves", "peak MB"]
 
 
 def _short(rate: float) -> str:
@@ -185,8 +202,11 @@ def table(rows: list[Row]) -> str:
     return "\n".join([format_table(HEADER, map(cells, rows), left=3), "", legend, *notes])
 
 
-def draw_chart(rows: list[Row], path: Path) -> None:
-    shown = [row for row in rows if "ratio" in row and row["group"] not in ("limit", "threads")]
+def chart(rows: list[Row]) -> bytes:
+    """The rates as a bar chart, in PNG format."""
+    shown = [
+        row for row in rows if "ratio" in row and row["group"] not in ("limit", "threads", "hosted")
+    ]
     shown = shown or [row for row in rows if "ours" in row]
     figure = import_extra("matplotlib.figure", "bench").Figure(
         figsize=(9, 1.2 + 0.42 * len(shown)), layout="constrained"
@@ -210,4 +230,4 @@ def draw_chart(rows: list[Row], path: Path) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=100)
-    write_atomically(path, picture.getvalue())
+    return picture.getvalue()

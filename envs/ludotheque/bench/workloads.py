@@ -1,9 +1,6 @@
-"""The timed work of environments, searches and best responses.
+"""Our side of each benchmark.
 
-A workload is a function that sets things up and returns a `Workload`. Its `run` does a short burst
-of work, and says how many steps that was.
-
-A step is one state of OpenSpiel's tree, so that the two rates compare whole measures.
+Each function sets things up and returns a `Workload`.
 """
 
 import random
@@ -26,9 +23,16 @@ from ludotheque.searches.base import Search
 from ludotheque.searches.spec import make_search
 
 BURST = 1000
+SIMULATIONS, WIDTHS = 32, (128, 64)
+SEARCHED_GAMES = 256  # at once; the fastest for mctx on a processor
+PLIES = 10  # random moves before the positions that are searched
+_NODES = 13_000
+LEDUC_STATES = 9457  # in OpenSpiel's tree; both sides count these, so as to compare whole measures
 
 
 class Workload(NamedTuple):
+    """`run` does a short burst of work, and returns how many steps that was."""
+
     run: Callable[[], int]
     moves_per_step: float = 1.0
 
@@ -130,12 +134,6 @@ def training(is_native: bool) -> Workload:
     return Workload(training_burst(is_native))
 
 
-SIMULATIONS, WIDTHS = 32, (128, 64)
-_GAMES = 256  # at once; the fastest for mctx on a processor
-_PLIES = 10  # random moves before the positions that are searched
-_NODES = 13_000
-
-
 def _layers(widths: list[int], rng: np.random.Generator) -> Layers:
     return [
         (
@@ -146,7 +144,7 @@ def _layers(widths: list[int], rng: np.random.Generator) -> Layers:
     ]
 
 
-def _random_layers(inputs: int, actions: int) -> tuple[Layers, Layers, Layers]:
+def random_layers(inputs: int, actions: int) -> tuple[Layers, Layers, Layers]:
     rng = np.random.default_rng(0)
     trunk = _layers([inputs, *WIDTHS], rng)
     return trunk, _layers([WIDTHS[-1], actions], rng), _layers([WIDTHS[-1], 1], rng)
@@ -154,14 +152,14 @@ def _random_layers(inputs: int, actions: int) -> tuple[Layers, Layers, Layers]:
 
 def random_policy(game: ludotheque.Game[Any]) -> Policy:
     """A network for `game` with random weights."""
-    trunk, actor, critic = _random_layers(game.observation_size, game.num_actions)
+    trunk, actor, critic = random_layers(game.observation_size, game.num_actions)
     return Policy(game.name, {}, game.version, "relu", actor, critic, None, trunk, -1.0)
 
 
-def _set_up(name: str) -> tuple[ludotheque.Batch, Policy]:
-    games = ludotheque.batch(name, _GAMES)
+def _positions_and_policy(name: str) -> tuple[ludotheque.Batch, Policy]:
+    games = ludotheque.batch(name, SEARCHED_GAMES)
     games.reset(seed=0)
-    for _ in range(_PLIES):
+    for _ in range(PLIES):
         games.step(games.random_actions())
     return games, random_policy(games.game)
 
@@ -171,22 +169,22 @@ def _searching(search: Search, states: Any, nodes: int) -> Workload:
     return Workload(lambda: int(search.run(states, rows, rngs, nodes).nodes.sum()))
 
 
-def compiled(name: str) -> Workload:
+def gumbel(name: str) -> Workload:
     """Gumbel search in the game `name`, as `AGENT@32` and self-play run it."""
-    games, policy = _set_up(name)
+    games, policy = _positions_and_policy(name)
     return _searching(make_search(games.game, policy, "gumbel"), games.copy_states(), SIMULATIONS)
 
 
-def batched(name: str) -> Workload:
+def gumbel_in_numpy(name: str) -> Workload:
     """`ludotheque.search` in the game `name`, with a NumPy network on one thread."""
     from threadpoolctl import ThreadpoolController
 
-    (games, policy), pools = _set_up(name), ThreadpoolController()
+    (games, policy), pools = _positions_and_policy(name), ThreadpoolController()
 
     def run() -> int:
         with pools.limit(limits=1, user_api="blas"):
             ludotheque.search(games, policy.outputs, SIMULATIONS, seed=0)
-        return _GAMES * SIMULATIONS
+        return SEARCHED_GAMES * SIMULATIONS
 
     return Workload(run)
 
@@ -208,60 +206,8 @@ def alphabeta(master: str | None) -> Workload:
     return _searching(search, np.concatenate(choices), _NODES)
 
 
-def mctx(name: str) -> Workload:
-    """mctx's Gumbel search on Pgx's game `name`, compiled whole."""
-    import jax
-    import mctx
-    import pgx
-
-    jax.config.update("jax_platforms", "cpu")
-    env, jnp, keys = pgx.make(name), jax.numpy, jax.random.split(jax.random.key(0), _GAMES)
-    states, step = jax.jit(jax.vmap(env.init))(keys), jax.jit(jax.vmap(env.step))
-    for key in keys[:_PLIES]:
-        states = step(states, jax.random.categorical(key, jnp.log(states.legal_action_mask * 1.0)))
-    trunk, (actor,), (critic,) = _random_layers(states.observation[0].size, env.num_actions)
-
-    def network(games: Any) -> tuple[Any, Any]:
-        hidden = games.observation.reshape(_GAMES, -1).astype(jnp.float32)
-        for weight, bias in trunk:
-            hidden = jax.nn.relu(hidden @ weight.T + bias)
-        logits = jnp.where(games.legal_action_mask, hidden @ actor[0].T + actor[1], -1e9)
-        return logits, jnp.tanh(hidden @ critic[0].T + critic[1])[:, 0]
-
-    def expand(parameters: None, key: Any, actions: Any, games: Any) -> Any:
-        after = jax.vmap(env.step)(games, actions)
-        logits, values = network(after)
-        rewards, goes_on = (
-            after.rewards[jnp.arange(_GAMES), games.current_player],
-            ~after.terminated,
-        )
-        found = mctx.RecurrentFnOutput(
-            reward=rewards, discount=-1.0 * goes_on, prior_logits=logits, value=values * goes_on
-        )
-        return found, after
-
-    def search(games: Any, key: Any) -> Any:
-        logits, values = network(games)
-        root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=games)
-        found = mctx.gumbel_muzero_policy(
-            None, key, root, expand, SIMULATIONS, ~games.legal_action_mask
-        )
-        return found.action, found.action_weights
-
-    compiled_search = jax.jit(search)
-
-    def run() -> int:
-        jax.block_until_ready(compiled_search(states, keys[0]))
-        return _GAMES * SIMULATIONS
-
-    return Workload(run)
-
-
-_STATES = 9457
-
-
-def ours(name: str) -> Workload:
-    """In the game `name`. Each measure also runs the network on every information state."""
+def best_responses(name: str) -> Workload:
+    """The exact best responses to a network. Each measure also runs that network."""
     from threadpoolctl import ThreadpoolController
 
     game, pools = make_game(name), ThreadpoolController()
@@ -270,23 +216,6 @@ def ours(name: str) -> Workload:
     def run() -> int:
         with pools.limit(limits=1, user_api="blas"):  # as the peer; idle threads burn CPU time
             gains_against(tree, strategy_of(tree, agent).chances)
-        return _STATES
-
-    return Workload(run)
-
-
-def open_spiel() -> Workload:
-    """Its C++ best responses to a table of chances, which keep their trees between measures."""
-    import pyspiel
-
-    game = pyspiel.load_game("leduc_poker")
-    policy, start = pyspiel.GetRandomPolicy(game, 0), game.new_initial_state().history_str()
-    responses = [pyspiel.TabularBestResponse(game, seat, policy) for seat in range(2)]
-
-    def run() -> int:
-        for response in responses:
-            response.set_policy(policy)
-            response.value(start)
-        return _STATES
+        return LEDUC_STATES
 
     return Workload(run)

@@ -13,8 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-
+from ludotheque.adapters.gym import SeatEnv
 from ludotheque.agents import make_agent
 from ludotheque.bench import suite
 from ludotheque.cli import arguments, printing
@@ -24,7 +23,7 @@ from ludotheque.evaluation.matches import evaluate
 from ludotheque.games import GAMES, load_installed
 from ludotheque.jit.cache import cache_folder
 from ludotheque.support.errors import InputError, import_extra
-from ludotheque.support.files import shipped_configs
+from ludotheque.support.files import NewFile, shipped_configs
 from ludotheque.support.options import number, one_of, whole_number
 from ludotheque.support.text import format_table, printable
 
@@ -37,6 +36,19 @@ _AGENTS = {
     "baseline": "baseline",
     "master": "master",
     "AGENT@N": "heuristic@1",
+}
+_COMPILED_AGENTS = (
+    "random",
+    "heuristic",
+    "mcts:2",
+    "alphabeta:1",
+    "heuristic@2:gumbel",
+    "heuristic@2:alphabeta",
+    "master@2",
+)
+_BRIEF_RUN = {
+    "total_steps": 1,
+    "evaluation": {"against": ["random"], "times": 1, "games": 2, "final_games": 2},
 }
 
 
@@ -64,24 +76,14 @@ def run_list(given: argparse.Namespace) -> None:
         ]
         print(f"{name}  {kind.env_id()}\n  agents: {', '.join(_agents_for(name))}")
         print(format_table(["  option", "default", "meaning"], rows, left=3), end="\n\n")
-    print("Your own games: module:Class")
-    print("Your own agents: a run folder, a policy file, a .zip, module:callable, module:Class")
+    print(
+        "Your own games: module:Class, or module:factory for a PettingZoo or Gymnasium environment"
+    )
+    print("Other libraries' games: ids such as classic/connect_four_v3, Taxi-v4 and openspiel:hex")
+    print(
+        "Your own agents: a run folder, a policy, .zip or .py file, module:callable, module:Class"
+    )
     print(f"Configs for `ludotheque train`: {', '.join(shipped_configs())}")
-
-
-_COMPILED_AGENTS = (
-    "random",
-    "heuristic",
-    "mcts:2",
-    "alphabeta:1",
-    "heuristic@2:gumbel",
-    "heuristic@2:alphabeta",
-    "master@2",
-)
-_BRIEF_RUN = {
-    "total_steps": 1,
-    "evaluation": {"against": ["random"], "times": 1, "games": 2, "final_games": 2},
-}
 
 
 def configure_compile(parser: argparse.ArgumentParser) -> None:
@@ -94,7 +96,7 @@ def _environments(game: Game[Any]) -> None:
     batch = Batch(game, 2)
     batch.reset(seed=0)
     batch.step(batch.random_actions())
-    with gymnasium.make(game.env_id(), **game.changed_options()) as env:
+    with SeatEnv(game) as env:
         env.step(env.reset(seed=0)[1]["action_mask"].argmax())
     state = game.initial_state(0)
     state.observe()
@@ -114,7 +116,7 @@ def _agents(game: Game[Any]) -> None:
 def _learners(game: Game[Any]) -> None:
     configs = import_extra("ludotheque_training.run.config", "train")
     trainer = import_extra("ludotheque_training.run.trainer", "train")
-    for algorithm in ("ppo", "alphazero"):
+    for algorithm in ("ppo", "alphazero") if game.type.can_search else ("ppo",):
         config = configs.config_from({**_BRIEF_RUN, "algorithm": algorithm}, game)
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             trainer.train(config, Path(folder, "run"), progress=False)
@@ -133,6 +135,8 @@ def run_compile(given: argparse.Namespace) -> None:
         began = time.perf_counter()
         use(game)
         print(f"{name}: {time.perf_counter() - began:.1f} s", flush=True)
+    if game.is_hosted:
+        print("Its rules run in their own library. This code serves hosted games of a like length.")
     print(f"The machine code is in {printable(cache_folder())}.")
 
 
@@ -142,8 +146,8 @@ def configure_bench(parser: argparse.ArgumentParser) -> None:
         metavar="GROUP",
         nargs="*",
         help=f"run only these of {', '.join(suite.GROUPS)}. limit compares a batch with just "
-        "writing its outputs, state times the State API, own times a user's game, mcts times "
-        "mcts:N, and search times AGENT@N",
+        "writing its outputs, state times the State API, own times a user's game, hosted "
+        "times an OpenSpiel game, mcts times mcts:N, and search times AGENT@N",
     )
     parser.add_argument(
         "--rounds", default=7, metavar="N", help="time each library N times (default 7)"
@@ -160,10 +164,9 @@ def run_bench(given: argparse.Namespace) -> None:
     groups = [one_of("group", name, suite.GROUPS) for name in given.groups] or suite.GROUPS
     rounds = whole_number("--rounds", given.rounds, 1, 1000)
     seconds = number(0, 0, 60, "").check("--seconds", given.seconds)
-    if given.chart:  # fail now, not after the measuring
+    chart = NewFile(given.chart) if given.chart else None
+    if chart:  # fail now, not after the measuring
         import_extra("matplotlib", "bench")
-        if not given.chart.parent.is_dir():
-            raise InputError(f"the folder {given.chart.parent} does not exist")
     rows = []
     for comparison in suite.comparisons():
         if comparison.group in groups:
@@ -173,5 +176,5 @@ def run_bench(given: argparse.Namespace) -> None:
     report = {"machine": machine, "rounds": rounds, "seconds": seconds, "results": rows}
     with printing.even_if_unread():
         print(json.dumps(report, indent=2) if given.json else suite.table(rows))
-    if given.chart:
-        suite.draw_chart(rows, given.chart)
+    if chart:
+        chart.write(suite.chart(rows))

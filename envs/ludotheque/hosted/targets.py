@@ -116,7 +116,7 @@ def _callable_factory(
     # PettingZoo's own games go by their ids, which a stored file can name without being trusted.
     ids = (
         _customary_id(spec.id)
-        for spec in _registry("aec").values()
+        for spec in pettingzoo.aec_registry.values()
         if spec.entry_point == own_path and module.startswith("pettingzoo.")
     )
     imports = f"from {module} import {name.partition('.')[0]}"
@@ -133,11 +133,6 @@ def _module_factories(module: str, arguments: Mapping[str, Any]) -> list[Factory
     return found
 
 
-def _registry(interface: str) -> Mapping[str, Any]:
-    """PettingZoo's registry, which its older releases lack."""
-    return getattr(pettingzoo, f"{interface}_registry", {})
-
-
 def _customary_id(env_id: str) -> str:
     """PettingZoo registers `connect_four-v3`, which everyone writes as `connect_four_v3`."""
     return re.sub(r"-v(\d+)$", r"_v\1", env_id)
@@ -147,10 +142,11 @@ def _pettingzoo_specs(env_id: str) -> list[tuple[str, Any]]:
     """The interfaces and specs of an id, whose family, such as `classic/`, may be left out."""
     if importlib.util.find_spec("mpe2"):  # it registers environments that were PettingZoo's own
         importlib.import_module("mpe2")
+    registries = {"aec": pettingzoo.aec_registry, "parallel": pettingzoo.parallel_registry}
     return [
         (interface, spec)
-        for interface in ("aec", "parallel")
-        for known, spec in _registry(interface).items()
+        for interface, registry in registries.items()
+        for known, spec in registry.items()
         if _customary_id(env_id) in map(_customary_id, (known, known.partition("/")[2]))
     ]
 
@@ -171,7 +167,7 @@ def _by_id(env_id: str, arguments: Mapping[str, Any]) -> list[Factory]:
         found.append(Factory(make, arguments, name, env_id, *code))
     if found:
         return found
-    ids = [*gymnasium.registry, *map(_customary_id, _registry("aec"))]
+    ids = [*gymnasium.registry, *map(_customary_id, pettingzoo.aec_registry)]
     nearest = difflib.get_close_matches(env_id[:100], ids, n=1)
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     raise UnknownEnvironmentError(f"unknown environment id {shorten(env_id)}{hint}")
