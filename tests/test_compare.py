@@ -123,6 +123,28 @@ def test_runs_with_payoffs_are_ranked_by_mean_return(compared, command):
     assert "random (score)" in command("compare", "runs")[1]
 
 
+@pytest.mark.slow
+def test_runs_that_tracked_exploitability_are_ranked_by_it(compared, command):
+    """The setting that earns more against `random` is the easier to exploit."""
+    for name, chips, gain in (("a0", 2, 0.9), ("a1", 2, 1.1), ("b0", 1, 0.2), ("b1", 1, 0.22)):
+        folder = make_run(name, seed=int(name[1]), rivalry=0.5 * (name[0] == "b"))
+        result = {"mean_return": chips, "return_interval": [chips - 0.1, chips + 0.1]}
+        edit_summary(folder, result, has_payoffs=True, exploitability=gain)
+        (folder / "metrics.csv").write_text(f"steps,return/random,exploitability\n512,0,{gain}")
+    rows = compared("runs")["results"]
+    assert [(row["setting"], row["ranked_by"], row["mean"]) for row in rows] == [
+        ("rivalry=0.5", "exploitability", pytest.approx(0.21)),
+        ("rivalry=0.0", "exploitability", 1),
+        ("rivalry=0.5", "mean_return", 1),
+        ("rivalry=0.0", "mean_return", 2),
+    ]
+    assert rows[0]["interval"] == pytest.approx([0.21 - 0.12706, 0.21 + 0.12706], abs=1e-4)
+    assert rows[1]["curves"]["steps"]["means"] == [1]
+    assert "(exploitability) & 2 & 0.210" in command("compare", "runs", "--latex")[1]
+    assert command("compare", "runs", "--plot", "curves.svg")[0] == 0
+    assert "exploitability" in Path("curves.svg").read_text("utf-8")
+
+
 def test_a_run_that_went_on_after_its_summary_is_not_finished(compared):
     make_run("a"), make_run("b", seed=1, curve=[(512, 1, 0.5), (768, 2, 0.5)])
     assert "is left out: it has not finished" in compared("runs")["warnings"][0]

@@ -1,8 +1,10 @@
 """Recipes, the keys of each teacher, and what a config is told about its mistakes."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -14,9 +16,12 @@ from ludotheque.networks.module import ModulePolicy, make_module
 from ludotheque_training import load_config
 from ludotheque_training.ppo.league import League
 from ludotheque_training.run.config import agent_of, config_from, game_of
-from ludotheque_training.run.config_files import config_text
+from ludotheque_training.run.config_files import config_text, dotted_keys
 from ludotheque_training.sweep import plan_runs
 from tests.test_training_payoffs import Fines
+
+TESTS = Path(__file__).parent
+SHIPPED = json.loads((TESTS / "data" / "shipped_configs_resolved.json").read_text("utf-8"))
 
 
 @pytest.fixture
@@ -173,3 +178,125 @@ def test_train_reads_a_config_from_a_pipe():
     command = [sys.executable, "-m", "ludotheque", "train", "/dev/stdin"]
     done = subprocess.run(command, input="game: damse", capture_output=True, text=True, check=False)
     assert "did you mean 'dames'" in done.stderr  # which only the last stage of reading can know
+
+
+def keys_in_tables(page, section=""):
+    """The keys in the first column of a page's tables of keys. `.b` after `a.x` means `a.b`."""
+    keys, is_table_of_keys = [], False
+    for line in (TESTS.parent / "docs" / page).read_text("utf-8").splitlines():
+        is_table_of_keys = line.startswith("| key") or (is_table_of_keys and line.startswith("|"))
+        for key in re.findall("`(.+?)`", line.split("|")[1]) if is_table_of_keys else []:
+            keys.append(keys[-1].rpartition(".")[0] + key if key[0] == "." else section + key)
+    return set(keys)
+
+
+def test_the_manual_lists_every_key_under_its_whole_name_and_no_other():
+    kinds = [type(load_config(name)) for name in ("quickstart", "quickstart_alphazero")]
+    keys = {key for kind in kinds for key in dotted_keys(kind)} | {"extends"}
+    headings = {key.rpartition(".")[0].removesuffix("[]") for key in keys}
+    listed = keys_in_tables("training.md") | keys_in_tables("alphazero.md", "alphazero.")
+    assert keys - headings - listed == set()
+    assert listed - keys == set()
+
+
+def without_new_keys(now, released):
+    if not isinstance(released, dict):
+        return now
+    return {key: without_new_keys(now[key], value) for key, value in released.items()}
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_config_resolves_to_what_it_did_before_it_inherited(name):
+    now = load_config(name).model_dump(mode="json") | {"format": 1}
+    assert without_new_keys(now, SHIPPED[name]) == SHIPPED[name]
+    assert not now.get("shaping")
+
+
+def test_a_config_extends_a_file_beside_it_or_a_shipped_config_of_its_own_name(tmp_path):
+    (tmp_path / "dames.yaml").write_text("extends: dames\nppo: {gamma: 0.5}\nopponents: random")
+    (tmp_path / "mine.yaml").write_text("extends: dames.yaml\nppo: {n_steps: 4}")
+    config = load_config(tmp_path / "mine.yaml", {"ppo.n_epochs": 7})
+    own, opponents = config.ppo, [each.agent for each in config.opponents]
+    assert (own.n_epochs, own.n_steps, own.gamma, own.gae_lambda) == (7, 4, 0.5, 0.85)
+    assert opponents == ["random"]
+
+
+@pytest.mark.parametrize(
+    ("base", "message"), [("extends: a", "ends up extending itself"), ("extends: c", "no file c")]
+)
+def test_a_circle_of_configs_or_a_missing_one_is_named(tmp_path, base, message):
+    (tmp_path / "a.yaml").write_text("extends: b")
+    (tmp_path / "b.yaml").write_text(base)
+    with pytest.raises(InputError, match=rf"b\.yaml: extends: .*{message}"):
+        load_config(tmp_path / "a.yaml")
+
+
+@pytest.mark.parametrize(
+    ("keys", "recipe"),
+    [
+        ({"game": "dames"}, "standard"),
+        ({"game": "chinese_checkers"}, "long"),
+        ({"game": "solitaire"}, "puzzle"),
+        ({"game": "openspiel:kuhn_poker"}, "equilibrium"),
+        ({"game": "Taxi-v4"}, "solo"),
+        pytest.param({"game": f"{Fines.__module__}:Fines"}, "payoffs", marks=pytest.mark.slow),
+    ],
+)
+def test_the_type_of_the_game_chooses_the_recipe_of_ppo(configured, keys, recipe):
+    config = configured(keys)
+    assert config.recipe == recipe
+    assert config.has_self_play == (game_of(config).players > 1)
+    assert config.ppo.gamma == 1 or not game_of(config).type.has_payoffs
+
+
+def test_a_config_of_format_1_keeps_the_former_defaults_of_ppo(configured):
+    config = configured({"format": 1, "game": "chinese_checkers"})
+    assert (config.num_envs, config.ppo.n_epochs, config.shaping) == (512, 3, False)
+    assert [each.agent for each in config.opponents + config.evaluation.against] == ["random"] * 2
+    assert [each.model_dump(exclude_defaults=True) for each in config.starts] == [{}]
+
+
+@pytest.mark.parametrize(
+    ("game", "expected"),
+    [
+        ("dames", [("random", {}), ("heuristic", {})]),
+        ("chinese_checkers", [("random", {"win_rule": "filled"}), ("heuristic", {})]),
+        ("solitaire", [("random", it) for it in ({}, {"pegs": [3, 12]}, {"pegs": [13, 22]})]),
+    ],
+)
+@pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
+def test_both_learners_are_evaluated_against_the_same_opponents(
+    configured, algorithm, game, expected
+):
+    against = configured({"game": game, "algorithm": algorithm}).evaluation.against
+    assert [(each.agent, each.options) for each in against] == expected
+
+
+def test_a_short_run_is_evaluated_less_unless_the_config_says(configured):
+    def sizes(**keys):
+        own = configured({"game": "dames", **keys}).evaluation
+        return own.times, own.games, own.final_games
+
+    assert sizes() == sizes(total_steps=10**8) == (10, 200, 1000)
+    assert sizes(total_steps=250_000) == sizes(max_minutes=0.75) == (5, 100, 500)
+    assert sizes(total_steps=100) == (2, 20, 100)
+    assert sizes(total_steps=250_000, evaluation={"games": 999}) == (5, 999, 500)
+
+
+def test_a_config_takes_its_game_in_every_form():
+    game = ludotheque.game("dames", rules="czech")
+    for form, rules in [("dames", "leaflet"), (type(game), "leaflet"), (game, "czech")]:
+        config = load_config("quickstart", {"game": form})
+        assert (config.game, game_of(config).options["rules"]) == ("dames", rules)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("config", ["quickstart", "quickstart_alphazero"])
+def test_a_mistake_in_a_config_is_reported_without_numba_or_torch(config):
+    code = (
+        "import sys; sys.modules['numba'] = sys.modules['torch'] = None;"
+        "from ludotheque.cli import main; sys.exit(main(sys.argv[1:]))"
+    )
+    command = [sys.executable, "-c", code, "train", config, "--set", "sead=1"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, "did you mean 'seed'" in done.stderr) == (2, True), done.stderr

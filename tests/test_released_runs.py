@@ -40,6 +40,12 @@ def test_sb3_loads_a_released_checkpoint_and_it_plays_as_it_did(kind):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("released_net")
+def test_sb3_loads_a_checkpoint_of_the_second_release_as_it_is():
+    assert MaskablePPO.load(SECOND / "trained/module_ppo/checkpoint.zip").num_timesteps == 256
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", OUTPUTS)
 def test_a_released_checkpoint_resumes_with_its_policy_and_its_optimiser(kind, tmp_path):
     folder = shutil.copytree(RUNS / kind, tmp_path / kind)

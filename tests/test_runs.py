@@ -9,9 +9,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from numba.core.compiler_lock import global_compiler_lock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -21,9 +23,9 @@ from ludotheque.networks.policy import Policy
 from ludotheque_training import load_config, train
 from ludotheque_training.run import trainer
 from ludotheque_training.run.config_files import config_text, read_config
-from ludotheque_training.run.evaluation import Evaluator, elo_lead
+from ludotheque_training.run.evaluation import Evaluator, Selection, elo_lead
 from ludotheque_training.run.learner import Learner, Update
-from tests.small_runs import contents, metrics, small
+from tests.small_runs import SMALL, contents, metrics, small
 
 ROOT = Path(__file__).parent.parent
 
@@ -129,6 +131,36 @@ def test_the_best_policy_is_kept_and_not_the_last(scripted, matchsticks, tmp_pat
     assert summary.best_steps == 200
     assert (tmp_path / "policy.safetensors").read_bytes() == knowing(matchsticks, 10).to_bytes()
     assert ("rating/elo" in metrics(tmp_path)[0]) == bool(rating_games)
+
+
+def scripted_report(score, games=400):
+    """A match that the first of two agents ended with this `score`."""
+    result = SimpleNamespace(score=score, performance=score)
+    counts = dict.fromkeys(("games", "distinct_games", "independent_games"), games)
+    return SimpleNamespace(agents=[result, result], ranked_by="score", **counts)
+
+
+@pytest.mark.parametrize(
+    ("opponents", "scores", "match", "is_replaced"),
+    [
+        ("self", (0.874, 0.904), 0.48, True),  # luck can explain that match
+        ("self", (0.9, 0.5), 0.6, True),  # it does not train for those opponents
+        ("self", (0.5, 0.9), 0.4, False),
+        ("random", (0.9, 0.88), 0.49, True),
+        ("random", (0.9, 0.8), 0.6, False),
+        ("random", (1.0, 1.0), 0.4, False),
+    ],
+)
+def test_an_earlier_policy_stays_only_on_good_evidence_about_what_the_run_trains_for(
+    monkeypatch, opponents, scores, match, is_replaced
+):
+    evaluator = Evaluator(small(opponents=opponents))
+    results = dict(zip(("earlier", "later"), map(scripted_report, scores), strict=True))
+    monkeypatch.setattr(evaluator, "reports", lambda policy, _: {"random": results[policy]})
+    monkeypatch.setattr(evaluator, "head_to_head", lambda *_: scripted_report(match))
+    selection = Selection(evaluator)
+    assert selection.offer("earlier", 1)[0]
+    assert selection.offer("later", 2)[0] == is_replaced
 
 
 @pytest.mark.slow
@@ -380,10 +412,62 @@ def test_a_callback_hears_each_update_and_can_end_the_run(scripted, matchsticks,
 
 
 @pytest.mark.slow
-def test_a_callback_that_raises_loses_no_step(scripted, tmp_path):
-    with pytest.raises(ZeroDivisionError):
-        scripted(tmp_path, [0] * 3, callback=lambda it: 1 / 0, **{"evaluation.times": 1})
+@pytest.mark.parametrize("error", [ZeroDivisionError, SystemExit])
+def test_a_callback_that_raises_or_exits_loses_no_step(scripted, matchsticks, tmp_path, error):
+    def fail(update):
+        raise error
+
+    with pytest.raises(error):
+        scripted(tmp_path, [10] * 3, callback=fail, **{"evaluation.times": 1})
     assert column(tmp_path, "steps") == [100]
+    agent = ludotheque.agent(tmp_path, matchsticks)  # though no policy has been evaluated
+    assert agent.act(matchsticks.parse("0:7")) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("answer", "steps"),
+    [(torch.tensor(True), 100), (np.array([True]), 100), (np.True_, 100), (torch.tensor(1.0), 200)],
+)
+def test_true_stops_a_run_in_whatever_library_it_was_computed(scripted, tmp_path, answer, steps):
+    assert scripted(tmp_path, [0, 0], callback=lambda _: answer).steps == steps
+
+
+@pytest.mark.slow
+def test_a_log_gets_a_line_for_each_evaluation_and_no_bar(tmp_path, capsys):
+    train(small(total_steps=1024), tmp_path)
+    lines = capsys.readouterr().err.splitlines()
+    assert [line.split(": eval/random")[0] for line in lines] == ["step 512", "step 1,024"]
+
+
+@pytest.mark.slow
+def test_a_resumed_run_keeps_the_defaults_that_it_began_with(tmp_path):
+    """As when a release has changed the recipe of a config that names only its game."""
+    train(small(total_steps=512), tmp_path / "run", progress=False)
+    bare = load_config(written(tmp_path, "{game: dames, total_steps: 1024, threads: 1}"))
+    assert bare.has_self_play
+    assert train(bare, tmp_path / "run", resume=True, progress=False).steps == 1024
+    assert not load_config(tmp_path / "run").has_self_play
+
+
+@pytest.mark.slow
+def test_learning_without_a_folder_gives_the_policy_that_a_run_ends_with(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = small(total_steps=1024, opponents="self", **{"evaluation.keep": "last"})
+    learnt = trainer.learn(config)
+    assert (learnt.steps, learnt.was_interrupted, os.listdir()) == (1024, False, [])
+    train(config, "run", progress=False)
+    assert learnt.policy.to_bytes() == Path("run/policy.safetensors").read_bytes()
+    stopped = trainer.learn(config, lambda _: signal.raise_signal(signal.SIGINT))
+    assert (stopped.steps, stopped.was_interrupted) == (512, True)
+
+
+@pytest.mark.slow
+def test_a_puzzle_with_one_start_is_played_once_and_its_pegs_are_counted(tmp_path):
+    summary = train(load_config(written(tmp_path, "game: solitaire"), SMALL), tmp_path / "run")
+    usual, few_pegs, _ = summary.reports.values()
+    assert (usual.games, few_pegs.games) == (1, 10)
+    assert f"pegs_left {usual.measures['pegs_left']:.0f}" in str(summary)
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 from unittest import mock
 
 import filelock
@@ -27,13 +27,14 @@ ROOT = Path(__file__).parent.parent
 PATIENCE = 600  # seconds; only there so that a hang ends
 CONFIG = """
 game: cat_and_mouse
+recipe: plain
 total_steps: 512
 num_envs: 16
 threads: 1
 precision: float32
 network: {policy: 16, value: 16}
 ppo: {n_steps: 8, batch_size: 64}
-evaluation: {times: 2, games: 10, final_games: 50}
+evaluation: {against: random, times: 2, games: 10, final_games: 50}
 """
 GRID = ("--grid", "seed=0,1", "--grid", "ppo.gamma=0.9,1")
 TOURNAMENT = ("tournament", "cat_and_mouse", "random", "perfect", "mcts:5", "--games", "20")
@@ -115,9 +116,11 @@ def test_a_sweep_ends_with_a_table_and_a_plot_across_seeds(swept):
     for row, line in zip(rows, table.splitlines()[1:], strict=True):
         runs = [folder / f"{row['setting']},seed={seed}" for seed in (0, 1)]
         summaries = [json.loads((run / "summary.json").read_text()) for run in runs]
-        mean = fmean(summary["results"]["random"]["score"] for summary in summaries)
+        scores = [summary["results"]["random"]["score"] for summary in summaries]
+        mean, margin = fmean(scores), 12.706 * stdev(scores) / 2**0.5  # Student's t for two seeds
         assert line.split()[:4] == [row["setting"], "random", "2", f"{mean:.3f}"]
-        assert row["interval"][0] <= mean <= row["interval"][1]
+        assert row["interval"][0] <= max(mean - margin, 0) + 1e-3
+        assert row["interval"][1] >= min(mean + margin, 1) - 1e-3
     assert len((folder / "results.csv").read_text().splitlines()) == 3
     assert (folder / "results.png").read_bytes().startswith(b"\x89PNG")
 
@@ -152,12 +155,13 @@ def test_a_rerun_trains_only_what_is_missing_and_survives_a_failure(finished, he
     before = kept.stat().st_mtime_ns
     (here / "faulty.py").write_text("def play(observations, masks):\n    raise OSError('oops')\n")
     grid = ("--grid", "opponents=faulty:play,random,heuristic", "--set", "ppo.gamma=1")
+    grid += ("threads=8", "device=auto")  # more cores than Ray has, and no GPU
     arguments = ("sweep", "tiny.yaml", *grid, "--cpus", "1", "--json")
     out, err = command(*arguments, folder=here, variables=variables, status=1)
     assert "2 to train, 1 already finished" in err
     assert kept.stat().st_mtime_ns == before
     report = json.loads(out)
-    assert list(report["failures"].values()) == ["OSError: oops"]
+    assert [why.splitlines()[0] for why in report["failures"].values()] == ["OSError: oops"]
     assert [(row["setting"], row["interval"]) for row in report["results"]] == [
         ("opponents=random", None),
         ("opponents=heuristic", None),
@@ -165,18 +169,20 @@ def test_a_rerun_trains_only_what_is_missing_and_survives_a_failure(finished, he
 
 
 @pytest.mark.slow
-def test_a_users_game_and_network_reach_the_workers_from_the_working_folder(here, variables):
+def test_a_users_game_and_network_and_a_hosted_game_reach_the_workers(here, variables):
     (here / "my_things.py").write_text(
         "from tests.matchsticks import Matchsticks\n"
         "from tests.own_networks import Net\n"
         "class Mine(Matchsticks):\n"
         "    name = 'mine'\n"
     )
-    changes = ("--set", "game=my_things:Mine", "network={module: 'my_things:Net'}")
+    changes = ("--set", "network={module: 'my_things:Net'}", "--cpus", "1")
+    grid = ("--grid", "game=my_things:Mine,openspiel:tic_tac_toe")
     where = {"folder": here, "variables": variables}
-    command("sweep", "tiny.yaml", "--grid", "seed=0", *changes, "--cpus", "1", **where)
-    run = here / "sweeps/tiny/seed=0"
-    assert read_config(run).game == "my_things:Mine"
+    command("sweep", "tiny.yaml", *grid, *changes, **where)
+    runs = {read_config(run).game: run for run in here.glob("sweeps/tiny/game=*")}
+    assert set(runs) == {"my_things:Mine", "openspiel:tic_tac_toe"}
+    run = runs["my_things:Mine"]
     match = ("evaluate", "my_things:Mine", str(run), "random", "--games", "4")
     assert "--trust" in command(*match, **where, status=2)[1]
 
@@ -215,18 +221,24 @@ def test_on_two_nodes_with_one_stopped_midway(swept, here, variables, capsys):
 @pytest.mark.slow
 def test_a_local_ray_stays_on_loopback_with_no_api_server_and_no_torch(here, variables):
     (here / "inspect_ray.py").write_text(
-        "import os, sys\n"
+        "import os, signal, sys\n"
+        "from ludotheque.support.threads import signals_as_ctrl_c\n"
         "from ludotheque_training import cluster\n"
         "import ray\n"
-        "with cluster.connected(None, 1):\n"
+        "with signals_as_ctrl_c(), cluster.connected(None, 1):\n"
         "    host = ray.nodes()[0]['NodeManagerAddress']\n"
         "    serves = 'dashboard' in ray._private.worker._global_node.all_processes\n"
         "    [(_, failure)] = cluster.run_jobs([cluster.Job('doomed', os._exit, 1)])\n"
+        "    try:\n"
+        "        signal.raise_signal(signal.SIGTERM)\n"
+        "    except KeyboardInterrupt:\n"
+        "        print('SIGTERM is Ctrl-C')\n"
         "print(host, serves, failure.is_lost, 'torch' in sys.modules)\n"
     )
     with started("inspect_ray", folder=here, variables=variables) as process:
         out, err = process.communicate(timeout=PATIENCE)
     assert out.split() == ["127.0.0.1", "False", "True", "False"], err
+    assert "SIGTERM is Ctrl-C" in err
     assert err.count("doomed: its worker was lost") == 3  # and then it is given up
 
 
@@ -259,7 +271,7 @@ def test_bad_input_is_refused_before_anything_is_written(here, arguments, words,
 def test_a_ray_that_cannot_start_is_explained(monkeypatch):
     monkeypatch.setattr(cluster.ray, "init", mock.Mock(side_effect=Exception("timed out")))
     with pytest.raises(GaveUpError, match="Ray could not start: timed out"):
-        cluster.spread(abs, [1])
+        list(cluster.spread(abs, [1]))
 
 
 def test_a_bad_address_is_explained(silent_address, capsys):
@@ -310,31 +322,24 @@ def test_every_policy_file_of_a_config_travels_with_its_run(finished):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "device", "has_cuda", "reserved"),
+    ("nodes", "gpus", "reserved"),
     [
-        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "auto", True, (4, 1)),
-        ([{"CPU": 8, "GPU": 1}], "auto", False, (8, 0)),  # as on Apple silicon
-        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "cuda", True, (4, 1)),
-        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], "cpu", True, (8, 0)),
-        ([{"CPU": 6}], "auto", False, (6, 0)),
-        ([{"CPU": 6}], "cuda", False, None),
+        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], 1, 4),
+        ([{"CPU": 64}, {"CPU": 4, "GPU": 2}], 0, 8),
+        ([{"CPU": 6}], 0, 6),
+        ([{}], 0, 8),  # a head whose workers have not joined yet
     ],
 )
-def test_a_run_reserves_what_some_node_has(here, monkeypatch, nodes, device, has_cuda, reserved):
-    def on_a_worker(jobs):
-        monkeypatch.setattr("torch.cuda.is_available", lambda: has_cuda and jobs[0].gpus == 1)
-        return [job.function(job.argument) for job in jobs]
+def test_a_job_reserves_no_more_than_some_node_has(nodes, gpus, reserved):
+    assert cluster.cpus_for(cluster.Job("run", abs, 0, cpus=8, gpus=gpus), nodes) == reserved
 
-    monkeypatch.setattr(cluster, "values_of", on_a_worker)
-    alive = [{"Alive": True, "Resources": each} for each in nodes]
-    lost = {"Alive": False, "Resources": {"CPU": 99, "GPU": 9}}
-    monkeypatch.setattr(cluster.ray, "nodes", lambda: [*alive, lost])
-    monkeypatch.setattr(cluster.ray, "remote", remote := mock.Mock())
-    (run,) = plan_runs(Path("tiny.yaml"), {"device": device}, {"threads": "8"})
-    if reserved is None:
-        with pytest.raises(InputError, match="needs a GPU, and Ray has none"):
-            cluster._submit(*launch._jobs([run]))
-    else:
-        cluster._submit(*launch._jobs([run]))
-        asked = remote.call_args.kwargs
-        assert (asked["num_cpus"], asked["num_gpus"]) == reserved
+
+def test_a_job_for_a_gpu_is_refused_where_there_is_none():
+    with pytest.raises(InputError, match="needs a GPU, and Ray has none"):
+        cluster.cpus_for(cluster.Job("run", abs, 0, gpus=1), [{"CPU": 6}])
+
+
+def test_an_agent_in_a_file_is_named_so_that_a_worker_finds_it(here):
+    Path("bob.py").write_text("from tests.test_ppo import TakesMost\nclass Bob(TakesMost): pass\n")
+    (run,) = plan_runs(Path("tiny.yaml"), {"seed": "0"}, {"opponents": "bob.py:Bob"})
+    assert run.config.opponents[0].agent == f"{Path.cwd() / 'bob.py'}:Bob"

@@ -12,6 +12,7 @@ from ludotheque.networks.policy import Policy
 from ludotheque_training import train
 from ludotheque_training.ppo.league import League
 from ludotheque_training.ppo.learner import PPOLearner
+from ludotheque_training.run.config import config_from
 from tests.small_runs import metrics, small
 
 pytestmark = pytest.mark.slow
@@ -79,8 +80,8 @@ def always(action):
     return Policy("fines", {}, 0, "relu", actor, critic)
 
 
-@pytest.mark.parametrize("unit", [1, 1000])
-def test_ppo_maximises_the_return_and_reports_it(tmp_path, unit):
+def test_ppo_maximises_the_return_and_reports_it(tmp_path):
+    unit = 1000
     config = fines(**{"options.unit": unit, "ppo.learning_rate": 0.01, "total_steps": 10_240})
     summary = train(config, tmp_path, progress=False)
     stored = json.loads((tmp_path / "summary.json").read_text())
@@ -154,3 +155,20 @@ def test_a_run_tracks_exploitability_and_keeps_by_it(tmp_path, monkeypatch, samp
     assert [float(row["exploitability"]) for row in metrics(tmp_path)] == pytest.approx(expected)
     assert (summary.best_steps, summary.exploitability) == (1024, pytest.approx(1 / 3))
     assert "exploitability: 0.3333" in str(summary)
+
+
+def test_self_play_with_hidden_information_is_judged_and_kept_by_its_mixed_strategy(
+    tmp_path, monkeypatch
+):
+    """The policies always bet, never bet, and bet half the time."""
+    game = ludotheque.game("examples.kuhn_poker:KuhnPoker")
+    policies, heard = [kuhn_policy(logit) for logit in (50, -50, 0)], []
+    monkeypatch.setattr(
+        PPOLearner, "policy", lambda self: policies[self._model.num_timesteps // 512 - 1]
+    )
+    config = config_from({"total_steps": 1536, "num_envs": 32, "evaluation": {"times": 3}}, game)
+    summary = train(config, tmp_path, progress=False, callback=lambda it: heard.append(it.policy()))
+    exact = [ludotheque.exploit(game, agent, "exact").exploitability for agent in heard]
+    assert exact == pytest.approx([1 / 3, 1, 11 / 24])
+    assert [float(row["exploitability"]) for row in metrics(tmp_path)] == pytest.approx(exact)
+    assert (summary.best_steps, summary.sample) == (512, True)

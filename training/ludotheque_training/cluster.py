@@ -2,10 +2,12 @@
 
 import logging
 import os
+import signal
 import socket
 import sys
+import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
@@ -83,6 +85,7 @@ def connected(address: str | None, cpus: int | None) -> Iterator[None]:
     if address is not None:
         _check_reachable(address)
         settings = {"address": address}
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         with without_api_server(), warnings.catch_warnings(action="ignore"):  # Ray's own news
             ray.init(**settings, logging_level=logging.ERROR, log_to_driver=False)
@@ -94,6 +97,8 @@ def connected(address: str | None, cpus: int | None) -> Iterator[None]:
             f"cannot join the Ray cluster at {address}: {error.__cause__ or error}\n"
             "Run this command on one of its nodes, with the same Ray and the same token."
         ) from error
+    if threading.current_thread() is threading.main_thread() and callable(on_sigterm):
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would exit, and save nothing
     with redirect_stdout(sys.stderr):  # Ray prints news of lost workers, which would spoil JSON
         try:
             yield
@@ -125,13 +130,17 @@ def has_gpus() -> bool:
     return any(node.get("GPU") for node in _nodes())
 
 
-def _submit(job: Job) -> Any:
-    # Ray waits for ever for a node that is large enough.
-    sizes = [node.get("CPU", 0) for node in _nodes() if node.get("GPU", 0) >= job.gpus]
+def cpus_for(job: Job, nodes: Sequence[Mapping[str, float]]) -> float:
+    """The cores that `job` reserves among `nodes`. Ray would wait for ever for a larger node."""
+    sizes = [node.get("CPU", 0) for node in nodes if node.get("GPU", 0) >= job.gpus]
     if not sizes:
         raise InputError(f"{job.name} needs a GPU, and Ray has none")
     # A head with no cores may still be waiting for its workers.
-    cpus = min(job.cpus, max(sizes)) if job.gpus or max(sizes) else job.cpus
+    return min(job.cpus, max(sizes)) if job.gpus or max(sizes) else job.cpus
+
+
+def _submit(job: Job) -> Any:
+    cpus = cpus_for(job, _nodes())
     task = ray.remote(num_cpus=cpus, num_gpus=job.gpus, max_retries=0)(_attempt)
     return task.remote(job.function, job.argument, ludotheque.__version__)
 

@@ -1,6 +1,5 @@
 """Copying perceptrons between SB3 and our policies, and playing any MaskablePPO `.zip`."""
 
-import json
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,13 +26,6 @@ from ludotheque.networks.policy import Layers, LocalNetwork, Policy
 from ludotheque.support.errors import InputError
 from ludotheque_training.ppo.layers import Rescale
 from ludotheque_training.ppo.policies import ModuleActorCritic, QuickPolicy, linear_layers
-from ludotheque_training.ppo.rollouts import CompactBuffer
-
-# Checkpoints of format 1 pickle these classes, from modules that no longer exist.
-_MOVED_CLASSES = {
-    ("policy_class", "ludotheque_training.network"): QuickPolicy,
-    ("rollout_buffer_class", "ludotheque_training.rollouts"): CompactBuffer,
-}
 
 
 class _Perceptron(NamedTuple):
@@ -196,15 +188,8 @@ def _load_model(path: Path) -> MaskablePPO:
         problem = "is cut off, or is not a zip file" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}")
     try:
-        with zipfile.ZipFile(path) as zipped:
-            stored = json.loads(zipped.read("data"))
-        moved = {
-            key: kind
-            for (key, module), kind in _MOVED_CLASSES.items()
-            if (stored.get(key) or {}).get("__module__") == module
-        }
         # With the stored seed, SB3 would reseed Python, NumPy and torch for the whole process.
-        return MaskablePPO.load(path, device="cpu", custom_objects=moved, seed=None)
+        return MaskablePPO.load(path, device="cpu", seed=None)
     except Exception as error:  # unpickling can raise anything
         raise InputError(f"{path} is not a MaskablePPO model ({error!r})") from error
 

@@ -103,7 +103,6 @@ class RunFolder:
         self.path = path
         self.checkpoint = path / "checkpoint.zip"
         self.best_policy = b""
-        self.is_outdated = False  # whether the checkpoint has an earlier format
         self._locked: set[str] = set()
 
     def checked(self, config: Config, resume: bool) -> Config:
@@ -185,7 +184,6 @@ class RunFolder:
             for name, data in entries.items():
                 zipped.writestr(name, data)
         write_atomically(self.checkpoint, archive.getvalue())
-        self.is_outdated = False
         self.copy_out(progress)
         if not self.best_policy:  # so that the folder is an agent even before an evaluation
             self._publish(files.FILE_NAME, learner.policy().to_bytes())
@@ -203,9 +201,7 @@ class RunFolder:
         try:
             with zipfile.ZipFile(self.checkpoint) as zipped:
                 entries = {name: zipped.read(name) for name in zipped.namelist()}
-            stored = json.loads(entries[_PROGRESS_ENTRY])
-            self.is_outdated = stored["format"] != _CHECKPOINT_FORMAT
-            progress = _read_progress(stored, entries)
+            progress = _read_progress(entries)
             self.best_policy = entries[files.FILE_NAME]
             learner.restore(entries)
         except _DAMAGE as error:
@@ -215,8 +211,9 @@ class RunFolder:
         return progress
 
 
-def _read_progress(stored: dict[str, Any], entries: dict[str, bytes]) -> Progress:
-    """The `stored` progress of a checkpoint of any format. It brings the `entries` up to date."""
+def _read_progress(entries: dict[str, bytes]) -> Progress:
+    """The progress in a checkpoint of any format. It brings the learner's `entries` up to date."""
+    stored = json.loads(entries[_PROGRESS_ENTRY])
     if (found := stored["format"]) not in range(1, _CHECKPOINT_FORMAT + 1):
         raise ValueError(
             f"it has format {found!r}, and this version reads 1 to {_CHECKPOINT_FORMAT}"

@@ -225,8 +225,6 @@ class _Run:
         if self._training.done < 1:
             folder.reopen()
         self._saved_at = time.monotonic()
-        if folder.is_outdated:
-            self._save()
 
     @contextmanager
     def saving_when_stopped(self) -> Iterator[None]:
@@ -317,8 +315,10 @@ class _Run:
         self._log.add(progress.steps, row)
         self._save()
         hidden = EVALUATION if self._game.type.has_payoffs else RETURN
-        shown = [name for name in row if not name.startswith(hidden)]
-        return printable(", ".join(f"{name.split('/', 1)[-1]}: {row[name]:.3g}" for name in shown))
+        shown = [
+            f"{name} {value:.3g}" for name, value in row.items() if not name.startswith(hidden)
+        ]
+        return printable(", ".join(shown))
 
     def conclude(self) -> Summary:
         progress, evaluator, kept = self._progress, self._evaluator, self._selection.policy

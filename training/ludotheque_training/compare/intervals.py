@@ -1,3 +1,0 @@
-"""Moved."""
-
-from ludotheque_training.compare.results import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Checkpoints of format 1 name this module, so `MaskablePPO.load` needs it."""
+
+from ludotheque_training.ppo.policies import QuickPolicy as QuickPolicy

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from ludotheque_training.ppo.learner import training_burst as training_burst

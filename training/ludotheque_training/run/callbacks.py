@@ -1,3 +1,0 @@
-"""Moved."""
-
-from ludotheque_training.run.trainer import TrainingUpdate as TrainingUpdate
