@@ -109,7 +109,7 @@ def test_the_buffer_keeps_the_latest_and_turns_them_whole():
     for rows in np.split(np.arange(30), 3):
         numbers = rows[:, None].astype(np.float32)
         buffer.add(
-            Examples(np.packbits(observations[rows], axis=1), masks[rows].view(np.uint8), numbers)
+            Examples(observations[rows], masks[rows].view(np.uint8), numbers)
         )
     rng, texts, seen = np.random.default_rng(0), set(), set()
     for _ in range(40):
@@ -208,7 +208,7 @@ def test_one_run_plays_under_both_win_rules(tiny, tmp_path):
     with contextlib.closing(make_learner(config, tmp_path)) as learner:
         learner.begin(0, 0)
         learner.update(0.0)
-        assert set(fields_of(learner._game, learner._games.states)["filled_wins"]) == {0, 1}
+        assert set(fields_of(learner._game, learner._games[0].live.states)["filled_wins"]) == {0, 1}
 
 
 def test_a_checkpoint_holds_the_optimiser_too(tiny, tmp_path):

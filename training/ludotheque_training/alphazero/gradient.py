@@ -31,8 +31,8 @@ from ludotheque.jit.vectors import (
     quick_exp,
     store_block,
     store_rectified,
-)  # fmt: skip
-from ludotheque.networks.policy import list_inputs
+)
+from ludotheque.networks.policy import copy_inputs, list_inputs
 
 # A row of `layers`. The first stands for the observation, and the last two are the outputs.
 # A local network has only the policy's output. Its inputs are a window and a one-hot action.
@@ -57,6 +57,15 @@ class Workspace(NamedTuple):
     constants: Float32s
     losses: Floats  # the policy's and the value's, summed
     is_squashed: bool  # the values pass through a tanh
+
+
+class FlatBatch(NamedTuple):
+    """A batch of `Examples`. All but the values are flat, and bytes have 64 more to spare."""
+
+    is_nonzero: Bytes  # for each entry of the observations
+    reals: Float32s  # the observations; empty if they are zeros and ones
+    weights: Bytes
+    values: Float32Table
 
 
 @rule
@@ -164,10 +173,12 @@ def _local_layers(work: Workspace, action: int) -> IntTable:
 
 
 @rule
-def _local_logit(work: Workspace, observations: Bytes, start: int, action: int) -> float:
+def _local_logit(work: Workspace, batch: FlatBatch, start: int, action: int) -> float:
     layers = _local_layers(work, action)
     at = layers[0, AT]
-    count = list_inputs(work.windows[action], observations, start, work.active, at)
+    count = list_inputs(work.windows[action], batch.is_nonzero, start, work.active, at)
+    if len(batch.reals):
+        copy_inputs(work.windows[action], batch.reals, start, work.units, at)
     work.active[at + count] = layers[0, WIDTH] - len(work.windows) + action
     work.counts[at] = count + 1
     for index in range(1, len(layers) - 1):
@@ -185,9 +196,9 @@ def _pass_back_locally(work: Workspace, action: int, error: float) -> None:
 
 @rule
 def _policy_loss(
-    work: Workspace, observations: Bytes, targets: Bytes, row: int, scale: float, conviction: float
+    work: Workspace, batch: FlatBatch, row: int, scale: float, conviction: float
 ) -> None:
-    layers, has_local = work.layers, len(work.windows) > 0
+    layers, targets, has_local = work.layers, batch.weights, len(work.windows) > 0
     at, actions = layers[POLICY_LAYER, AT], layers[POLICY_LAYER, WIDTH]
     start = row * actions
     count = _list_nonzero(targets, start, actions, work.active, at)
@@ -196,7 +207,7 @@ def _policy_loss(
         action = work.active[at + rank]
         logit = _output(work, layers, POLICY_LAYER, action)
         if has_local:
-            logit += _local_logit(work, observations, row * layers[0, WIDTH], action)
+            logit += _local_logit(work, batch, row * layers[0, WIDTH], action)
         level, work.shares[rank] = (targets[start + action] & 0xFF) - 1, logit
         highest, levels, matched = max(highest, logit), levels + level, matched + level * logit
     if not levels:
@@ -219,23 +230,20 @@ def _policy_loss(
 
 def add_gradient(
     work: Workspace,
-    observations: Bytes,
-    targets: Bytes,
-    values: Float32Table,
+    batch: FlatBatch,
     first: int,
     last: int,
     value_weight: float,
     sparsity: float,
     conviction: float,
 ) -> None:
-    """Add the gradient of these rows of a batch.
-
-    `observations` and `targets` are flat, with 64 bytes to spare.
-    """
-    layers, scale = work.layers, 1 / len(values)
+    """Add the gradient of the rows of `batch` from `first` up to `last`."""
+    layers, values, scale = work.layers, batch.values, 1 / len(batch.values)
     entries, hidden, head = layers[0, WIDTH], len(layers) + VALUE_LAYER, layers[VALUE_LAYER]
     for row in range(first, last):
-        work.counts[0] = _list_nonzero(observations, row * entries, entries, work.active, 0)
+        work.counts[0] = _list_nonzero(batch.is_nonzero, row * entries, entries, work.active, 0)
+        for entry in span(0, entries if len(batch.reals) else 0):
+            work.units[entry] = batch.reals[np.uint64(row * entries) + entry]
         for index in range(1, hidden):
             _forward(work, layers, index)
         for seat in range(head[WIDTH]):
@@ -245,6 +253,6 @@ def add_gradient(
             _pass_back(
                 work, layers, VALUE_LAYER, seat, scale * 2 * value_weight * miss / head[WIDTH]
             )
-        _policy_loss(work, observations, targets, row, scale, conviction)
+        _policy_loss(work, batch, row, scale, conviction)
         for index in range(hidden - 1, 0, -1):
             _backward(work, layers, index, scale * sparsity * (index == 1))

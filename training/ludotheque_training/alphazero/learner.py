@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,16 @@ from ludotheque.searches.gumbel import TreeSearch
 from ludotheque.searches.spec import make_search
 from ludotheque.support.errors import InputError
 from ludotheque_training.alphazero.fitting import Fitter
-from ludotheque_training.alphazero.games import Games, Starts
 from ludotheque_training.alphazero.network import Perceptron
-from ludotheque_training.alphazero.opponents import Opponents
 from ludotheque_training.alphazero.replay import ReplayBuffer, joined
-from ludotheque_training.alphazero.selfplay import Round
-from ludotheque_training.alphazero.spreading import on_cluster, on_threads
+from ludotheque_training.alphazero.selfplay import (
+    FixedOpponents,
+    Round,
+    StartTable,
+    TrainingGames,
+    on_cluster,
+    on_threads,
+)
 from ludotheque_training.run.config import game_of
 from ludotheque_training.run.learner import Learner, Update
 from ludotheque_training.run.machine import check_device
@@ -85,6 +90,7 @@ class AlphaZeroLearner(Learner):
             self._network.take_weights(policy)
         else:
             import_module_weights(self._network, policy)
+            self._fitter.value_scale = vars(policy)["value_scale"]
 
     def restore(self, entries: Mapping[str, bytes]) -> None:
         """The replay buffer is not stored, and fills again within a few updates."""
@@ -94,12 +100,14 @@ class AlphaZeroLearner(Learner):
     def begin(self, steps: int, seed: int) -> None:
         self._rng, self._fitted = np.random.default_rng(seed), 0
         torch.manual_seed(seed)
-        self._games = Games.unstarted(self._game, self._settings.games, (1 << 62) + seed)
+        count, seed = self._settings.games, (1 << 62) + seed
+        keep_histories = any(agent.reads_history for agent in self._opponents)
+        self._games = [TrainingGames.unstarted(self._game, count, seed, keep_histories)]
         # A module is asked about all the games at once, and torch shares that among its threads.
         is_shared = all(agent.concurrency != "none" for agent in self._opponents)
         threads = self.config.threads if is_shared and not self.config.network.module else 1
         place = on_cluster(self.address) if self.address else on_threads(threads)
-        self._spread = self._resources.enter_context(place)
+        self._play = self._resources.enter_context(place)
 
     def _teacher(
         self, policy: TrainedPolicy, opponent: TrainedPolicy | None, progress: float
@@ -124,13 +132,13 @@ class AlphaZeroLearner(Learner):
             breadth=value_at(settings.breadth, progress),
         )
 
-    def _opponents_at(self, progress: float) -> Opponents | None:
+    def _opponents_at(self, progress: float) -> FixedOpponents | None:
         if not self._opponents:
             return None
         entries = self.config.opponents
         chances = np.array([value_at(each.weight, progress) + 1e-12 for each in entries])
         seats = [NOBODY if each.learner_seat is None else each.learner_seat for each in entries]
-        return Opponents(self._opponents, chances, np.array(seats))
+        return FixedOpponents(self._opponents, chances, np.array(seats))
 
     def _round(self, progress: float) -> Round:
         settings, starts, policy = self._settings, self.config.starts, self.policy()
@@ -141,7 +149,8 @@ class AlphaZeroLearner(Learner):
         opening_moves = np.array([each.opening_moves for each in starts], np.int64)
         templates = self.curriculum.templates
         firsts = np.cumsum([0, *map(len, templates)], dtype=np.int64)
-        curriculum = Starts(np.concatenate(templates), firsts, running / running[-1], opening_moves)
+        chances = running / running[-1]
+        curriculum = StartTable(np.concatenate(templates), firsts, chances, opening_moves)
         return Round(
             searches,
             nodes,
@@ -154,8 +163,8 @@ class AlphaZeroLearner(Learner):
 
     def update(self, progress: float) -> Update:
         settings, began = self._settings, time.perf_counter()
-        shares = self._spread(self._round(progress), self._games)
-        self._games = joined([share.games for share in shares])
+        shares = self._play(self._round(progress), self._games)
+        self._games = [share.games for share in shares]
         examples = joined([share.examples for share in shares])
         self._buffer.add(examples)
 
@@ -183,7 +192,8 @@ class AlphaZeroLearner(Learner):
     def policy(self) -> TrainedPolicy:
         if isinstance(self._network, Perceptron):
             return self._network.export()
-        return export_module(self._network, self.config, self._game)
+        policy = export_module(self._network, self.config, self._game)
+        return replace(policy, value_scale=self._fitter.value_scale)
 
     def save(self) -> dict[str, bytes]:
         return self._fitter.save() | {_FINISHED: str(self._finished).encode()}
