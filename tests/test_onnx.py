@@ -1,5 +1,6 @@
 """Policies as ONNX files, and ONNX files as agents."""
 
+import hashlib
 import json
 import os
 import pickle
@@ -25,6 +26,7 @@ from ludotheque_training.sweep.plan import plan_runs
 from tests.own_networks import Normalised
 from tests.small_runs import positions
 from tests.support import ROOT
+from tests.test_compiled_network import random_policy
 
 pytestmark = pytest.mark.slow
 
@@ -54,8 +56,8 @@ def assert_same_answers(path, agent):
     _, observations, masks = positions(game.name, 40, **game.options)
     for rows in (slice(1), slice(None)):
         given = {"observation": observations[rows].astype(np.float32), "action_mask": masks[rows]}
-        logits, values = session.run(["logits", "value"], given)
-        chances = torch.from_numpy(logits).softmax(dim=1).numpy()
+        logits, values, chances = session.run(["logits", "value", "probabilities"], given)
+        assert np.allclose(chances, torch.from_numpy(logits).softmax(dim=1).numpy(), atol=1e-6)
         assert not chances[~masks[rows]].any()
         assert np.allclose(chances, agent.probabilities(observations, masks)[rows], atol=1e-4)
         assert values == pytest.approx(agent.values(observations)[rows], abs=1e-4)
@@ -97,12 +99,64 @@ def test_a_network_that_values_every_seat_still_does(exported):
     assert theirs.value_meaning(game) == ours.value_meaning(game)
 
 
+def test_a_puzzles_network_keeps_both_its_values(exported, tmp_path):
+    game, source = ludotheque.game("solitaire"), tmp_path / "puzzle.safetensors"
+    random_policy(game, [8], [], [], value_count=2).save(source)
+    _, observations, masks = positions("solitaire", 5, pegs=[20, 32])
+    ours, theirs = (
+        ludotheque.agent(each, game).policy.outputs(observations, masks)[1]
+        for each in (source, exported("solitaire", source))
+    )
+    assert theirs == pytest.approx(ours, abs=1e-5)
+
+
+def test_with_hidden_information_an_export_says_whether_to_sample(exported, tmp_path):
+    game, source = ludotheque.game("mouse_race"), tmp_path / "own.safetensors"
+    random_policy(game, [8], [], []).save(source)
+    for agent, samples in ((source, True), ("master", False)):
+        path = exported("mouse_race", agent)
+        metadata = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
+        assert json.loads(metadata["sample"]) is ludotheque.agent(path, game).samples is samples
+        path.unlink()
+
+
+def test_a_policys_digest_covers_its_external_weights(exported, tmp_path):
+    game, path = ludotheque.game("dames"), exported("dames", "baseline")
+    whole = ludotheque.agent(path, game).policy.sha256
+    assert whole == hashlib.sha256(path.read_bytes()).hexdigest()
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights")
+    before = ludotheque.agent(path, game).policy.sha256
+    (tmp_path / "weights").write_bytes(bytes(4096) + (tmp_path / "weights").read_bytes()[4096:])
+    assert ludotheque.agent(path, game).policy.sha256 != before
+
+
+@pytest.mark.parametrize("port", ["int8[1, 3, 3, 2]", "float[n, 18]"])
+def test_a_model_that_takes_an_environments_own_observation_plays_as_it_is(tmp_path, port):
+    """It has no mask and no value, and scores each cell by the opponent's mark in the next."""
+    weights = np.zeros((9, 2, 9), np.float32)
+    weights[:, 1] = np.roll(np.eye(9), -1, axis=1)
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 13]>
+        policy ({port} board) => (float[n, 9] q) {{
+            floats = Cast<to = 1>(board)
+            flat = Flatten(floats)
+            q = MatMul(flat, weights)
+        }}""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights.reshape(18, 9), "weights"))
+    onnx.save(model, tmp_path / "theirs.onnx")
+    game = ludotheque.game("classic/tictactoe_v3")
+    agent = ludotheque.agent(tmp_path / "theirs.onnx", game)
+    assert [agent.act(game.parse(line)) for line in ("5", "3", "0 7")] == [4, 2, 6]
+    assert ludotheque.evaluate(game, [agent, "random"], 6).games == 6
+
+
 def saved_module(path, name, **arguments):
     game = ludotheque.game("dames")
     with torch.random.fork_rng():
+        torch.manual_seed(0)
         weights = make_module(name, arguments, game).state_dict()
         weights = {key: it + torch.rand(it.shape) / 20 for key, it in weights.items()}
-    ModulePolicy.of(game, name, arguments, weights, ValueMeaning.learnt(game, None)).save(path)
+    ModulePolicy.of(game, name, arguments, weights, ValueMeaning.learnt(game, None), 3).save(path)
     return path
 
 
@@ -158,9 +212,9 @@ def test_a_model_from_elsewhere_plays_searches_and_travels(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ([("observation", "x")], "inputs must be observation .* but it takes x as tensor"),
-        ([("value)", "v)"), ("value = R", "v = R")], "outputs must be .* but it gives logits, v"),
-        ([("[n,", "[1,")], "with a batch of any size"),
+        ([("logits", "x")], "it gives x, value; .* must be named logits"),
+        ([("CumSum(legal", "CumSum(observation")], r"logits must have the shape \(batch, 161\)"),
+        ([("action_mask)\n            =>", "action_mask, float[n] h) =>")], "at most a mask"),
         ([("241", "7")], r"observation must have the shape \(batch, 241\)"),
     ],
 )

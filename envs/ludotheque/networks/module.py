@@ -113,8 +113,11 @@ class ModulePolicy(TrainedPolicy):
         return cls(*trained_on, *own, declared_values=meaning)
 
     @classmethod
-    def from_file(cls, file: PolicyFile) -> Self:
-        """The network in a `file` that has been read. It imports the module that the file names."""
+    def from_file(cls, file: PolicyFile, trust: bool = False) -> Self:
+        """The network in a `file` that has been read. It imports the module that the file names.
+
+        With `trust`, it also imports the module of the file's game.
+        """
         name, options, version = file.trained_on()
         module, arguments = file.entry("module", str), file.entry("arguments", dict)
         declared, value_scale = file.declared_values(), file.entry("value_scale", float)
@@ -123,7 +126,7 @@ class ModulePolicy(TrainedPolicy):
             raise InputError(f"{file.path} is damaged: it holds values that are not finite")
         weights = {key: torch.tensor(tensor) for key, tensor in file.tensors.items()}
         try:
-            game = registered_class(name, version)(**options)
+            game = registered_class(name, version, trust)(**options)
             meaning = declared or undeclared_meaning(game, is_from_search, lacks_seats=False)
             return cls.of(game, module, arguments, weights, meaning, value_scale).read_from(
                 file.path

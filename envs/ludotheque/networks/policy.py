@@ -266,7 +266,7 @@ def load_policy(path: Path, trust: bool = False) -> TrainedPolicy:
             + advice("pass {} if you made it or trust its maker", Setting("trust", True))
         )
     modules = import_extra("ludotheque.networks.module", "train")
-    policy: TrainedPolicy = modules.ModulePolicy.from_file(file)
+    policy: TrainedPolicy = modules.ModulePolicy.from_file(file, trust)
     return policy
 
 

@@ -30,6 +30,7 @@ from ludotheque.support.threads import check_interrupt
 BatchedNetwork = Callable[[Any, Any], tuple[Any, Any]]
 _MOST_BYTES_AT_ONCE = 1 << 29  # more games than fit are searched in several batches
 _BYTES_PER_NODE, _BYTES_PER_ACTION = 128, 96  # roughly, besides the states
+_MOST_HOSTED_NODES = 4096  # so that their live objects stay in the host's cache
 _ALL_FINITE = -1
 
 
@@ -123,7 +124,10 @@ class BatchedSearch(TreeSearch):
         output = SearchOutput.blank(game, len(rows))
         tree_bytes = (simulations + 1) * (states.itemsize + _BYTES_PER_NODE)
         tree_bytes += game.num_actions * _BYTES_PER_ACTION
-        parts = math.ceil(len(rows) / max(_MOST_BYTES_AT_ONCE // tree_bytes, 1))
+        most_trees = _MOST_BYTES_AT_ONCE // tree_bytes
+        if game.is_hosted:
+            most_trees = min(most_trees, _MOST_HOSTED_NODES // simulations)
+        parts = math.ceil(len(rows) / max(most_trees, 1))
         at_once = math.ceil(len(rows) / parts)
         # A shorter last part keeps some rows of the one before, so the network sees one shape.
         seen = np.empty((at_once, game.observation_size), game.observation_dtype)
@@ -203,6 +207,7 @@ def search(
         data = np.concatenate([state.data for state in states])
     else:
         raise InputError(f"states must be a Batch or a list of states, not {shorten(states, 60)}")
+    game.require_copies("ludotheque.search")
     vet_rules(game)
     if not callable(network):
         raise InputError(f"network must be a function, not {shorten(network, 60)}")

@@ -55,6 +55,7 @@ class SearchSpec:
 
     def resolved(self, game: Game[Any], policy: TrainedPolicy | None, has_tablebase: bool) -> Self:
         """The same budget, with the algorithm that will run. One that cannot run is refused."""
+        game.require_copies("a search")
         is_one_sided = policy is not None and policy.value_meaning(game).is_one_sided
         if policy and is_one_sided and can_compile(policy) and not game.type.has_chance_or_secrets:
             return replace(self, algorithm=GUMBEL if self.algorithm == GUMBEL else FORECAST)

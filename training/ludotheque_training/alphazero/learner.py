@@ -55,6 +55,7 @@ class AlphaZeroLearner(Learner):
     def __init__(self, config: Config, folder: Path, address: str | None = None) -> None:
         super().__init__(config, folder, address)
         game, settings = self._game, self._settings = game_of(config), config.alphazero
+        game.require_copies("alphazero")
         if game.type.has_shaping:
             raise InputError("options.reward: alphazero learns from results alone; use sparse")
         fixed = config.opponents if config.has_fixed_opponents else []

@@ -5,7 +5,9 @@ position. It gives `logits`, with those of illegal actions masked, `value` and `
 """
 
 import json
+import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +25,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from ludotheque.core.batch import Batch
 from ludotheque.core.game import Game
+from ludotheque.hosted.game import HostedGame
 from ludotheque.networks.base import ROWS_AT_ONCE, Tensor, TrainedPolicy, ValueMeaning
 from ludotheque.networks.files import MAX_FILE_BYTES
 from ludotheque.networks.policy import Layers, LocalNetwork, Policy
@@ -35,7 +38,6 @@ LOGITS, VALUE, PROBABILITIES = "logits", "value", "probabilities"
 SEAT_VALUES = "seat_values"  # one more output, of a network that has several values
 MASKED_LOGIT = -1e9  # finite, so that a softmax over an empty mask gives no NaN
 
-_INPUTS = {OBSERVATION: "tensor(float)", ACTION_MASK: "tensor(bool)"}
 _FATAL_ONLY = 4  # onnxruntime would also print each error that it raises
 _OPSET = 13  # old enough for every runtime
 _GAMES_CHECKED, _ACTIONS_CHECKED = 16, 16
@@ -83,13 +85,40 @@ class OnnxFile(NamedTuple):
         return cls(*content, trained_on, values, samples)
 
 
+class _Input(NamedTuple):
+    """An input of a model: its `name`, its `dtype`, and the `shape` of one position's row."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def fitted(cls, port: Any, shapes: Sequence[tuple[int, ...]]) -> Self:
+        """The input `port` of a session, with the first of these `shapes` that it accepts."""
+        kind = TensorProto.DataType.Value(port.type.removeprefix("tensor(")[:-1].upper())
+        sizes = [size if isinstance(size, int) else None for size in port.shape[1:]]
+        for shape in shapes:
+            if not port.shape or (
+                len(shape) == len(sizes)
+                and all(size in (None, wanted) for size, wanted in zip(sizes, shape, strict=True))
+            ):
+                return cls(port.name, helper.tensor_dtype_to_np_dtype(kind), shape)
+        allowed = " or ".join(f"(batch, {', '.join(map(str, it))})" for it in dict.fromkeys(shapes))
+        raise InputError(f"{port.name} must have the shape {allowed}, not {tuple(port.shape)}")
+
+
 @dataclass(frozen=True)
 class OnnxPolicy(TrainedPolicy):
-    """A serialised ONNX `model`, for observations and actions of these `sizes`."""
+    """A serialised ONNX `model`, for observations and actions of these `sizes`.
+
+    In a hosted game, the model may take the game's own observation, of the `native_shape`. It is
+    then not told the seat.
+    """
 
     model: bytes
     sizes: tuple[int, int]
     samples: bool | None = None
+    native_shape: tuple[int, ...] | None = None
 
     @classmethod
     def load(cls, path: Path, game: Game[Any]) -> Self:
@@ -100,43 +129,32 @@ class OnnxPolicy(TrainedPolicy):
             file.model,
             (game.observation_size, game.num_actions),
             file.samples,
+            game.host.observation_shape if isinstance(game, HostedGame) else None,
             declared_values=file.values,
         )
         policy.check_fits(game, str(path))
         try:
-            policy._check_form(game)
+            policy._try_out(game)
         except Exception as error:  # onnxruntime's errors have no base class of their own
             raise InputError(f"{path} is not a policy for {game!r}: {error}") from error
-        # Its `sha256` is by default that of the whole model, which covers external weights.
+        # By default `sha256` is that of the whole model, which covers external weights.
         return policy if file.has_external_weights else policy.read_from(path)
 
-    def _check_form(self, game: Game[Any]) -> None:
-        inputs = {each.name: each for each in self._session.get_inputs()}
-        if {name: each.type for name, each in inputs.items()} != _INPUTS:
-            found = ", ".join(f"{name} as {each.type}" for name, each in inputs.items())
-            raise InputError(
-                f"its inputs must be {OBSERVATION} (float32) and {ACTION_MASK} (bool), "
-                f"but it takes {found}"
-            )
-        if not {LOGITS, VALUE} <= set(self._output_names):
-            found = ", ".join(self._output_names)
-            raise InputError(f"its outputs must be {LOGITS} and {VALUE}, but it gives {found}")
-        for name, size in zip(_INPUTS, self.sizes, strict=True):
-            shape = inputs[name].shape
-            if shape and [it for it in shape if isinstance(it, int)] not in ([], [size]):
-                raise InputError(
-                    f"{name} must have the shape (batch, {size}), with a batch of any size, "
-                    f"and not {tuple(shape)}"
-                )
-        state = game.initial_state(0)
+    def _try_out(self, game: Game[Any]) -> None:
+        state, count = game.initial_state(0), min(self._rows_at_once, 3)
         logits, values = self._run(
-            *(np.tile(it, (3, 1)) for it in (state.observe(), state.action_mask()))
+            *(np.tile(it, (count, 1)) for it in (state.observe(), state.action_mask()))
         )
-        most_values = 2 if game.solo else game.players  # a puzzle's second one grades lost games
-        if logits.shape != (3, game.num_actions) or values.shape not in ((3, 1), (3, most_values)):
+        if logits.shape != (count, game.num_actions):
             raise InputError(
-                f"for 3 positions it must give {LOGITS} of shape (3, {game.num_actions}) and 3 "
-                f"values, not {logits.shape} and {values.size}"
+                f"{self._outputs[0]} must have the shape (batch, {game.num_actions}), "
+                f"but for a batch of {count} it has {logits.shape}"
+            )
+        most_values = 2 if game.solo else game.players  # a puzzle's second one grades lost games
+        if values.shape not in ((count, 1), (count, most_values)):
+            raise InputError(
+                f"{self._outputs[1]} must have one value for each position, "
+                f"but for a batch of {count} it has {values.size}"
             )
 
     @cached_property
@@ -147,8 +165,35 @@ class OnnxPolicy(TrainedPolicy):
         return onnxruntime.InferenceSession(self.model, settings, ["CPUExecutionProvider"])
 
     @cached_property
-    def _output_names(self) -> list[str]:
-        return [each.name for each in self._session.get_outputs()]
+    def _inputs(self) -> list[_Input]:
+        """The observation, and then the mask if the model takes one."""
+        ports = self._session.get_inputs()
+        ports.sort(key=lambda port: (port.name != OBSERVATION, "mask" in port.name))
+        if len(ports) not in (1, 2):
+            found = ", ".join(port.name for port in ports)
+            raise InputError(f"it must take an observation and at most a mask, but takes {found}")
+        shapes: list[tuple[int, ...]] = [self.sizes[:1]]
+        if native := self.native_shape:
+            shapes += [(math.prod(native),), native]
+        return [*map(_Input.fitted, ports, [shapes, [self.sizes[1:]]])]
+
+    @cached_property
+    def _outputs(self) -> list[str]:
+        """The names of the logits, and then of the values if the model gives any."""
+        names = [each.name for each in self._session.get_outputs()]
+        values = [name for name in (SEAT_VALUES, VALUE) if name in names]
+        if LOGITS not in names and len(names) > 1:
+            raise InputError(
+                f"it gives {', '.join(names)}; with several outputs, the policy must be named "
+                f"{LOGITS}, and any value {VALUE}"
+            )
+        return [LOGITS, *values[:1]] if LOGITS in names else names
+
+    @cached_property
+    def _rows_at_once(self) -> int:
+        """By default, torch exports a model that takes only the batch of its example, of one."""
+        is_single = any(port.shape[:1] == [1] for port in self._session.get_inputs())
+        return 1 if is_single else ROWS_AT_ONCE
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
@@ -161,12 +206,18 @@ class OnnxPolicy(TrainedPolicy):
     def value_count(self) -> int:
         return self._run(np.zeros((1, self.shape[0])), np.ones((1, self.shape[1])))[1].size
 
+    def _assumed_meaning(self, game: Game[Any]) -> ValueMeaning:
+        meaning = super()._assumed_meaning(game)
+        return meaning if self._outputs[1:] else meaning._replace(predicts_return=False)
+
     def _run(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
-        """Give the logits and the values, both with a row for each position."""
-        wanted = [LOGITS, SEAT_VALUES if SEAT_VALUES in self._output_names else VALUE]
-        given = {OBSERVATION: observations.astype(np.float32), ACTION_MASK: masks.astype(np.bool_)}
-        logits, values = self._session.run(wanted, given)
-        return logits, values.reshape(len(values), -1)
+        """Return the logits and the values, both with a row for each position."""
+        given = {
+            name: rows[:, : math.prod(shape)].reshape(-1, *shape).astype(dtype)
+            for (name, dtype, shape), rows in zip(self._inputs, (observations, masks), strict=False)
+        }
+        logits, *values = self._session.run(self._outputs, given)
+        return logits, (values[0] if values else np.zeros(len(masks))).reshape(len(masks), -1)
 
     def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
         batch = np.shape(observations)[:-1]
@@ -174,8 +225,8 @@ class OnnxPolicy(TrainedPolicy):
         legal = np.reshape(masks, (-1, self.shape[1]))
         logits = np.empty(legal.shape, np.float32)
         values = np.empty((len(rows), self.value_count), np.float32)
-        for first in range(0, len(rows), ROWS_AT_ONCE):
-            part = slice(first, first + ROWS_AT_ONCE)
+        for first in range(0, len(rows), self._rows_at_once):
+            part = slice(first, first + self._rows_at_once)
             logits[part], values[part] = self._run(rows[part], legal[part])
         seats = (self.value_count,) if self.value_count > 1 else ()
         return logits.reshape(*batch, self.shape[1]), values.reshape((*batch, *seats))
@@ -280,7 +331,9 @@ def export_policy(policy: TrainedPolicy, game: Game[Any], samples: bool = False)
     }
     helper.set_model_props(model, metadata)
     data: bytes = model.SerializeToString()
-    _check_same(policy, OnnxPolicy(policy.game, {}, policy.env_version, data, policy.shape), game)
+    if not isinstance(policy, OnnxPolicy):
+        exported = OnnxPolicy(policy.game, {}, policy.env_version, data, policy.shape)
+        _check_same(policy, exported, game)
     return data
 
 
