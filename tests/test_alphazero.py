@@ -20,6 +20,7 @@ from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import Examples, ReplayBuffer
 from ludotheque_training.alphazero.selfplay import lambda_returns
 from ludotheque_training.run.alphazero_settings import AlphaZero
+from ludotheque_training.run.config import config_from
 from ludotheque_training.run.learner import make_learner
 from tests.small_runs import positions
 from tests.test_sweep import PATIENCE, node, started, variables  # noqa: F401
@@ -81,6 +82,7 @@ def test_with_secrets_a_players_return_skips_the_others_searches():
 )
 def test_the_compiled_gradient_is_autograds(name, options, widths):
     batch, observations, masks = positions(name, 50, **options)
+    torch.manual_seed(0)
     settings, rng = AlphaZero(**widths), np.random.default_rng(0)
     network = Perceptron(batch.game, settings, ValueMeaning.learnt(batch.game, "gumbel"))
     fitter = Fitter(network, torch.device("cpu"), settings, threads=2)
@@ -211,6 +213,29 @@ def test_one_run_plays_under_both_win_rules(tiny, tmp_path):
         assert set(fields_of(learner._game, learner._games[0].live.states)["filled_wins"]) == {0, 1}
 
 
+@pytest.mark.slow
+def test_a_fixed_opponent_is_told_every_earlier_move_across_updates(tmp_path):
+    game, lengths = ludotheque.game("dames"), []
+
+    class Replaying(ludotheque.Agent):
+        def act(self, state):
+            replayed = self.starting_state()
+            for move in self.moves_so_far():
+                replayed.play(move)
+            assert state.mid_move or replayed.text() == state.text()
+            lengths.append(len(self.moves_so_far()))
+            return state.legal_actions()[0]
+
+    keys = {"games": 3, "horizon": 20, "nodes": 2, "trunk": 8}
+    content = {"algorithm": "alphazero", "opponents": "mine", "alphazero": keys, "threads": 1}
+    config = config_from(content, game, {"mine": Replaying(game)})
+    with contextlib.closing(make_learner(config, tmp_path)) as learner:
+        learner.begin(0, 0)
+        finished = sum(learner.update(0.0).metrics["self_play/games"] for _ in range(4))
+    assert finished >= 3
+    assert max(lengths) > 40
+
+
 def test_a_checkpoint_holds_the_optimiser_too(tiny, tmp_path):
     learners = [make_learner(tiny(), tmp_path) for _ in range(2)]
     learners[0].begin(0, 0)
@@ -228,7 +253,7 @@ def test_a_users_module_trains_and_searches(tiny, tmp_path):
     folder = train(config, tmp_path / "run", progress=False).folder
     game = ludotheque.game("cat_and_mouse")
     assert (
-        ludotheque.agent(f"{folder}@9", game, trust=True).analyse(game.initial_state()).nodes == 9
+        ludotheque.agent(f"{folder}@9", game, trust=True).analyse(game.initial_state(0)).nodes == 9
     )
 
 

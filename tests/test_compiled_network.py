@@ -99,6 +99,14 @@ def test_the_lowest_value_is_stored_and_stretches_both_answers(tmp_path):
         Policy.load(tmp_path)
 
 
+def test_a_policy_file_with_any_part_changed_is_refused(tmp_path):
+    data = random_policy(ludotheque.game("dames"), [64], [], []).to_bytes()
+    for damaged in (data[:9000] + bytes(4096) + data[13096:], data.replace(b"relu", b"tanh")):
+        (tmp_path / "policy.safetensors").write_bytes(damaged)
+        with pytest.raises(InputError, match="does not match its checksum"):
+            Policy.load(tmp_path)
+
+
 def test_a_released_policy_gives_numpys_answers():
     game, states = some_states()
     assert_agrees(game, ludotheque.agent("baseline", game).policy, states)

@@ -99,14 +99,14 @@ def test_a_users_module_is_imported_only_with_trust(tmp_path, monkeypatch):
     assert "strangers_net" in sys.modules
 
 
-def test_a_modules_file_is_safetensors_of_format_3_and_is_checked(tmp_path):
+def test_a_modules_file_is_safetensors_and_is_checked(tmp_path):
     game, path = ludotheque.game("cat_and_mouse"), tmp_path / "policy.safetensors"
     policy = untrained(game, "residual", channels=4)
     policy.save(path, np.float16)
     with safetensors.safe_open(path, "numpy") as file:
         header = json.loads(file.metadata()["ludotheque"])
         assert set(file.keys()) == set(Residual(game, 4).state_dict())
-    assert (header["format"], header["module"]) == (3, "residual")
+    assert (header["format"], header["module"]) == (4, "residual")
     before = torch.get_rng_state()
     assert load_policy(path).arguments == {"channels": 4}
     assert torch.equal(before, torch.get_rng_state())
