@@ -110,9 +110,7 @@ def test_the_buffer_keeps_the_latest_and_turns_them_whole():
     buffer = ReplayBuffer(batch.game, 20, 1)
     for rows in np.split(np.arange(30), 3):
         numbers = rows[:, None].astype(np.float32)
-        buffer.add(
-            Examples(observations[rows], masks[rows].view(np.uint8), numbers)
-        )
+        buffer.add(Examples(observations[rows], masks[rows].view(np.uint8), numbers))
     rng, texts, seen = np.random.default_rng(0), set(), set()
     for _ in range(40):
         for observation, weights, (number,) in zip(*buffer.sample(8, rng), strict=True):
@@ -219,11 +217,11 @@ def test_a_fixed_opponent_is_told_every_earlier_move_across_updates(tmp_path):
 
     class Replaying(ludotheque.Agent):
         def act(self, state):
-            replayed = self.starting_state()
-            for move in self.moves_so_far():
+            replayed = self.starting_state(state)
+            for move in self.moves_so_far(state):
                 replayed.play(move)
             assert state.mid_move or replayed.text() == state.text()
-            lengths.append(len(self.moves_so_far()))
+            lengths.append(len(self.moves_so_far(state)))
             return state.legal_actions()[0]
 
     keys = {"games": 3, "horizon": 20, "nodes": 2, "trunk": 8}

@@ -19,7 +19,7 @@ from sb3_contrib import MaskablePPO
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.evaluation.entrants import game_for
+from ludotheque.agents.entrants import game_for
 from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.module import ModulePolicy, make_module
 from ludotheque_training.sweep.plan import plan_runs

@@ -24,6 +24,7 @@ from ludotheque.authoring import (
     options,
 )
 from ludotheque.core import arrays
+from ludotheque.core.batch import Batch
 from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.policy import LocalNetwork
 from ludotheque_training import load_config
@@ -105,7 +106,7 @@ class Piles(Game[Row]):
 
 
 def positions(game, count):
-    batch = ludotheque.batch(game, count)
+    batch = Batch(game, count)
     batch.reset(seed=0)
     states = [batch.copy_states()]
     for _ in range(TAKES - 1):
@@ -133,7 +134,7 @@ def test_the_compiled_network_gives_numpys_answers(zoom, trunk):
     policy = dataclasses.replace(policy, local=local, lowest_value=None)
     expected = policy.outputs(observations, np.ones_like(masks))
     for ours, theirs in zip(compiled_answers(game, policy, states), expected, strict=True):
-        assert ours == pytest.approx(theirs, abs=1e-5 * np.abs(theirs).max())
+        assert ours == pytest.approx(theirs, abs=1e-5 * float(np.abs(theirs).max()))
 
 
 @pytest.mark.parametrize("local", [[], [6]])
@@ -176,7 +177,7 @@ def test_the_buffer_loses_nothing_when_an_entry_first_leaves_zero_and_one():
 
 
 def test_a_search_counts_rewards_during_play_and_extra_turns():
-    """Taking 11, 12 and then 2 makes 25. Whoever begins with 12 leaves 11 and 5, and gets 14."""
+    """Whoever begins with 12 leaves 11 and then 5 to the other, and so gets only 2 more."""
     game = Piles(zoom=1000)
     state, policy = game.initial_state(0), random_policy(game, [8], [], [], value_count=2)
     for array in (*policy.actor[-1], *policy.critic[-1]):
@@ -185,7 +186,7 @@ def test_a_search_counts_rewards_during_play_and_extra_turns():
     for network in (policy, dataclasses.replace(policy, activation="tanh")):  # compiled, batched
         found = searcher(game, "search", network, "3000").analyse(state)
         assert found.action == pile_of(11, state)
-        assert found.value == pytest.approx(25, abs=0.5)
+        assert found.action_values[pile_of(12, state)] == pytest.approx(14, abs=0.1)
 
 
 def learnt(tmp_path, keys, **game_options):
@@ -193,7 +194,9 @@ def learnt(tmp_path, keys, **game_options):
     content |= {"threads": 1, "starts": [{}], **keys}
     content["alphazero"] = {"games": 64, "horizon": 4, "nodes": 16, "batch_size": 64}
     (tmp_path / "piles.yaml").write_text(json.dumps(content))
-    with contextlib.closing(make_learner(load_config(tmp_path / "piles.yaml"), tmp_path)) as learner:
+    with contextlib.closing(
+        make_learner(load_config(tmp_path / "piles.yaml"), tmp_path)
+    ) as learner:
         learner.begin(0, 0)
         for update in range(25):
             learner.update(update / 25)

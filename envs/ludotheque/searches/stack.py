@@ -85,7 +85,7 @@ class Evaluation:
     logits: Annotated[FloatRow, CACHED_LOGITS]  # of the legal actions, in their order
 
 
-class Cursor:
+class SearchCursor:
     """How far a search of several roots has come, so that it can go on after a pause."""
 
     row: int  # the index of the root
@@ -121,13 +121,13 @@ class DepthSettings(NamedTuple):
 
 Frames = Annotated[Sequence[Frame], array_type(Frame)]
 Evaluations = Annotated[Sequence[Evaluation], array_type(Evaluation)]
-Cursors = Annotated[Sequence[Cursor], array_type(Cursor)]
+SearchCursors = Annotated[Sequence[SearchCursor], array_type(SearchCursor)]
 
 
 class Stack(NamedTuple):
     """Scratch space for one search at a time, and what it is run with."""
 
-    cursor: Cursors  # a single one
+    cursor: SearchCursors  # a single one
     line: States  # [ply]
     frames: Frames  # [ply]
     actions: IntTable  # [ply]: each with its ranking in the high bits
@@ -166,7 +166,7 @@ class Stack(NamedTuple):
             else _ROOM_WITHOUT_BOUNDS
         )
         return cls(
-            cursor=new_records(Cursor, 1, np.zeros),
+            cursor=new_records(SearchCursor, 1, np.zeros),
             line=game.allocate(MOST_PLIES + 1),
             frames=new_records(Frame, MOST_PLIES + 1, np.zeros),
             actions=np.empty((MOST_PLIES + 1, game.num_actions), np.int64),

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,10 +24,12 @@ from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import ReplayBuffer, joined
 from ludotheque_training.alphazero.selfplay import (
     FixedOpponents,
+    PlayShares,
     Round,
     StartTable,
     TrainingGames,
     on_cluster,
+    on_processes,
     on_threads,
 )
 from ludotheque_training.run.config import game_of
@@ -104,11 +106,18 @@ class AlphaZeroLearner(Learner):
         count, seed = self._settings.games, (1 << 62) + seed
         keep_histories = any(agent.reads_history for agent in self._opponents)
         self._games = [TrainingGames.unstarted(self._game, count, seed, keep_histories)]
+        self._play = self._resources.enter_context(self._workers())
+
+    def _workers(self) -> AbstractContextManager[PlayShares]:
+        config = self.config
+        if self.address:
+            return on_cluster(self.address)
+        if config.threads == 1 or any(agent.concurrency == "none" for agent in self._opponents):
+            return on_threads(1)
+        if self._game.is_hosted:
+            return on_processes(config.threads)
         # A module is asked about all the games at once, and torch shares that among its threads.
-        is_shared = all(agent.concurrency != "none" for agent in self._opponents)
-        threads = self.config.threads if is_shared and not self.config.network.module else 1
-        place = on_cluster(self.address) if self.address else on_threads(threads)
-        self._play = self._resources.enter_context(place)
+        return on_threads(1 if config.network.module else config.threads)
 
     def _teacher(
         self, policy: TrainedPolicy, opponent: TrainedPolicy | None, progress: float

@@ -4,6 +4,7 @@ Each game has its own generator, so it plays the same on any thread or worker. T
 import torch, since workers may not need it.
 """
 
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,10 +12,10 @@ from itertools import pairwise, product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from ludotheque.agents.history import History
 from numpy.typing import NDArray
 
 from ludotheque.agents.base import Agent, ask
+from ludotheque.agents.history import History
 from ludotheque.agents.live_games import OUTSIDE, LiveGames
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, draw_from, fractions, generators, weighted_choice
@@ -378,6 +379,22 @@ def on_threads(threads: int) -> Iterator[PlayShares]:
     """A share for each of so many `threads`. The searches let go of the GIL."""
     with Threads(threads) as pool:
         yield lambda work, games: list(pool.map(work.play, TrainingGames.regrouped(games, threads)))
+
+
+@contextmanager
+def on_processes(count: int) -> Iterator[PlayShares]:
+    """A share for each of `count` processes, for a game whose rules hold the GIL."""
+    # The trainer hears Ctrl-C, and stops between two rounds.
+    pool = import_extra("loky", "train").ProcessPoolExecutor(
+        count,
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+        env={"OMP_NUM_THREADS": "1"},
+    )
+    try:
+        yield lambda work, games: list(pool.map(work.play, TrainingGames.regrouped(games, count)))
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 @contextmanager
