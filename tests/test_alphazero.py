@@ -19,7 +19,7 @@ from ludotheque_training.alphazero.fitting import Fitter
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import Examples, ReplayBuffer
 from ludotheque_training.alphazero.selfplay import lambda_returns
-from ludotheque_training.run.alphazero_settings import AlphaZero
+from ludotheque_training.alphazero.settings import AlphaZero
 from ludotheque_training.run.config import config_from
 from ludotheque_training.run.learner import make_learner
 from tests.small_runs import positions

@@ -1,39 +1,34 @@
-"""What training must do for a GPU. These tests have none, so they watch torch on the CPU."""
+"""Training on a GPU. Without one, torch's meta device stands in, and the rest is skipped."""
 
+import json
 import pickle
 
+import pytest
 import torch
 from torch import nn
-from torch.overrides import TorchFunctionMode
 
 import ludotheque
 from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.module import make_module
-from ludotheque_training import load_config
+from ludotheque_training import load_config, train
 from ludotheque_training.alphazero.network import Perceptron
-from ludotheque_training.run.alphazero_settings import AlphaZero
-from ludotheque_training.run.modules import build_module, export_module
+from ludotheque_training.alphazero.settings import AlphaZero
 from tests.own_networks import Net
 
-
-class OnPretendedGpu(Net):
-    """It remembers where it was last moved to."""
-
-    place = "cpu"
-
-    def cpu(self):
-        self.place = "cpu"
-        return self
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
 
 
-def test_a_policy_travels_to_a_worker_on_the_cpu_and_stays_where_it_was():
-    network = {"module": f"{__name__}:OnPretendedGpu"}
-    changes = {"network": network, "alphazero": {}}
-    config, game = load_config("quickstart_alphazero", changes), ludotheque.game("dames")
-    policy = export_module(build_module(config, game), config, game)
-    policy.network.place = "cuda"
-    sent = pickle.loads(pickle.dumps(policy.outputs))  # this is what a search holds
-    assert (sent.__self__.network.place, policy.network.place) == ("cpu", "cuda")
+@pytest.mark.parametrize("kind", ["default", "local", "residual"])
+def test_a_network_leaves_nothing_behind_when_it_moves_to_another_device(kind):
+    """Torch refuses to mix a tensor that stayed on the CPU with those on the meta device."""
+    game = ludotheque.game("chinese_checkers")
+    settings = AlphaZero(trunk=[4], local=[4] if kind == "local" else [])
+    if kind == "residual":
+        network = make_module("residual", {"channels": 2}, game)
+    else:
+        network = Perceptron(game, settings, ValueMeaning.learnt(game, "gumbel"))
+    logits, *_ = network.to("meta")(torch.zeros(2, game.observation_size, device="meta"))
+    assert (logits.device.type, logits.shape) == ("meta", (2, game.num_actions))
 
 
 class Transposed(Net):
@@ -42,20 +37,31 @@ class Transposed(Net):
         self.head.weight = nn.Parameter(self.head.weight.T.contiguous().T)
 
 
-def test_linear_layers_get_contiguous_weights_as_mps_needs():
-    game, found = ludotheque.game("dames"), []
+def test_a_users_module_gets_contiguous_weights_as_mps_needs():
+    game = ludotheque.game("dames")
+    assert not Transposed(game).head.weight.is_contiguous()
+    assert make_module(f"{__name__}:Transposed", {}, game).head.weight.is_contiguous()
 
-    class Watching(TorchFunctionMode):
-        def __torch_function__(self, function, types, arguments=(), keywords=None):
-            if function is nn.functional.linear:
-                found.append(arguments[1].is_contiguous())
-            return function(*arguments, **(keywords or {}))
 
-    networks = (
-        Perceptron(game, AlphaZero(), ValueMeaning.learnt(game, "gumbel")),
-        make_module(f"{__name__}:Transposed", {}, game),
-    )
-    with Watching():
-        for network in networks:
-            network(torch.zeros(2, game.observation_size))
-    assert found == [True] * 7
+@needs_gpu
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
+@pytest.mark.parametrize("network", [{}, {"module": "residual"}])
+def test_a_run_moves_between_devices_and_its_policy_travels_on_the_cpu(
+    tmp_path, algorithm, network
+):
+    content = {"game": "dames", "algorithm": algorithm, "network": network, "threads": 1}
+    content["evaluation"] = {"against": "random", "times": 1, "games": 4, "final_games": 4}
+    (path := tmp_path / "run.yaml").write_text(json.dumps(content))
+    sent = []
+    for count, device in enumerate(["cuda", "cpu", "cuda"], 1):
+        summary = train(
+            load_config(path, {"device": device, "total_steps": count * 16_384}),
+            tmp_path / "run",
+            resume=count > 1,
+            progress=False,
+            callback=lambda update: sent.append(pickle.dumps(update.policy().policy)),
+        )
+        assert (summary.device, summary.steps) == (device, count * 16_384)
+    if network:
+        assert not any(each.is_cuda for each in pickle.loads(sent[-1]).network.parameters())

@@ -22,7 +22,7 @@ from ludotheque import InputError
 from ludotheque.agents.entrants import game_for
 from ludotheque.networks.base import ValueMeaning
 from ludotheque.networks.module import ModulePolicy, make_module
-from ludotheque_training.sweep.plan import plan_runs
+from ludotheque_training.sweep import plan_runs
 from tests.own_networks import Normalised
 from tests.small_runs import positions
 from tests.support import ROOT

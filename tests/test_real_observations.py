@@ -31,7 +31,7 @@ from ludotheque_training import load_config
 from ludotheque_training.alphazero.fitting import Fitter
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import Examples, ReplayBuffer
-from ludotheque_training.run.alphazero_settings import AlphaZero
+from ludotheque_training.alphazero.settings import AlphaZero
 from ludotheque_training.run.learner import make_learner
 from tests.test_compiled_network import compiled_answers, random_policy
 

@@ -22,7 +22,7 @@ from ludotheque_training.alphazero.gradient import (
 )
 from ludotheque_training.alphazero.network import Perceptron
 from ludotheque_training.alphazero.replay import Examples
-from ludotheque_training.run.alphazero_settings import AlphaZero
+from ludotheque_training.alphazero.settings import AlphaZero
 
 _WEIGHTS, _OPTIMISER = "network.safetensors", "optimiser.safetensors"
 _VALUE_SCALE = "value_scale.txt"

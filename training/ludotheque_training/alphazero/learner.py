@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -13,8 +13,9 @@ import torch
 from ludotheque.agents.base import network_of
 from ludotheque.agents.simple import with_noise
 from ludotheque.jit.fields import NOBODY
-from ludotheque.networks.base import TrainedPolicy
+from ludotheque.networks.base import TrainedPolicy, ValueMeaning
 from ludotheque.networks.compiled import can_compile
+from ludotheque.networks.module import ModulePolicy
 from ludotheque.searches.base import Search
 from ludotheque.searches.gumbel import TreeSearch
 from ludotheque.searches.spec import make_search
@@ -32,18 +33,17 @@ from ludotheque_training.alphazero.selfplay import (
     on_processes,
     on_threads,
 )
-from ludotheque_training.run.config import game_of
-from ludotheque_training.run.learner import Learner, Update
-from ludotheque_training.run.machine import check_device
-from ludotheque_training.run.modules import (
+from ludotheque_training.alphazero.settings import AlphaZeroConfig
+from ludotheque_training.run.config import agent_of, game_of
+from ludotheque_training.run.learner import (
+    Learner,
+    Update,
     build_module,
+    check_device,
     export_module,
     import_module_weights,
-    value_meaning,
 )
-from ludotheque_training.run.players import agent_of
-from ludotheque_training.run.sections import value_at
-from ludotheque_training.run.settings import Config
+from ludotheque_training.run.settings import value_at
 
 _FINISHED = "finished_games.txt"
 _WARM_UP_STEPS = 50  # of the optimiser, whose first estimates are rough
@@ -54,17 +54,17 @@ class AlphaZeroLearner(Learner):
 
     curves = {"train/value_loss": "Value loss", "train/policy_loss": "Policy loss"}
 
-    def __init__(self, config: Config, folder: Path, address: str | None = None) -> None:
+    def __init__(
+        self, config: AlphaZeroConfig, folder: Path | None, address: str | None = None
+    ) -> None:
         super().__init__(config, folder, address)
         game, settings = self._game, self._settings = game_of(config), config.alphazero
-        game.require_copies("alphazero")
         if game.type.has_shaping:
             raise InputError("options.reward: alphazero learns from results alone; use sparse")
         fixed = config.opponents if config.has_fixed_opponents else []
         self._opponents = [with_noise(agent_of(config, it.agent, game), it.noise) for it in fixed]
-        meaning = value_meaning(config, game)
-        self._is_one_sided = meaning.is_one_sided
-        is_enough = game.solo or game.type.is_zero_sum or self._is_one_sided
+        meaning = self._meaning = ValueMeaning.learnt(game, settings.teacher, bool(fixed))
+        is_enough = game.solo or game.type.is_zero_sum or meaning.is_one_sided
         if config.network.module and not is_enough:
             raise InputError(
                 f"network.module: a module gives one value, and the payoffs of {game.name} do not "
@@ -93,7 +93,7 @@ class AlphaZeroLearner(Learner):
             self._network.take_weights(policy)
         else:
             import_module_weights(self._network, policy)
-            self._fitter.value_scale = vars(policy)["value_scale"]
+            self._fitter.value_scale = cast(ModulePolicy, policy).value_scale
 
     def restore(self, entries: Mapping[str, bytes]) -> None:
         """The replay buffer is not stored, and fills again within a few updates."""
@@ -165,7 +165,7 @@ class AlphaZeroLearner(Learner):
             searches,
             nodes,
             self._value_count,
-            self._is_one_sided,
+            self._meaning.is_one_sided,
             settings,
             curriculum,
             self._opponents_at(progress),
@@ -202,8 +202,8 @@ class AlphaZeroLearner(Learner):
     def policy(self) -> TrainedPolicy:
         if isinstance(self._network, Perceptron):
             return self._network.export()
-        policy = export_module(self._network, self.config, self._game)
-        return replace(policy, value_scale=self._fitter.value_scale)
+        scale = self._fitter.value_scale
+        return export_module(self._network, self.config, self._game, self._meaning, scale)
 
     def save(self) -> dict[str, bytes]:
         return self._fitter.save() | {_FINISHED: str(self._finished).encode()}

@@ -25,7 +25,7 @@ from ludotheque_training.alphazero.gradient import (
     WIDTH,
     Workspace,
 )
-from ludotheque_training.run.alphazero_settings import AlphaZero
+from ludotheque_training.alphazero.settings import AlphaZero
 
 
 def _padded(size: int) -> int:

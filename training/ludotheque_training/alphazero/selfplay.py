@@ -29,7 +29,7 @@ from ludotheque.searches.gumbel import apply_action
 from ludotheque.support.errors import import_extra
 from ludotheque.support.threads import Threads
 from ludotheque_training.alphazero.replay import Examples, joined
-from ludotheque_training.run.alphazero_settings import AlphaZero
+from ludotheque_training.alphazero.settings import AlphaZero
 
 _LONGEST_GAME = 3000  # choices, after which a game is abandoned
 _MOST_UNCHOSEN = 2000  # actions in a row that are forced, or part of a random opening

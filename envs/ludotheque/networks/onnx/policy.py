@@ -1,3 +1,0 @@
-"""The old place of `OnnxPolicy`."""
-
-from ludotheque.networks.onnx import OnnxPolicy as OnnxPolicy
