@@ -115,7 +115,11 @@ def discs_by_player(grid: Grid) -> tuple[int, int]:
 
 
 class ConnectFour(Game[Grid]):
-    """A move is a column, from 1 to 7. A position is the rows from the top, joined by `/`."""
+    """Take turns to drop a disc into one of the columns 1 to 7. It falls to the lowest free cell.
+
+    You win with **four of your discs in a line**: across, down or diagonally. If the board fills up
+    first, the game is drawn.
+    """
 
     name = "connect_four"
     rules = Rules(Grid, begin, apply, observe, prefer, evaluate, position_hash=position_hash)
@@ -126,6 +130,7 @@ class ConnectFour(Game[Grid]):
         self.players, self.num_actions, self.observation_size = 2, COLUMNS, 2 * CELLS
 
     def read_position(self, state: Grid, text: str) -> None:
+        """A position is the rows from the top, joined by `/`."""
         rows = text.split("/")
         marks = "".join(rows)
         if [len(row) for row in rows] != [COLUMNS] * ROWS or set(marks) - {".", *MARKS}:
@@ -153,6 +158,11 @@ class ConnectFour(Game[Grid]):
         painted = {mark: paint(mark, player) for player, mark in enumerate(MARKS)}
         rows = [*self.write_position(state).split("/"), "1234567"]
         return "\n".join(" ".join(painted.get(mark, mark) for mark in row) for row in rows)
+
+    def ending(self, state: Grid) -> str:
+        if has_four(state.theirs):
+            return f"player_{1 - state.player} has four in a line."
+        return "The board is full."
 
     def symmetries(self) -> list[Symmetry]:
         entries, columns = range(2 * CELLS), range(COLUMNS)
@@ -196,4 +206,5 @@ def picture(grid: Grid, last: LastMove[Grid] | None) -> Scene:
         x = centre_of(column)[0]
         pen.label(column + 1, (x, 36), 24, palette.INK)
         spots[str(column + 1)] = Spot((x, frame_centre[1]), PITCH, ROWS * PITCH, 12)
-    return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, SIDES, spots)
+    prompt = "Choose a column. Four of your discs in a line win."
+    return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, SIDES, spots, prompt=prompt)

@@ -1,25 +1,39 @@
-"""Kuhn poker: each player antes a chip, is dealt one of three cards, and may bet one chip more."""
+"""Kuhn poker, as a game of your own with chance, hidden information and payoffs.
+
+From this folder:
+
+    ludotheque check kuhn_poker:KuhnPoker
+    ludotheque play kuhn_poker:KuhnPoker random --web
+"""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated
 
 from ludotheque.authoring import (
+    BOARD_SIZE,
     Bytes,
     Fields,
     Game,
     InputError,
     IntRow,
+    LastMove,
     Paint,
+    Pen,
     Rules,
+    Scene,
     award,
     count_bits,
     draw,
+    palette,
+    rounded_box,
     rule,
     win,
     write_bits,
 )
 
-CARDS, ACTIONS = "JQK", ("pass", "bet")
+CARDS, CARD_NAMES = "JQK", ("jack", "queen", "king")
+ACTIONS, ANSWERS = ("pass", "bet"), ("fold", "call")  # the same actions, before and after a bet
 
 
 class Hand(Fields):
@@ -72,7 +86,25 @@ def betting(hand: Hand) -> str:
     return "".join("pb"[hand.bets >> turn & 1] for turn in range(hand.turns))
 
 
+def stake(hand: Hand, seat: int) -> int:
+    return 1 + betting(hand)[seat::2].count("b")
+
+
+def cards_seen(hand: Hand, viewer: int | None) -> list[str]:
+    """A player sees their own card, and everybody sees both at a showdown."""
+    if betting(hand) in ("pp", "bb", "pbb"):
+        return [CARDS[card] for card in hand.cards]
+    return [CARDS[hand.cards[seat]] if seat == viewer else "?" for seat in range(2)]
+
+
 class KuhnPoker(Game[Hand]):
+    """The deck is a jack, a queen and a king. Each player puts in one chip, and gets one card.
+
+    - In turn, you may **pass**, or **bet** one more chip.
+    - Facing a bet, you may **fold**, which gives up the pot, or **call** with one more chip.
+    - After two passes or a call, the cards are shown, and the higher one takes the pot.
+    """
+
     name = "kuhn_poker"
     rules = Rules(Hand, begin, apply, observe, deal=deal, resample=resample)
     return_bounds = (-2, 2)
@@ -93,9 +125,37 @@ class KuhnPoker(Game[Hand]):
     def write_position(self, state: Hand) -> str:
         return f"{CARDS[state.cards[0]]}{CARDS[state.cards[1]]}:{betting(state)}"
 
+    def draw(self, state: Hand, viewer: int | None, last: LastMove[Hand] | None) -> Scene:
+        pen, sides = Pen().at((BOARD_SIZE / 2, BOARD_SIZE / 2)), palette.PLAYERS[:2]
+        pen.polygon(rounded_box((0, 0), BOARD_SIZE, BOARD_SIZE, 0), palette.FELT)
+        for seat, card in enumerate(cards_seen(state, viewer)):
+            place, (name, colour) = pen.at((260 * seat - 130, 0)), sides[seat]
+            place.label(name, (0, -195), 36, palette.CREAM)
+            face, ink = (colour, palette.CREAM) if card == "?" else (palette.CREAM, palette.INK)
+            place.polygon(rounded_box((0, -30), 180, 250, 16), face, palette.INK, 3)
+            place.label(card, (0, -30), 120, ink)
+            for chip in range(stake(state, seat)):
+                place.disc((0, 150 + 60 * chip), 26, colour, palette.CREAM, 6)
+        prompt = "Call with one more chip, or fold." if state.bets else "Bet a chip, or pass."
+        return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, sides, prompt=prompt)
+
     def action_text(self, state: Hand, action: int) -> str:
+        if state.bets:
+            return ANSWERS[action]
         return ACTIONS[action]
 
+    def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
+        """The literature says pass and bet for a fold and a call too."""
+        answer = dict(zip(ACTIONS, ANSWERS, strict=True)).get(typed.strip().lower(), typed)
+        return super().matching_moves(typed, moves) or super().matching_moves(answer, moves)
+
     def board_text(self, state: Hand, viewer: int | None, paint: Paint) -> str:
-        cards = [CARDS[state.cards[seat]] if seat == viewer else "?" for seat in range(2)]
-        return f"{cards[0]} against {cards[1]}, betting: {betting(state) or 'none'}"
+        return "\n".join(
+            paint(f"player_{seat} holds {card}, and has put in {stake(state, seat)}", seat)
+            for seat, card in enumerate(cards_seen(state, viewer))
+        )
+
+    def ending(self, state: Hand) -> str:
+        if "?" in cards_seen(state, None):
+            return f"player_{1 - state.winner} folded."
+        return f"The {CARD_NAMES[max(state.cards)]} beats the {CARD_NAMES[min(state.cards)]}."

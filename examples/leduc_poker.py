@@ -1,32 +1,34 @@
 """Leduc poker, with OpenSpiel's rules, cards and action numbers.
 
-The deck has two jacks, two queens and two kings. Each player antes one chip and is dealt one card.
-After a round of betting, one card is turned up on the board, and a second round follows. A raise is
-two chips in the first round and four in the second, and each round allows two. At the showdown, a
-pair with the board wins, or else the higher card.
-
 From this folder:
 
     ludotheque check leduc_poker:LeducPoker
     ludotheque evaluate leduc_poker:LeducPoker heuristic random
+    ludotheque play leduc_poker:LeducPoker heuristic --web
 """
 
 import re
 from typing import Annotated
 
 from ludotheque.authoring import (
+    BOARD_SIZE,
     Bytes,
     Fields,
     Game,
     InputError,
     IntRow,
+    LastMove,
     Paint,
+    Pen,
     Rules,
+    Scene,
     award,
     count_bits,
     draw,
     end_without_winner,
     lowest_bit,
+    palette,
+    rounded_box,
     rule,
     win,
     without_lowest,
@@ -34,6 +36,7 @@ from ludotheque.authoring import (
 )
 
 CARDS = ("Js", "Jh", "Qs", "Qh", "Ks", "Kh")  # so a card's rank is half its number
+HANDS = ("a jack", "a queen", "a king", "a pair")  # by strength
 DECK, NO_CARD = len(CARDS), -1
 ACTIONS = ("fold", "call", "raise")
 FOLD, CALL, RAISE = range(3)
@@ -171,8 +174,27 @@ def replay_round(table: Table, initials: str) -> None:
         bet(table, action)
 
 
+def cards_seen(table: Table, viewer: int | None) -> list[str]:
+    """A player sees their own card, and everybody sees both at a showdown."""
+    is_showdown = table.board != NO_CARD and is_round_over(table) and not table.folded
+    return [CARDS[table.cards[seat]] if is_showdown or seat == viewer else "?" for seat in range(2)]
+
+
+def paint_card(pen: Pen, card: str, back: tuple[int, ...]) -> None:
+    face, ink = (back, palette.CREAM) if card == "?" else (palette.CREAM, palette.INK)
+    pen.polygon(rounded_box((0, 0), 140, 190, 14), face, palette.INK, 3)
+    pen.label(card[0], (0, 0), 96, palette.RED if card.endswith("h") else ink)
+
+
 class LeducPoker(Game[Table]):
-    """A position is both players' cards and the first round, then the board and the second."""
+    """The deck has two jacks, queens and kings. Each player puts in one chip, and gets one card.
+
+    - After a round of betting, one card is turned up on the board, and a second round follows.
+    - **Call** to match the other's stake, which costs nothing if the stakes are equal. **Raise**
+      to match it and add two chips in the first round, or four in the second. A round allows two
+      raises. Facing a raise, you may **fold**, which gives up the pot.
+    - At the showdown, a pair with the board wins, or else the higher card.
+    """
 
     name = "leduc_poker"
     rules = Rules(Table, begin, apply, observe, prefer, deal=deal, resample=resample)
@@ -188,6 +210,7 @@ class LeducPoker(Game[Table]):
         state.board, state.stakes[:] = NO_CARD, (ANTE, ANTE)
 
     def read_position(self, state: Table, text: str) -> None:
+        """A position is both players' cards and the first round, then the board and the second."""
         card, actions = "([JQK][sh])", "([fcr]*)"
         found = re.fullmatch(f"{card}{card}:{actions}(?:/{card}:{actions})?", text)
         if not found or len({found[1], found[2], found[4]}) < 3:
@@ -208,8 +231,30 @@ class LeducPoker(Game[Table]):
         return ACTIONS[action]
 
     def board_text(self, state: Table, viewer: int | None, paint: Paint) -> str:
-        lines = []
-        for seat in range(2):
-            card = CARDS[state.cards[seat]] if seat == viewer else "??"
-            lines.append(paint(f"player_{seat} holds {card}, stake {state.stakes[seat]}", seat))
-        return "\n".join([*lines, f"betting: {betting(state) or 'none'}"])
+        lines = [
+            paint(f"player_{seat} holds {card}, and has put in {state.stakes[seat]}", seat)
+            for seat, card in enumerate(cards_seen(state, viewer))
+        ]
+        board = "no card yet" if state.board == NO_CARD else CARDS[state.board]
+        return "\n".join([*lines, f"board: {board}", f"betting: {betting(state) or 'none'}"])
+
+    def draw(self, state: Table, viewer: int | None, last: LastMove[Table] | None) -> Scene:
+        pen, sides = Pen().at((BOARD_SIZE / 2, BOARD_SIZE / 2)), palette.PLAYERS[:2]
+        pen.polygon(rounded_box((0, 0), BOARD_SIZE, BOARD_SIZE, 0), palette.FELT)
+        if state.board != NO_CARD:
+            pen.label("Board", (0, -240), 30, palette.CREAM)
+            paint_card(pen.at((0, -120)), CARDS[state.board], palette.WOOD)
+        for seat, card in enumerate(cards_seen(state, viewer)):
+            place, (name, colour) = pen.at((340 * seat - 170, 80)), sides[seat]
+            place.label(name, (0, -125), 34, palette.CREAM)
+            paint_card(place, card, colour)
+            place.label(f"stake {state.stakes[seat]}", (0, 135), 34, palette.GOLD)
+        owed, rise = max(state.stakes) - min(state.stakes), RAISE_SIZES[state.board != NO_CARD]
+        prompt = f"A call costs {owed or 'nothing'}, and a raise {rise} more."
+        return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, sides, prompt=prompt)
+
+    def ending(self, state: Table) -> str:
+        if state.folded:
+            return f"player_{1 - state.winner} folded."
+        first, second = (HANDS[strength(state, seat)] for seat in range(2))
+        return f"player_0 shows {first}, and player_1 {second}."

@@ -7,8 +7,8 @@ squares. A step is an action: its direction times 32, plus the square that it la
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,9 @@ FAR_ROW = ROW << (SQUARES - 4)
 OFFSETS = ((1, -1), (1, 1), (-1, -1), (-1, 1))
 DIRECTIONS, FORWARD_DIRECTIONS = len(OFFSETS), 2
 STEP_ACTIONS = DIRECTIONS * SQUARES
+
+_SIDE = 66  # of a square, in pixels
+_MARGIN = (BOARD_SIZE - 8 * _SIDE) / 2
 
 
 def coordinates(square: int) -> tuple[int, int]:
@@ -177,7 +180,7 @@ def turned(squares: int) -> int:
 
 @rule
 def all_turned(first: int, second: int, third: int, fourth: int) -> tuple[int, int, int, int]:
-    """Four sets for the price of one."""
+    """Turn four sets of squares at once, in one vector register."""
     low, high = as_words(mirrored(lanes(first, second, third, fourth)))
     return low & BOARD, low >> SQUARES & BOARD, high & BOARD, high >> SQUARES & BOARD
 
@@ -243,43 +246,53 @@ def board_text(symbol: Callable[[int], str]) -> str:
     return "\n".join([edge, *lines, edge])
 
 
-SQUARE = 66
-_MARGIN = (BOARD_SIZE - 8 * SQUARE) / 2
-_NUMBERS = range(1, SQUARES + 1)
+class Diagram(NamedTuple):
+    """The name and the place in a picture of each square, by its number."""
+
+    names: dict[int, str]
+    centres: dict[int, Point]
 
 
-@cache
-def centre_of(number: int) -> Point:
-    row, column = drawn_at(number)
-    return _MARGIN + (column + 0.5) * SQUARE, _MARGIN + (row + 0.5) * SQUARE
+def diagram_of(names: Sequence[str]) -> Diagram:
+    """Lay out squares with these names. Algebraic ones lie where they say, with a1 bottom left."""
+    named = dict(enumerate(names, 1))
+    centres = {}
+    for number, name in named.items():
+        is_algebraic = name[0].isalpha()
+        row, column = (
+            (8 - int(name[1]), ord(name[0]) - ord("a")) if is_algebraic else drawn_at(number)
+        )
+        centres[number] = _MARGIN + (column + 0.5) * _SIDE, _MARGIN + (row + 0.5) * _SIDE
+    return Diagram(named, centres)
 
 
 def _frame(pen: Pen) -> None:
     middle = BOARD_SIZE / 2, BOARD_SIZE / 2
     pen.polygon(rounded_box(middle, BOARD_SIZE, BOARD_SIZE, 0), DARK_WOOD)
-    pen.polygon(rounded_box(middle, 8 * SQUARE + 10, 8 * SQUARE + 10, 4), mix(GOLD, WOOD, 0.55))
-    pen.polygon(rounded_box(middle, 8 * SQUARE + 6, 8 * SQUARE + 6, 2), DARK_WOOD)
-    pen.polygon(rounded_box(middle, 8 * SQUARE, 8 * SQUARE, 0), WOOD)
+    pen.polygon(rounded_box(middle, 8 * _SIDE + 10, 8 * _SIDE + 10, 4), mix(GOLD, WOOD, 0.55))
+    pen.polygon(rounded_box(middle, 8 * _SIDE + 6, 8 * _SIDE + 6, 2), DARK_WOOD)
+    pen.polygon(rounded_box(middle, 8 * _SIDE, 8 * _SIDE, 0), WOOD)
 
 
-def _draw_square(pen: Pen, number: int, is_lit: bool) -> None:
-    pen.polygon(rounded_box((0, 0), SQUARE, SQUARE, 0), (178, 208, 214) if is_lit else LIGHT_WOOD)
-    pen.label(number, (2.5 - SQUARE / 2, 8 - SQUARE / 2), 10, mix(WOOD, DARK_WOOD, 0.5), "left")
+def _draw_square(pen: Pen, name: str, is_lit: bool) -> None:
+    pen.polygon(rounded_box((0, 0), _SIDE, _SIDE, 0), (178, 208, 214) if is_lit else LIGHT_WOOD)
+    pen.label(name, (1.5 - _SIDE / 2, 9 - _SIDE / 2), 14, mix(WOOD, DARK_WOOD, 0.7), "left")
 
 
-def draw_board(pen: Pen, last_path: Sequence[int]) -> None:
-    """The empty board, with the squares of the last move lit and joined by an arrow."""
+def draw_board(pen: Pen, diagram: Diagram, last_path: Sequence[int]) -> None:
+    """Draw the empty board, with the squares of the last move lit and joined by an arrow."""
     reuse(pen, _frame)
-    for number in _NUMBERS:
-        reuse(pen.at(centre_of(number)), _draw_square, number, number in last_path)
+    for number, centre in diagram.centres.items():
+        reuse(pen.at(centre), _draw_square, diagram.names[number], number in last_path)
     if len(last_path) > 1:
-        *points, (x, y) = map(centre_of, last_path)
-        short = 0.4 * SQUARE / math.dist(points[-1], (x, y))  # so that the piece hides no head
+        *points, (x, y) = (diagram.centres[number] for number in last_path)
+        short = 0.4 * _SIDE / math.dist(points[-1], (x, y))  # so that the piece hides no head
         tip = x + (points[-1][0] - x) * short, y + (points[-1][1] - y) * short
         pen.arrow([*points, tip], TRAIL, 5)
         pen.disc(points[0], 6, TRAIL)
 
 
-def scene_of(pen: Pen, sides: Sequence[Side]) -> Scene:
-    spots = {str(number): Spot(centre_of(number), SQUARE, SQUARE, 4) for number in _NUMBERS}
+def scene_of(pen: Pen, diagram: Diagram, sides: Sequence[Side]) -> Scene:
+    """Return what a pen has drawn, with a spot on each square."""
+    spots = {str(number): Spot(at, _SIDE, _SIDE, 4) for number, at in diagram.centres.items()}
     return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, sides, spots)

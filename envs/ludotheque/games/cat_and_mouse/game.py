@@ -22,7 +22,8 @@ from ludotheque.games.cat_and_mouse.rules import (
 )
 from ludotheque.games.cat_and_mouse.solver import ChaseSolver
 from ludotheque.games.checkerboard import (
-    centre_of,
+    SQUARES,
+    diagram_of,
     draw_board,
     numbers_of,
     read_number,
@@ -36,6 +37,9 @@ from ludotheque.support import options
 from ludotheque.support.errors import InputError
 
 _SIDES = (Side("Mouse", pieces.GREY), Side("Cats", pieces.GINGER))
+_SIDE_LETTERS = "MC"
+_DIAGRAM = diagram_of([str(number) for number in range(1, SQUARES + 1)])
+_PROMPT = "Choose an animal, and then a square for it."
 
 
 def _animal(pen: Pen, is_mouse: bool) -> None:
@@ -47,15 +51,12 @@ def _animal(pen: Pen, is_mouse: bool) -> None:
 
 
 def draw_position(mouse: int, cats: Sequence[int], last: LastMove[Chase] | None) -> Scene:
-    """The `mouse` and the `cats` on their squares, after the move `last`."""
+    """Draw the animals on their squares, and mark the last move."""
     pen = Pen()
-    draw_board(pen, [int(square) for square in squares_in(last.text)] if last else [])
+    draw_board(pen, _DIAGRAM, [int(square) for square in squares_in(last.text)] if last else [])
     for number in (mouse, *cats):
-        reuse(pen.at(centre_of(number)).at((1.5, 4), 27), _animal, number == mouse)
-    return replace(scene_of(pen, _SIDES), prompt="Choose an animal, and then a square for it.")
-
-
-_SIDE_LETTERS = "MC"
+        reuse(pen.at(_DIAGRAM.centres[number]).at((3, 7), 25), _animal, number == mouse)
+    return replace(scene_of(pen, _DIAGRAM, _SIDES), prompt=_PROMPT)
 
 
 def animals(chase: Chase) -> tuple[int, list[int]]:
@@ -66,6 +67,8 @@ def animals(chase: Chase) -> tuple[int, list[int]]:
 
 
 class CatAndMouse(Game[Chase]):
+    """One mouse tries to get past four cats, which can only go forward."""
+
     name = "cat_and_mouse"
     own_options = {
         "mouse_start": options.choice(30, (29, 30, 31, 32, "random"), "the mouse's first square")
@@ -78,7 +81,7 @@ class CatAndMouse(Game[Chase]):
     def configure(self) -> None:
         self.players = 2
         self.num_actions = checkerboard.STEP_ACTIONS
-        self.observation_size = 2 * checkerboard.SQUARES + 2
+        self.observation_size = 2 * SQUARES + 2
 
     def write_options(self, state: Chase) -> None:
         state.random_start = self.options["mouse_start"] == "random"
@@ -108,9 +111,16 @@ class CatAndMouse(Game[Chase]):
     def action_text(self, state: Chase, action: int) -> str:
         return "-".join(str(numbers_of(end, state.player == MOUSE)[0]) for end in trace(action))
 
+    def ending(self, state: Chase) -> str:
+        if state.winner == CATS:
+            return "The mouse is shut in."
+        mouse, cats = animals(state)
+        is_past = (mouse - 1) // 4 <= (min(cats) - 1) // 4
+        return "The mouse has got past the cats." if is_past else "No cat can step."
+
     def plane_layout(self) -> PlaneLayout:
-        steps = [divmod(action, checkerboard.SQUARES) for action in range(self.num_actions)]
-        return PlaneLayout(checkerboard.plane_cells(), [0, checkerboard.SQUARES], steps)
+        steps = [divmod(action, SQUARES) for action in range(self.num_actions)]
+        return PlaneLayout(checkerboard.plane_cells(), [0, SQUARES], steps)
 
     def solver(self) -> ChaseSolver:
         return ChaseSolver(self)

@@ -1,8 +1,9 @@
-"""Chinese Checkers: its options, its notation, and its parts put together."""
+"""The class `ChineseCheckers`: its options, its notation and its inputs for networks."""
 
 import re
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 from ludotheque.core.boards import PlaneLayout
 from ludotheque.core.game import Game, Paint, Symmetry
@@ -35,6 +36,8 @@ from ludotheque.support.errors import InputError, shorten
 
 
 class ChineseCheckers(Game[Star]):
+    """A race of pegs across a star, for two to six players."""
+
     name = "chinese_checkers"
     own_options = {
         "players": options.integer(2, 2, 6, "how many play"),
@@ -140,6 +143,13 @@ class ChineseCheckers(Game[Star]):
         holes = [from_view(state, state.player, action) for action in actions]
         return f"{state.picked if state.mid_move else holes[0]}-{holes[-1]}"
 
+    def ending(self, state: Star) -> str:
+        return f"The goal of player_{state.winner} is full."
+
+    def curriculum(self) -> list[dict[str, Any]]:
+        """Under `win_rule=all`, a beginner who leaves a peg at home stops anybody from winning."""
+        return [{"win_rule": "filled"}] if self.options["win_rule"] == "all" else []
+
     @property
     def truncation_advice(self) -> str:
         if self.options["win_rule"] == "filled":
@@ -166,7 +176,10 @@ class ChineseCheckers(Game[Star]):
         ]
 
     def windows(self) -> list[list[int]]:
-        """My pegs, the pegs in the way as far as three hops, and the picked one. Edges block."""
+        """A window shows my pegs, all the pegs within three hops, and the picked peg.
+
+        A hole beyond the edge counts as occupied.
+        """
         holes, zero, one = len(self.places), self.observation_size, self.observation_size + 1
         in_the_way = self.players if self.players > 2 else 1
         parts = [(0, 4, zero), (in_the_way, 6, one), (in_the_way + 1, 2, zero)]

@@ -1,17 +1,14 @@
-"""Dames: its picture, its options, and its parts put together."""
+"""The class `Dames`, which joins the options, the rules, the notation and the picture."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ludotheque.core.boards import PlaneLayout
 from ludotheque.core.game import Game, Paint
 from ludotheque.core.rules import Rules
 from ludotheque.games import checkerboard
-from ludotheque.games.checkerboard import centre_of, draw_board, scene_of
-from ludotheque.games.dames import notation, tablebase
+from ludotheque.games.dames import drawing, notation, tablebase
 from ludotheque.games.dames import rules as heuristic
-from ludotheque.games.dames.notation import marked, pieces
 from ludotheque.games.dames.rules import (
     FIRST_HUFF,
     PLANES,
@@ -26,85 +23,9 @@ from ludotheque.games.dames.rules import (
 )
 from ludotheque.games.dames.solver import EndgameSolver
 from ludotheque.jit.bits import COUNTER_BITS
-from ludotheque.render.palette import GOLD, INK, RED, SHADOW, TRAIL, WHITE
-from ludotheque.render.scene import Colour, LastMove, Pen, Scene, Side, arc, mix, reuse, squares_in
+from ludotheque.jit.fields import NOBODY
+from ludotheque.render.scene import LastMove, Scene
 from ludotheque.support import options
-
-_SIDES = (Side("Black", (62, 58, 66)), Side("White", (251, 247, 236)))
-_RADIUS = 24
-_PROMPT = "Choose a piece, and then each square that it lands on."
-_HUFF_PROMPT = (
-    "Your opponent overlooked a capture. You may huff one piece with a red badge, which takes it "
-    "off the board, and then still move. Or just move."
-)
-
-
-def _describe(move: str) -> str:
-    return f"huff {move[1:]}" if move.startswith("*") else move
-
-
-def _piece(pen: Pen, colour: Colour, is_king: bool) -> None:
-    rim, groove = mix(colour, (0, 0, 0), 0.3), mix(colour, (140, 130, 124), 0.5)
-    pen.disc((0.07, 0.2), 1.02, SHADOW)
-    pen.disc((0, 0.12), 1, rim, INK, 0.05)
-    pen.disc((0, 0), 1, colour, INK, 0.05)
-    pen.ring((0, 0), 0.78, groove, 0.05)
-    if is_king:
-        _crown(pen)
-    else:
-        pen.ring((0, 0), 0.54, groove, 0.05)
-        pen.ring((0, 0), 0.3, groove, 0.05)
-
-
-def _crown(pen: Pen) -> None:
-    edge = (122, 78, 12)
-    tips = [(-0.54, -0.26), (0, -0.46), (0.54, -0.26)]
-    outline = [(-0.42, 0.4), tips[0], (-0.24, 0.02), tips[1], (0.24, 0.02), tips[2], (0.42, 0.4)]
-    pen.polygon(outline, GOLD, edge, 0.06)
-    pen.line([(-0.44, 0.24), (0.44, 0.24)], edge, 0.05)
-    for tip in tips:
-        pen.disc(tip, 0.1, GOLD, edge, 0.05)
-
-
-def _huffable(pen: Pen) -> None:
-    """A dashed ring, and a badge with a puff of breath."""
-    for start in range(0, 360, 30):
-        pen.line(arc((0, 0.05), 1.2, 1.2, start, start + 16, 3), RED, 0.12)
-    badge = pen.at((0.85, -0.85), 0.46)
-    badge.disc((0, 0), 1, RED, WHITE, 0.14)
-    badge.line([(-0.58, -0.16), *arc((0.16, -0.38), 0.22, 0.22, 90, -150, 8)], WHITE, 0.15)
-    badge.line([(-0.58, 0.18), *arc((0.32, 0.36), 0.18, 0.18, -90, 130, 8)], WHITE, 0.15)
-
-
-def _cross_out(pen: Pen) -> None:
-    for side in pen.both_sides():
-        side.line([(-0.4, -0.4), (0.4, 0.4)], RED, 0.18)
-
-
-def draw_position(board: Board, last: LastMove[Board] | None) -> Scene:
-    """The `board`, with the move `last` and what it took."""
-    pen = Pen()
-    path = [int(square) for square in squares_in(last.text) if square.isdigit()] if last else []
-    draw_board(pen, path)
-
-    def pen_on(number: int) -> Pen:
-        return pen.at(centre_of(number)).at((1.5, 1), _RADIUS)
-
-    standing = pieces(board)
-    for number, (owner, is_king) in standing.items():
-        reuse(pen_on(number), _piece, _SIDES[owner].colour, is_king)
-    for number, (owner, _) in pieces(last.before).items() if last else ():
-        if last and owner != last.before.player and number not in standing:
-            pen_on(number).disc((0, 0), 0.8, (*_SIDES[owner].colour, 130))
-            _cross_out(pen_on(number))
-    for number in marked(board, board.taken):
-        _cross_out(pen_on(number))
-    for number in marked(board, board.jumper):
-        pen_on(number).ring((0, 0.05), 1.18, TRAIL, 0.12)
-    for number in marked(board, board.huffable):
-        _huffable(pen_on(number))
-    prompt = _HUFF_PROMPT if board.huffable else _PROMPT
-    return replace(scene_of(pen, _SIDES), prompt=prompt, describe=_describe)
 
 
 class Preset(NamedTuple):
@@ -126,6 +47,8 @@ PRESETS = {
 
 
 class Dames(Game[Board]):
+    """Draughts on a board of 8×8, under French, American or Czech rules."""
+
     name = "dames"
     own_options = {
         "rules": options.choice("leaflet", PRESETS, "the preset"),
@@ -153,6 +76,8 @@ class Dames(Game[Board]):
     search = "alphabeta"
     position_example = "B:W21,K22:B1,2"
     record_formats = {".pdn": "ludotheque.games.dames.pdn"}
+    dialect: notation.Dialect
+    """How pictures name the sides and the squares. A game read from PDN has its file's."""
 
     def configure(self) -> None:
         self.players = 2
@@ -160,6 +85,7 @@ class Dames(Game[Board]):
         self.observation_size = PLANES * checkerboard.SQUARES + COUNTER_BITS + 1
         self.clock_entries = range(PLANES * checkerboard.SQUARES, self.observation_size - 1)
         self._preset = PRESETS[self.options["rules"]]
+        self.dialect = notation.usual_dialect(self.options["rules"])
         if self.options["huffing"] == self._preset.huffing:  # equal games get equal options
             self.options["huffing"] = None
         elif self.options["huffing"] is not None:
@@ -194,6 +120,16 @@ class Dames(Game[Board]):
     def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
         return notation.matching_moves(typed, moves)
 
+    def ending(self, state: Board) -> str:
+        if state.winner == NOBODY:
+            return f"The kings made {state.draw_after} moves in a row without a capture."
+        loser = f"player_{1 - state.winner}"
+        if not (state.mine and state.theirs):
+            return f"{loser} has no piece left."
+        return (
+            f"{loser} resigned." if state.winner == state.player else f"{loser} has no move left."
+        )
+
     def plane_layout(self) -> PlaneLayout:
         squares = checkerboard.SQUARES
         steps_and_huffs = [divmod(action, squares) for action in range(RESIGN)]
@@ -205,7 +141,7 @@ class Dames(Game[Board]):
         return EndgameSolver(self)
 
     def draw(self, state: Board, viewer: int | None, last: LastMove[Board] | None) -> Scene:
-        return draw_position(state, last)
+        return drawing.draw(state, last, self.dialect)
 
     def board_text(self, state: Board, viewer: int | None, paint: Paint) -> str:
         pieces = notation.pieces(state)

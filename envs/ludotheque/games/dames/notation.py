@@ -23,6 +23,11 @@ SQUARE = r"(?:[a-l][0-9]{1,2}+|[0-9]{1,3}+)"  # larger boards too, so that a mes
 # Where square 1 or a1 lies, seen by the side that starts. PDN's GameType uses these numbers.
 BOTTOM_LEFT, BOTTOM_RIGHT, TOP_LEFT, TOP_RIGHT = range(4)
 _COUNTERS = re.compile(r"(?::h[0-9]++)?:f[0-9]++(?::h[0-9]++)?$|:h0$")
+SIDES = "BW"
+PIECES = 12
+_CROWNING_ROWS = {"B": range(29, 33), "W": range(1, 5)}
+# After the two sides: huffable pieces; in the middle of a capture, the jumper and its victims.
+_MARKS = {"H": "huffable", "J": "jumper", "T": "taken"}
 
 
 @cache
@@ -110,6 +115,11 @@ class Dialect:
         return self.write_squares(self._swap(position))
 
 
+def usual_dialect(rules: str) -> Dialect:
+    """Return how the players of these rules write. In Czech draughts, White starts."""
+    return Dialect(white_starts=rules == "czech", algebraic=rules == "czech")
+
+
 def is_capture(move: str) -> bool:
     """Whether a move is written with one of the separators of captures."""
     return "x" in move or "×" in move or ":" in move
@@ -123,13 +133,6 @@ def tidy_fen(fen: str) -> str:
 def is_algebraic(fen: str, move: str = "") -> bool:
     """Whether a FEN or a move names a square by letter. The B or H of a list is not one."""
     return re.search("[a-h][1-8]", re.sub(":[a-z]", ":", tidy_fen(fen)) + " " + move) is not None
-
-
-SIDES = "BW"
-PIECES = 12
-_CROWNING_ROWS = {"B": range(29, 33), "W": range(1, 5)}
-# After the two sides: huffable pieces; in the middle of a capture, the jumper and its victims.
-_MARKS = {"H": "huffable", "J": "jumper", "T": "taken"}
 
 
 class Piece(NamedTuple):

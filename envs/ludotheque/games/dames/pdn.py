@@ -30,6 +30,7 @@ from ludotheque.games.dames.notation import (
     pieces,
     shortens,
     squares_in,
+    usual_dialect,
 )
 from ludotheque.games.dames.pdn_syntax import (
     MARKS_TAG,
@@ -49,6 +50,12 @@ from ludotheque.support.options import resolve, whole_number
 from ludotheque.support.text import printable
 
 _MAX_READINGS = 64
+_LINE_WIDTH = 79
+_RESULTS = {text: result for result, text in WRITTEN_RESULTS.items()}
+_RESULTS |= {"2-0": win_for(0), "0-2": win_for(1)}
+_RESULTS |= dict.fromkeys(("1-1", "½-½", "1/2", "½", "0.5-0.5", "draw", "drawn"), DRAW)
+_RESULTS |= dict.fromkeys(("1+-1-", "1--1+", "11/2-1/2", "1/2-11/2"), DRAW)  # with an advantage
+_RESULTS |= dict.fromkeys(("", "*", "?", "-", "0-0"), UNFINISHED)
 
 
 class UnreadableMoveError(Exception):
@@ -155,9 +162,6 @@ def write_capture(state: State, move: str) -> tuple[str, bool]:
     return prescribed, move == prescribed
 
 
-_LINE_WIDTH = 79
-
-
 def _tag(name: str, value: object) -> str:
     plain = printable(value)[:MAX_TAG_LENGTH].replace("\\", "\\\\").replace('"', '\\"')
     return f'[{name} "{plain}"]'
@@ -215,8 +219,7 @@ def _movetext(record: Record, dialect: Dialect) -> Iterator[str]:
 
 def write(record: Record) -> str:
     """One game, with the separator that lets another follow."""
-    is_czech = record.game.options["rules"] == "czech"
-    dialect = Dialect(white_starts=is_czech, algebraic=is_czech)
+    dialect = usual_dialect(record.game.options["rules"])
     lines = [""]
     for word in (*_movetext(record, dialect), "*"):
         if len(lines[-1]) + len(word) < _LINE_WIDTH:
@@ -226,24 +229,17 @@ def write(record: Record) -> str:
     return "\n".join([*_tags(record, dialect), "", *lines]) + "\n\n"
 
 
-__all__ = ["read", "recognises", "write"]
-
-_RESULTS = {text: result for result, text in WRITTEN_RESULTS.items()}
-_RESULTS |= {"2-0": win_for(0), "0-2": win_for(1)}
-_RESULTS |= dict.fromkeys(("1-1", "½-½", "1/2", "½", "0.5-0.5", "draw", "drawn"), DRAW)
-_RESULTS |= dict.fromkeys(("1+-1-", "1--1+", "11/2-1/2", "1/2-11/2"), DRAW)  # with an advantage
-_RESULTS |= dict.fromkeys(("", "*", "?", "-", "0-0"), UNFINISHED)
-
-
 def recognises(text: str) -> bool:
     """Whether a file's text has a common PDN tag."""
     return re.search(r'\[(?:Event|FEN|GameType|Variant|Result|Black|White) "', text) is not None
 
 
 @lru_cache(maxsize=64)
-def _dames(options: tuple[tuple[str, Any], ...]) -> Dames:
+def _dames(options: tuple[tuple[str, Any], ...], dialect: Dialect) -> Dames:
     resolve(Dames.name, Dames.known_options(), dict(options))
-    return Dames(**dict(options))
+    game = Dames(**dict(options))
+    game.dialect = dialect
+    return game
 
 
 class _Reader:
@@ -320,7 +316,7 @@ class _Reader:
             options = {
                 key: value for key, _, value in (pair.partition("=") for pair in own.split())
             }
-            return _dames(tuple({**options, **self.given}.items()))
+            return _dames(tuple({**options, **self.given}.items()), self.dialect)
         if rules is None:
             self.is_untagged = True
             if any(re.match(r"\*.?[0-9]", text) for text in texts):
@@ -333,7 +329,9 @@ class _Reader:
                 text = f"with no GameType and {clue}, it was read as rules={rules}"
                 written.guess(rules, written.line, f"{text}; the option rules chooses others")
         # Real games are drawn by agreement, not by our counter.
-        return _dames(tuple({"rules": rules, "draw_after": "none", **self.given}.items()))
+        return _dames(
+            tuple({"rules": rules, "draw_after": "none", **self.given}.items()), self.dialect
+        )
 
     def _position(self, stretch: Stretch, before: State, game: Dames) -> str:
         """PDN lets a FEN leave out or repeat a side's list, and not know who is to move."""
@@ -419,7 +417,7 @@ class _Reader:
 def _starting_from(position: str, game: Dames, seed: int) -> Dames:
     if game.options["first_player"] == "random" and position == game.initial_state(seed).text():
         return game
-    return _dames(tuple({**game.options, "position": position}.items()))
+    return _dames(tuple({**game.options, "position": position}.items()), game.dialect)
 
 
 def read(text: str, options: Mapping[str, Any]) -> Iterator[Record | Fault]:

@@ -4,6 +4,7 @@ Each icon fills the square from -1 to 1 around its pen's origin.
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache, partial
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from ludotheque.games.mouse_race import layout, words
 from ludotheque.games.mouse_race.fields import Race, house_square
 from ludotheque.games.mouse_race.layout import HOUSES
 from ludotheque.games.mouse_race.rules import destination
+from ludotheque.jit.fields import NOBODY
 from ludotheque.render import pieces
 from ludotheque.render.palette import (
     CREAM,
@@ -65,6 +67,21 @@ _CAPTIONS = {
     layout.PLACE_STOP: "place",
     layout.PLACE_TRAP: "place",
 }
+_FIELD_WIDTH, _PANEL_WIDTH = 680, 200
+_PANEL_X = _FIELD_WIDTH + _PANEL_WIDTH / 2
+_MARGIN = 12
+_CELL = 82, 106  # a square with the gaps around it, before scaling
+_TILE = 68, 92
+_GRASS = (132, 176, 98)
+_ROW_HEIGHT = 98
+_PLATE = rounded_box((0, 0), _PANEL_WIDTH - 20, _ROW_HEIGHT - 10, 10)
+_LETTERS = 29  # the size of numbers and names, which is still 11 pixels on a phone
+_TOKEN_PLACES = (
+    [(0, 30)],
+    [(-19, 32), (19, 32)],
+    [(0, 5), (-20, 35), (20, 35)],
+    [(-18, 3), (18, 3), (-18, 36), (18, 36)],
+)
 
 
 def house(pen: Pen, roof: Colour = THATCH) -> None:
@@ -169,22 +186,6 @@ def _card_picture(pen: Pen, kind: int, number: int) -> None:
         )
 
 
-_FIELD_WIDTH, _PANEL_WIDTH = 680, 200
-_PANEL_X = _FIELD_WIDTH + _PANEL_WIDTH / 2
-_MARGIN = 12
-_CELL = 82, 106  # a square with the gaps around it, before scaling
-_TILE = 68, 92
-_GRASS = (132, 176, 98)
-_ROW_HEIGHT = 98
-_PLATE = rounded_box((0, 0), _PANEL_WIDTH - 20, _ROW_HEIGHT - 10, 10)
-_TOKEN_PLACES = (
-    [(0, 31)],
-    [(-19, 31), (19, 31)],
-    [(0, 8), (-20, 34), (20, 34)],
-    [(-18, 2), (18, 2), (-18, 35), (18, 35)],
-)
-
-
 @cache
 def _lay_track(squares: int) -> tuple[list[Point], float]:
     """The centres of a track that winds down the field, and the largest scale that fits."""
@@ -224,7 +225,7 @@ def _field(pen: Pen, squares: int) -> None:
 def _tile(pen: Pen, square: int, is_mine: bool) -> None:
     pen.polygon(rounded_box((1, 2), *_TILE, 9), SHADOW)
     pen.polygon(rounded_box((0, 0), *_TILE, 9), mix(CREAM, GOLD, 0.55) if is_mine else CREAM)
-    pen.label(square, (0, 32), 15, WOOD)
+    pen.label(square, (0, -30), _LETTERS, DARK_WOOD)
 
 
 def _covers(pen: Pen, has_stop: bool, has_trap: bool) -> None:
@@ -235,10 +236,10 @@ def _covers(pen: Pen, has_stop: bool, has_trap: bool) -> None:
         stop_sign(pen.at((0.4, -0.5), 0.68) if has_trap else pen)
 
 
-def _square(pen: Pen, race: Race, square: int, viewer: int | None) -> None:
-    is_mine = viewer is not None and square == house_square(race, viewer)
-    reuse(pen, _tile, square, is_mine)
-    picture = pen.at((0, -12), 29)
+def _square(pen: Pen, race: Race, square: int, shown: Sequence[int]) -> None:
+    owner = next((seat for seat in shown if square == house_square(race, seat)), None)
+    reuse(pen, _tile, square, owner is not None)
+    picture = pen.at((0, 13), 29)
     if race.card_squares >> square & 1:
         if race.face_up >> square & 1:
             reuse(picture, card_face, race.cards[square])
@@ -249,7 +250,7 @@ def _square(pen: Pen, race: Race, square: int, viewer: int | None) -> None:
     elif square == 0:
         reuse(picture, flag)
     else:
-        reuse(picture, house, PLAYERS[viewer or 0].colour if is_mine else THATCH)
+        reuse(picture, house, THATCH if owner is None else PLAYERS[owner].colour)
     if square in (race.stop, race.trap):
         reuse(picture, _covers, square == race.stop, square == race.trap)
 
@@ -264,32 +265,31 @@ def _token(pen: Pen, colour: Colour) -> None:
 
 def _mice(pen: Pen, race: Race, square: int) -> None:
     here = [mouse for mouse in range(race.players) if race.mice[mouse] == square]
-    radius = (23, 20, 18, 17)[len(here) - 1]
+    radius = (22, 19, 17, 16)[len(here) - 1]
     for mouse, place in zip(here, _TOKEN_PLACES[len(here) - 1], strict=True):
         reuse(pen.at(place, radius), _token, PLAYERS[mouse].colour)
-    pen.disc((-28, -42), 9, CREAM, WOOD, 1)  # the tokens hide the square's number
-    pen.label(square, (-28, -41.5), 10, DARK_WOOD)
 
 
 def _player(pen: Pen, seat: int, is_active: bool, has_dog: int, misses_a_turn: int) -> None:
     pen.polygon(_PLATE, CREAM if is_active else LIGHT_WOOD, GOLD if is_active else None, 4)
-    pieces.mouse(pen.at((-54, -9), 27), PLAYERS[seat].colour)
-    pen.label(PLAYERS[seat].name, (-54, 30), 15, INK)
+    pen.label(PLAYERS[seat].name, (-84, -25), _LETTERS, INK, "left", 102)
+    pieces.mouse(pen.at((-58, 16), 24), PLAYERS[seat].colour)
     if has_dog:
-        pieces.dog(pen.at((-2, -20), 15))
+        pieces.dog(pen.at((-18, 18), 14))
     if misses_a_turn:
-        cheese(pen.at((-2, 14), 14))
+        cheese(pen.at((9, 20), 12))
 
 
 def _undealt(pen: Pen, number: int) -> None:
     pen.polygon(_PLATE, mix(DARK_WOOD, WOOD, 0.5))
-    pen.label(f"undealt {number}", (-38, 0), 14, LIGHT_WOOD)
+    pen.label("undealt", (-33, -17), _LETTERS, LIGHT_WOOD, max_width=108)
+    pen.label(number, (-34, 17), _LETTERS, LIGHT_WOOD)
 
 
-def _own_card(pen: Pen, seat: int, square: int) -> None:
+def _open_card(pen: Pen, roof: Colour, square: int) -> None:
     pen.polygon(rounded_box((0, 0), 2, 2, 0.2), WHITE, CARD_BACK, 0.05)
-    house(pen.at((0, -0.28), 0.62), PLAYERS[seat].colour)
-    pen.label(square, (0, 0.66), 0.55, INK)
+    house(pen.at((0, -0.44), 0.5), roof)
+    pen.label(square, (0, 0.54), _LETTERS / 32, INK)
 
 
 def _hidden_card(pen: Pen) -> None:
@@ -300,38 +300,40 @@ def _hidden_card(pen: Pen) -> None:
     pen.label("?", (0, 0.16), 0.8, CARD_BACK)
 
 
-def _holder(pen: Pen, race: Race, holder: int, viewer: int | None) -> None:
+def _holder(pen: Pen, race: Race, holder: int, is_shown: bool) -> None:
     """A player with their house card, or an undealt card."""
     if holder < race.players:
         is_active = holder == race.player and bool(race.roll or race.choosing)
         reuse(pen, _player, holder, is_active, race.dogs >> holder & 1, race.misses >> holder & 1)
     else:
         reuse(pen, _undealt, holder - race.players + 1)
-    if holder == viewer:
-        reuse(pen.at((50, 0), 30), _own_card, holder, house_square(race, holder))
+    if is_shown:
+        roof = PLAYERS[holder].colour if holder < race.players else THATCH
+        reuse(pen.at((54, 0), 32), _open_card, roof, house_square(race, holder))
     else:
-        reuse(pen.at((50, 0), 30), _hidden_card)
+        reuse(pen.at((54, 0), 32), _hidden_card)
 
 
 def _question(pen: Pen, race: Race) -> None:
     """The die, or the card that asks for a choice."""
     if race.roll:
-        reuse(pen.at((0, -8), 38), die, race.roll)
+        reuse(pen.at((0, -32), 36), die, race.roll)
     elif race.choosing:
-        reuse(pen.at((0, -8), 42), card_face, race.cards[race.mice[race.player]])
+        reuse(pen.at((0, -30), 40), card_face, race.cards[race.mice[race.player]])
     else:
         return
-    verb = "rolled" if race.roll else "chooses"
-    pen.label(f"{PLAYERS[race.player].name} {verb}", (0, 54), 15, CREAM)
+    pen.label(PLAYERS[race.player].name, (0, 32), _LETTERS, CREAM)
+    pen.label("rolled" if race.roll else "chooses", (0, 63), _LETTERS, CREAM)
 
 
 def draw(race: Race, viewer: int | None, last: LastMove[Race] | None) -> Scene:
-    """The `race` after the move `last`, with no house card but that of the seat `viewer`."""
+    """Draw the race. Only the viewer's house card is face up, until somebody has won."""
     pen = Pen()
+    shown = [seat for seat in range(HOUSES) if seat == viewer or race.winner != NOBODY]
     centres, scale = _lay_track(race.track + 1)
     reuse(pen, _field, race.track + 1)
     for square, centre in enumerate(centres):
-        _square(pen.at(centre, scale), race, square, viewer)
+        _square(pen.at(centre, scale), race, square, shown[: race.players])
     for mouse in range(race.players):
         if last and last.before.mice[mouse] != race.mice[mouse]:
             for square, width in ((last.before.mice[mouse], 1.5), (race.mice[mouse], 4)):
@@ -345,9 +347,9 @@ def draw(race: Race, viewer: int | None, last: LastMove[Race] | None) -> Scene:
         spots[name] = tiles[destination(race, race.mice[race.player], distance)]
     for holder in range(HOUSES):
         y = 8 + (holder + 0.5) * _ROW_HEIGHT
-        _holder(pen.at((_PANEL_X, y)), race, holder, viewer)
-        spots[f"mouse {holder}"] = Spot((_PANEL_X - 52, y), 70, 82, 9)
-        spots[f"house {holder}"] = Spot((_PANEL_X + 50, y), 68, 68, 9)
+        _holder(pen.at((_PANEL_X, y)), race, holder, holder in shown)
+        spots[f"mouse {holder}"] = Spot((_PANEL_X - 36, y), 104, 82, 9)
+        spots[f"house {holder}"] = Spot((_PANEL_X + 54, y), 68, 68, 9)
     _question(pen.at((_PANEL_X, 474)), race)
     return Scene(
         _FIELD_WIDTH + _PANEL_WIDTH,
@@ -355,12 +357,8 @@ def draw(race: Race, viewer: int | None, last: LastMove[Race] | None) -> Scene:
         pen.shapes,
         PLAYERS[: race.players],
         spots,
-        _route,
+        lambda move: [move],
         prompt=words.prompt(race),
         describe=partial(words.describe, race),
         story=words.story(race),
     )
-
-
-def _route(move: str) -> list[str]:
-    return [move]

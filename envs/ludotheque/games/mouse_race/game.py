@@ -1,4 +1,4 @@
-"""The Mouse Race: its options, and its parts put together."""
+"""The class `MouseRace`, which joins the options, the rules, the notation and the picture."""
 
 from ludotheque.core.boards import PlaneLayout
 from ludotheque.core.game import Game, Paint
@@ -20,6 +20,8 @@ from ludotheque.support import options
 
 
 class MouseRace(Game[Race]):
+    """A race with a die, face-down cards and a hidden house for each of two to four mice."""
+
     name = "mouse_race"
     own_options = {
         "players": options.integer(COLOURS, 2, COLOURS, "how many play"),
@@ -71,6 +73,9 @@ class MouseRace(Game[Race]):
 
     def narrate(self, state: Race) -> str:
         return words.narrate(state)
+
+    def ending(self, state: Race) -> str:
+        return words.ending(state)
 
     def plane_layout(self) -> PlaneLayout:
         squares = range(self.layout["track"] + 1)

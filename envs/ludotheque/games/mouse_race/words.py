@@ -41,6 +41,14 @@ _EVENT_WORDS = {
     fields.MISSED: "misses a turn",
     fields.STUCK: "threw {} and stays in the trap",
 }
+_PROMPTS = {
+    layout.PUSH: "You stopped on a push card. Choose another mouse, which goes forward {}.",
+    layout.PULL: "You stopped on a pull card. Choose another mouse, which goes back {}.",
+    layout.SWAP: "You must change house. "
+    "Choose the house card that you take in exchange for yours.",
+    layout.PLACE_STOP: "Choose a square for the STOP, which halts every mouse that reaches it.",
+    layout.PLACE_TRAP: "Choose a square for the trap, which catches a mouse that stops there.",
+}
 _SQUARES_IN_A_ROW = 8
 
 
@@ -60,6 +68,12 @@ def narrate(race: Race) -> str:
         for mouse, group in groupby(events, lambda event: event[1])
     ]
     return "; ".join([*clauses, "…"] if race.logged > LOG_LENGTH else clauses)
+
+
+def ending(race: Race) -> str:
+    """Turn the house cards over."""
+    houses = (f"player_{mouse} {house_square(race, mouse)}" for mouse in range(race.players))
+    return f"The houses were: {', '.join(houses)}."
 
 
 def question(race: Race) -> str:
@@ -100,16 +114,6 @@ def board_text(race: Race, viewer: int | None, paint: Paint) -> str:
             notes.append("will miss a turn")
         lines.append(f"<{paint(str(mouse), mouse)}> player_{mouse}: {', '.join(notes)}")
     return "\n".join([*lines, question(race)]).rstrip()
-
-
-_PROMPTS = {
-    layout.PUSH: "You stopped on a push card. Choose another mouse, which goes forward {}.",
-    layout.PULL: "You stopped on a pull card. Choose another mouse, which goes back {}.",
-    layout.SWAP: "You must change house. "
-    "Choose the house card that you take in exchange for yours.",
-    layout.PLACE_STOP: "Choose a square for the STOP, which halts every mouse that reaches it.",
-    layout.PLACE_TRAP: "Choose a square for the trap, which catches a mouse that stops there.",
-}
 
 
 def _card_in_play(race: Race) -> int:

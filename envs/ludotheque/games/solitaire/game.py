@@ -1,4 +1,4 @@
-"""Solitaire: its planes, its picture, its options and its notation."""
+"""Solitaire: its picture, its options and its notation."""
 
 import re
 from typing import Any
@@ -31,7 +31,6 @@ from ludotheque.render.scene import (
     BOARD_SIZE,
     LastMove,
     Pen,
-    Point,
     Scene,
     Side,
     Spot,
@@ -44,27 +43,20 @@ from ludotheque.support import options
 from ludotheque.support.errors import InputError, shorten
 
 _DIRECTIONS = ((-1, 0), (0, -1), (0, 1), (1, 0))
+# Some write "o" for an empty hole, so it goes with no other mark for a peg.
+_PEG_MARKS, _EMPTY_MARKS = set("ox1"), set(".0_-")
+_PEG = (186, 44, 58)
+_PROMPT = "Choose a peg, and then the hole that it jumps to."
+_STEP = 64
+_MIDDLE = BOARD_SIZE / 2, BOARD_SIZE / 2
+_CENTRES = [
+    (_MIDDLE[0] + (column - 3) * _STEP, _MIDDLE[1] + (row - 3) * _STEP) for row, column in PLACES
+]
 
 
 def _place(origin: int, over: int) -> tuple[int, int]:
     (row, column), (next_row, next_column) = PLACES[origin], PLACES[over]
     return _DIRECTIONS.index((next_row - row, next_column - column)), origin
-
-
-LAYOUT = PlaneLayout(PLACES, [0], [_place(origin, over) for origin, over, _ in JUMPS.tolist()])
-
-
-_PEG = (186, 44, 58)
-_PROMPT = "Choose a peg, and then the hole that it jumps to."
-_STEP = 64
-_MIDDLE = BOARD_SIZE / 2, BOARD_SIZE / 2
-
-
-def _centre_of(row: float, column: float) -> Point:
-    return _MIDDLE[0] + (column - 3) * _STEP, _MIDDLE[1] + (row - 3) * _STEP
-
-
-_CENTRES = [_centre_of(*place) for place in PLACES]
 
 
 def _board(pen: Pen) -> None:
@@ -78,13 +70,13 @@ def _board(pen: Pen) -> None:
             pen.line([_CENTRES[origin], _CENTRES[target]], groove, 2)
     pen.ring(_CENTRES[CENTRE], 19, groove, 2)
     for name, (x, y) in zip(NAMES, _CENTRES, strict=True):
-        pen.label(name, (x - 22, y - 22), 10.5, mix(WOOD, DARK_WOOD, 0.4))
+        pen.label(name, (x - 23, y - 24), 14, mix(WOOD, DARK_WOOD, 0.7))
     for centre in _CENTRES:
         pieces.hole(pen.at(centre, 11), LIGHT_WOOD)
 
 
 def draw_position(cross: Cross, last: LastMove[Cross] | None) -> Scene:
-    """The pegs of the `cross`, with the jump `last`."""
+    """Draw the pegs, and mark the last jump."""
     pen = Pen()
     reuse(pen, _board)
     if last:
@@ -98,10 +90,6 @@ def draw_position(cross: Cross, last: LastMove[Cross] | None) -> Scene:
             reuse(pen.at(centre, 20), pieces.peg, _PEG)
     spots = {name: Spot(at, 54, 54, 27) for name, at in zip(NAMES, _CENTRES, strict=True)}
     return Scene(BOARD_SIZE, BOARD_SIZE, pen.shapes, [Side("", _PEG)], spots, prompt=_PROMPT)
-
-
-# Some write "o" for an empty hole, so it goes with no other mark for a peg.
-_PEG_MARKS, _EMPTY_MARKS = set("ox1"), set(".0_-")
 
 
 def _check_pegs(name: str, value: Any) -> int | tuple[int, int]:
@@ -176,6 +164,18 @@ class Solitaire(Game[Cross]):
         origin, _, target = JUMPS[action]
         return f"{NAMES[origin]}-{NAMES[target]}"
 
+    def ending(self, state: Cross) -> str:
+        if (left := state.pegs.bit_count()) > 1:
+            return f"{left} pegs are left, and none can jump."
+        is_astray = state.must_end_on_centre and state.pegs != 1 << CENTRE
+        return "One peg is left, but not on the centre." if is_astray else "One peg is left."
+
+    def curriculum(self) -> list[dict[str, Any]]:
+        """Small solvable starts teach the endings first."""
+        is_chosen = self.options["pegs"] or self.options["position"]
+        is_usual = not is_chosen and self.options["vacancy"] == NAMES[CENTRE]
+        return [{"pegs": [3, 12]}, {"pegs": [13, 22]}] if is_usual else []
+
     def draw(self, state: Cross, viewer: int | None, last: LastMove[Cross] | None) -> Scene:
         return draw_position(state, last)
 
@@ -196,7 +196,8 @@ class Solitaire(Game[Cross]):
         ]
 
     def plane_layout(self) -> PlaneLayout:
-        return LAYOUT
+        places = [_place(origin, over) for origin, over, _ in JUMPS.tolist()]
+        return PlaneLayout(PLACES, [0], places)
 
     def solver(self) -> SolitaireSolver:
         return SolitaireSolver(self)
