@@ -13,6 +13,7 @@ import pytest
 
 import ludotheque
 from ludotheque.games import GAMES
+from ludotheque.render.frames import BACKGROUND, picture_scene
 from ludotheque.render.palette import WEIGHT
 from ludotheque.render.scene import Pen, Scene
 from ludotheque.render.svg import hex_colour, to_svg
@@ -41,6 +42,19 @@ def test_shapes_keep_their_places_colours_and_opacity():
     wanted = {"cx": "12", "cy": "22", "r": "6", "fill": "#ff0010", "fill-opacity": "0.20"}
     assert disc.attrib == wanted
     assert (line.get("d"), line.get("stroke-width")) == ("M10,20 20,20", "4")
+
+
+def test_another_librarys_picture_keeps_its_shape_and_its_colours():
+    pytest.importorskip("pygame")
+    from ludotheque.render.pixels import pixels
+
+    wide = np.zeros((50, 100, 3), np.uint8)
+    wide[:, :50, 0] = wide[:, 50:, 2] = 255
+    scene = picture_scene(wide)
+    painted = pixels(scene, 0.1).astype(int)
+    for place, colour in (((28, 9), (255, 0, 0)), ((28, 47), (0, 0, 255)), ((4, 28), BACKGROUND)):
+        assert np.abs(painted[place] - colour).max() < 12
+    assert elements(to_svg(scene), "image")[0].get("href").startswith("data:image/webp;base64,")
 
 
 def test_a_label_stays_plain_text():
@@ -86,7 +100,7 @@ def test_bad_weights_are_refused(weights, cause):
         ludotheque.game("dames").initial_state().svg(weights=weights)
 
 
-def test_a_picture_of_the_race_keeps_its_secrets():
+def test_a_picture_of_the_race_shows_nothing_hidden():
     state = ludotheque.game("mouse_race").initial_state(0)
     assert state._repr_svg_() == state.resample_hidden(1, 5)._repr_svg_()
     assert state.svg(1) == state.resample_hidden(1, 5).svg(1) != state.svg()
@@ -149,15 +163,14 @@ def test_the_example_notebook_goes_to_a_blunder_and_its_cells_run_twice(tmp_path
     cells, names = json.loads(NOTEBOOK.read_text("utf-8"))["cells"], {}
     values = [run_cell("".join(cell["source"]), names) for cell in cells if "outputs" in cell]
     shown = [value for value in values if value is not None]
-    assert len(shown) == 6
+    assert len(shown) == 7
     for value in shown:
         markup = (getattr(value, "_repr_html_", None) or value._repr_svg_)()
-        assert elements(markup, "svg") or elements(markup, "table")
+        assert elements(markup, "svg") or elements(markup, "table") or elements(markup, "iframe")
     blunder = names["blunder"]
     assert (blunder.player, blunder.verdict, blunder.exact) == (1, "blunder", True)
     assert (
         ludotheque.solve(blunder.state).result == ludotheque.solve(names["after"]).result == "win"
     )
-    assert names["page"].is_file()
     for cell in [cell for cell in cells if "outputs" in cell][2:]:  # the training has a new folder
         run_cell("".join(cell["source"]), names)

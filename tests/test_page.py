@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 
 import ludotheque
+from ludotheque.agents import shipped
 from ludotheque.render.frames import board_scene
+from ludotheque.render.pages import ShapeStore
 from ludotheque.review import page as page_module
 from ludotheque.review.moves import without_repeats
-from tests.browser import DESKTOP, PHONE, chromium, require_browser
+from tests.browser import DESKTOP, PHONE, WINDOWS, boards_in_firefox, chromium, require_browser
 from tests.reviewed_games import HOSTILE, SMALL_JUDGE, SOLUTION, random_record, record_of, texts
 
 pytestmark = pytest.mark.slow
@@ -46,6 +48,7 @@ def visit(tab, path):
     def open_page(size=DESKTOP):
         tab.set_viewport_size(size)
         tab.emulate_media(color_scheme="light")
+        tab.goto("about:blank")
         tab.goto(path.as_uri())
         return tab
 
@@ -244,7 +247,7 @@ def test_a_tournament_has_a_page(command, path, visit):
     agents = ("random", "heuristic", "baseline")
     assert command("tournament", "cat_and_mouse", *agents, "--games", 2, "--html", path)[0] == 0
     page = visit()
-    assert page.locator("#results tbody tr").count() == 3
+    assert page.locator("#table tbody tr").count() == 3
     assert page.locator("#games li").count() == 6
 
 
@@ -308,3 +311,141 @@ def test_a_page_that_cannot_be_made_is_refused_before_playing(
     monkeypatch.chdir(tmp_path)
     status, out, err = command("evaluate", "cat_and_mouse", "random", *arguments)
     assert (status, out, cause in err) == (2, "", True), err
+
+
+@pytest.fixture(scope="module")
+def crowded_page(tmp_path_factory):
+    """Six seats with long names, and several games."""
+    game = ludotheque.game("chinese_checkers", players=6, pegs=3)
+    names = ["runs/chinese_checkers/a-long-name-for-a-run", *["heuristic"] * 5]
+    records = [random_record(game, 14, seed, names=names) for seed in range(3)]
+    records[0] = replace(records[0], result="player_3 wins", declared=True)
+    path = tmp_path_factory.mktemp("crowded") / "page.html"
+    write(path, records)
+    return path.read_text("utf-8")
+
+
+def test_the_board_keeps_a_least_size_and_nothing_overflows(crowded_page, path, visit):
+    path.write_text(crowded_page, "utf-8")
+    for width, height, least in WINDOWS:
+        page = visit({"width": width, "height": height})
+        box, last = (page.locator(part).bounding_box() for part in ("#board", "#worst-move"))
+        assert least <= box["width"] <= height - box["y"], (width, height)
+        assert last["y"] + last["height"] <= height, (width, height)
+        assert page.evaluate("byId('controls').scrollWidth <= byId('controls').clientWidth")
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.locator("#move-list").bounding_box()["height"] >= 150
+
+
+def test_the_board_keeps_a_least_size_in_firefox(crowded_page, tmp_path):
+    (widths,) = boards_in_firefox([crowded_page], tmp_path)
+    assert [(it, width) for it, width in zip(WINDOWS, widths, strict=True) if width < it[2]] == []
+
+
+def test_a_phone_shows_who_played_and_who_won(crowded_page, path, visit):
+    path.write_text(crowded_page, "utf-8")
+    page = visit(PHONE)
+    assert [name.is_visible() for name in page.locator("#seats .dim").all()] == [True] * 6
+    page.keyboard.press("End")
+    assert page.text_content("#played") == "Sky (heuristic) won (declared)"
+    assert (
+        page.evaluate("(it => it.scrollHeight - it.scrollTop - it.clientHeight)(byId('move-list'))")
+        < 2
+    )
+    assert "v heuristic ×5" in page.text_content("#games button")
+    page = visit()
+    badge, word = (
+        page.locator(f"#games .badge{it}").first.bounding_box() for it in ("", " :last-child")
+    )
+    assert word["x"] + word["width"] <= badge["x"] + badge["width"]
+
+
+def test_a_link_to_a_missing_game_says_so_and_shows_no_other(crowded_page, path, visit):
+    path.write_text(crowded_page, "utf-8")
+    page = visit()
+    page.goto(f"{path.as_uri()}#game=9&move=2")
+    page.get_by_text("game 9, which this page does not hold").wait_for()
+    assert not page.is_visible("#board")
+    page.click("#games button")
+    assert (page.is_visible("#board"), page.is_visible("#missing")) == (True, False)
+
+
+def test_without_scripts_the_worst_moves_are_listed(matchsticks, path, tab):
+    ludotheque.analyse(record_of(matchsticks, ["take 2", "take 1", "take 1"])).save_html(path)
+    with tab.context.browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(path.as_uri())
+        shown = page.inner_text("body")
+    assert re.search(r"3\. take 1\s+p0\s+blunder\s+[12]\.\d\d\s+take 3", shown)
+    assert "No move lost" not in shown
+
+
+def test_the_viewer_works_in_a_notebooks_frame(matchsticks, path, visit):
+    review = ludotheque.analyse(record_of(matchsticks, ["take 2", "take 1"]))
+    path.write_text(review.viewer()._repr_html_(), "utf-8")
+    page = visit()
+    page.frame_locator("iframe").locator("#next").click()
+    page.wait_for_timeout(150)  # a page of its own would now change its address
+    assert page.frame_locator("iframe").locator("#step").text_content() == "1 / 2"
+
+
+def test_a_random_opening_move_shows_its_cost_and_can_be_the_worst(matchsticks, path, visit):
+    # Taking two of ten wins. The random first move gives that away, and no later one matters.
+    moves = ["take 1", "take 1", "take 1", "take 3", "take 1", "take 3"]
+    ludotheque.analyse(record_of(matchsticks, moves, opening=2)).save_html(path)
+    page = visit()
+    page.keyboard.press("End")
+    page.click("#worst-move")
+    assert step_of(page) == 0
+    assert re.search(r"drawn at random\. It loses \w+ [12]\.\d\d", page.text_content("#judgement"))
+    assert "opening had already lost" in page.text_content("#opening")
+
+
+def test_a_match_of_other_rules_has_the_judges_warning_and_colours_for_seats(command, path, visit):
+    match = ("evaluate", "dames", "heuristic", "random", "--games", 2, "--option", "rules=czech")
+    judge = f"{shipped.BASELINES_FOLDER / 'dames_american.safetensors'}"
+    assert command(*match, "--html", path, "--html-games", 1, "--judge", judge)[0] == 0
+    page = visit(PHONE)
+    assert "trained with rules=american" in page.inner_text("#warnings")
+    assert re.fullmatch(
+        r"Of 2 games, heuristic won \d, drew \d and lost \d\.", page.inner_text("#summary")
+    )
+    table = page.text_content("#table")
+    assert ("as White" in table, "player_" in table) == (True, False)
+
+
+CZECH = """[White "Novak"][Black "Dvorak"][Result "1-0"]
+1. a3-b4 b6-c5 2. b2-a3 f6-e5 3. b4-a5 c5-d4 4. e3xc5 d6xb4 1-0
+
+[Event "Problem 1"][White ""][Black ""][Result "*"]
+1. c3-d4 *
+"""
+
+
+def test_a_file_is_shown_with_its_own_colours_squares_and_numbers(path, tmp_path):
+    (tmp_path / "czech.pdn").write_text(CZECH)
+    review = ludotheque.analyse(tmp_path / "czech.pdn", judge=SMALL_JUDGE)
+    review.save_html(path)
+    problem, game = data_of(path)["games"]
+    assert (game["result"], problem["pairing"]) == ("White (Novak) won (declared)", "Problem 1")
+    shown = [f"{step['number']} {step['words']}" for step in game["steps"][-3:-1]]
+    assert shown == ["4. e3xc5", "4... d6xb4"]
+    assert not re.search(r"\d[-x]\d", str([step.get("line") for step in game["steps"]]))
+    assert "e3xc5" in str(review.moves_table(review.games[0]))
+    start = review.games[0].record.game.initial_state()
+    board = board_scene(start)
+    (a1,) = (it for it in board.shapes if getattr(it, "text", "") == "a1")
+    assert (a1.at[0] < 80, a1.at[1] > 480) == (True, True)
+
+
+def test_a_share_is_rounded_alike_on_the_board_and_beside_it():
+    (move,) = (
+        ludotheque.analyse(random_record(ludotheque.game("dames"), 1), judge=SMALL_JUDGE)
+        .games[0]
+        .moves
+    )
+    store = ShapeStore()
+    shown = page_module.judged_move(
+        replace(move, weights={"11-15": 0.7849}), board_scene(move.state), store
+    )
+    assert (shown["weights"], ">78%<" in "".join(store.forms)) == ([["11-15", "78%"]], True)

@@ -7,16 +7,17 @@ import signal
 import subprocess
 import sys
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
 import ludotheque
 from ludotheque.agents import shipped
 from ludotheque.cli import main
-from ludotheque.play.console import CLEAR
-from ludotheque.play.levels import agent_at
+from ludotheque.play.session import agent_at
+from ludotheque.play.terminal import CLEAR
 from ludotheque.render.frames import frame
-from tests.reviewed_games import SOLUTION
+from tests.reviewed_games import SOLUTION, play_on
 from tests.support import random_states
 
 SHIPPED = shipped.BASELINES_FOLDER
@@ -26,7 +27,6 @@ TWO_PEOPLE = ("human", "human")
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(shipped, "FOLDER", tmp_path)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     monkeypatch.delenv("NO_COLOR", raising=False)
 
@@ -121,7 +121,7 @@ def test_a_hint_ranks_the_best_few_moves(play):
 
 
 @pytest.mark.slow
-def test_a_hint_in_the_race_tells_no_secret(play):
+def test_a_hint_in_the_race_tells_nothing_hidden(play):
     game = ludotheque.game("mouse_race", players=2)
     state = next(each for each in random_states(game, 0) if len(each.legal_moves()) > 1)
     player, hints = state.current_player, []
@@ -153,11 +153,13 @@ def test_a_users_agent_knows_the_moves_and_answers_in_text(play):
     assert saved().moves == ("11-15", "22-18", "15x22", "25x18")
 
 
-def test_a_level_and_a_judge_under_other_rules_are_warned_of(play, command):
+def test_a_judge_under_other_rules_is_warned_of_and_a_master_of_both_is_not(play, command):
     warning = "was trained with win_rule=filled, but plays with win_rule=all"
     typed = ["6-14", "quit"]
-    assert warning in play("chinese_checkers", "--level", "easy", "--record", "g.txt", typed=typed)
-    status, out, err = command("analyse", "g.txt", "--judge", "master@8", "--json")
+    assert "warning" not in play(
+        "chinese_checkers", "--level", "easy", "--record", "g.txt", typed=typed
+    )
+    status, out, err = command("analyse", "g.txt", "--judge", "baseline@8", "--json")
     assert (status, warning in err, warning in out) == (0, True, True)
 
 
@@ -212,7 +214,7 @@ def test_saving_never_replaces_another_file(play, tmp_path):
     assert "mine.txt already exists" in output
     assert "there is no folder nowhere" in output
     assert saved("dames-2.txt").moves == ("11-15",)
-    assert "already exists" in play("dames", "--record", "mine.txt", status=2)
+    assert "holds no game" in play("dames", "--record", "mine.txt", status=2)
     assert {(tmp_path / name).read_text() for name in ("mine.txt", "dames-1.txt")} == {"precious"}
 
 
@@ -235,7 +237,62 @@ def test_a_saved_game_goes_on(play):
     assert "is a game of dames" in play("solitaire", "--resume", "one.pdn", status=2)
 
 
-def test_heuristic_stands_in_for_a_missing_baseline(play):
+def test_the_same_command_goes_on_with_its_record_and_then_adds_a_game(play, matchsticks):
+    command = ("matchsticks", *TWO_PEOPLE, "--record", "game.txt")
+    play(*command, typed=["take 3"] * 3)
+    Path("game.txt").write_text("# my game\n" + Path("game.txt").read_text())
+    assert "Going on" in play(*command, typed=["take 1"])
+    play(*command, typed=["take 2"])
+    first, second = ludotheque.read_records("game.txt")
+    assert (len(first.moves), first.result, second.moves) == (4, "player_1 wins", ("take 2",))
+    assert Path("game.txt").read_text().startswith("# my game\n")
+
+
+def test_a_resumed_game_gives_each_player_their_seat_again(play):
+    play("dames", "--level", "easy", "--seat", "1", "--record", "game.txt")
+    assert re.search("player_0: easy .*\nplayer_1: human", play("dames", "--resume", "game.txt"))
+    assert "player_0: random\nplayer_1: human" in play("dames", "random", "--resume", "game.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "move", "ending"),
+    [
+        ("dames", ["position=B:W29:B18,25,17"], "18-22", "player_1 has no move left."),
+        ("dames", ["position=B:W15:B10"], "10x19", "player_1 has no piece left."),
+        ("dames", ["allow_resign=true"], "resign", "player_0 resigned."),
+        ("dames", ["position=B:WK29:BK4", "draw_after=1"], "4-8", "without a capture."),
+        ("cat_and_mouse", ["position=C:M29:C1,2,3,21"], "21-25", "The mouse is shut in."),
+        ("cat_and_mouse", ["position=M:M9:C5,7,8,12"], "9-6", "has got past the cats."),
+        ("solitaire", ["position=" + "." * 14 + "oo.o" + "." * 15], "c4-a4", "lost\n2 pegs are"),
+    ],
+)
+def test_an_ending_gives_its_reason(play, name, options, move, ending):
+    people = ["human"] if name == "solitaire" else TWO_PEOPLE
+    assert ending in play(name, *people, "--option", *options, typed=[move])
+
+
+def test_the_houses_are_turned_over_after_a_race():
+    game = ludotheque.game("mouse_race", players=2)
+    state = game.initial_state(3)
+    play_on(state, ludotheque.agent("heuristic", game))
+    shown = [getattr(shape, "text", "") for shape in frame(state).shapes]
+    houses = re.search(r"houses=(\d+),(\d+)", state.text()).groups()
+    assert "The houses were: Red {}, Blue {}.".format(*houses) in shown
+    assert [shown.count(house) for house in ("27", "30", "33", "36")] == [2] * 4  # square and card
+
+
+@pytest.mark.slow
+def test_kuhn_poker_explains_itself_and_shows_the_cards_only_at_a_showdown(play):
+    hand = ("examples.kuhn_poker:KuhnPoker", *TWO_PEOPLE, "--option", "position=KJ:")
+    called = play(*hand, typed=["", "rules", "bet", "", "moves", "call"])
+    assert ("the higher one takes the pot" in called, "> fold, call\n" in called) == (True, True)
+    assert re.search(r"(?s)holds K.*holds J.*gets \+2.*king beats", called.split(CLEAR)[-1])
+    folded = play(*hand, typed=["", "bet", "", "pass"]).split(CLEAR)[-1]
+    assert ("player_1 folded." in folded, "holds K" in folded) == (True, False)
+
+
+def test_heuristic_stands_in_for_a_missing_baseline(play, monkeypatch, tmp_path):
+    monkeypatch.setattr(shipped, "BASELINES_FOLDER", tmp_path)
     output = play("dames", "--seat", "1", "--record", "game.txt")
     assert "heuristic stands in" in output
     assert saved().agents == ("heuristic", "human")
@@ -369,7 +426,7 @@ def test_clicks_huff_capture_change_their_mind_and_undo(mouse, shown):
 
 
 def test_legal_targets_are_highlighted(mouse, shown):
-    from ludotheque.play.panel import LEGAL
+    from ludotheque.play.windowed import LEGAL
 
     mouse.squares(11, 15)
     mouse.play("dames", "random")
@@ -420,3 +477,12 @@ def test_a_window_without_a_display_is_refused(play, mouse, monkeypatch):
     mouse.pygame.display.quit()
     monkeypatch.setenv("SDL_VIDEODRIVER", "none-such")
     assert "cannot open a window" in play("dames", "--window", status=2)
+
+
+def test_resigning_in_a_window_takes_a_second_press(mouse, shown):
+    mouse.click(560 + 112, 517)
+    mouse.squares(11, 15)
+    for _ in range(2):
+        mouse.click(560 + 112, 517)
+    mouse.play("dames", *TWO_PEOPLE, "--option", "allow_resign=true")
+    assert saved().moves == ("11-15", "resign")

@@ -1,20 +1,26 @@
 """`play --web`: what its server answers, what it refuses, and what it keeps."""
 
 import base64
-import json
+import http.client
+import re
 import signal
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 import ludotheque
-from ludotheque.play.web import hall as hall_module
+from ludotheque.agents import shipped
+from ludotheque.play.web import sessions
 from ludotheque.records import text_format
+from ludotheque.records.files import resumed
 from tests.reviewed_games import HOSTILE, random_record, record_of
 from tests.web_server import Link, request, serving
 
@@ -75,10 +81,10 @@ def test_the_names_that_a_server_answers_to():
 
 
 def test_requests_and_games_are_limited(lobby, monkeypatch):
-    monkeypatch.setattr("ludotheque.play.web.routes.MOST_BYTES", 1000)
+    monkeypatch.setattr("ludotheque.play.web.server.MOST_BYTES", 1000)
     assert request(lobby + "open", {"file": "A" * 1000})[0] == 413
     assert request(lobby + "open", iter([b" " * 600] * 2))[0] == 413  # it declares no length
-    monkeypatch.setattr(hall_module, "MOST_GAMES", 1)
+    monkeypatch.setattr(sessions, "MOST_GAMES", 1)
     lobby.start("dames", PEOPLE)
     assert "remove one" in lobby.refusal("start", game="dames", options={}, seating=PEOPLE)
 
@@ -110,7 +116,7 @@ def test_bad_requests_are_explained(lobby):
         assert "seen" in seat.refusal("view", seen=seen)
     assert "the legal moves are" in seat.refusal("move", seen=[0, 0], move="11-18")
     assert "has changed" in seat.refusal("thoughts", seen=[0, 9])
-    assert "no move of yours" in seat.refusal("prepare-review")
+    assert "nothing that you may review" in seat.refusal("prepare-review")
 
 
 def test_an_opened_record_names_no_file_and_loads_no_agent(lobby):
@@ -164,7 +170,7 @@ class Faulty(ludotheque.Agent):
         return "sideways"
 
 
-def test_neither_an_agents_fault_nor_a_saved_game_tells_the_secrets_of_a_race(caplog):
+def test_neither_an_agents_fault_nor_a_saved_game_tells_the_houses_of_a_race(caplog):
     faulty = f"{__name__}:Faulty"
     with serving(agents=[faulty]) as (lobby, _):
         (seat,) = lobby.start("mouse_race", [faulty, "human"], players=2)
@@ -188,7 +194,7 @@ def test_looking_at_a_levels_thoughts_does_not_change_its_play():
     assert games[0] == games[1]
 
 
-def test_playing_on_from_a_race_deals_its_secrets_afresh():
+def test_playing_on_from_a_race_deals_its_cards_afresh():
     with serving(seed=5) as (lobby, hall):
         red, _ = lobby.start("mouse_race", PEOPLE, players=2)
         red.play("forward")
@@ -218,9 +224,17 @@ def command_line(*arguments):
             process.kill()
 
 
+def begin_upload(lobby):
+    """A connection whose request has not sent all of its body."""
+    address = urlsplit(lobby)
+    connection = http.client.HTTPConnection(address.netloc)
+    connection.request("POST", f"{address.path}open", "{", {"Content-Length": "100"})
+    return connection
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
 @pytest.mark.usefixtures("signals_are_heard")
-def test_a_killed_server_loses_nothing_and_ctrl_c_stops_it_quietly():
+def test_a_killed_server_restarts_by_the_same_command_and_stops_quietly(command):
     arguments = ("dames", "heuristic", "--record", "games.txt")
     with command_line(*arguments) as (lobby, _):
         (first,) = lobby.start("dames", ["human", "heuristic"])
@@ -228,17 +242,19 @@ def test_a_killed_server_loses_nothing_and_ctrl_c_stops_it_quietly():
         first.call("view", seen=[0, 1])
         lobby.start("solitaire", ["human"])[0].play("d2-d4")
         moves = played(first)
-    with command_line(*arguments, "--resume", "games.txt") as (lobby, process):
+    with command_line(*arguments) as (lobby, process):
         second, first = (lobby.other(room["links"][0]["key"]) for room in lobby.call("games"))
         assert (played(first), played(second)) == (moves, ["d2-d4"])
         second.play("f3-d3")
-        with ThreadPoolExecutor() as pool:
-            pool.submit(request, second + "view", json.dumps({"seen": [0, 2]}))
+        status, _, err = command("play", "--web", "--no-browser", *arguments)
+        assert (status, "another program is recording" in err) == (2, True)
+        begin_upload(lobby).close()
+        with closing(begin_upload(lobby)):
             second.call("view")
-            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGHUP)
             errors = process.communicate(timeout=15)[1].splitlines()
-            assert [line for line in errors if "compiling" not in line] == []
-            assert process.returncode == 0
+        assert [line for line in errors if not re.search("compiling|Reopened 2 of", line)] == []
+        assert process.returncode == 0
     records = ludotheque.read_records("games.txt")
     assert [list(record.moves) for record in records] == [moves, ["d2-d4", "f3-d3"]]
     assert records[0].agents == ("human", "heuristic")
@@ -263,3 +279,69 @@ def test_a_port_that_is_taken_is_named(command, lobby):
     port = lobby.split("/")[2].split(":")[1]
     status, _, err = command("play", "--web", "--no-browser", "--port", port)
     assert (status, f"port {port}" in err) == (2, True)
+
+
+def test_no_request_waits_for_another_persons_move(lobby):
+    _, black, _ = lobby.start("dames", PEOPLE)
+    connection = http.client.HTTPConnection(urlsplit(black).netloc, timeout=10)
+    connection.request("POST", f"{urlsplit(black).path}view", '{"seen": [0, 0]}')
+    with closing(connection):
+        assert connection.getresponse().read() == b"{}"
+
+
+@contextmanager
+def restarted(*agents):
+    with resumed("games.txt") as file, serving(agents, file) as (lobby, _):
+        rooms = {room["number"]: room["links"][0]["key"] for room in lobby.call("games")}
+        yield lobby, {number: lobby.other(key) for number, key in rooms.items()}
+
+
+def test_a_restart_seats_the_agents_again_and_keeps_comments_and_tags():
+    dames = ludotheque.game("dames")
+    records = [
+        record_of(dames, ["11-15"], names=["human", name], tags={"Event": "mine"})
+        for name in ("baseline", "runs/mine")
+    ]
+    Path("games.txt").write_text("".join(f"# note\n{text_format.write(it)}" for it in records))
+    with restarted() as (_, links):
+        assert ludotheque.read_records("games.txt") == records
+        views = [links[number].call("view", seen=[0, 1]) for number in (1, 2)]
+    assert [view["stamp"] for view in views] == [[0, 2], [0, 2]]
+    assert views[0]["warnings"] == []
+    assert "medium plays in place of runs/mine" in views[1]["warnings"][0]
+    first, second = ludotheque.read_records("games.txt")
+    assert (first.agents, first.tags) == (("human", "baseline"), {"Event": "mine"})
+    assert second.agents[1].startswith("medium")
+    assert second.tags == {"Event": "mine", "player_1 up to move 1": "runs/mine"}
+    assert Path("games.txt").read_text().count("# note") == 2
+
+
+def test_a_removed_game_stays_away_and_finished_ones_push_no_unfinished_one_out(monkeypatch):
+    monkeypatch.setattr(sessions, "MOST_GAMES", 4)
+    begun = record_of(ludotheque.game("dames"), ["11-15"], names=PEOPLE)
+    ended = replace(begun, result="draw", declared=True)
+    Path("games.txt").write_text("".join(map(text_format.write, [begun, ended, ended, begun])))
+    with restarted() as (lobby, links):
+        assert set(links) == {1, 4}
+        lobby.call("remove", number=4)
+    with restarted() as (_, links):
+        assert set(links) == {1, 3}
+    assert len(ludotheque.read_records("games.txt")) == 4
+
+
+def test_the_lobby_offers_an_agent_only_for_a_game_that_it_can_play():
+    policy = str(shipped.BASELINES_FOLDER / "dames.safetensors")
+    with serving([policy]) as (lobby, _):
+        offers = [lobby.call("preview", game=it, options={}) for it in ("dames", "mouse_race")]
+        assert [policy in offer["choices"] for offer in offers] == [True, False]
+        rules = lobby.call("preview", game="chinese_checkers", options={})["rulesPage"]
+        assert "train" not in rules.lower()
+
+
+def test_an_onlooker_of_a_race_is_offered_a_review_once_it_can_have_one(lobby):
+    (onlooker,) = lobby.start("mouse_race", ["heuristic"] * 2, players=2, max_turns=1)
+    view = onlooker.call("view", seen=[0, 0])
+    assert not view["mayReview"]
+    while not view["result"]:
+        view = onlooker.call("view", seen=view["stamp"])
+    assert (view["mayReview"], onlooker.call("prepare-review")) == (True, {})

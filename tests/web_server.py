@@ -6,8 +6,8 @@ import threading
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from ludotheque.play.web.hall import Hall
-from ludotheque.play.web.lobby import Setup
+from ludotheque.play.session import Roster
+from ludotheque.play.web.sessions import Hall, Lobby
 from ludotheque.render.frames import board_scene
 
 
@@ -50,11 +50,12 @@ class Link(str):
 
 
 @contextmanager
-def serving(**setup):
+def serving(agents=(), file=None, **lobby):
     """The link of the lobby, and the hall behind it."""
     from ludotheque.play.web.server import Server
 
-    hall = Hall(Setup(**setup))
+    hall = Hall(Lobby(Roster(tuple(agents)), **lobby), file)
+    hall.resume(file.records if file else [])
     server = Server(hall, "127.0.0.1", 0)
     thread = threading.Thread(target=server.serve_until_stopped)
     thread.start()

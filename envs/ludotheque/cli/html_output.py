@@ -1,4 +1,4 @@
-"""The `--html` flag of `analyse`, `evaluate` and `tournament`."""
+"""The `--html` flag of `analyse`, `evaluate`, `tournament` and `exploit`."""
 
 import argparse
 import sys
@@ -10,14 +10,12 @@ from ludotheque.agents.base import Agent
 from ludotheque.cli import printing
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
-from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.evaluation.report import Report
 from ludotheque.evaluation.tournaments import Standings
-from ludotheque.records.files import NewFile
-from ludotheque.review.games import write_match_page
-from ludotheque.review.judge import make_judge, solver_warnings
-from ludotheque.review.page import KEPT_GAMES, MOST_GAMES
+from ludotheque.review.games import judge_if_any, page_of_match
+from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, Front
 from ludotheque.support.errors import InputError
+from ludotheque.support.files import NewFile
 from ludotheque.support.options import whole_number
 from ludotheque.support.text import ResultTable, printable
 
@@ -64,13 +62,13 @@ class MatchPage:
         self._file = NewFile(given.html)
         if (record := getattr(given, "record", None)) and self._file.is_named(record):
             raise InputError("--html and --record name the same file")
-        self._judge = make_judge(given.judge, game, given.trust)
-        self._given = given
-        printing.warn(agent_warnings(game, [self._judge]) + solver_warnings(game))
+        self._judge, self._warnings = judge_if_any(given.judge, game, given.trust)
+        self._given, self._game = given, game
+        printing.warn(self._warnings)
 
     def write(self, result: Report | Standings) -> None:
         """Judge the games that the `result` kept, and write the page."""
-        given, game = self._given, self._judge.game
+        given, game = self._given, self._game
         specs = dict.fromkeys(filter(None, [*given.agents, getattr(given, "anchor", None)]))
         made = (make_agent(spec, game, trust=given.trust) for spec in specs)
         by_name = {agent.name: agent for agent in made}
@@ -78,9 +76,17 @@ class MatchPage:
             entry.name: by_name.get(entry.name) or by_name.get(entry.name.rpartition(" #")[0])
             for entry in result.agents
         }
-        title = "Match" if isinstance(result, Report) else "Tournament"
-        numbers = result.record_numbers if isinstance(result, Report) else None
-        self.write_games(title, result.table(), result.records, result.games, agents, numbers)
+        title, numbers, first = "Tournament", None, result.agents[0]
+        summary = f"{first.name} came first of {len(result.agents)}, in {result.games:,} games."
+        if isinstance(result, Report):
+            title, numbers, tally = "Match", result.record_numbers, result.agents[0]
+            summary = (
+                f"Of {result.games:,} games, {tally.name} won {tally.wins:,}, "
+                f"drew {tally.draws:,} and lost {tally.losses:,}."
+            )
+        self.write_games(
+            title, result.table(), result.records, result.games, agents, numbers, summary
+        )
 
     def write_games(
         self,
@@ -90,10 +96,12 @@ class MatchPage:
         played: int,
         agents: Mapping[str, Agent | None],
         numbers: Sequence[int] | None = None,
+        summary: str = "",
     ) -> None:
-        """Write the page for as many of the `records` as it may keep. See `write_match_page`."""
+        """Write the page for as many of the `records` as it may keep. See `page_of_match`."""
         records, numbers = records[: self.keep], numbers and numbers[: self.keep]
-        write_match_page(self._file, title, table, records, played, agents, self._judge, numbers)
+        front = Front(title, table, summary, self._warnings)
+        self._file.write(page_of_match(front, records, played, agents, self._judge, numbers))
         announce(self._file)
 
 

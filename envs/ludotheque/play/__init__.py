@@ -1,1 +1,1 @@
-"""People playing and watching games, in a terminal or a window."""
+"""People playing and watching games, in a terminal, a window or a browser."""

@@ -1,14 +1,14 @@
-"""Stepping through recorded games."""
+"""Stepping through recorded games, in a terminal or a window."""
 
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ludotheque.core.record import Record
-from ludotheque.play.console import ask, show_board
-from ludotheque.play.panel import Panel, clicked
+from ludotheque.play.terminal import ask, show_board
+from ludotheque.play.windowed import Panel, clicked
 from ludotheque.render import CLOSED
-from ludotheque.render.frames import BRIGHT, frame, result_text
+from ludotheque.render.frames import BRIGHT, frame, pairing, result_text
 from ludotheque.support.text import printable
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Cursor:
         """The game's number, its players and its result."""
         record = self.record
         result = result_text(record)
-        return printable(f"Game {self._number}: {' v '.join(record.agents)}; {result}")
+        return printable(f"Game {self._number}: {pairing(record)}; {result}")
 
     def progress(self) -> str:
         """Which move of how many is shown."""
@@ -69,7 +69,7 @@ def _print_position(cursor: Cursor, viewer: int | None) -> None:
 
 
 def step_in_terminal(cursor: Cursor, viewer: int | None) -> None:
-    """It waits for a person only; a pipe or a file gets every position."""
+    """Print the positions. It waits for keys in a terminal, and a pipe or a file gets them all."""
     is_attended = sys.stdin.isatty() and sys.stdout.isatty()
     while True:
         _print_position(cursor, viewer)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ludotheque.core.record import Played, Record
     from ludotheque.core.state import State
 
+HIDDEN_WORDS = "a hidden move"
 CAPTION_HEIGHT = 80
 BACKGROUND = (36, 32, 36)
 BRIGHT = (250, 244, 230)
@@ -62,7 +64,7 @@ def picture_scene(rgb: NDArray[np.uint8]) -> Scene:
 
 
 def board_scene(state: State, viewer: int | None = None, last: Played | None = None) -> Scene:
-    """The board of a `state` for the seat `viewer`, or an onlooker, after the move `last`."""
+    """Draw the board as the seat `viewer` sees it, or an onlooker, with the last move marked."""
     game: Game[Any] = state.game
     board = game.draw(state.fields, viewer, last and LastMove(last.before.fields, last.move))
     if board is None:
@@ -71,7 +73,7 @@ def board_scene(state: State, viewer: int | None = None, last: Played | None = N
 
 
 def captioned(board: Scene, state: State, story: str, marks: Sequence[Shape] = ()) -> Scene:
-    """A `board` with `marks` on it, above the status of its `state` and two lines of `story`."""
+    """Put `marks` on a board, and under it the state's status and two lines of `story`."""
     pen = Pen([*board.shapes, *marks]).at((0, board.height))
     pen.polygon(
         rounded_box((board.width / 2, CAPTION_HEIGHT / 2), board.width, CAPTION_HEIGHT, 0),
@@ -96,30 +98,50 @@ def captioned(board: Scene, state: State, story: str, marks: Sequence[Shape] = (
 
 
 def frame(state: State, viewer: int | None = None, last: Played | None = None) -> Scene:
-    """The `board_scene` of these arguments, with a caption that tells what has just happened."""
+    """Draw the board as `board_scene` does, with a caption that tells what has just happened."""
     board = board_scene(state, viewer, last)
-    played = f"player_{last.player} played {last.move}" if last else ""
-    return captioned(board, state, board.story or state.narrate() or played)
+    played = f"player_{last.player} played {board.notation(last.move)}" if last else ""
+    story = with_sides(ending_of(state), board) or board.story or state.narrate() or played
+    return captioned(board, state, story)
+
+
+def ending_of(state: State) -> str:
+    """Say why the rules ended a game, or nothing if they have not."""
+    if not state.is_over or state.is_truncated or state.is_forfeited:
+        return ""
+    return str(state.game.ending(state.fields))
 
 
 def result_text(record: Record) -> str:
-    """The result of a `record`, marked if the players settled it before the rules did."""
+    """Return a record's result, marked if the players settled it before the rules did."""
     return f"{record.result} (declared)" if record.declared else record.result
 
 
 def short(text: object) -> str:
-    """A user's `text`, made printable and cut to a length that a page can show."""
+    """Make a user's text printable, and cut it to a length that a page can show."""
     plain = printable(str(text)[: _LONGEST_TEXT + 1])
     return plain if len(plain) <= _LONGEST_TEXT else f"{plain[:_LONGEST_TEXT]}…"
 
 
 def side_names(game: Game[Any]) -> list[str]:
-    """The one name of each seat: that of its side in the game's drawing, or else `player_N`."""
+    """Return each seat's name in the game's drawing, such as Red, or else `player_N`."""
     return [seat["side"] for seat in seats_of(game, [""] * game.players)]
 
 
+def player_names(record: Record) -> list[str]:
+    """Return who played in each seat. A player whom the file does not name goes by the side."""
+    named = enumerate(record.agents)
+    return [name if name.strip(" ?") else side_names(record.game)[seat] for seat, name in named]
+
+
+def pairing(record: Record) -> str:
+    """Return who played whom, as in `baseline v heuristic ×5`."""
+    counts = Counter(player_names(record))
+    return " v ".join(name if count == 1 else f"{name} ×{count}" for name, count in counts.items())
+
+
 def seats_of(game: Game[Any], names: Sequence[str]) -> list[dict[str, str]]:
-    """For each seat of `game`: which of the `names` sits there, its side and its colour."""
+    """Return what a page shows of each seat: its player's name, its side and its colour."""
     sides = [
         (name, hex_colour(colour)) for name, colour in board_scene(game.initial_state(0)).sides
     ]
@@ -130,24 +152,24 @@ def seats_of(game: Game[Any], names: Sequence[str]) -> list[dict[str, str]]:
     ]
 
 
-def with_sides(text: str, board: Scene) -> str:
-    """A `text` in which each `player_N` goes by the name of its side on the `board`."""
-    names = {f"player_{seat}": side.name for seat, side in enumerate(board.sides)}
-    return re.sub(r"player_\d", lambda found: names.get(found[0]) or found[0], text)
+def with_sides(text: str, board: Scene, quote: Callable[[str], str] = str) -> str:
+    """Replace each `player_N` in a text by the name that the board gives that side."""
+    names = {f"player_{seat}": quote(side.name) for seat, side in enumerate(board.sides)}
+    return re.sub(r"\bplayer_\d\b", lambda found: names.get(found[0]) or found[0], text)
 
 
 def result_words(result: str, board: Scene) -> str:
-    """A `result` with its side's name, in the past tense, which also suits a plural like Cats."""
+    """Put a result in the past tense, which also suits a plural like Cats, with the side's name."""
     return with_sides(result.replace(" wins", " won"), board)
 
 
 def story_of(state: State, board: Scene) -> str:
-    """What the action that led to `state` set off, as its `board` tells it."""
+    """Tell what the last action set off, with the board's names for the sides."""
     return with_sides(board.story or state.narrate(), board)
 
 
 def rules_text(game: Game[Any]) -> str:
-    """The name of `game` and its changed options, without a start that would tell secrets."""
+    """Return a game's name and changed options, but no start that holds hidden information."""
     options = game.changed_options()
     if game.type.has_secrets:
         options.pop("position", None)

@@ -11,6 +11,11 @@ _FAINTEST = 0.02  # a smaller share is not drawn
 _MOST_DRAWN = 8
 
 
+def percent(share: float) -> str:
+    """Write a share as badges and lists show it, so that the two are rounded alike."""
+    return f"{share:.0%}"
+
+
 def _unit(spot: Spot) -> float:
     """The size of the marks on a spot, kept legible on a board of small holes."""
     return min(max(min(spot.width, spot.height), 44), 66)
@@ -51,7 +56,7 @@ def _badge(pen: Pen, spots: Sequence[Spot], share: float) -> None:
         y -= spots[0].height / 2
     badge = pen.at((x, y), _unit(spots[-1]))
     badge.polygon(rounded_box((0, 0), 0.6, 0.3, 0.1), WEIGHT, WHITE, 0.025)
-    badge.label(f"{share:.0%}", (0, 0), 0.2, WHITE, max_width=0.42)
+    badge.label(percent(share), (0, 0), 0.2, WHITE, max_width=0.42)
 
 
 def _length(spots: Sequence[Spot]) -> float:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
@@ -10,11 +10,11 @@ from typing import Any
 
 from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent
+from ludotheque.agents.entrants import agent_warnings
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
-from ludotheque.evaluation.entrants import agent_warnings
-from ludotheque.records.files import NewFile, PathName, read_records
-from ludotheque.render.frames import move_numbers, side_names
+from ludotheque.records.files import read_records
+from ludotheque.render.frames import board_scene, move_numbers, pairing, player_names, side_names
 from ludotheque.render.notebook import as_image
 from ludotheque.review.judge import can_analyse, make_judge, solver_warnings
 from ludotheque.review.moves import (
@@ -28,14 +28,21 @@ from ludotheque.review.moves import (
     without_repeats,
     worst_first,
 )
-from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, MOST_MOVES, games_bar, review_page
+from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, MOST_MOVES, Front, Viewer, review_page
 from ludotheque.support.errors import InputError, shorten, unknown
+from ludotheque.support.files import NewFile, PathName
 from ludotheque.support.options import whole_number
+from ludotheque.support.progress import progress_bar
+from ludotheque.support.results import Result
 from ludotheque.support.text import ResultTable, printable
 
 RANKED = 10
 _MOST_PLAYERS = 20  # rows of the table of players
 _LINE_SHOWN, _WEIGHTS_SHOWN = 5, 3
+
+
+def judge_warnings(judge: Agent) -> list[str]:
+    return agent_warnings(judge.game, [judge]) + solver_warnings(judge.game)
 
 
 def _signed(value: float | None) -> str:
@@ -44,42 +51,43 @@ def _signed(value: float | None) -> str:
 
 def _names(record: Record) -> list[str]:
     """The name in each seat, with its side if another seat bears the same."""
-    if len(set(record.agents)) == len(record.agents):
-        return list(record.agents)
+    names = player_names(record)
+    if len(set(names)) == len(names):
+        return names
     return [
-        f"{name} ({side})" if record.agents.count(name) > 1 else name
-        for name, side in zip(record.agents, side_names(record.game), strict=True)
+        f"{name} ({side})" if names.count(name) > 1 else name
+        for name, side in zip(names, side_names(record.game), strict=True)
     ]
 
 
 def _rows(game: GameReview, moves: Iterable[MoveReview]) -> list[list[object]]:
     record, names = game.record, _names(game.record)
     in_file = move_numbers(record.game, (last.player for _, last in record.positions() if last))
-    rows = []
+    notation, rows = board_scene(record.game.initial_state(0)).notation, []
     for move in moves:
         number = str(move.number)
         if in_file[move.number - 1] != f"{number}.":
             number += f" ({in_file[move.number - 1]})"
-        rows.append([number, names[move.player], *_cells(move)])
+        rows.append([number, names[move.player], *_cells(move, notation)])
     return rows
 
 
-def _cells(move: MoveReview) -> list[object]:
+def _cells(move: MoveReview, notation: Callable[[str], str]) -> list[object]:
     weights = list(move.weights.items())[:_WEIGHTS_SHOWN]
     loss = f"{move.loss:.2f} exact" if move.exact else f"{move.loss:.2f}"
     return [
-        move.move,
+        notation(move.move),
         move.verdict,
         loss if move.is_costly else "",
         move.solution or _signed(move.value),
-        ", ".join(move.line[:_LINE_SHOWN]) if move.is_costly else "",
+        ", ".join(map(notation, move.line[:_LINE_SHOWN])) if move.is_costly else "",
         *([_signed(move.agent_value)] if move.agent else []),
-        ", ".join(f"{text} ({share:.0%})" for text, share in weights),
+        ", ".join(f"{notation(text)} ({share:.0%})" for text, share in weights),
     ]
 
 
 @dataclass(frozen=True)
-class Review:
+class Review(Result):
     """The judged moves of some games. `analyse` returns it.
 
     `agent` is the name of the agent whose values and weights it shows, if any. `warnings` say why
@@ -101,21 +109,25 @@ class Review:
         games = [game.to_dict() for game in self.games]
         return {"agent": self.agent, "worst": worst, "games": games, "warnings": self.warnings}
 
+    def _judges(self) -> str:
+        return " and ".join(dict.fromkeys(game.judge for game in self.games))
+
     def _header(self) -> list[str]:
         thoughts = ["agent's value", "agent's weights"] if self.agent else ["judge's weights"]
         return ["move", "by", "played", "verdict", "loss", "value", "better line", *thoughts]
 
     def moves_table(self, game: GameReview) -> ResultTable:
         """Return a table of every judged move in one game."""
-        title = f"Game {game.number}: {' v '.join(game.record.agents)}; {game.record.result}"
+        title = f"Game {game.number}: {pairing(game.record)}; {game.record.result}"
         header = self._header()
         return ResultTable(header, _rows(game, game.moves), len(header), [title])
 
     def table(self, top: int = RANKED) -> ResultTable:
         """Return a table of the `top` worst moves, in which a repeated mistake appears once."""
         judged = sum(len(game.moves) for game in self.games)
-        judges = " and ".join(dict.fromkeys(game.judge for game in self.games))
-        title = f"The worst of {judged:,} moves; exact where solved, else judged by {judges}"
+        title = (
+            f"The worst of {judged:,} moves; exact where solved, else judged by {self._judges()}"
+        )
         games = {game.number: game for game in self.games}
         ranked = without_repeats(self.worst)[:top]
         rows = [[move.game, *_rows(games[move.game], [move])[0]] for move in ranked]
@@ -128,7 +140,7 @@ class Review:
         losses, returns = defaultdict(list), defaultdict(list)
         for game in self.games:
             seated = _names(game.record)
-            for seat in sorted({move.player for move in game.moves}):
+            for seat in sorted({move.player for move in game.moves} or {game.seat}):
                 counts[seated[seat]][outcome(game.record, seat)] += 1
                 if game.record.game.type.has_payoffs:
                     returns[seated[seat]].append(returns_of(game.record)[seat])
@@ -153,13 +165,23 @@ class Review:
         notes = [f"and {left_out:,} players with fewer moves"] if left_out else []
         return ResultTable(header, rows, notes=notes)
 
+    def _page(self, games: int) -> bytes:
+        ordered = sorted(self.games, key=lambda it: rank_of(it.record, it.seat))
+        kept = ordered[: whole_number("games", games, 1, MOST_GAMES)]
+        judged = sum(len(game.moves) for game in self.games)
+        summary = f"{judged:,} moves, judged by {self._judges()}."
+        front = Front("Analysis", self.players_table(), summary, self.warnings)
+        reviews = progress_bar(kept, desc="writing the page", unit="game")
+        return review_page(front, reviews, len(self.games))
+
     def save_html(self, path: PathName | NewFile, games: int = KEPT_GAMES) -> None:
         """Write a new HTML file of at most `games` games, the reviewed player's losses first."""
         file = path if isinstance(path, NewFile) else NewFile(path)
-        ordered = sorted(self.games, key=lambda it: rank_of(it.record, it.seat))
-        kept = ordered[: whole_number("games", games, 1, MOST_GAMES)]
-        reviews = games_bar(kept, "writing the page")
-        file.write(review_page("Analysis", self.players_table(), reviews, len(self.games)))
+        file.write(self._page(games))
+
+    def viewer(self, games: int = KEPT_GAMES) -> Viewer:
+        """Return the page of `save_html` as an object that shows itself in a notebook."""
+        return Viewer(self._page(games).decode())
 
     def __str__(self) -> str:
         warnings = "\n".join(f"warning: {printable(warning)}" for warning in self.warnings)
@@ -191,11 +213,11 @@ def review_games(
     trust: bool,
     progress: bool,
 ) -> Review:
-    """`analyse`, for `records` that keep their numbers in a file."""
+    """Do as `analyse` does, for records that keep their numbers in a file."""
     made: list[tuple[Agent | None, Agent]] = []
 
     def agents_for(game: Game[Any]) -> tuple[Agent | None, Agent]:
-        """A file may mix rules, and hold as many starts as games."""
+        """Make the agents once for each set of rules, however many starts the file has."""
         if pair := next((pair for pair in made if pair[1].game.has_rules_of(game)), None):
             return pair
         explained = None if agent is None else make_agent(agent, game, trust=trust)
@@ -210,7 +232,7 @@ def review_games(
         names = dict.fromkeys(name for record in records.values() for name in record.agents)
         raise unknown("player", player, [*range(first.game.players), *list(names)[:_MOST_PLAYERS]])
     games, name = [], None
-    for number, record in games_bar(chosen.items(), "judging", progress):
+    for number, record in progress_bar(chosen.items(), shown=progress, desc="judging", unit="game"):
         explained, referee = agents_for(record.game)
         name, seats = explained.name if explained else None, _judged_seats(record, player)
         moves = review_moves(number, record, referee, [explained] * record.game.players, seats)
@@ -218,9 +240,8 @@ def review_games(
         games.append(GameReview(number, record, seat, referee.name, moves))
     warnings = []
     for explained, referee in made:
-        agents = [each for each in (explained, referee) if each]
-        warnings += agent_warnings(referee.game, agents)
-        warnings += solver_warnings(referee.game)
+        warnings += agent_warnings(referee.game, [explained] if explained else [])
+        warnings += judge_warnings(referee)
     return Review(games, name, list(dict.fromkeys(warnings)))
 
 
@@ -244,7 +265,7 @@ def analyse(
     for `ludotheque.agent`.
     """
     if isinstance(games, str | os.PathLike):
-        games = read_records(games)
+        games = read_records(games, trust=trust)
     records = list(games) if isinstance(games, Iterable) else [games]
     for record in records:
         if not isinstance(record, Record):
@@ -252,23 +273,36 @@ def analyse(
     return review_games(dict(enumerate(records, 1)), agent, judge, player, trust, progress)
 
 
-def write_match_page(
-    file: NewFile,
-    title: str,
-    table: ResultTable,
+def judge_if_any(
+    spec: AgentSpec | None, game: Game[Any], trust: bool
+) -> tuple[Agent | None, list[str]]:
+    """Return a page's judge and the warnings about it. A game that allows no search has none."""
+    try:
+        judge = make_judge(spec, game, trust)
+    except InputError as error:
+        if spec is not None or game.type.can_search:
+            raise
+        return None, [f"no move is judged: {error}"]
+    return judge, judge_warnings(judge)
+
+
+def page_of_match(
+    front: Front,
     records: Sequence[Record],
     played: int,
     agents: Mapping[str, Agent | None],
-    judge: Agent,
+    judge: Agent | None,
     numbers: Sequence[int] | None = None,
-) -> None:
-    """Write to `file` the `title`, the result `table`, and the `records` kept of `played` games.
+) -> bytes:
+    """Return a page of the `records` that were kept of `played` games.
 
-    A game is shown from the seat of the first name of `agents` that plays in it. Only that seat
-    goes before the `judge`, unless two play with no chance and no secret. The games bear their
-    `numbers` in the match, or by default their places among the `records`.
+    A game is shown from the seat of the first name of `agents` that plays in it. Only that seat is
+    judged, unless two play with no chance and no hidden information. The games bear their `numbers`
+    in the match, or by default their places among the records.
     """
-    speaking = {name: agent for name, agent in agents.items() if agent and can_analyse(agent)}
+    speaking = {
+        name: agent for name, agent in agents.items() if judge and agent and can_analyse(agent)
+    }
 
     def seat_of(record: Record) -> int:
         name = next((name for name in agents if name in record.agents), record.agents[0])
@@ -280,10 +314,10 @@ def write_match_page(
     def reviews() -> Iterator[GameReview]:
         numbered = zip(numbers or range(1, len(records) + 1), records, strict=True)
         ordered = sorted(numbered, key=lambda each: rank_of(each[1], seat_of(each[1])))
-        for number, record in games_bar(ordered, "judging"):
+        for number, record in progress_bar(ordered, desc="judging", unit="game"):
             seat, seated = seat_of(record), list(map(speaking.get, record.agents))
             seats = [0, 1] if record.game.type.is_duel else [seat]
-            moves = review_moves(number, record, judge, seated, seats, MOST_MOVES)
-            yield GameReview(number, record, seat, judge.name, moves)
+            moves = review_moves(number, record, judge, seated, seats, MOST_MOVES) if judge else []
+            yield GameReview(number, record, seat, judge.name if judge else "", moves)
 
-    file.write(review_page(title, table, reviews(), played, ranks_every_seat=False))
+    return review_page(front, reviews(), played, ranks_every_seat=False)

@@ -1,29 +1,32 @@
 """Reviewed games as one HTML file, which needs no server and fetches nothing."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from html import escape
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
-from tqdm import tqdm
-
-from ludotheque.core.record import Played
+from ludotheque.core.record import TRUNCATED, Played, Record, win_for
 from ludotheque.core.state import State
 from ludotheque.render.frames import (
     board_scene,
+    ending_of,
     move_numbers,
+    pairing,
+    player_names,
     result_text,
     result_words,
     rules_text,
     seats_of,
     short,
     story_of,
+    with_sides,
 )
 from ludotheque.render.pages import ShapeStore, build_page, to_json
 from ludotheque.render.palette import TRAIL
 from ludotheque.render.scene import Scene
-from ludotheque.render.weights import move_shapes
+from ludotheque.render.weights import move_shapes, percent
 from ludotheque.review.judge import FRESH_SEED, paid_so_far
 from ludotheque.review.moves import (
     GameReview,
@@ -34,9 +37,37 @@ from ludotheque.review.moves import (
     worst_first,
 )
 from ludotheque.support.errors import InputError
-from ludotheque.support.text import ResultTable
+from ludotheque.support.text import ResultTable, printable
 
+KEPT_GAMES = 20  # by default
+MOST_GAMES = 1000
+MOST_MOVES = 1000  # of one game
+MOST_BYTES = 5_000_000
+_RANKED = 10
+_RESERVE = 12_000  # bytes, for the notice and the lists of worst moves
 _MOST_TAGS, _LINE_SHOWN, _WEIGHTS_SHOWN = 20, 8, 4
+_FILES = [Path(__file__).with_name("static") / f"page.{kind}" for kind in ("html", "css", "js")]
+
+
+class Front(NamedTuple):
+    """What a page says above its games. A small window folds the table, unless it `stays_open`."""
+
+    title: str
+    table: ResultTable
+    summary: str = ""
+    warnings: Sequence[str] = ()
+    stays_open: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class Viewer:
+    """A page that shows itself in a notebook. `html` is its text."""
+
+    html: str
+
+    def _repr_html_(self) -> str:
+        style = "width:100%;height:720px;border:0"
+        return f'<iframe srcdoc="{escape(self.html)}" style="{style}" title="Games"></iframe>'
 
 
 def _rounded(value: float) -> float:
@@ -44,7 +75,7 @@ def _rounded(value: float) -> float:
 
 
 def judged_move(move: MoveReview, board: Scene, store: ShapeStore) -> dict[str, Any]:
-    """What a page says of a `move`, and what it paints over the `board` of its position."""
+    """Return what a page says of a move, and what it paints over the board of its position."""
     weights = islice(move.weights.items(), _WEIGHTS_SHOWN)
     # After a chance event, the rest of a line is only one of the ways that the game may go.
     rest = [] if move.state.game.type.has_chance else move.line[1:_LINE_SHOWN]
@@ -55,10 +86,10 @@ def judged_move(move: MoveReview, board: Scene, store: ShapeStore) -> dict[str, 
         "exact": move.exact,
         "solution": move.solution,
         "value": _rounded(move.value),
-        "line": [board.describe(move.best), *rest],
+        "line": [board.describe(move.best), *map(board.notation, rest)],
         "agent": move.agent and short(move.agent),
         "agentValue": move.agent_value and _rounded(move.agent_value),
-        "weights": [[board.describe(text), round(share, 3)] for text, share in weights],
+        "weights": [[board.describe(text), percent(share)] for text, share in weights],
         "playedMarks": store.runs(move.played_marks(board)),
         "betterMarks": store.runs(move.better_marks(board)),
         "weightMarks": store.runs(move.weight_marks(board)),
@@ -78,14 +109,15 @@ def _curves(move: MoveReview, follows_a_solution: bool) -> dict[str, float]:
 
 
 def _copied_position(state: State, seat: int) -> str:
-    """The text of `state`, with secrets that the `seat` cannot tell from the true ones."""
-    return (
-        state.resample_hidden(seat, FRESH_SEED) if state.game.type.has_secrets else state
-    ).text()
+    """The position as text, with all that the seat cannot see drawn afresh, if that can be done."""
+    kind = state.game.type
+    if not kind.has_secrets:
+        return state.text()
+    return state.resample_hidden(seat, FRESH_SEED).text() if kind.can_search else ""
 
 
-def steps(review: GameReview, store: ShapeStore) -> Iterator[dict[str, Any]]:
-    """Each position of a `review`, with the move made in it. Its shapes go to the `store`.
+def _steps(review: GameReview, store: ShapeStore) -> Iterator[dict[str, Any]]:
+    """Yield each position of a game, with the move made in it. Its shapes go to the `store`.
 
     A judged move is shown as its mover saw it, and any other as the review's seat did.
     """
@@ -116,43 +148,47 @@ def steps(review: GameReview, store: ShapeStore) -> Iterator[dict[str, Any]]:
             step["playedMarks"] = store.runs(move_shapes(board, played.move, TRAIL))
         elif state.is_over:
             step["returns"] = [paid_so_far(state, seat) for seat in range(game.players)]
+            step["ending"] = with_sides(ending_of(state), board)
         previous = step
     yield step
 
 
-def heading(review: GameReview) -> dict[str, Any]:
-    """All that a page knows of the game of a `review`, but its steps."""
+def _result(record: Record, board: Scene) -> str:
+    """The result, with the winner's name as well as its side."""
+    if record.result == TRUNCATED:
+        return "stopped at the length cap" + ("" if record.game.solo else ", and so a draw")
+    text = result_words(result_text(record), board)
+    for seat, each in enumerate(seats_of(record.game, player_names(record))):
+        if record.result == win_for(seat) and each["name"] != each["side"]:
+            winner = each["name"] if record.game.solo else f"{each['side']} ({each['name']})"
+            return text.replace(each["side"], winner, 1)
+    return text
+
+
+def _heading(review: GameReview) -> dict[str, Any]:
+    """All that a page knows of a game, but its steps."""
     record, game = review.record, review.record.game
     board = board_scene(game.initial_state(record.seed), review.seat)
     tags = islice(record.tags.items(), _MOST_TAGS)
+    is_named = player_names(record) == list(record.agents)
     return {
         "number": review.number,
         "rules": rules_text(game),
-        "seats": seats_of(game, record.agents),
+        "seats": seats_of(game, player_names(record)),
+        "pairing": short((not is_named and record.tags.get("Event")) or pairing(record)),
         "seat": review.seat,
         "hasSecrets": game.type.has_secrets,
         "areOpposed": game.type.is_duel and game.type.is_zero_sum,
         "scale": game.type.return_scale,
-        "result": short(result_words(result_text(record), board)),
+        "result": _result(record, board),
+        "lostByOpening": getattr(review, "lost_by_opening", False),
         "outcome": outcome(record, review.seat),
-        "returns": returns_of(record) if game.type.has_payoffs else None,
+        "paid": returns_of(record)[review.seat] if game.type.has_payoffs else None,
         "moves": len(record.moves),
         "judge": short(review.judge),
         "tags": [[short(name), short(value)] for name, value in tags],
         "size": [board.width, board.height],
     }
-
-
-KEPT_GAMES = 20  # by default
-MOST_GAMES = 1000
-MOST_MOVES = 1000  # of one game
-MOST_BYTES = 5_000_000
-_RESERVE = 10_000  # bytes, for the notice and the list of worst moves
-_RANKED = 10
-
-_FILES = [Path(__file__).with_name("static") / f"page.{kind}" for kind in ("html", "css", "js")]
-
-Item = TypeVar("Item")
 
 
 class _Content:
@@ -167,10 +203,10 @@ class _Content:
     def add(self, review: GameReview) -> bool:
         """Add the game of a `review`, and say whether it fitted whole."""
         store = self._store
-        game: dict[str, Any] = heading(review) | {"steps": []}
+        game: dict[str, Any] = _heading(review) | {"steps": []}
         self._room -= len(to_json(game)) + 1
         counts, fits = (self._forms, self._shapes), True
-        for step in islice(steps(review, store), MOST_MOVES + 1):
+        for step in islice(_steps(review, store), MOST_MOVES + 1):
             self._room -= len(to_json(step)) + 1
             if not (fits := store.size <= self._room):
                 break
@@ -202,41 +238,50 @@ class _Content:
         }
 
 
+def _worst_table(data: dict[str, Any]) -> str:
+    """The worst moves, for a reader whose browser or mail program runs no scripts."""
+    rows = []
+    for place, index in data["worst"]:
+        game = data["games"][place]
+        step = game["steps"][index]
+        move, mover = f"{step['number']} {step['words']}", game["seats"][step["player"]]["name"]
+        cells = step["verdict"], f"{step['loss']:.2f}", step["line"][0]
+        rows.append([game["number"], move, mover, *cells])
+    header = ["game", "move", "by", "verdict", "loss", "better"]
+    return ResultTable(header, rows, len(header)).to_html() if rows else "<p>None was found.</p>"
+
+
 def review_page(
-    title: str,
-    table: ResultTable,
+    front: Front,
     reviews: Iterable[GameReview],
     played: int,
     ranks_every_seat: bool = True,
     server_files: Sequence[Path] = (),
 ) -> bytes:
-    """A page with a `title`, a result `table`, and the `reviews` that fit, of `played` games.
+    """Return a page with as many of the `reviews` as fit. `played` counts all the games.
 
     Unless `ranks_every_seat`, the worst moves are only those of the seat that a game is shown from.
     A server adds its own script and style as `server_files`.
     """
 
-    def page(notice: str, data: dict[str, Any]) -> bytes:
-        markup = {"table": table.to_html(), "notice": escape(notice)}
-        return build_page(title, [*_FILES, *server_files], data, markup, bool(server_files))
+    def page(table: str, notice: str, worst: str, data: dict[str, Any]) -> bytes:
+        warnings = "\n".join(f"Warning: {printable(warning)}." for warning in front.warnings)
+        texts = {"summary": printable(front.summary), "warnings": warnings, "notice": notice}
+        markup = {name: escape(text) for name, text in texts.items()}
+        markup |= {"table": table, "worst": worst}
+        return build_page(front.title, [*_FILES, *server_files], data, markup, bool(server_files))
 
-    content, reason = _Content(MOST_BYTES - _RESERVE - len(page("", {}))), ""
+    table, reason = front.table.to_html(), ""
+    content = _Content(MOST_BYTES - _RESERVE - len(page(table, "", "", {})))
     for review in reviews:
         if not content.add(review):
             reason = f" More would take it past {MOST_BYTES / 1e6:g} MB."
             break
     if not content.games:
         raise InputError(f"no game fits in a page of {MOST_BYTES:,} bytes beside this table")
-    kept = len(content.games)
+    kept, data = len(content.games), content.data(ranks_every_seat)
     notice = f"This page keeps {kept:,} of the {played:,} games, losses first.{reason}"
     if kept == played:
         notice = f"All {played:,} games, losses first." if played > 1 else ""
-    return page(notice, content.data(ranks_every_seat))
-
-
-def games_bar(games: Iterable[Item], title: str, is_shown: bool = True) -> Iterable[Item]:
-    """The same `games`, under a progress bar if they take over a second in a terminal."""
-    bar: Iterable[Item] = tqdm(
-        games, title, unit="game", delay=1, leave=False, disable=None if is_shown else True
-    )
-    return bar
+    table = with_sides(table, board_scene(content.reviews[0].record.game.initial_state(0)), escape)
+    return page(table, notice, _worst_table(data), data | {"staysOpen": front.stays_open})

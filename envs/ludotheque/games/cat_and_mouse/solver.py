@@ -116,7 +116,7 @@ def _solution(kind: type[Game[Any]]) -> NDArray[np.int8]:
 
 
 class ChaseSolver(Oracle):
-    """It knows every position, with the distance when the winner hurries and the loser delays."""
+    """Knows each position's result, and its length if the winner hurries and the loser delays."""
 
     def values(self, states: States, rows: Ints, players: Ints) -> Ints:
         """The value of game `rows[k]` for `players[k]`: WON less the distance, or its opposite."""
@@ -131,7 +131,7 @@ class ChaseSolver(Oracle):
         return codes
 
     def random_position(self, rng: Random) -> str:
-        """Five squares and a side to move, drawn with `rng`."""
+        """Draw five squares and a side to move."""
         mouse, *cats = rng.sample(range(1, SQUARES + 1), 1 + CAT_COUNT)
         return f"{rng.choice('MC')}:M{mouse}:C{','.join(map(str, cats))}"
 

@@ -39,10 +39,12 @@ STARTING_POINTS = {
 
 Place = tuple[int, int, int]  # they sum to zero; the second grows downwards, the first to the right
 _OFFSETS = ((1, 0, -1), (0, 1, -1), (-1, 1, 0), (-1, 0, 1), (0, -1, 1), (1, -1, 0))
+EMPTY, WALL = -1, -2
+_LONGEST_SEARCH = 40  # holes; see CHAIN_BIT
 
 
 def places(size: int) -> list[Place]:
-    """The star is two large triangles, one on top of the other."""
+    """Return each hole's cube coordinates. The star is two large triangles that overlap."""
     span = range(-2 * size, 2 * size + 1)
     grid = [(across, down, -across - down) for down in span for across in span]
     return [place for place in grid if max(place) <= size or min(place) >= -size]
@@ -110,10 +112,6 @@ for _size in SIZE_FOR_PEGS.values():
     _tables_of_hops(_size)
 
 
-EMPTY, WALL = -1, -2
-_LONGEST_SEARCH = 40  # holes; see CHAIN_BIT
-
-
 class Star(Fields):
     owner: Annotated[ByteRow, 128]  # for each hole, and WALL at EDGE
     pegs: Annotated[IndexRow, 64]  # the hole of each peg, MOST_PEGS to a player
@@ -151,7 +149,7 @@ def pegs_of(star: Star, player: int) -> MutableSequence[int]:
 
 @rule
 def _with_action(low: int, high: int, action: int, is_allowed: bool) -> tuple[int, int]:
-    """The two words of `legal`, which stay in registers until they are complete."""
+    """Add an action to the two words of `legal`, which stay in registers until complete."""
     bit = wrapped(is_allowed << (wrapped(action) & 63))
     return low | (bit if action < 64 else 0), high | (0 if action < 64 else bit)
 
@@ -164,7 +162,7 @@ def _set_legal(star: Star, low: int, high: int) -> None:
 
 @rule
 def allow_picks(star: Star) -> None:
-    """If a landing is empty, a peg can either hop to it or step towards it."""
+    """Allow each peg that can move. With a landing empty, it can hop there or step towards it."""
     in_reach, view = IN_REACH[star.star_size], view_of(star, star.player)
     empty_low, empty_high = bytes_equal(star.owner, 0, EMPTY), bytes_equal(star.owner, 64, EMPTY)
     low = high = 0
@@ -178,7 +176,7 @@ def allow_picks(star: Star) -> None:
 
 @rule
 def allow_places(star: Star, origin: int) -> None:
-    """The peg stays in its hole meanwhile, so that no chain ends where it began."""
+    """Allow the holes that the picked peg reaches. It stays put, so no chain can end on it."""
     neighbours, landings = NEIGHBOUR[star.star_size], LANDING[star.star_size]
     chain_bits, view = CHAIN_BIT[star.star_size], view_of(star, star.player)
     low = high = reached = waiting = 0
@@ -221,7 +219,7 @@ def _after(star: Star, player: int) -> int:
 
 @rule
 def _winner(star: Star, mover: int) -> int:
-    """A move can fill another player's goal. The mover comes first if it completes both."""
+    """Return who has won. A move can fill another's goal too, and then the mover comes first."""
     player = mover
     for _ in range(star.players):
         if _has_won(star, player):
@@ -312,7 +310,7 @@ def observe(star: Star, player: int, out: Bytes) -> None:
 
 
 def position_hash(star: Star) -> int:
-    """Combined over the pegs, since their order in the record depends on the moves made."""
+    """Hash the pegs in any order, since their order in the state depends on the moves made."""
     total = scramble(~((star.picked * 2 + star.mid_move) * POINTS + star.player))
     for player in range(star.players):
         for hole in pegs_of(star, player):

@@ -117,7 +117,7 @@ def _value(scratch: Scratch, index: int, codes: Codes, results: Codes, enough: i
 
 @rule
 def _predecessors(scratch: Scratch, index: int) -> int:
-    """Every move can be played backwards, so these are the moves of the side that moved last."""
+    """List the positions before this one. Moves are reversible, so the last mover moves again."""
     mine, theirs = _ranks_at(index)
     moved, waiting = int(_TURNED[theirs]), int(_TURNED[mine])
     _lay_out(scratch.states[0], moved, waiting)
@@ -173,7 +173,7 @@ class StarSolver(Oracle):
         return f"{self.game.name}-{PEGS}-{self.game.options['win_rule']}"
 
     def table(self, threads: int | None = None) -> Codes:
-        """The whole table. One that `threads` are given for must be stored."""
+        """Load or build the tablebase. If `threads` is given, a failure to store it is an error."""
 
         def fill(codes: Codes) -> None:
             self._tables.solve(f"solving {self._name}", codes, [range(ENTRIES)], threads)

@@ -39,7 +39,7 @@ from ludotheque.games.dames.pdn_syntax import (
     READ_TAGS,
     TYPE_OF_RULES,
     WRITTEN_RESULTS,
-    Stretch,
+    Passage,
     WrittenGame,
     WrittenMove,
     split_games,
@@ -252,12 +252,12 @@ class _Reader:
         self.algebraic = algebraic  # as the game before was, for a forfeit, which shows no square
 
     def records(self) -> list[Record]:
-        """The game; or, since a record has one start, each stretch between set-up commands."""
+        """The game; or, since a record has one start, each passage between set-up commands."""
         written, tags = self.written, self.tags
         marks = tags.get(MARKS_TAG.lower())
         fen = tags.get("fen", "").strip() + (f":{marks}" if marks else "")
-        stretches = [Stretch(fen, written.line, written.stretches[0].moves), *written.stretches[1:]]
-        game = self._game(stretches)
+        passages = [Passage(fen, written.line, written.passages[0].moves), *written.passages[1:]]
+        game = self._game(passages)
         if written.fault:
             self.line, self.is_untagged = written.fault.line, False
             raise InputError(written.fault.cause)
@@ -267,20 +267,20 @@ class _Reader:
         records = [Record(game, seed, tuple(names), (), UNFINISHED, tags=others)]
         state = game.initial_state(seed)
         self.first_player = state.current_player
-        for stretch in stretches:
-            self.line = stretch.line
-            position = self._position(stretch, state, game) if stretch.fen else None
+        for passage in passages:
+            self.line = passage.line
+            position = self._position(passage, state, game) if passage.fen else None
             if position and not records[-1].moves:
                 records[-1] = replace(records[-1], game=_starting_from(position, game, seed))
                 state = records[-1].game.initial_state(seed)
                 self.first_player = state.current_player
             elif position and position != state.text():
                 text = "a set-up command changes the position, so the game goes on as another"
-                written.guess("set-up", stretch.line, text)
+                written.guess("set-up", passage.line, text)
                 restarted = _starting_from(position, game, seed)
                 records.append(replace(records[-1], game=restarted, moves=()))
                 state = restarted.initial_state(seed)
-            moves, state, *_ = self._read_moves(state, stretch.moves)
+            moves, state, *_ = self._read_moves(state, passage.moves)
             moves = records[-1].moves + moves
             records[-1] = replace(records[-1], moves=moves, result=result_of(state))
         self.line = written.line
@@ -294,10 +294,10 @@ class _Reader:
     def _name(self, seat: int, colour: str) -> str:
         return self.tags.get(colour.lower(), self.tags.get(f"p{seat}", "?"))
 
-    def _game(self, stretches: list[Stretch]) -> Dames:
+    def _game(self, passages: list[Passage]) -> Dames:
         written, own = self.written, self.tags.get("ludothequeoptions")
-        texts = [move.text for stretch in stretches for move in stretch.moves]
-        fen = next((stretch.fen for stretch in stretches if stretch.fen or stretch.moves), "")
+        texts = [move.text for passage in passages for move in passage.moves]
+        fen = next((passage.fen for passage in passages if passage.fen or passage.moves), "")
         knows_rules = own is not None or "rules" in self.given
         first = "".join(texts[:1])
         if fen or first or own is not None:
@@ -333,9 +333,9 @@ class _Reader:
             tuple({"rules": rules, "draw_after": "none", **self.given}.items()), self.dialect
         )
 
-    def _position(self, stretch: Stretch, before: State, game: Dames) -> str:
+    def _position(self, passage: Passage, before: State, game: Dames) -> str:
         """PDN lets a FEN leave out or repeat a side's list, and not know who is to move."""
-        mover, *parts = self.dialect.read_fen(stretch.fen).split(":")
+        mover, *parts = self.dialect.read_fen(passage.fen).split(":")
         if parts == ["", ""]:  # a null move
             parts = before.text().split(":")[1:3]
         sides = [side + ",".join(part[1:] for part in parts if part[:1] == side) for side in "WB"]
@@ -343,10 +343,10 @@ class _Reader:
         if mover != "?":
             return game.parse(f"{mover}:{lists}").text()
         on_board = pieces(game.parse(f"B:{lists}").fields)
-        origin = [n for move in stretch.moves[:1] for n in squares_in(self._ours(move))[:1]]
+        origin = [n for move in passage.moves[:1] for n in squares_in(self._ours(move))[:1]]
         player = on_board[origin[0]].owner if origin and origin[0] in on_board else 0
         text = f"the FEN does not say who is to move; {self.dialect.colours[player]} was taken"
-        self.written.guess("side to move", stretch.line, text)
+        self.written.guess("side to move", passage.line, text)
         return game.parse(f"{'BW'[player]}:{lists}").text()
 
     def _cite(self, move: WrittenMove) -> str:
@@ -429,7 +429,7 @@ def read(text: str, options: Mapping[str, Any]) -> Iterator[Record | Fault]:
     for written, is_cut in split_games(text):
         reader = _Reader(written, given, algebraic)
         try:
-            *stretches, last = reader.records()
+            *passages, last = reader.records()
         except InputError as error:
             is_at_end = is_cut and reader.line > text.rstrip().count("\n")
             cause = f"the file stops in mid-game, and {error}" if is_at_end else str(error)
@@ -440,5 +440,5 @@ def read(text: str, options: Mapping[str, Any]) -> Iterator[Record | Fault]:
         if is_cut and not is_problem and (last.declared or last.result == UNFINISHED):
             words = "the file stops in mid-game, with no * or result at its end; it may be cut off"
             written.guess("cut off", written.line, words)
-        yield from stretches
+        yield from passages
         yield replace(last, guesses=tuple(written.guesses.values()))

@@ -51,6 +51,32 @@ _SEMICOLONS = {
     "separator": "a semicolon, which PDN does not have, was read as a space between moves",
     "remark": "the moves after a semicolon were skipped, with the rest of the line, as a comment",
 }
+TYPE_OF_RULES = {"american": "21", "czech": "29"}
+_RULES_OF_TYPE = {number: rules for rules, number in TYPE_OF_RULES.items()}
+_OTHER_TYPES = {
+    "0": "chess",
+    "1": "Chinese chess",
+    "20": "international draughts, on a 10×10 board",
+    "22": "Italian draughts",
+    "23": "pool checkers",
+    "24": "Spanish draughts",
+    "25": "Russian draughts",
+    "26": "Brazilian draughts",
+    "27": "Canadian draughts, on a 12×12 board",
+    "28": "Portuguese draughts",
+    "30": "Turkish draughts",
+    "31": "Thai draughts",
+    "40": "Frisian draughts, on a 10×10 board",
+    "41": "Spantsiretti draughts, on a 10×8 board",
+    "50": "Othello",
+}
+_GAME_TYPE = re.compile(
+    r"0*?(?P<number>[0-9]{1,3})(?:,(?P<colour>[WB])(?:,(?P<width>[0-9]{1,3}),(?P<height>[0-9]{1,3})"
+    r"(?:,(?P<notation>[ANS])(?P<corner>[0-3])(?:,(?P<inverted>[01]))?)?)?)?"
+)
+_RULES_OF_WORD = {"american": "american", "english": "american", "czech": "czech"}
+_EMPTY_WORDS = {"draughts", "checkers", "from", "position"}
+_FIRST_SQUARES = 12  # those of the side that starts
 
 
 class WrittenMove(NamedTuple):
@@ -62,7 +88,7 @@ class WrittenMove(NamedTuple):
     via: str = ""  # the squares that a capture really landed on, where PDN prescribes others
 
 
-class Stretch(NamedTuple):
+class Passage(NamedTuple):
     """The moves up to the next set-up command, and the command before them, if any."""
 
     fen: str
@@ -76,7 +102,7 @@ class WrittenGame:
 
     line: int = 0
     tags: dict[str, str] = field(default_factory=dict)
-    stretches: list[Stretch] = field(default_factory=lambda: [Stretch("", 0, [])])
+    passages: list[Passage] = field(default_factory=lambda: [Passage("", 0, [])])
     result: str | None = None  # what ends its moves
     fault: Fault | None = None
     guesses: dict[str, Guess] = field(default_factory=dict)
@@ -93,10 +119,10 @@ class WrittenGame:
         self.fault = self.fault or Fault(line, cause)
 
     def finished(self) -> Iterator["WrittenGame"]:
-        """Itself, unless it is only prose between games."""
+        """Return this game, or nothing if it is only prose between games."""
         if self.open_variations:
             self.spoil(self.line, "a variation is opened with ( and never closed")
-        if self.tags or self.has_broken_part or any(map(any, self.stretches)):
+        if self.tags or self.has_broken_part or any(map(any, self.passages)):
             yield self
 
 
@@ -175,7 +201,7 @@ def split_games(text: str) -> Iterator[tuple[WrittenGame, bool]]:
 
 
 def _add_token(game: WrittenGame, kind: str, token: re.Match[str], line: int) -> None:
-    moves = game.stretches[-1].moves
+    moves = game.passages[-1].moves
     if kind == "broken_tag":
         game.has_broken_part = True
         game.spoil(line, f'a tag looks like [Name "value"], not {shorten(token[kind], 60)}')
@@ -191,7 +217,7 @@ def _add_token(game: WrittenGame, kind: str, token: re.Match[str], line: int) ->
     elif kind == "via":
         moves[-1:] = [move._replace(via=token[kind].lower()) for move in moves[-1:]]
     elif kind == "setup":
-        game.stretches.append(Stretch(token["fen"].strip() or ":", line, []))
+        game.passages.append(Passage(token["fen"].strip() or ":", line, []))
     elif kind in _SEMICOLONS:
         game.guess(kind + " semicolon", line, _SEMICOLONS[kind])
     elif not game.fault:
@@ -199,7 +225,7 @@ def _add_token(game: WrittenGame, kind: str, token: re.Match[str], line: int) ->
 
 
 def _add_move(game: WrittenGame, text: str, line: int) -> None:
-    moves = game.stretches[-1].moves
+    moves = game.passages[-1].moves
     before = moves[-1].text if moves and is_capture(text) else ""
     origin = re.findall(SQUARE, text)[:1]
     # The other side cannot start from the square that this one has just landed on.
@@ -208,34 +234,6 @@ def _add_move(game: WrittenGame, text: str, line: int) -> None:
     else:
         moves.append(WrittenMove(text, line, game.moves_written))
     game.moves_written += not text.startswith("*")
-
-
-TYPE_OF_RULES = {"american": "21", "czech": "29"}
-_RULES_OF_TYPE = {number: rules for rules, number in TYPE_OF_RULES.items()}
-_OTHER_TYPES = {
-    "0": "chess",
-    "1": "Chinese chess",
-    "20": "international draughts, on a 10×10 board",
-    "22": "Italian draughts",
-    "23": "pool checkers",
-    "24": "Spanish draughts",
-    "25": "Russian draughts",
-    "26": "Brazilian draughts",
-    "27": "Canadian draughts, on a 12×12 board",
-    "28": "Portuguese draughts",
-    "30": "Turkish draughts",
-    "31": "Thai draughts",
-    "40": "Frisian draughts, on a 10×10 board",
-    "41": "Spantsiretti draughts, on a 10×8 board",
-    "50": "Othello",
-}
-_GAME_TYPE = re.compile(
-    r"0*?(?P<number>[0-9]{1,3})(?:,(?P<colour>[WB])(?:,(?P<width>[0-9]{1,3}),(?P<height>[0-9]{1,3})"
-    r"(?:,(?P<notation>[ANS])(?P<corner>[0-3])(?:,(?P<inverted>[01]))?)?)?)?"
-)
-_RULES_OF_WORD = {"american": "american", "english": "american", "czech": "czech"}
-_EMPTY_WORDS = {"draughts", "checkers", "from", "position"}
-_FIRST_SQUARES = 12  # those of the side that starts
 
 
 class Variant(NamedTuple):

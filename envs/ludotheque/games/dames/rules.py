@@ -43,6 +43,7 @@ FIRST_HUFF = STEP_ACTIONS
 RESIGN = FIRST_HUFF + SQUARES
 _HUFF_WORD = FIRST_HUFF // 64
 PLANES = 7
+_FAR_HALF = 0xFFFF0000
 
 
 class Board(Fields):
@@ -82,7 +83,7 @@ def _flying_landings(board: Board, king: int, victim: int, direction: int) -> in
 
 @large_rule
 def _allow_flying_captures(board: Board, forward: int, backward: int) -> int:
-    """The victims come as a fan's two words, which are laid out as those of `legal`."""
+    """Allow the captures of flying kings. The victims' two words are laid out like `legal`."""
     capturers = 0
     while forward | backward:
         word = 0 if forward else 1
@@ -253,9 +254,6 @@ def moves_left(board: Board) -> int:
     return board.draw_after - board.quiet_moves if board.draw_after else NO_CLOCK
 
 
-_FAR_HALF = 0xFFFF0000
-
-
 @rule
 def _king_worth(board: Board) -> float:
     return 2.5 if board.flying_kings else 1.5
@@ -304,7 +302,7 @@ def evaluate(board: Board, player: int) -> float:
 
 
 def urgency(board: Board, action: int) -> int:
-    """Huffs, then captures."""
+    """Rank huffs first and captures next, for the search to follow past its depth."""
     if action >= FIRST_HUFF:
         return 2 * (action != RESIGN)
     if not board.capturers:

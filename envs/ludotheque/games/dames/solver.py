@@ -79,7 +79,7 @@ class EndgameSolver(Oracle):
         return f"{self.game.name}-{self.game.options['rules']}{huffing}-{pieces}"
 
     def table(self, pieces: int, threads: int | None = None) -> Codes:
-        """The table for up to so many `pieces`. One that `threads` are given for must be stored."""
+        """Load or build a tablebase. If `threads` is given, a failure to store it is an error."""
         pieces = max(pieces, _FEWEST_PIECES)
 
         def fill(codes: Codes) -> None:
@@ -125,7 +125,7 @@ class EndgameSolver(Oracle):
         return self.table(pieces).view(np.int8)
 
     def limits(self) -> str:
-        """How many pieces it knows, and how to get more."""
+        """Say how many pieces the tablebases cover, and how to build larger ones."""
         known = max([USUAL_PIECES, *self._larger_tables()])
         rules = "".join(
             f" --option {name}={value}"
@@ -142,7 +142,7 @@ class EndgameSolver(Oracle):
         return self._piece_counts(states) <= USUAL_PIECES
 
     def random_position(self, rng: Random) -> str:
-        """Four pieces, drawn with `rng`. A man on its crowning row makes a text that is refused."""
+        """Draw four pieces. If a man lands on its crowning row, `Game.parse` refuses the text."""
         lists: dict[str, list[str]] = {side: [] for side in SIDES}
         for square in rng.sample(range(1, SQUARES + 1), USUAL_PIECES):
             lists[rng.choice(SIDES)].append(f"{rng.choice(('', 'K'))}{square}")

@@ -58,13 +58,13 @@ class Material(NamedTuple):
 
     @property
     def entries(self) -> int:
-        """How many it has in a table."""
+        """How many entries this material takes in a tablebase."""
         men = comb(_MEN_SQUARES, self.my_men) * comb(_MEN_SQUARES, self.their_men)
         return men * comb(SQUARES, self.my_kings) * comb(SQUARES, self.their_kings)
 
     @property
     def stage(self) -> tuple[object, ...]:
-        """Its place in the order of solving, which it shares with the same from the other side."""
+        """Its place in the order of solving, which stays the same if the sides are swapped."""
         return sum(self), self.my_men + self.their_men, sorted([self[:2], self[2:]])
 
 

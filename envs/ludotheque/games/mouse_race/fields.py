@@ -43,6 +43,17 @@ FIRST_SQUARE = FIRST_HOLDER + HOUSES - 1
     STUCK,
 ) = range(16)
 LOG_LENGTH = 32
+ANY_HOUSE = (1 << HOUSES) - 1
+CHART_BITS = HOUSES * HOUSES
+_DEALS = np.array(list(permutations(range(HOUSES))))
+ALL_DEALS = (1 << len(_DEALS)) - 1
+# [holder, set of houses]: the deals that give the holder one of those houses.
+_DEALS_GIVING = np.array(
+    [
+        [bits_of(np.flatnonzero(houses >> dealt & 1).tolist()) for houses in range(ANY_HOUSE + 1)]
+        for dealt in _DEALS.T
+    ]
+)
 
 
 class Race(Fields):
@@ -99,19 +110,6 @@ def seat_after(race: Race, player: int, seats: int) -> int:
 @rule
 def house_square(race: Race, holder: int) -> int:
     return race.house_squares[race.houses[holder]]
-
-
-ANY_HOUSE = (1 << HOUSES) - 1
-CHART_BITS = HOUSES * HOUSES
-_DEALS = np.array(list(permutations(range(HOUSES))))
-ALL_DEALS = (1 << len(_DEALS)) - 1
-# [holder, set of houses]: the deals that give the holder one of those houses.
-_DEALS_GIVING = np.array(
-    [
-        [bits_of(np.flatnonzero(houses >> dealt & 1).tolist()) for houses in range(ANY_HOUSE + 1)]
-        for dealt in _DEALS.T
-    ]
-)
 
 
 @rule
@@ -183,7 +181,7 @@ def _exchange(race: Race, square: int, other: int) -> None:
 
 @rule
 def sort_face_down_cards(race: Race) -> None:
-    """Forget their order, so that a shuffle depends on its seed alone."""
+    """Sort the face-down cards, so that a shuffle of them depends on its seed alone."""
     unsorted = race.card_squares & ~race.face_up
     while unsorted:
         first = least = lowest_bit(unsorted)

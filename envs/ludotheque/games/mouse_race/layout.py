@@ -20,8 +20,16 @@ COLOURS = 4
 NUMBER_BITS = 3
 # The lowest and highest number of the kinds that carry one.
 NUMBER_RANGES = {ADVANCE: (1, 6), PUSH: (1, 6), PULL: (1, 6), RUN: (0, COLOURS - 1)}
+FORMAT = 1
+HOUSES = 4
+LONGEST_TRACK = 62  # a set of squares is one 64-bit integer
+_SHORTEST_TRACK = 8
+_KEYS = ("format", "track", "rocket", "houses", "cards")
+
+Layout = dict[str, Any]  # plain data, so that policies and records can carry it
 
 
+@cache
 def make_card(kind: int, number: int = 0) -> int:
     return kind << NUMBER_BITS | number
 
@@ -41,16 +49,6 @@ def card_name(card: int) -> str:
     return f"{KINDS[kind]}{number_on(card)}" if kind in NUMBER_RANGES else KINDS[kind]
 
 
-FORMAT = 1
-HOUSES = 4
-LONGEST_TRACK = 62  # a set of squares is one 64-bit integer
-_SHORTEST_TRACK = 8
-_KEYS = ("format", "track", "rocket", "houses", "cards")
-
-Layout = dict[str, Any]  # plain data, so that policies and records can carry it
-
-
-@cache
 def shipped_layout() -> Layout:
     return _checked(read_yaml(Path(__file__).with_name("layout.yaml")))
 

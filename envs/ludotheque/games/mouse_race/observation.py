@@ -96,7 +96,7 @@ def _question(race: Race) -> int:
 
 @rule
 def _write_mice(race: Race, player: int, chart: int, out: Bytes) -> int:
-    """Houses and cats are given again from each mouse, which a network cannot easily work out."""
+    """Write each mouse, and the houses and cats near it, which a network finds hard to derive."""
     width, at, cats = race.track + 1, 0, race.shown_kinds[CAT]
     for seats in range(race.players):
         mouse = seat_after(race, player, seats)

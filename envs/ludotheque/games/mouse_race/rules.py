@@ -30,11 +30,14 @@ from ludotheque.jit.fields import NOBODY, PLAYING
 
 ESCAPE_ROLL = 4
 _RUN_DISTANCE = 2
+# The heuristic prices everything in squares.
+_WIN = 40.0
+_LOST_TURN = 3.5
 
 
 @rule
 def is_caught(race: Race, mouse: int) -> bool:
-    """The trap cannot be moved while it holds a mouse, so whoever stands on it is caught."""
+    """Return whether a mouse stands on the trap, which cannot be moved while it holds one."""
     return race.mice[mouse] == race.trap
 
 
@@ -290,11 +293,6 @@ def resample(race: Race, player: int) -> None:
         _allow_directions(race)
 
 
-# Everything is priced in squares.
-_WIN = 40.0
-_LOST_TURN = 3.5
-
-
 @large_rule
 def _outlook(race: Race, mouse: int, square: int, houses: int) -> float:
     """The value of stopping on a square, for a mouse whose house is any of these."""
@@ -361,7 +359,7 @@ def prefer(race: Race, action: int) -> float:
 
 
 def evaluate(race: Race, player: int) -> float:
-    """It reads every house, so a search calls it only on a state that it has resampled."""
+    """Value a position. This reads every house, so a search calls it only after resampling."""
     lead = 0.0
     for mouse in range(race.players):
         way = abs(house_square(race, mouse) - race.mice[mouse])

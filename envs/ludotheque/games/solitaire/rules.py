@@ -61,6 +61,7 @@ SYMMETRIES = np.array(
 
 MOST_PEGS = HOLES - 1
 _JUMP_REWARD = 1 / (MOST_PEGS - 1)
+_PLACES = np.array(PLACES)
 
 
 class Cross(Fields):
@@ -164,9 +165,6 @@ def observe(cross: Cross, player: int, out: Bytes) -> None:
     write_bits(out, 0, cross.pegs, HOLES)
 
 
-_PLACES = np.array(PLACES)
-
-
 @rule
 def scatter(pegs: int) -> float:
     """The sum of the pegs' squared distances from their own middle."""
@@ -192,5 +190,5 @@ def prefer(cross: Cross, action: int) -> float:
 
 
 def evaluate(cross: Cross, player: int) -> float:
-    """Below a win, and better the fewer pegs are left."""
+    """Value a position below a win, and the higher the fewer pegs are left."""
     return 1.0 / count_bits(cross.pegs) - 1.0 / HOLES

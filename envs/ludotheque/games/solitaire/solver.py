@@ -44,7 +44,7 @@ _CHUNK_MASK = (1 << _CHUNK_BITS) - 1
 
 
 def _summed_by_chunks(weights: NDArray[np.int64]) -> NDArray[np.int64]:
-    """[chunk, its pegs, k]: the sum of `weights[k]` over those pegs."""
+    """Tabulate the sum of `weights[k]` over a chunk's pegs, indexed by [chunk, pegs, k]."""
     pegs = np.arange(1 << _CHUNK_BITS)[:, None] >> np.arange(_CHUNK_BITS) & 1
     return np.array([pegs @ part.T for part in np.split(weights, _CHUNKS, axis=1)])
 
@@ -172,7 +172,7 @@ def _list_jumps(cross: Cross, last_holes: int, table: Ints, jumps: Ints) -> int:
 
 @large_rule
 def _search(cross: Cross, table: Ints, stack: IntTable, budget: int) -> int:
-    """Give WON, LOST or UNKNOWN. It moves the pegs, and leaves a winning jump atop `stack[0]`."""
+    """Return WON, LOST or UNKNOWN. This moves the pegs, and leaves a win in `stack[0]`."""
     if is_goal(cross):
         return WON
     last_holes = _last_holes(cross)

@@ -8,13 +8,13 @@ from ludotheque.core.chance import check_seed
 from ludotheque.core.game import Game
 from ludotheque.core.record import UNFINISHED, Record, play_move
 from ludotheque.core.state import State
-from ludotheque.play.web.room import Room, Seats, choices_in
+from ludotheque.play.web.sessions import Room, Seats, choices_in
 from ludotheque.render.frames import board_scene
 from ludotheque.render.pages import ShapeStore
-from ludotheque.review.games import Review
+from ludotheque.review.games import Review, judge_if_any
 from ludotheque.review.judge import Judge
 from ludotheque.review.moves import GameReview, review_move, review_moves
-from ludotheque.review.page import MOST_MOVES, judged_move, review_page
+from ludotheque.review.page import MOST_MOVES, Front, judged_move, review_page
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 
@@ -25,23 +25,23 @@ _FILES = [STATIC / name for name in ("web.css", "web.js", "picker.js", "review.j
 class LiveReview:
     """The review of a `room`'s game so far, for these `seats`.
 
-    In a game with secrets, only their own moves are judged, and only their view is shown.
+    With hidden information, only their own moves are judged, and only their view is shown.
     """
 
     def __init__(self, room: Room, seats: Seats) -> None:
         self._room, self._seats = room, seats
-        self.stamp, self._record = room.snapshot()
-        self._judged = seats if room.game.type.has_secrets else tuple(range(room.game.players))
-        if not (self._record.moves and self._judged):
-            raise InputError("there is no move of yours to review")
-        self._states = [state for state, _ in self._record.positions()]
+        self.record = room.record()
+        self._judged = room.reviewed_seats(seats)
+        if not (self.record.moves and self._judged):
+            raise InputError("there is nothing that you may review yet")
+        self._states = [state for state, _ in self.record.positions()]
         self._page: bytes | None = None
         self._done = 0
 
     @property
     def progress(self) -> float:
         """The share of the moves that have been judged."""
-        return self._done / min(len(self._record.moves), MOST_MOVES)
+        return self._done / min(len(self.record.moves), MOST_MOVES)
 
     def _advance(self) -> None:
         self._done += 1
@@ -49,25 +49,27 @@ class LiveReview:
     def page(self) -> bytes:
         """The page, which takes a search for each move the first time."""
         if self._page is None:
-            room, record, self._done = self._room, self._record, 0
-            judge = room.session.judge
-            agents = [
-                room.analyst(seat) if agent else None
-                for seat, agent in enumerate(room.session.seats)
-            ]
-            moves = review_moves(
-                room.number, record, judge, agents, self._judged, MOST_MOVES, self._advance
-            )
-            review = GameReview(room.number, record, (*self._seats, 0)[0], judge.name, moves)
-            table = Review([review], None).players_table()
-            self._page = review_page("Review", table, [review], 1, server_files=_FILES)
+            room, record, self._done = self._room, self.record, 0
+            judge, warnings = judge_if_any(None, room.game, trust=False)
+            moves = []
+            if judge:
+                seated = enumerate(room.session.seats)
+                agents = [room.analyst(seat) if agent else None for seat, agent in seated]
+                moves = review_moves(
+                    room.number, record, judge, agents, self._judged, MOST_MOVES, self._advance
+                )
+            seat = (*self._seats, 0)[0]
+            review = GameReview(room.number, record, seat, judge.name if judge else "", moves)
+            front = Front("Review", Review([review], None).players_table(), "", warnings)
+            self._page = review_page(front, [review], 1, server_files=_FILES)
         return self._page
 
     def _state_at(self, moves: object) -> State:
         return self._states[whole_number("the move", moves, 0, len(self._states) - 1)]
 
     def _may_move(self, state: State) -> bool:
-        return not state.is_over and state.current_player in self._judged
+        is_judged = state.game.type.can_search and state.current_player in self._judged
+        return is_judged and not state.is_over
 
     def choices(self, moves: object) -> dict[str, Any]:
         """The moves that may be tried in the position after so many `moves`."""
@@ -82,20 +84,21 @@ class LiveReview:
         if not self._may_move(state):
             raise InputError("no move can be tried in this position")
         played, store = play_move(state, move)[0], ShapeStore()
-        judge, record = Judge(self._room.session.judge), replace(self._record, opening=0)
+        judge, record = Judge(self._room.session.judge), replace(self.record, opening=0)
         review = review_move(self._room.number, record, 1, played, judge, None)
         return judged_move(review, board_scene(state, played.player), store) | store.data()
 
     def fork(self, moves: object) -> tuple[Record, int]:
         """The start of a new game after so many `moves`, and the seat of the person who asks.
 
-        With chance or secrets, all that this seat could not see there is drawn afresh.
+        With chance or hidden information, all that this seat could not see there is drawn afresh.
         """
-        state, record = self._state_at(moves), self._record
+        state, record = self._state_at(moves), self.record
         if state.is_over:
             raise InputError("the game is over there; go back a move first")
         seat = self._seats[0] if len(self._seats) == 1 else state.current_player
         game: Game[Any] = record.game
+        game.require_copies("playing on from a position")
         if game.type.has_chance_or_secrets:
             position = state.resample_hidden(seat).text()
             game = type(game)(**{**game.options, "position": position})

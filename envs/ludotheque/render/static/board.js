@@ -10,7 +10,7 @@ class Board {
   }
 
   /** Changes only the shapes that differ, so that the browser has little to draw again. */
-  paint(name, store, runs = []) {
+  paint(name, store, runs = store?.runs ?? []) {
     const wanted = [];
     for (let run = 0; run < runs.length; run += 2) {
       for (const [form, x, y] of store.shapes.slice(runs[run], runs[run] + runs[run + 1])) {

@@ -32,7 +32,7 @@ function dot(seat) {
   return element;
 }
 
-const seatLabel = (seat) => [dot(seat), make("b", "", seat.side), make("span", "dim clipped", seat.name)];
+const seatLabel = (seat) => [dot(seat), make("b", "", seat.side), make("span", "dim clipped", seat.name === seat.side ? "" : seat.name)];
 const signed = (value) => (value <= -0.005 ? "−" : "+") + Math.abs(value).toFixed(2);
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const capitalised = (text) => text.replace(/^(?!player_)./, (letter) => letter.toUpperCase());
@@ -46,13 +46,13 @@ function moveLabel(move, seat, sign = "") {
   return [make("span", "dim number", move.number), dot(seat), make("span", "clipped", move.words + sign), story];
 }
 
-/** Fills a grid with a bar for each [move, share], and stresses the move that was `played`. */
+/** Fills a grid with a bar for each [move, "12%"], and stresses the move that was `played`. */
 function showWeights(grid, weights, played) {
   const row = ([move, share]) => {
     const bar = make("span", "bar");
-    bar.style.width = `${100 * share}%`;
+    bar.style.width = share;
     const name = make(move === played ? "b" : "span", "clipped", move);
-    return [name, bar, make("span", "share", `${Math.round(100 * share)}%`)];
+    return [name, bar, make("span", "share", share)];
   };
   grid.replaceChildren(...weights.flatMap(row));
 }

@@ -15,25 +15,28 @@ let savingPlace = null;
 const listItem = (...settings) => make("li", "", button(...settings));
 const isMistake = (step) => step.verdict in SIGNS;
 const lastStep = () => game.steps.length - 1;
+const isCut = () => lastStep() < game.moves;
 
-function outcomeBadge({ seats, seat, outcome, returns }) {
-  const ending = returns ? `got ${signed(returns[seat])}` : ENDINGS[outcome];
+/** Who the page follows in a game, and how that went. */
+function outcomeOf({ seats, seat, outcome, paid }) {
   const { name, side } = seats[seat];
   const owner = seats.filter((each) => each.name === name).length > 1 ? side : name;
-  const text = outcome === "unfinished" ? outcome : `${owner} ${ending}`;
-  return make("span", `badge clipped ${outcome}`, text);
+  return outcome === "unfinished" ? ["", outcome] : [owner, paid == null ? ENDINGS[outcome] : `got ${signed(paid)}`];
+}
+
+/** A long name is clipped, and never what became of it. */
+function outcomeBadge(each) {
+  const [owner, ending] = outcomeOf(each);
+  return make("span", `badge ${each.outcome}`, owner && make("span", "clipped", owner), owner && " ", make("span", "", ending));
 }
 
 /** Marks one button of a list, and scrolls its box to it without moving the page. */
 function choose(list, index, box) {
   list.querySelector("[aria-current]")?.removeAttribute("aria-current");
   const item = list.children[index];
-  if (!item) return;
+  if (!item) return box.scrollTo(0, box.scrollHeight); // the position after the last move
   item.firstChild.setAttribute("aria-current", "true");
-  const into = (scrolled, start, size, room) =>
-    Math.min(Math.max(scrolled, start + size + 40 - room), start - 40);
-  box.scrollTop = into(box.scrollTop, item.offsetTop, item.offsetHeight, box.clientHeight);
-  box.scrollLeft = into(box.scrollLeft, item.offsetLeft, item.offsetWidth, box.clientWidth);
+  box.scrollTop = Math.min(Math.max(box.scrollTop, item.offsetTop + item.offsetHeight + 40 - box.clientHeight), item.offsetTop - 40);
 }
 
 // The graph
@@ -104,12 +107,13 @@ function followPointer(event) {
 
 function judgementText(step) {
   const side = game.seats[step.player].side;
+  if (!game.judge) return "";
   if (!step.verdict) return `The moves of ${side} are not judged on this page.`;
   const value = step.solution ? `Solved: ${step.solution}` : `Value ${signed(step.value)}`;
   const cost = step.exact ? "exactly" : "about";
-  if (step.verdict === "opening") return `${value} for ${side}. Nobody chose this move.`;
-  if (!step.loss) return `${value} for ${side}.`;
-  return `${value} for ${side}. The move loses ${cost} ${step.loss.toFixed(2)}.`;
+  const drawn = step.verdict === "opening" ? " This opening move was drawn at random." : "";
+  const loss = step.loss ? ` ${drawn ? "It" : "The move"} loses ${cost} ${step.loss.toFixed(2)}.` : "";
+  return `${value} for ${side}.${drawn}${loss}`;
 }
 
 /** Shows the move of a `step` on the board and beside it. Its marks lie in the `store`. */
@@ -124,11 +128,10 @@ function showMove(step, store) {
     const title = make("span", "clipped", `${step.number} ${step.words}`);
     byId("played").replaceChildren(dot(game.seats[step.player]), title, verdict);
   } else {
-    const isCut = lastStep() < game.moves;
-    const result = isCut ? `The page keeps ${lastStep()} of its ${game.moves} moves` : game.result;
+    const result = isCut() ? `The page keeps ${lastStep()} of its ${game.moves} moves` : game.result;
     byId("played").replaceChildren(capitalised(result));
   }
-  byId("judgement").textContent = step.words ? judgementText(step) : "";
+  byId("judgement").textContent = step.words ? judgementText(step) : (game.steps[at].ending ?? "");
   if (step.line) {
     const [best, ...rest] = step.line;
     const label = best === step.words ? "Line" : step.loss ? "Better" : "As good";
@@ -146,9 +149,9 @@ function nextMistake() {
   return later >= 0 ? later : game.steps.findIndex(isMistake);
 }
 
-/** The costliest move of the graph's seat, or else of anybody; -1 if no move lost anything. */
+/** The costliest move, random or chosen, of the graph's seat or else of anybody; -1 if there is none. */
 function worstMove() {
-  const costly = game.steps.filter((step) => step.loss && step.verdict !== "opening");
+  const costly = game.steps.filter((step) => step.loss);
   const own = costly.filter((step) => step.player === graphSeat);
   return game.steps.indexOf((own.length ? own : costly).sort((a, b) => b.loss - a.loss)[0]);
 }
@@ -167,19 +170,21 @@ function showStep(index) {
   byId("next-mistake").disabled = nextMistake() < 0;
   byId("worst-move").disabled = worstMove() < 0;
   byId("position").value = step.position;
+  byId("copying").hidden = !step.position;
   byId("copy").textContent = "Copy position";
   choose(byId("moves"), at, byId("move-list"));
   placeCursor();
   // Browsers limit how often the address may change, and a held key steps faster than that.
+  // A frame in a notebook has no address of its own.
   clearTimeout(savingPlace);
-  savingPlace = setTimeout(() => history.replaceState(null, "", `#game=${game.number}&move=${at + 1}`), 100);
+  if (location.protocol !== "about:") savingPlace = setTimeout(() => history.replaceState(null, "", `#game=${game.number}&move=${at + 1}`), 100);
   document.dispatchEvent(new Event("step"));
 }
 
 // One game
 
 function moveItem(step, index) {
-  const label = moveLabel(step, game.seats[step.player], SIGNS[step.verdict]);
+  const label = moveLabel(step, game.seats[step.player], step.verdict === "opening" && step.loss ? ` −${step.loss.toFixed(2)}` : SIGNS[step.verdict]);
   const item = listItem(step.verdict, () => showStep(index), ...label);
   item.className = columnOf(step);
   item.title = [step.words, step.verdict].filter(Boolean).join(": ");
@@ -200,10 +205,15 @@ function showGame(index, step = 0) {
   if (!games[index]) return;
   game = games[index];
   graphSeat = game.seat;
+  byId("missing").textContent = "";
+  byId("current").hidden = false;
+  byId("game-picker").selectedIndex = index;
+  byId("values").hidden = !game.judge;
+  byId("opening").textContent = game.lostByOpening ? `The random opening had already lost this game for ${game.seats[game.seat].side}.` : "";
   board.resize(game.size);
   byId("seats").replaceChildren(...game.seats.map(seatButton));
   byId("moves").replaceChildren(...game.steps.slice(0, -1).map(moveItem));
-  const secrets = "A judged move is shown as its mover saw it. In a copied position, the secrets of the others are dealt afresh.";
+  const secrets = "A judged move is shown as its mover saw it. In a copied position, what the mover could not see is dealt afresh.";
   const facts = [game.rules, ...game.tags.map(([name, value]) => `${name}: ${value}`)];
   byId("tags").textContent = [...facts, ...(game.hasSecrets ? [secrets] : [])].join(" · ");
   choose(byId("games"), index, byId("games"));
@@ -213,18 +223,30 @@ function showGame(index, step = 0) {
 
 function showPlaceInAddress() {
   const place = new URLSearchParams(location.hash.slice(1));
-  const index = games.findIndex((each) => String(each.number) === place.get("game"));
+  const index = place.has("game") ? games.findIndex((each) => String(each.number) === place.get("game")) : 0;
   showGame(Math.max(index, 0), (parseInt(place.get("move"), 10) || 1) - 1);
   clearTimeout(savingPlace); // the address has it already, and writing it back could undo the next link
+  if (index >= 0) return;
+  byId("missing").textContent = `The link names game ${place.get("game")}, which this page does not hold. Choose one of its games.`;
+  byId("current").hidden = true;
+  byId("choice").hidden = false;
+  byId("games").querySelector("[aria-current]").removeAttribute("aria-current");
+}
+
+/** For a list that may lie below the board. */
+function goTo(index, step) {
+  showGame(index, step);
+  byId("board").scrollIntoView({ block: "nearest" });
 }
 
 function gameItem(each, index) {
   return listItem(
     "",
-    () => showGame(index),
+    () => goTo(index),
     make("span", "clipped", `Game ${each.number} · ${counted(each.moves, "move")}`),
-    make("span", "dim clipped", each.seats.map((seat) => seat.name).join(" v ")),
+    make("span", "dim clipped", each.pairing),
     outcomeBadge(each),
+    each.lostByOpening ? make("span", "dim clipped", "lost in the random opening") : "",
   );
 }
 
@@ -233,7 +255,7 @@ function worstItem([index, moves]) {
   const step = steps[moves];
   return listItem(
     "",
-    () => showGame(index, moves),
+    () => goTo(index, moves),
     make("span", "clipped", `${step.number} ${step.words}${SIGNS[step.verdict] ?? ""}`),
     make("span", `badge ${isMistake(step) ? step.verdict : "slight"}`, `−${step.loss.toFixed(2)}`),
     make("span", "dim clipped", `Game ${number} · ${seats[step.player].side} · ${seats[step.player].name}`),
@@ -267,7 +289,7 @@ const KEYS = {
 for (const [id, action] of Object.entries(ACTIONS)) byId(id).addEventListener("click", action);
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  if (event.altKey || event.ctrlKey || event.metaKey || event.defaultPrevented || !Object.hasOwn(KEYS, key)) return;
+  if (event.altKey || event.ctrlKey || event.metaKey || event.defaultPrevented || event.target.matches("select, [type=search]") || !Object.hasOwn(KEYS, key)) return;
   event.preventDefault();
   KEYS[key]();
 });
@@ -275,6 +297,20 @@ byId("graph").addEventListener("pointerdown", followPointer);
 byId("graph").addEventListener("pointermove", followPointer);
 byId("games").replaceChildren(...games.map(gameItem));
 byId("worst").replaceChildren(...worst.map(worstItem));
+byId("no-worst").textContent = worst.length ? "" : "No move lost anything.";
+for (const id of ["ranking", "next-mistake", "worst-move", "key"]) byId(id).hidden = !games[0].judge;
+byId("game-picker").replaceChildren(...games.map((each) => new Option(`Game ${each.number}: ${outcomeOf(each).join(" ")}`)));
+byId("game-picker").addEventListener("change", (event) => showGame(event.target.selectedIndex));
+byId("choice").hidden = byId("game-picker").hidden = games.length === 1 && !byId("notice").textContent;
 addEventListener("hashchange", showPlaceInAddress);
 showPlaceInAddress();
+
+const main = document.querySelector("main");
+const measureAbove = () => main.style.setProperty("--above", `${main.offsetTop}px`);
+measureAbove();
+// The board and its buttons belong on the first screen.
+const lowest = Math.max(...["board", "controls", "key"].map((id) => byId(id).getBoundingClientRect().bottom + scrollY));
+if (lowest > innerHeight && !data.staysOpen) byId("results").open = false;
+measureAbove();
+new ResizeObserver(() => requestAnimationFrame(measureAbove)).observe(document.body);
 new ResizeObserver(drawGraph).observe(byId("graph-frame"));

@@ -3,12 +3,19 @@
 const { seats, mine, people } = data;
 const MOVE_PAUSE = 700; // milliseconds for which a position stays, before another's move replaces it
 const LETTER_PAUSE = 15; // and so many more for each letter of what the last move set off
+const POLL_PAUSE = 250; // between two questions to the server, while a person is to move
 const board = new Board(byId("board"));
 
 let view = null;
 let readableUntil = 0;
+let wake = () => {}; // ends the pause before the next question
 
-const picker = new Picker(byId("board"), byId("offered"), explaining((move) => call("move", { seen: view.stamp, move })));
+async function change(name, body) {
+  await call(name, body);
+  wake();
+}
+
+const picker = new Picker(byId("board"), byId("offered"), explaining((move) => change("move", { seen: view.stamp, move })));
 const isMine = (player) => mine.includes(player);
 
 function statusText() {
@@ -30,32 +37,39 @@ function showMoves() {
   byId("move-list").hidden = !list.children.length;
   byId("move-list").scrollTop = list.scrollHeight;
   const last = view.moves.at(-1);
-  byId("latest").textContent = last ? moveText(last) : "";
+  byId("latest").textContent = view.undone || (last ? moveText(last) : "");
+  byId("latest").classList.toggle("dim", !view.undone);
   readableUntil = performance.now() + MOVE_PAUSE + LETTER_PAUSE * (last?.story.length ?? 0);
+}
+
+function offerNextSteps() {
+  const unlessDoubleTap = (action) => (event) => picker.isDoubleTap(event) || action(event);
+  byId("offered").append(button("plain inviting", unlessDoubleTap(playAgain), "Play again"));
+  if (view.mayReview) byId("offered").append(button("plain", unlessDoubleTap(review), "Review the game"));
 }
 
 function show(next) {
   view = next;
   board.resize(view.size);
-  board.paint("pieces", view, view.board);
+  board.paint("pieces", view.board);
   board.paint("hint-marks");
   showThoughts({});
   picker.offer(view.choices ?? {});
   [...byId("seats").children].forEach((seat, number) => seat.classList.toggle("to-move", number === view.player));
   byId("status").textContent = statusText();
-  byId("prompt").textContent = view.choices?.prompt ?? "";
+  byId("prompt").textContent = view.choices?.prompt ?? view.ending;
   byId("advice").textContent = "";
   byId("warnings").textContent = view.warnings.map((warning) => `Warning: ${warning}.`).join(" ");
-  byId("legal").replaceChildren(...(view.choices?.moves ?? []).map(({ move, words }) => new Option(words, move)));
+  byId("legal").replaceChildren(...(view.choices?.moves ?? []).map(({ words }) => new Option(words)));
   byId("hint").disabled = !view.choices;
   byId("undo").disabled = !view.mayUndo;
-  byId("review").disabled = !view.stamp[1];
-  if (view.result) byId("offered").append(button("plain inviting", review, "Review the game"));
+  byId("review").disabled = !view.mayReview;
+  if (view.result) offerNextSteps();
   showMoves();
 }
 
 function showThoughts(thoughts) {
-  board.paint("weight-marks", thoughts, thoughts.marks);
+  board.paint("weight-marks", thoughts.marks);
   const side = seats[view.player]?.side;
   const text = thoughts.agent ? `In the place of ${side}, ${thoughts.agent} expects ${signed(thoughts.value)}:` : "";
   byId("analyst").textContent = text;
@@ -82,26 +96,36 @@ async function think() {
   });
 }
 
+async function showNext(isAfresh) {
+  const next = await call("view", view && !isAfresh ? { seen: view.stamp } : {});
+  if (!next.stamp) return false;
+  const isOthersMove = view && next.stamp[1] === view.stamp[1] + 1 && !isMine(next.moves.at(-1).player);
+  if (isOthersMove) await sleep(readableUntil - performance.now());
+  show(next);
+  const thinking = byId("think").checked && explaining(think)();
+  if (!people.includes(view.player)) await thinking; // so that it is seen before the agent moves
+  return true;
+}
+
+const nextEvent = (target, name) => new Promise((done) => target.addEventListener(name, done, { once: true }));
+
 /** Shows each new position for as long as the page is open, and outlasts a dropped connection. */
 async function follow() {
   for (let isCut = false; ; ) {
-    // A browser opens few connections to one server, so hidden tabs must not hold theirs.
-    if (document.hidden) await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true }));
+    if (document.hidden) await nextEvent(document, "visibilitychange");
+    const woken = new Promise((done) => (wake = done));
     try {
-      const next = await call("view", view && !isCut ? { seen: view.stamp } : {});
+      const hasChanged = await showNext(isCut);
       if (isCut) say("");
       isCut = false;
-      if (!next.stamp) continue;
-      const isOthersMove = view && next.moves.length === 1 && !isMine(next.moves[0].player);
-      if (isOthersMove) await sleep(readableUntil - performance.now());
-      show(next);
-      const thinking = explaining(think)();
-      if (!people.includes(view.player)) await thinking; // so that it is seen before the agent moves
+      if (!hasChanged) await Promise.race([woken, sleep(POLL_PAUSE)]);
     } catch (error) {
-      if (error instanceof Refusal) return say(`${error.message} Reload the page to try again.`);
-      say("The connection is lost. Trying again…");
       isCut = true;
-      await sleep(1000);
+      say(error instanceof Refusal ? error.message : "The connection is lost. Trying again…");
+      if (error instanceof DeadLink) return picker.offer();
+      byId("retry").hidden = !(error instanceof Refusal);
+      await (error instanceof Refusal ? nextEvent(byId("retry"), "click") : sleep(1000));
+      byId("retry").hidden = true;
     }
   }
 }
@@ -109,7 +133,7 @@ async function follow() {
 async function hint() {
   byId("advice").textContent = "Looking for the best move…";
   await askAboutView("hint", (advice) => {
-    board.paint("hint-marks", advice, advice.marks);
+    board.paint("hint-marks", advice.marks);
     const rows = advice.values.map(([words, value], rank) => make(rank ? "span" : "b", "", `${words} (${signed(value)})`));
     byId("advice").replaceChildren(make("span", "dim", `Best by ${advice.judge}:`), ...rows);
   });
@@ -123,7 +147,9 @@ async function save() {
   URL.revokeObjectURL(link.href);
 }
 
-const review = explaining(async () => {
+const playAgain = once(async () => location.assign(`../${(await call("again")).key}/`));
+
+const review = once(async () => {
   const bar = byId("progress");
   const timer = setInterval(() => call("progress").then(({ share }) => (bar.value = share), () => {}), 400);
   bar.hidden = false;
@@ -138,7 +164,7 @@ const review = explaining(async () => {
 
 async function playTyped(event) {
   event.preventDefault();
-  await call("move", { seen: view.stamp, move: byId("typed").value });
+  await change("move", { seen: view.stamp, move: byId("typed").value });
   byId("typed").value = "";
 }
 
@@ -147,15 +173,16 @@ const seatItem = (seat, number) => make("span", "", ...seatLabel(isMine(number) 
 byId("title").replaceChildren(titled(name), " ", make("span", "dim", options.join(", ")));
 byId("seats").replaceChildren(...seats.map(seatItem));
 byId("undo").hidden = !data.hasUndo;
+byId("hint").hidden = byId("thinking").hidden = !data.hasJudge;
 // Only a browser that has been to the lobby knows its key.
 byId("lobby").href = sessionStorage.lobby ?? "";
 byId("lobby").hidden = !sessionStorage.lobby;
-byId("think").checked = sessionStorage.think === "true";
+byId("think").checked = data.hasJudge && sessionStorage.think === "true";
 byId("think").addEventListener("change", explaining(() => think((sessionStorage.think = byId("think").checked))));
 byId("rules").addEventListener("click", () => showRules(data.rulesPage));
 byId("hint").addEventListener("click", explaining(hint));
-byId("undo").addEventListener("click", explaining(() => call("undo")));
-byId("save").addEventListener("click", explaining(save));
+byId("undo").addEventListener("click", once(() => change("undo")));
+byId("save").addEventListener("click", once(save));
 byId("review").addEventListener("click", review);
 byId("typing").addEventListener("submit", explaining(playTyped));
 new ResizeObserver(() => (byId("move-list").scrollTop = byId("moves").scrollHeight)).observe(byId("move-list"));

@@ -20,8 +20,10 @@ function select(choices, value, wordsFor = String) {
 function optionField({ name, value, choices, meaning }) {
   const input = choices.length ? select(choices, value) : Object.assign(make("input"), { value });
   input.name = name;
+  const take = () => (options[name] = input.value.trim() || (name === "position" ? "none" : value));
+  input.addEventListener("input", take);
   input.addEventListener("change", () => {
-    options[name] = input.value.trim() || (name === "position" ? "none" : value);
+    take();
     showPreview();
   });
   return make("label", "", make("span", "", titled(name)), input, make("span", "dim", capitalised(meaning)));
@@ -29,28 +31,29 @@ function optionField({ name, value, choices, meaning }) {
 
 const seating = () => [...byId("seating").querySelectorAll("select")].map((field) => field.value);
 
-const showPreview = explaining(async () => {
+const showPreview = explaining(fetchPreview);
+
+async function fetchPreview() {
   const asked = JSON.stringify([kind.name, options]);
-  byId("start").disabled = true;
   const answer = await call("preview", { game: kind.name, options });
   if (asked !== JSON.stringify([kind.name, options])) return;
-  const chosen = seating();
+  const chosen = seating().map((choice) => (answer.choices.includes(choice) ? choice : null));
   preview = answer;
   board.resize(preview.size);
-  board.paint("pieces", preview, preview.board);
+  board.paint("pieces", preview.board);
   const seatField = (seat, number) => {
     const field = select(preview.choices, chosen[number] ?? preview.seating[number], (choice) => (choice === "human" ? "a person" : choice));
     return make("label", "", make("span", "", dot(seat), " ", seat.side), field);
   };
   byId("seating").replaceChildren(...preview.seats.map(seatField));
-  byId("start").disabled = false;
-});
+}
 
 function chooseGame(chosen) {
   [kind, options] = [chosen, {}];
   [...byId("kinds").children].forEach((each, index) => each.setAttribute("aria-current", data.games[index] === kind));
   const position = { name: "position", value: "", choices: [], meaning: "another start, as a review copies it" };
   byId("seating").replaceChildren();
+  byId("more").hidden = kind.isFixed;
   byId("options-title").hidden = !kind.options.length;
   byId("options").replaceChildren(...kind.options.slice(0, PLAIN_OPTIONS).map(optionField));
   byId("more-options").replaceChildren(...[...kind.options.slice(PLAIN_OPTIONS), position].map(optionField));
@@ -72,11 +75,11 @@ function roomItem(room) {
     await call("remove", { number: room.number });
     await showRooms();
   });
-  const facts = [room.seats.map((seat) => seat.name).join(" v "), counted(room.moves, "move"), room.result];
+  const facts = [room.seats.map((seat) => seat.name || seat.side).join(" v "), counted(room.moves, "move"), room.result];
   const title = make("b", "", `${room.number}. ${titled(room.rules.split(",")[0])}`);
   const about = make("p", "", title, " ", make("span", "dim", facts.filter(Boolean).join(" · ")));
   const advice = room.links.length > 1 ? make("p", "dim", LINK_ADVICE) : "";
-  return make("li", "", make("header", "", about, button("plain", remove, "Remove")), advice, ...room.links.map((link) => linkRow(room, link)));
+  return make("li", "", make("header", "", about, button("plain", (event) => event.detail < 2 && remove(), "Remove")), advice, ...room.links.map((link) => linkRow(room, link)));
 }
 
 async function showRooms() {
@@ -92,14 +95,10 @@ async function enter(room) {
   byId("open-games").scrollIntoView();
 }
 
-async function start(event) {
-  event.preventDefault();
-  byId("start").disabled = true;
-  try {
-    await enter(await call("start", { game: kind.name, options, seating: seating() }));
-  } finally {
-    byId("start").disabled = false;
-  }
+/** An option that was just typed may change the seats, so they are fetched first. */
+async function start() {
+  await fetchPreview();
+  await enter(await call("start", { game: kind.name, options, seating: seating() }));
 }
 
 async function openRecord() {
@@ -113,7 +112,7 @@ async function openRecord() {
 
 sessionStorage.lobby = location.pathname;
 byId("kinds").replaceChildren(...data.games.map((each) => button("plain", () => chooseGame(each), titled(each.name))));
-byId("setup").addEventListener("submit", explaining(start));
+byId("setup").addEventListener("submit", once(start));
 byId("rules").addEventListener("click", () => preview && showRules(preview.rulesPage));
 byId("file").addEventListener("change", explaining(openRecord));
 addEventListener("pageshow", explaining(showRooms));

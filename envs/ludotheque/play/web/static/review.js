@@ -25,13 +25,12 @@ const trying = Object.assign(make("input"), { type: "checkbox", id: "trying" });
 const offered = make("div", "row");
 const picker = new Picker(byId("board"), offered, explaining(tryMove));
 const back = Object.assign(make("a", "", "‹ Back to the game"), { href: "." });
-const playOnButton = Object.assign(button("plain", explaining(playOn), "Play on from here"), { id: "play-on" });
+const playOnButton = Object.assign(button("plain", once(playOn), "Play on from here"), { id: "play-on" });
 const message = Object.assign(make("p"), { id: "message", role: "alert" });
 const tools = make("div", "row", make("label", "", trying, " Try a move"), playOnButton);
 
-byId("choice").hidden = true;
-byId("results").querySelector("summary .dim").replaceWith(back);
-byId("side").prepend(Object.assign(make("section", "card", tools, offered, message), { id: "trial" }));
+byId("results").querySelector("summary").append(back);
+byId("side").prepend(Object.assign(make("section", "card", tools, offered, message), { id: "trial", hidden: !game.judge }));
 trying.addEventListener("change", () => showStep(at));
 document.addEventListener("step", explaining(offerMoves));
 offerMoves();
