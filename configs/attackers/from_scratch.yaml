@@ -1,6 +1,7 @@
 # How `ludotheque exploit --method learn` trains where no master is shipped.
 # It adds the game, the victim as the only opponent, and the minutes.
 algorithm: ppo
+recipe: plain # no self-play and no shaping
 num_envs: 1024
 threads: 1
 precision: float32

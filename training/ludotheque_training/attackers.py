@@ -1,9 +1,6 @@
 """Training an attacker against a frozen victim, for `exploit`."""
 
-import time
 from collections.abc import Callable
-from contextlib import closing
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ludotheque.agents.base import Agent, network_of
@@ -15,13 +12,10 @@ from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.searches.spec import FORECAST, GUMBEL, SearchSpec, make_search
 from ludotheque.support.files import shipped_folder
-from ludotheque.support.threads import check_interrupt
 from ludotheque.support.yaml_files import read_yaml
 from ludotheque_training.run.config import config_from
-from ludotheque_training.run.learner import make_learner
-from ludotheque_training.run.machine import using_threads
 from ludotheque_training.run.settings import Config
-from ludotheque_training.run.stopping import StoppedAtOnce, stop_requests
+from ludotheque_training.run.trainer import learn
 
 _VICTIM = "victim"
 _BUDGETS = {GUMBEL: 64, FORECAST: 1000}
@@ -36,10 +30,10 @@ class Trained(NamedTuple):
 
 
 def _config_for(victim: Agent, has_master: bool, minutes: float, seed: int) -> Config:
-    """A master is worth building on. Without one, PPO is the better learner.
+    """Return a config that trains the master further if there is one, and otherwise runs PPO.
 
-    It learns from real games, in which the victim's actions betray its secrets. A search only
-    samples those secrets afresh.
+    PPO learns from real games, in which the victim's actions betray its hidden information. A
+    search only samples that information afresh.
     """
     name = "from_master" if has_master else "from_scratch"
     content = read_yaml(shipped_folder("configs") / "attackers" / f"{name}.yaml")
@@ -65,34 +59,17 @@ def _searching(name: str, policy: TrainedPolicy, victim: Agent) -> Agent:
 
 
 def train_attackers(
-    victim: Agent, minutes: float, seed: int, advance: Callable[[int], object]
+    victim: Agent, minutes: float, seed: int, report_seconds: Callable[[float], object]
 ) -> Trained:
-    """Train against the `victim` for so many `minutes`. `advance` is told of each second."""
+    """Train against the `victim` for some `minutes`, reporting the time used after each update."""
     game, master = victim.game, master_network(victim.game)
     config = _config_for(victim, master is not None, minutes, seed)
-    steps, seconds, was_interrupted = 0, 0.0, False
-    with using_threads(config.threads), closing(make_learner(config, Path())) as learner:
-        if master:
-            learner.start_from(master)
-        learner.begin(0, config.seed)
-        try:
-            with stop_requests():
-                while seconds < 60 * minutes:
-                    check_interrupt()
-                    began, is_first = time.perf_counter(), not steps
-                    steps += learner.update(seconds / 60 / minutes).steps
-                    passed = 0.0 if is_first else time.perf_counter() - began  # it compiles
-                    advance(int(seconds + passed) - int(seconds))
-                    seconds += passed
-        except StoppedAtOnce:
-            raise
-        except KeyboardInterrupt:
-            was_interrupted = True
-        policy = learner.policy()
-    attackers: list[Agent] = [PolicyAgent(game, "learnt", policy)]
+    learnt = learn(config, on_update=lambda progress: report_seconds(progress.seconds))
+    # A best response need not mix its actions, even with hidden information.
+    attackers: list[Agent] = [PolicyAgent(game, "learnt", learnt.policy, sample=False)]
     if master:
         attackers += [
-            _searching("learnt", policy, victim),
+            _searching("learnt", learnt.policy, victim),
             _searching("master with a model", master, victim),
         ]
-    return Trained(attackers, steps, was_interrupted)
+    return Trained(attackers, learnt.steps, learnt.was_interrupted)

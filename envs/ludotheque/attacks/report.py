@@ -1,16 +1,114 @@
-"""What an attack found, as data, as JSON and as text."""
+"""The match that closes every attack, and the report on what the attack found."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from textwrap import wrap
+from typing import Any, ClassVar, NamedTuple
 
-from ludotheque.attacks.best_response import Leak
+import numpy as np
+from numpy.typing import NDArray
+
+from ludotheque.arena.playing import Match, play_match
 from ludotheque.core.record import Record
-from ludotheque.evaluation.report import describe_interval, plain_fields
+from ludotheque.evaluation.collecting import Collector
+from ludotheque.evaluation.report import describe_interval
 from ludotheque.evaluation.settings import describe_game
 from ludotheque.evaluation.statistics import Interval
+from ludotheque.jit.compiler import Floats, FloatTable, Ints
+from ludotheque.jit.fields import NOBODY
+from ludotheque.support.results import Result, plain_fields
 from ludotheque.support.text import ResultTable
 
-EXACT, SEARCH, LEARN = METHODS = ("exact", "search", "learn")
+MOST_RECORDS = 1000
+_WIDTH = 100  # characters
+_OF_ONE_METHOD = ("exploitability", "nash_conv", "beaten_within", "stalled", "on_other_seeds")
+
+
+def attacker_wins(utilities: FloatTable, seats: Ints) -> NDArray[np.bool_]:
+    """Return, for each game, whether the attacker's seat was paid more than every other."""
+    own = utilities[np.arange(len(seats)), seats]
+    wins: NDArray[np.bool_] = (utilities < own[:, None]).sum(axis=1) == utilities.shape[1] - 1
+    return wins
+
+
+class ClosingMatch(NamedTuple):
+    """The attacker's results against the real victim."""
+
+    attacker: str
+    seats: Ints  # the attacker's, in each game
+    returns: Floats
+    interval: Interval  # of the mean return
+    beaten: int
+    drawn: int
+    records: list[Record]  # distinct games that the victim lost, shortest first
+    warnings: list[str]
+
+    @property
+    def games(self) -> int:
+        """How many games were played."""
+        return len(self.returns)
+
+
+def play_closing_match(match: Match, keep: int = MOST_RECORDS) -> ClosingMatch:
+    """Play a match whose first agent is the attacker, and `keep` so many of its wins."""
+    collector = Collector(match, keep)
+    for played in play_match(match, keep_actions=keep > 0):
+        collector.add(played)
+    results = collector.results()
+    wins = attacker_wins(results.returns, np.zeros(results.games, np.int64))
+    is_level = (results.winners == NOBODY) & (np.ptp(results.returns, axis=1) == 0)
+    lost = [each.game.record(match) for each in results.best if wins[each.number - 1]]
+    return ClosingMatch(
+        attacker=match.names[0],
+        seats=results.seats[:, 0].astype(np.int64),
+        returns=results.returns[:, 0],
+        interval=results.intervals(match, 0)[1],
+        beaten=int(wins.sum()),
+        drawn=int(is_level.sum()),
+        records=sorted(lost, key=lambda record: len(record.moves)),
+        warnings=results.warnings(match),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Findings(ABC):
+    """What one method of attack found. Each method has a subclass, with figures of its own."""
+
+    method: ClassVar[str]
+    match: ClosingMatch
+    queries: int
+    warnings: list[str]
+    is_partial: bool
+
+    @property
+    def value(self) -> float:
+        """The attacker's mean return."""
+        return float(self.match.returns.mean())
+
+    @property
+    def interval(self) -> Interval:
+        """The 95% interval of that value."""
+        return self.match.interval
+
+    @abstractmethod
+    def describe_attacker(self, victim: str) -> str:
+        """Say in a sentence what the attacker did to prepare for the `victim`."""
+
+    def table(self) -> ResultTable:
+        """Return the method's figures, with notes but no title."""
+        match = self.match
+        counts = match.games, match.beaten, match.drawn, match.games - match.beaten - match.drawn
+        header = ["attacker", "games", "won", "drawn", "lost", "mean return", "95% interval"]
+        cells = [
+            *(f"{n:,}" for n in counts),
+            f"{self.value:z.3f}",
+            describe_interval(self.interval),
+        ]
+        notes = [
+            "The mean return is the attacker's reward in an average game.",
+            "This is a lower bound: finding nothing proves nothing.",
+        ]
+        return ResultTable(header, [[match.attacker, *cells]], notes=notes)
 
 
 @dataclass(frozen=True)
@@ -23,11 +121,22 @@ class SeatGain:
 
 
 @dataclass(frozen=True)
-class Exploitation:
+class Leak:
+    """An information state in which the agent gives something away."""
+
+    seat: int  # the agent's
+    situation: str  # what the agent sees there; or, failing that, a position that it may be in
+    plays: dict[str, float]  # the probability that it gives each action
+    better: str  # the action that would do best there
+    cost: float  # what that difference is worth in a game against a best response, on average
+
+
+@dataclass(frozen=True)
+class Exploitation(Result):
     """The result of an attack. `exploit` returns it.
 
-    The *victim* is the agent under attack. A field that is for one `method` is otherwise None or
-    empty. `game`, `options`, `version` and `warnings` are as in `Report`.
+    The *victim* is the agent under attack. An attribute that is for one `method` is otherwise None
+    or empty. `game`, `options`, `version` and `warnings` are as in `Report`.
     """
 
     game: str
@@ -39,7 +148,7 @@ class Exploitation:
     policy_sha256: str | None
     """The SHA-256 of the victim's policy file, if it has one."""
     sample: bool
-    """Whether the victim sampled its actions."""
+    """Whether the victim is a policy that sampled its actions."""
     seed: int
     """The seed, with which an exact attack or a search can be repeated."""
     version: str
@@ -59,93 +168,89 @@ class Exploitation:
     """How many of those games the attacker won."""
     drawn: int
     """How many of those games nobody won."""
+    lost_by_opening: int | None
+    """In how many of the `records` the victim was already lost when the random opening ended,
+    according to the default judge of `analyse`. It is None if no opening was judged."""
     queries: int
     """How many positions the victim was asked about. For "learn", it is the environment steps of
     training."""
     warnings: list[str]
-    exploitability: float | None = None
-    """For "exact", `nash_conv` divided by the number of players."""
-    nash_conv: float | None = None
-    """For "exact", the sum of what the seats gain by a best response."""
-    seats: list[SeatGain] = field(default_factory=list)
-    """For "exact", what each seat gains."""
-    leaks: list[Leak] = field(default_factory=list)
-    """For "exact", the victim's costliest decisions, each with its `situation`, a `better` action
-    and the `cost` in return."""
-    beaten_within: dict[int, int] = field(default_factory=dict)
-    """For "search", a mapping from a number of queries to how many games were won with no more."""
-    stalled: int | None = None
-    """For "search", in how many games the attacker can run a move counter out, so nobody wins."""
-    on_other_seeds: float | None = None
-    """For "search", the share of wins that remain when the victim's random seed changes."""
-    is_partial: bool = False
+    is_partial: bool
     """Whether Ctrl-C cut the attack short."""
-    records: list[Record] = field(default_factory=list, repr=False, compare=False)
+    records: list[Record] = field(repr=False, compare=False)
     """Up to 1,000 distinct games that the agent lost, shortest first."""
+    _findings: Findings = field(repr=False, compare=False)
+    _victim_notes: list[str] = field(repr=False, compare=False)
+
+    @property
+    def exploitability(self) -> float | None:
+        """For "exact", `nash_conv` divided by the number of players."""
+        return getattr(self._findings, "exploitability", None)
+
+    @property
+    def nash_conv(self) -> float | None:
+        """For "exact", the sum of what the seats gain by a best response."""
+        return getattr(self._findings, "nash_conv", None)
+
+    @property
+    def seats(self) -> list[SeatGain]:
+        """For "exact", each seat's `value`, its `best_value` by a best response, and the `gain`."""
+        return getattr(self._findings, "seats", [])
+
+    @property
+    def leaks(self) -> list[Leak]:
+        """For "exact", the victim's costliest decisions, each with its `situation`, a `better`
+        action and the `cost` in return."""
+        return getattr(self._findings, "leaks", [])
+
+    @property
+    def beaten_within(self) -> dict[int, int]:
+        """For "search", a mapping from a number of queries to the games won with no more."""
+        return getattr(self._findings, "beaten_within", {})
+
+    @property
+    def stalled(self) -> int | None:
+        """For "search", in how many games the attacker can run a move counter out."""
+        return getattr(self._findings, "stalled", None)
+
+    @property
+    def on_other_seeds(self) -> float | None:
+        """For "search", the share of wins that remain when the victim's random seed changes."""
+        return getattr(self._findings, "on_other_seeds", None)
+
+    @property
+    def summary(self) -> str:
+        """What the attacker did and found, in a few plain sentences."""
+        sentences = [self._findings.describe_attacker(self.agent)]
+        if self.starts:
+            sentences.append(f"It then won {self.beaten:,} of {self.starts:,} games against it.")
+        if self.lost_by_opening:
+            sentences.append(
+                f"In {self.lost_by_opening:,} of the {len(self.records):,} distinct games that it "
+                f"lost, {self.agent} was already lost when the random opening ended."
+            )
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints, which is everything but the records."""
-        return plain_fields(self)
+        content = plain_fields(self) | {name: getattr(self, name) for name in _OF_ONE_METHOD}
+        content["seats"] = list(map(plain_fields, self.seats))
+        content["leaks"] = list(map(plain_fields, self.leaks))
+        return content
 
     def table(self) -> ResultTable:
         """Return the table that `print` shows, as `Report.table` does."""
-        search = f", whose search is {self.search}" if self.search not in (None, self.agent) else ""
         title = [
-            f"{describe_game(self.game, self.options)}: exploiting {self.agent}{search}",
+            f"{describe_game(self.game, self.options)}: exploiting {self.agent}",
             f"method {self.method}, since {self.reason}; seed {self.seed}",
+            *self._victim_notes,
         ]
-        header: list[str]
-        rows: list[list[object]]
-        if self.method == EXACT:
-            header = ["seat", "agent's return", "best response's", "gain"]
-            rows = [
-                [f"player_{seat}", *(f"{x:z.6f}" for x in (it.value, it.best_value, it.gain))]
-                for seat, it in enumerate(self.seats)
-            ]
-            findings = self._exact_lines()
-        else:
-            header = ["attacker", "starts", "beaten", "drawn", "mean return", "95% interval"]
-            counts = [f"{count:,}" for count in (self.starts, self.beaten, self.drawn)]
-            rows = [
-                [self.attacker, *counts, f"{self.value:z.3f}", describe_interval(self.interval)]
-            ]
-            findings = self._search_lines() if self.method == SEARCH else []
-            findings.append("This is a lower bound: finding nothing proves nothing.")
-        paragraphs = [findings, self._loss_lines(), [f"warning: {it}" for it in self.warnings]]
+        figures, warnings = self._findings.table(), [f"warning: {it}" for it in self.warnings]
+        paragraphs = [wrap(self.summary, _WIDTH), figures.notes, self._shortest_loss(), warnings]
         notes = [line for lines in paragraphs if lines for line in ("", *lines)][1:]
-        return ResultTable(header, rows, 1, title, notes)
+        return replace(figures, title=title, notes=notes)
 
-    def _exact_lines(self) -> list[str]:
-        lines = [f"NashConv {self.nash_conv:.6f}, exploitability {self.exploitability:.6f}"]
-        if self.starts:
-            lines.append(f"A best response beat it in {self.beaten:,} of {self.starts:,} games.")
-        if self.leaks:
-            lines += ["", "It gives most away here (cost, seat, what that seat sees):"]
-        for leak in self.leaks:
-            plays = ", ".join(f"{action} ({chance:.0%})" for action, chance in leak.plays.items())
-            lines.append(f"  {leak.cost:.4f}  player_{leak.seat}  {leak.situation}")
-            lines.append(f"          plays {plays}; {leak.better} is better")
-        return lines
-
-    def _search_lines(self) -> list[str]:
-        within = self.beaten_within.items()
-        shares = (f"{beaten / self.starts:.0%} within {most:,}" for most, beaten in within)
-        lines = [
-            f"Starts beaten, by the number of queries: {', '.join(shares)}.",
-            f"A start took {self.queries / self.starts:,.0f} queries on average.",
-        ]
-        if self.on_other_seeds is not None and self.on_other_seeds < 1:
-            lines.append(
-                "The victim uses random numbers, and the attack knew them. On other seeds, "
-                f"the same lines win {self.on_other_seeds:.0%} of the time."
-            )
-        elif self.on_other_seeds:
-            lines.append("The same lines win on other seeds too.")
-        if self.stalled:
-            lines.append(f"Stalling runs the game's clock out from {self.stalled:,} of the starts.")
-        return lines
-
-    def _loss_lines(self) -> list[str]:
+    def _shortest_loss(self) -> list[str]:
         if not self.records:
             return []
         record = self.records[0]
@@ -154,9 +259,3 @@ class Exploitation:
             f"A shortest loss, with the attacker as player_{seat}, starts at {start.text()}",
             f"  {', '.join(record.moves)}",
         ]
-
-    def __str__(self) -> str:
-        return str(self.table())
-
-    def _repr_html_(self) -> str:
-        return self.table().to_html()

@@ -1,28 +1,34 @@
 """The search attack: a beam search over the attacker's moves and the victim's real replies.
 
-The beam starts with a width of one, which is plain play by the guide, and is searched again ever
+The starts of a match are made first, and each is searched. The match is then played, and so replays
+every line against the real victim.
+
+The beam begins with a width of one, which is plain play by the guide, and is searched again ever
 wider until a start is won or its queries are spent. A last pass tries to run the game's clock out.
 """
 
 import contextlib
 import math
 from array import array
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.agents import make_agent
-from ludotheque.agents.base import Agent, BuiltInAgent, ask
-from ludotheque.agents.live_games import History, LiveGames
-from ludotheque.arena.table import SAFETY_CAP
-from ludotheque.attacks.playing import attacker_wins
+from ludotheque.agents.base import Agent, BuiltInAgent, ask, let_agents_play
+from ludotheque.agents.history import History
+from ludotheque.agents.live_games import OUTSIDE, SAFETY_CAP, LiveGames
+from ludotheque.arena.playing import Match, opened_games
+from ludotheque.attacks.report import ClosingMatch, Findings, attacker_wins, play_closing_match
 from ludotheque.core import arrays, rules
 from ludotheque.core.chance import CHOICES, generators, hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.core.rules import NO_CLOCK
+from ludotheque.evaluation.exact import copy_of_memory
+from ludotheque.evaluation.settings import make_match
 from ludotheque.jit.compiler import Floats, Ints, States
 from ludotheque.jit.fields import NOBODY, PLAYING, TRUNCATED
 from ludotheque.networks.base import TrainedPolicy
@@ -30,21 +36,34 @@ from ludotheque.searches.gumbel import TreeSearch
 from ludotheque.searches.spec import make_search
 from ludotheque.solving.solver import after_each, fields_of, legal_pairs_of
 from ludotheque.support.errors import InputError
+from ludotheque.support.text import ResultTable
 from ludotheque.support.threads import check_interrupt
 
-_DEPTH_FIRST_NODES, _SIMULATIONS = 1000, 64
+_DEPTH_FIRST_NODES, _SIMULATIONS = 1000, 64  # the guide's budget
 _GLANCE = 16  # a glance has this many times less
+_QUERIED_PER_KEPT = 3  # moves that the victim is asked about, for each line that the beam keeps
+_GROWTH = 2
+_MOST_MOVES = 1000
+_OTHER_SEEDS = 4
+_QUERIES_AT_ONCE = 25_000  # every answer is kept, with the victim's memory
+_MARKS = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000)  # queries
+_NO_STEP = -1
+
+Flags = NDArray[np.bool_]
 
 
 def master_network(game: Game[Any]) -> TrainedPolicy | None:
-    """The network of the `master` of `game`, if one is shipped."""
+    """Return the network of the game's `master`, if one is shipped."""
     with contextlib.suppress(InputError):
         return make_agent("master", game).policy
     return None
 
 
 class Guide:
-    """A search with `policy` or the master's network; else with the heuristic, or with playouts."""
+    """The small search that ranks lines.
+
+    It uses the first that exists of `policy`, the master's network, the heuristic and playouts.
+    """
 
     def __init__(self, game: Game[Any], policy: TrainedPolicy | None = None) -> None:
         self._game, self._policy = game, policy or master_network(game)
@@ -62,12 +81,12 @@ class Guide:
         return self._search.run(states, np.arange(len(states)), rngs, nodes)
 
     def best_actions(self, states: States) -> Ints:
-        """What it would play in each of these unfinished `states`."""
+        """Return what it would play in each of these unfinished states."""
         actions: Ints = self._run(states, self._nodes).actions
         return actions
 
     def returns(self, states: States, seats: Ints, is_glance: bool = False) -> Floats:
-        """The return that it expects for `seats[k]` in `states[k]`. A glance is much quicker."""
+        """Estimate the return of `seats[k]` in `states[k]`. A glance is much quicker."""
         game, rows = self._game, np.arange(len(states))
         status, movers, _ = arrays.progress(game, states)
         returns: Floats = arrays.utilities(game, states)[rows, seats]
@@ -83,12 +102,8 @@ class Guide:
         return returns
 
 
-Flags = NDArray[np.bool_]
-_NO_STEP = -1
-
-
 class Lines(NamedTuple):
-    """A row for each line. It carries the victim's generator and memory, as a real game does."""
+    """Lines of play, one in each row, with the victim's generator and memory as in a real game."""
 
     states: States
     rngs: Ints
@@ -97,11 +112,11 @@ class Lines(NamedTuple):
     steps: Ints  # its last step in `Explorer`'s log
 
     def at(self, rows: Ints | Flags) -> "Lines":
-        """A copy of these `rows`."""
+        """Return a copy of these rows."""
         return Lines._make(column[rows] for column in self)
 
     def then(self, other: "Lines") -> "Lines":
-        """These lines, and then the `other` ones."""
+        """Return these lines followed by the other ones."""
         return Lines._make(map(np.concatenate, zip(self, other, strict=True)))
 
 
@@ -128,7 +143,7 @@ class Explorer:
         self.forget()
 
     def forget(self) -> None:
-        """Let go of the answers and of all lines but the `roots`."""
+        """Free the cached answers, and all lines but the `roots`."""
         self._answers: dict[tuple[int, int, int, bytes], tuple[int, int, object]] = {}
         self._earlier_steps, self._step_actions = array("q"), array("q")
 
@@ -146,14 +161,14 @@ class Explorer:
         return actions[::-1]
 
     def after(self, lines: Lines, actions: Ints) -> Lines:
-        """The `lines`, each with one of `actions` more."""
+        """Return the lines, each extended by its action."""
         steps = len(self._step_actions) + np.arange(len(actions))
         self._earlier_steps.extend(lines.steps.tolist())
         self._step_actions.extend(actions.tolist())
         return lines._replace(states=after_each(self.game, lines.states, actions), steps=steps)
 
     def every_move(self, lines: Lines) -> Lines:
-        """The `lines` after each whole move that the attacker can make."""
+        """Return the lines after each whole move that the attacker can make."""
         done = lines.at(np.zeros(0, np.int64))
         while len(lines.states):
             rows, actions = legal_pairs_of(self.game, lines.states)
@@ -163,13 +178,13 @@ class Explorer:
         return done
 
     def awaits_victim(self, lines: Lines) -> Flags:
-        """For each of the `lines`, whether it goes on with another seat than the attacker's."""
+        """Return, for each line, whether the victim is to move."""
         status, movers, _ = arrays.progress(self.game, lines.states)
         waits: Flags = (status == PLAYING) & (movers != self.seats[lines.starts])
         return waits
 
     def with_replies(self, lines: Lines) -> Lines:
-        """The `lines` played on to the attacker's next turn. Those out of budget are dropped."""
+        """Play the lines on to the attacker's next turn, dropping those that are out of budget."""
         lines = lines.at(np.arange(len(lines.states)))
         games = LiveGames(self.game, lines.states, lines.rngs, None)
         is_kept = np.ones(len(lines.states), np.bool_)
@@ -202,7 +217,7 @@ class Explorer:
         return actions[rows]
 
     def victim_repeats(self, roots: Lines, lines: list[list[int]]) -> Flags:
-        """Whether the victim, asked afresh, plays its part in each of the `lines` from `roots`."""
+        """Return whether the victim, asked again, makes the same replies in each line."""
         now = roots.at(np.arange(len(lines)))
         games, holds = LiveGames(self.game, now.states, now.rngs), np.ones(len(lines), np.bool_)
         for played in range(max(map(len, lines), default=0)):
@@ -227,19 +242,13 @@ class Explorer:
                 first, past = self._pasts[lines.starts[row]]
                 since = self.actions_of(lines.steps[row])
                 games.histories[row] = History(self.game, first, past + since)
-        # A user's agent may change what it keeps in place, so each of its turns gets a new slot.
-        carried = rows.tolist() if isinstance(self._victim, BuiltInAgent) else []
-        games.slots.update((row, dict(lines.slots[row])) for row in carried)
+        for row in rows.tolist():  # a memory that cannot be copied is lost, as the replay may show
+            games.slots[row] = copy_of_memory(self._victim, lines.slots[row]) or {}
         ask(self._victim, games, rows, actions)
-        for row in carried:
-            if games.slots[row]:
+        for row in rows.tolist():
+            if games.slots[row] or lines.slots[row]:
                 lines.slots[row] = games.slots[row]
 
-
-_OTHER_SEEDS = 4
-_QUERIED_PER_KEPT = 3  # moves that the victim is asked about, for each line that the beam keeps
-_GROWTH = 2
-_MOST_MOVES = 1000
 
 Ranking = Callable[[Lines, bool], Floats]  # higher is better; the flag is for before the reply
 
@@ -279,6 +288,8 @@ class BeamSearch:
     def _clocks_and_hashes(self, states: States) -> tuple[Ints, Ints]:
         clocks, hashes = np.empty((2, len(states)), np.int64)
         self._game.kernels[_read_clocks_and_hashes](states, clocks, hashes)
+        if self._game.is_hosted:  # its `moves_left` is only the room in its state
+            clocks[:] = NO_CLOCK
         return clocks, hashes
 
     def _is_open(self) -> Flags:
@@ -287,7 +298,7 @@ class BeamSearch:
         return self._explorer.has_budget & ~np.array(is_best, np.bool_)
 
     def _without_endings(self, lines: Lines) -> Lines:
-        """Note the `lines` that have ended, and give the others."""
+        """Update the plans from the lines that have ended, and return the others."""
         explorer, (status, _, winners) = self._explorer, arrays.progress(self._game, lines.states)
         ended = lines.at(is_over := status != PLAYING)
         utilities, seats = arrays.utilities(self._game, ended.states), explorer.seats[ended.starts]
@@ -313,7 +324,7 @@ class BeamSearch:
         return _best_of_each_start(lines, scores, most)
 
     def _new(self, lines: Lines, seen: set[tuple[int, int]]) -> Lines:
-        """The `lines` that reach a position which their start has not `seen`, and now has."""
+        """Return the lines whose position is new for their start, and add those to `seen`."""
         is_new, hashes = [], self._clocks_and_hashes(lines.states)[1]
         for key in zip(lines.starts.tolist(), hashes.tolist(), strict=True):
             is_new.append(key not in seen)
@@ -374,7 +385,7 @@ class BeamSearch:
         self._beam(roots.starts[is_tried], self._by_stillness, 1, 1, is_stalling=True)
 
     def check_plans(self, seed: int) -> None:
-        """Replay the draws, and the wins on other seeds, which come from `seed`."""
+        """Replay the stalling lines, which the match did not play, and the wins on other seeds."""
         plans = list(enumerate(self.plans))
         draws = [(start, plan.stalling) for start, plan in plans if plan.stalling]
         wins = [(start, plan.actions) for start, plan in plans if plan.wins] * _OTHER_SEEDS
@@ -388,73 +399,148 @@ class BeamSearch:
             self.plans[start].other_seeds = share
 
 
-_QUERIES_AT_ONCE = 25_000  # every answer is kept, with the victim's memory
-
-
 def _start_of(games: LiveGames, row: int) -> tuple[int, bytes]:
-    """What tells a start from the others, and is the same if the match is played again."""
+    """Return a key for the game in a row, which is the same when the match is played."""
     return int(games.rngs[row]), games.states[row].tobytes()
 
 
-class SearchAttacker(BuiltInAgent):
-    """At its first turn of a game it searches for a line that beats the `victim`, and plays it.
+class _Replayer(BuiltInAgent):
+    """Plays the `plans`, by their starts. Where one fails or there is none, the guide plays on."""
 
-    So the match itself replays every line against the real victim. Where a line fails or none was
-    found, the guide plays on. Once it `was_interrupted`, it plays only the lines that it has.
-    """
-
-    def __init__(
-        self,
-        victim: Agent,
-        queries: int,
-        advance: Callable[[int], object],
-        guide: Guide | None = None,
-    ) -> None:
-        self._guide = guide or Guide(victim.game)
-        super().__init__(victim.game, f"search with {self._guide.name}")
-        self.was_interrupted, self.broken_lines = False, 0
-        self._victim, self._queries, self._advance = victim, queries, advance
-        self._searches: list[BeamSearch] = []
-        self._plans: dict[tuple[int, bytes], Plan] = {}
+    def __init__(self, game: Game[Any], guide: Guide) -> None:
+        super().__init__(game, f"search with {guide.name}")
+        self._guide, self.failed_wins = guide, 0
+        self.plans: dict[tuple[int, bytes], Plan] = {}
 
     @property
     def reads_history(self) -> bool:
         return True
 
-    @property
-    def plans(self) -> list[Plan]:
-        """What was found from each start."""
-        return list(self._plans.values())
-
-    def check_plans(self, seed: int) -> None:
-        """Replay the draws, which the match may not have played, and the wins on other seeds."""
-        for number, search in enumerate(self._searches):
-            search.check_plans(hashed_seed(("other seeds", seed, number)))
-
-    def _search(self, games: LiveGames, rows: Ints) -> None:
-        search = BeamSearch(Explorer(self._victim, games, rows, self._queries), self._guide)
-        self._searches.append(search)
-        self._plans.update(zip((_start_of(games, row) for row in rows), search.plans, strict=True))
-        search.run()
-        self._advance(len(rows))
-
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
         assert games.histories is not None
-        new = np.array([row for row in rows.tolist() if self not in games.slot(row)], np.int64)
-        at_once = math.ceil(_QUERIES_AT_ONCE / max(self._queries, 1000))
-        for first in range(0, 0 if self.was_interrupted else len(new), at_once):
-            self._search(games, new[first : first + at_once])
-        for row in new.tolist():
-            plan = self._plans.get(_start_of(games, row), Plan())
-            games.slot(row)[self] = plan, games.histories[row].actions + plan.actions
         unplanned = []
         for row in rows.tolist():
-            (plan, line), played = games.slot(row)[self], games.histories[row].actions
+            slot, played = games.slot(row), games.histories[row].actions
+            if self not in slot:
+                plan = self.plans.get(_start_of(games, row), Plan())
+                slot[self] = plan, played + plan.actions
+            plan, line = slot[self]
             if len(played) < len(line) and line[: len(played)] == played:
                 actions[row] = line[len(played)]
             else:
                 unplanned.append(row)
-                self.broken_lines += plan.wins
+                self.failed_wins += plan.wins
                 plan.wins = False
         if unplanned:
             actions[unplanned] = self._guide.best_actions(games.states[unplanned])
+
+
+def _starts(match: Match, at_once: int) -> Iterator[tuple[LiveGames, Ints]]:
+    """Yield the games of a match at the attacker's first turn, so many rows at once."""
+    for games in opened_games(match):
+        games.seating[games.seating == 0] = OUTSIDE
+        let_agents_play(games, match.agents)
+        rows = np.flatnonzero(arrays.progress(match.game, games.states)[0] == PLAYING)
+        for first in range(0, len(rows), at_once):
+            yield games, rows[first : first + at_once]
+
+
+@dataclass(frozen=True, eq=False)
+class SearchFindings(Findings):
+    """How many starts the search won, by the number of queries, and how far its lines hold."""
+
+    method = "search"
+    beaten_within: dict[int, int]
+    stalled: int
+    on_other_seeds: float | None
+
+    def describe_attacker(self, victim: str) -> str:
+        return (
+            f"The attacker searched for a win from the start of each game, asking {victim} for its "
+            f"reply in up to {max(self.beaten_within):,} positions (queries)."
+        )
+
+    def table(self) -> ResultTable:
+        games, within = self.match.games, self.beaten_within.items()
+        shares = ", ".join(f"{beaten / games:.0%} within {most:,}" for most, beaten in within)
+        notes = [
+            f"Games won, by the number of queries: {shares}.",
+            f"A game took {self.queries / games:,.0f} queries on average.",
+        ]
+        if self.on_other_seeds is not None and self.on_other_seeds < 1:
+            notes.append(
+                "The victim uses random numbers, and the attack knew them. On other seeds, "
+                f"the same lines win {self.on_other_seeds:.0%} of the time."
+            )
+        elif self.on_other_seeds:
+            notes.append("The same lines win on other seeds too.")
+        if self.stalled:
+            notes.append(f"Stalling runs the game's clock out in {self.stalled:,} of the games.")
+        table = super().table()
+        return replace(table, notes=[*notes, *table.notes])
+
+
+def attack_by_search(
+    victim: Agent,
+    starts: int,
+    queries: int,
+    seed: int,
+    advance: Callable[[int], object] = int,
+    guide_policy: TrainedPolicy | None = None,
+) -> SearchFindings:
+    """Search for a win from each of so many `starts`, with so many `queries` for each.
+
+    After Ctrl-C, the match is played with the lines that were found by then.
+    """
+    victim.game.require_copies("the method search")
+    guide = Guide(victim.game, guide_policy)
+    attacker = _Replayer(victim.game, guide)
+    match = make_match(victim.game, [attacker, victim], starts, seed, None)
+    searches, was_interrupted = list[BeamSearch](), False
+
+    def replay() -> ClosingMatch:
+        closing = play_closing_match(match)
+        for number, search in enumerate(searches):
+            search.check_plans(hashed_seed(("other seeds", seed, number)))
+        return closing
+
+    try:
+        for games, rows in _starts(match, math.ceil(_QUERIES_AT_ONCE / max(queries, 1000))):
+            searches.append(search := BeamSearch(Explorer(victim, games, rows, queries), guide))
+            attacker.plans.update(
+                zip((_start_of(games, row) for row in rows), search.plans, strict=True)
+            )
+            search.run()
+            advance(len(rows))
+        closing = replay()
+    except KeyboardInterrupt:
+        closing, was_interrupted = replay(), True
+
+    warnings = list(closing.warnings)
+    if attacker.failed_wins:
+        warnings.append(
+            f"{attacker.failed_wins:,} winning lines failed when they were replayed, and do not "
+            f"count: {victim.name} uses random numbers or a memory that the match does not control"
+        )
+    if was_interrupted:
+        warnings.append(
+            "the attacker's search was interrupted, so it played some games with no prepared "
+            "line; they count, and the agent may look safer than it is"
+        )
+    plans = attacker.plans.values()
+    wins, marks = [plan for plan in plans if plan.wins], [it for it in _MARKS if it < queries]
+    within = {mark: sum(plan.queries_to_win <= mark for plan in wins) for mark in marks}
+    return SearchFindings(
+        match=closing,
+        queries=sum(plan.queries for plan in plans),
+        warnings=warnings,
+        is_partial=was_interrupted,
+        beaten_within=within | {queries: closing.beaten},  # the guide also wins with no plan
+        stalled=sum(plan.stalling is not None for plan in plans),
+        on_other_seeds=float(np.mean([plan.other_seeds for plan in wins])) if wins else None,
+    )
+
+
+def SearchAttacker(victim: Agent, queries: int, advance: Any, guide: Guide) -> Any:
+    """An old name, until its last caller has moved."""
+    return queries, guide

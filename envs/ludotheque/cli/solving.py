@@ -1,30 +1,36 @@
 """The commands that measure an agent against best play: `exploit`, `solve` and `exam`."""
 
 import argparse
-import json
 import sys
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from ludotheque.agents import make_agent
-from ludotheque.agents.perfect import PerfectAgent, any_solver_for
-from ludotheque.attacks.exploit import AUTO, MINUTES, QUERIES, exploit
-from ludotheque.attacks.report import METHODS
+from ludotheque.agents.perfect import PerfectAgent, any_solver_for, needs_equilibrium
+from ludotheque.attacks.exact import QUERIES
+from ludotheque.attacks.exploit import AUTO, METHODS, MINUTES, exploit
 from ludotheque.cli import arguments, html_output, printing
+from ludotheque.core.game import Game
 from ludotheque.evaluation.exam import POSITIONS, exam
 from ludotheque.records.files import RecordFile
 from ludotheque.solving.answers import Solution, decode
+from ludotheque.solving.equilibrium import equilibrium_of
 from ludotheque.solving.retrograde import usual_threads
 from ludotheque.solving.solver import Oracle, codes_of
 from ludotheque.solving.table_files import BuildsTables, Survey, size_text
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
-from ludotheque.support.text import format_table, printable
+from ludotheque.support.text import ResultTable, format_table, printable
 from ludotheque.support.threads import MAX_THREADS
+
+_SITUATIONS_SHOWN = 60
+_LEAST_SHOWN = 0.005  # the probability of an action
 
 
 def configure_exploit(parser: argparse.ArgumentParser) -> None:
-    """Give the `parser` this command's arguments."""
+    """Add this command's arguments to `parser`."""
     arguments.add_game(parser)
     parser.add_argument("agent", metavar="AGENT", help=arguments.AGENT_HELP)
     parser.add_argument(
@@ -65,17 +71,17 @@ def configure_exploit(parser: argparse.ArgumentParser) -> None:
 
 
 def run_exploit(given: argparse.Namespace) -> None:
-    """Run the command with the `given` arguments."""
+    """Make the attack that the `given` arguments describe, and print its report."""
     game = arguments.game_from(given.game, given.option, [given.agent])
     page = html_output.match_page(given, game)
     file = None if given.record is None else RecordFile(given.record, game)
     names = ("method", "starts", "queries", "minutes", "sample", "seed", "trust")
     settings = {name: getattr(given, name) for name in names}
-    found = exploit(game, given.agent, **settings, progress=sys.stderr.isatty())
+    found = exploit(game, given.agent, **settings, progress=True)
+    with printing.even_if_unread():  # first, so that a full disk cannot cost the report
+        printing.print_result(found, given.json)
     if found.records and file:
         file.save(found.records)
-    with printing.even_if_unread():
-        printing.print_result(found, given.json)
     if not found.records and (file or page):
         print(f"{printable(found.agent)} lost no game, so none is written", file=sys.stderr)
     if found.records and page:
@@ -124,20 +130,15 @@ def _verdict(solution: Solution, mover: int, players: int) -> str:
     return f"player_{winner} wins{moves}".replace(" 1 moves", " 1 move")
 
 
-def run_solve(given: argparse.Namespace) -> None:
-    """Build and print what the `given` arguments ask for."""
-    game = arguments.game_from(given.game, given.option)
+def _by_solver(game: Game[Any], pieces: Any, threads: int) -> tuple[dict[str, Any], str]:
+    """Build the game's table, if it has one, and solve its start. Return the JSON and the text."""
     solver = any_solver_for(game, "`ludotheque solve`")
-    threads = whole_number("--threads", given.threads, 1, MAX_THREADS)
-    content: dict[str, Any] = {"game": game.name, "options": game.changed_options()}
+    content: dict[str, Any] = {}
     paragraphs = []
     if isinstance(solver, BuildsTables):
-        survey = solver.build_table(given.pieces, threads)
+        survey = solver.build_table(pieces, threads)
         content |= {**asdict(survey), "path": str(survey.path)}
         paragraphs.append(_survey_text(survey))
-    elif given.pieces is not None:
-        raise InputError(f"{game.name} keeps no tables, so it takes no --pieces")
-
     start = game.initial_state(0)
     content["start"] = None
     if solution := decode(codes_of(game, solver, start.data)[0]):
@@ -147,7 +148,57 @@ def run_solve(given: argparse.Namespace) -> None:
         paragraphs.append(f"From {start.text()}, {verdict}:\n  {' '.join(line)}")
     elif game.options["position"] and isinstance(solver, Oracle):
         paragraphs.append(f"{start.text()} has no answer: {solver.limits()}.")
-    print(json.dumps(content, indent=2) if given.json else "\n\n".join(paragraphs))
+    return content, "\n\n".join(paragraphs)
+
+
+def _by_equilibrium(game: Game[Any], lists_all: bool) -> tuple[dict[str, Any], str]:
+    """Find an equilibrium, and return the JSON and the text. It lists the likeliest situations."""
+    solved = equilibrium_of(game)
+    tree, gains, count = solved.tree, solved.gains, len(solved.reach)
+    infos = np.argsort(-solved.reach, kind="stable")[: None if lists_all else _SITUATIONS_SHOWN]
+    strategy: list[dict[str, Any]] = [
+        {
+            "seat": tree.state_of(info).current_player,
+            "situation": tree.describe(info),
+            "reached": float(solved.reach[info]),
+            "plays": tree.by_action(info, solved.strategy),
+            "values": tree.by_action(info, solved.action_values),
+        }
+        for info in np.sort(infos).tolist()
+    ]
+    rows = []
+    for each in strategy:
+        plays = (f"{text} {p:.0%}" for text, p in each["plays"].items() if p >= _LEAST_SHOWN)
+        seat, reached = f"player_{each['seat']}", f"{each['reached']:.1%}"
+        rows.append([seat, each["situation"], ", ".join(plays), reached])
+    title = [
+        f"{game.name}: an equilibrium, with an exploitability of {gains.exploitability:.6f}",
+        "The value is {:+z.4f} for player_0 and {:+z.4f} for player_1.".format(*gains.values),
+    ]
+    notes = [f"These are the likeliest of {count:,} situations; --json has all."] * (
+        count > len(rows)
+    )
+    path = str(solved.path) if solved.path.exists() else None
+    notes += [f"Stored in {path}."] if path else []
+    table = ResultTable(["seat", "sees", "plays", "share of games"], rows, 3, title, notes)
+    figures = {"values": gains.values.tolist(), "exploitability": gains.exploitability}
+    return figures | {"path": path, "strategy": strategy}, str(table)
+
+
+def run_solve(given: argparse.Namespace) -> None:
+    """Solve the game of the `given` arguments, and print the answer."""
+    game = arguments.game_from(given.game, given.option)
+    threads = whole_number("--threads", given.threads, 1, MAX_THREADS)
+    if given.pieces is not None and not isinstance(game.solver(), BuildsTables):
+        raise InputError(f"{game.name} keeps no tables, so it takes no --pieces")
+    if needs_equilibrium(game):
+        content, text = _by_equilibrium(game, given.json)
+    else:
+        content, text = _by_solver(game, given.pieces, threads)
+    if given.json:
+        printing.print_json({"game": game.name, "options": game.changed_options(), **content})
+    else:
+        print(text)
 
 
 def configure_exam(parser: argparse.ArgumentParser) -> None:
@@ -180,5 +231,4 @@ def run_exam(given: argparse.Namespace) -> None:
         sample=given.sample,
         trust=given.trust,
     )
-    print(json.dumps(report.to_dict(), indent=2) if given.json else report)
-    printing.warn(report.warnings)
+    printing.print_result(report, given.json)

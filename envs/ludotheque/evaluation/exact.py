@@ -1,16 +1,19 @@
-"""The exact truth about an agent, wherever a solver knows it."""
+"""What `evaluate` measures with a solver: an agent's blunders, and whether any line beats it."""
 
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
+from pickle import PicklingError
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
-from ludotheque.agents.base import Agent, ask
+from ludotheque.agents.base import Agent, BuiltInAgent, ask
+from ludotheque.agents.history import History
 from ludotheque.agents.live_games import LiveGames
-from ludotheque.arena.table import Table
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, generators
-from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving import answers
@@ -18,6 +21,9 @@ from ludotheque.solving.solver import Grader, Solver, after_each
 
 EXAMPLES = 5
 _START_SAMPLES = 256  # enough to meet each of a game's few random starts
+_LARGEST_MEMORY = 100_000  # bytes; thousands of copies are kept at once
+
+Slot = dict[object, Any]
 
 
 @dataclass
@@ -52,16 +58,14 @@ class BlunderCounter:
         self._solver = solver
         self.by_agent: dict[Agent, Blunders] = {}
 
-    def __call__(self, table: Table, rows: Ints, actions: Ints) -> None:
-        """Judge `actions[rows]`, which one agent is about to play at `table`."""
-        game = table.game
+    def __call__(self, agent: Agent, games: LiveGames, rows: Ints, actions: Ints) -> None:
+        """Judge `actions[rows]`, which the `agent` is about to play in those `games`."""
+        game = games.game
         grader = Grader(game, self._solver)
-        movers = arrays.progress(game, table.states)[1]
-        agent = table.agents[table.seating[rows[0], movers[rows[0]]]]  # all rows are one agent's
-        rows = rows[arrays.observe(game, table.states, rows)[1].sum(axis=1) > 1]
-        before = grader.codes(table.states[rows])
+        rows = rows[arrays.observe(game, games.states, rows)[1].sum(axis=1) > 1]
+        before = grader.codes(games.states[rows])
         rows, before = rows[before >= answers.DRAW], before[before >= answers.DRAW]
-        after = grader.codes_after(table.states[rows], actions[rows])
+        after = grader.codes_after(games.states[rows], actions[rows])
         thrown = rows[grader.losses(before, after) > 0]
 
         blunders = self.by_agent.setdefault(agent, Blunders())
@@ -70,10 +74,25 @@ class BlunderCounter:
         for row in thrown:
             if len(blunders.examples) == EXAMPLES:
                 break
-            state = arrays.state_at(game, table.states, row)
+            state = arrays.state_at(game, games.states, row)
             example = {"position": state.text(), "move": state.action_text(actions[row])}
             if example not in blunders.examples:
                 blunders.examples.append(example)
+
+
+def used_the_past(games: LiveGames) -> bool:
+    """Whether an agent has read the history of any of these games, or kept a memory of one."""
+    return any(games.slots.values()) or any(it.was_read for it in (games.histories or {}).values())
+
+
+def copy_of_memory(agent: Agent, slot: Slot) -> Slot | None:
+    """Return a copy of what an agent keeps about a game, or None if that is large or uncopyable."""
+    if isinstance(agent, BuiltInAgent) or not slot:  # these never change a memory in place
+        return dict(slot)
+    with suppress(TypeError, PicklingError):
+        if len(cloudpickle.dumps(slot)) <= _LARGEST_MEMORY:
+            return deepcopy(slot)
+    return None
 
 
 def _distinct(states: States) -> Ints:
@@ -82,62 +101,56 @@ def _distinct(states: States) -> Ints:
 
 
 def best_response(agent: Agent, solver: Solver, seed: int) -> BestResponse | None:
-    """Try every line against the agent, breadth first.
+    """Try every line against the agent, breadth first, in the seat that has a forced win.
 
-    It gives None if `solver` finds no seat with a forced win, or the game has too many lines. The
-    agent chooses once in each position, with random numbers from `seed`. So for an agent that plays
-    at random, this tests only one of its ways to play.
+    The agent chooses once in each position, with random numbers from `seed`. So for an agent that
+    plays at random, this tests only one of its ways to play.
+
+    It returns None if no seat has a forced win, or if the game is large. So it does if it cannot
+    beat an agent that uses the game's past, since that may slip on another way to a position.
     """
     if not solver.is_small:
         return None
     game = agent.game
-    table = Table(game, _START_SAMPLES, [])
-    arrays.seed_dice(table.states, generators(0, _START_SAMPLES, DICE))
-    table.start(table.rows, game.template)
+    games = LiveGames.blank(game, _START_SAMPLES)
+    arrays.seed_dice(games.states, generators(0, _START_SAMPLES, DICE))
+    games.start(games.rows, game.template)
     for seat in range(game.players):
-        if solver.is_won(table.states, table.rows, np.full(_START_SAMPLES, seat)).all():
-            return _search_lines(agent, seat, table.states[_distinct(table.states)], seed)
+        if solver.is_won(games.states, games.rows, np.full(_START_SAMPLES, seat)).all():
+            return _search_lines(agent, seat, games.states[_distinct(games.states)], seed)
     return None
 
 
-def _search_lines(agent: Agent, seat: int, starts: States, seed: int) -> BestResponse:
-    game, states, positions = agent.game, starts, 0
-    history: list[tuple[Ints, Ints]] = []  # for each depth: each position's parent and action
+def _search_lines(agent: Agent, seat: int, states: States, seed: int) -> BestResponse | None:
+    game, positions, is_proof = agent.game, 0, True
+    # For each position: its start, the actions that first led to it, and the agent's memory.
+    lines = [(start.tobytes(), list[int](), Slot()) for start in states]
     while len(states):
         status, movers, winners = arrays.progress(game, states)
-        beaten = np.flatnonzero((status != PLAYING) & (winners != seat))
-        if len(beaten):
-            start, line = _trace_back(game, starts, history, int(beaten[0]))
-            return BestResponse(seat, True, positions + len(states), start, line)
+        if len(beaten := np.flatnonzero((status != PLAYING) & (winners != seat))):
+            history = History(game, *lines[beaten[0]][:2])
+            moves = [each.move for each in history.played()]
+            return BestResponse(seat, True, positions + len(states), history.start().text(), moves)
         options = arrays.observe(game, states, np.arange(len(states)))[1]
         own = np.flatnonzero((status == PLAYING) & (movers == seat))
+        histories = {row: History(game, *lines[row][:2]) for row in own.tolist()}
+        rngs = generators(seed + positions, len(states), CHOICES)
+        games = LiveGames(game, states, rngs, histories)
+        for row in histories:
+            if (memory := copy_of_memory(agent, lines[row][2])) is None:
+                return None
+            games.slots[row] = memory
         if len(own):
-            chosen = np.empty(len(states), np.int64)
-            rngs = generators(seed + positions, len(states), CHOICES)
-            ask(agent, LiveGames(game, states, rngs), own, chosen)
+            ask(agent, games, own, chosen := np.empty(len(states), np.int64))
             options[own] = False
             options[own, chosen[own]] = True
-        positions += len(states)
+        positions, is_proof = positions + len(states), is_proof and not used_the_past(games)
         parents, actions = arrays.legal_pairs(options)
-        if not len(parents):
-            break
         children = after_each(game, states[parents], actions)
         kept = _distinct(children)
-        history.append((parents[kept], actions[kept]))
+        lines = [
+            (lines[row][0], [*lines[row][1], action], games.slots.get(row, lines[row][2]))
+            for row, action in zip(parents[kept].tolist(), actions[kept].tolist(), strict=True)
+        ]
         states = children[kept]
-    return BestResponse(seat, False, positions)
-
-
-def _trace_back(
-    game: Game[Any], starts: States, history: list[tuple[Ints, Ints]], row: int
-) -> tuple[str, list[str]]:
-    backwards = []
-    for parents, actions in reversed(history):
-        backwards.append(int(actions[row]))
-        row = parents[row]
-    state = arrays.state_at(game, starts, row)
-    start, line = state.text(), []
-    for action in reversed(backwards):
-        line.append(state.action_text(action))
-        state.apply(action)
-    return start, line
+    return BestResponse(seat, False, positions) if is_proof else None

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from ludotheque.agents import AgentSpec, make_agent
-from ludotheque.agents.base import Agent, ask
+from ludotheque.agents.base import Agent, ask, is_sampled
+from ludotheque.agents.entrants import agent_warnings, game_for, policy_sha256
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.agents.perfect import solver_for
-from ludotheque.arena.table import Table
 from ludotheque.core import arrays
 from ludotheque.core.chance import (
     CHOICES,
@@ -27,16 +27,18 @@ from ludotheque.core.chance import (
     hashed_seed,
 )
 from ludotheque.core.game import Game
-from ludotheque.evaluation.entrants import agent_warnings, game_for, policy_sha256
 from ludotheque.evaluation.exact import EXAMPLES
+from ludotheque.evaluation.settings import describe_game
 from ludotheque.evaluation.statistics import score_interval
+from ludotheque.games import GameSpec
 from ludotheque.jit.compiler import Floats, Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving import answers
 from ludotheque.solving.solver import Grader
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
-from ludotheque.support.text import format_table, printable
+from ludotheque.support.results import Result
+from ludotheque.support.text import ResultTable
 from ludotheque.support.threads import check_interrupt
 
 PLAY, UNIFORM = "play", "uniform"
@@ -45,6 +47,15 @@ _NOISE = 0.1  # the share of random actions in sensible play
 _LONGEST_GAME = 400  # actions
 _TRIES_IN_A_GAME = 8
 _FRUITLESS_ROUNDS = 3  # in a row, after which a game is taken to have no more positions
+POSITIONS, MAX_POSITIONS = 1000, 100_000
+_BAND_ENDS = (4, 8, 16, 32)
+_BANDS = (
+    *(f"win in {low + 1}-{high}" for low, high in zip((0, *_BAND_ENDS), _BAND_ENDS, strict=False)),
+    f"win in {_BAND_ENDS[-1] + 1}+",
+    "win",
+    "draw",
+)
+_TITLES = {PLAY: "from sensible play", UNIFORM: "drawn uniformly"}
 
 
 def _where_choice_matters(grader: Grader, states: States) -> Any:
@@ -57,7 +68,7 @@ def _from_play(grader: Grader, seed: int) -> States:
     game = grader.game
     player = make_agent("alphabeta:2" if game.type.is_duel else "heuristic", game)
     chance = make_agent("random", game)
-    table = Table(game, _GAMES_AT_ONCE, [])
+    table = LiveGames.blank(game, _GAMES_AT_ONCE)
     rngs, sampling = (generators(seed, _GAMES_AT_ONCE, purpose) for purpose in (CHOICES, OPENINGS))
     arrays.seed_dice(table.states, generators(seed, _GAMES_AT_ONCE, DICE))
     table.start(table.rows, game.template)
@@ -77,8 +88,8 @@ def _from_play(grader: Grader, seed: int) -> States:
         at = seen[higher], place[higher]
         kept[at], kept_keys[at] = table.states[seen[higher]], key[higher]
         is_random = fractions(sampling, rows) < _NOISE
-        chance.choose(table.states, rows[is_random], rngs, actions)
-        player.choose(table.states, rows[~is_random], rngs, actions)
+        for agent, its_rows in ((chance, rows[is_random]), (player, rows[~is_random])):
+            ask(agent, LiveGames(game, table.states, rngs), its_rows, actions)
         table.play(rows, actions)
 
     games, places = np.nonzero(kept_keys)
@@ -138,17 +149,6 @@ def exam_positions(game: Game[Any], kind: str, count: int, seed: int) -> tuple[s
     return _positions(type(game), options, kind, count, seed)
 
 
-POSITIONS, MAX_POSITIONS = 1000, 100_000
-_BAND_ENDS = (4, 8, 16, 32)
-_BANDS = (
-    *(f"win in {low + 1}-{high}" for low, high in zip((0, *_BAND_ENDS), _BAND_ENDS, strict=False)),
-    f"win in {_BAND_ENDS[-1] + 1}+",
-    "win",
-    "draw",
-)
-_TITLES = {PLAY: "from sensible play", UNIFORM: "drawn uniformly"}
-
-
 @dataclass(frozen=True)
 class Marks:
     """The `score` in some `positions`, its 95% `interval`, and what `chance` would score."""
@@ -179,7 +179,7 @@ class Part(Marks):
 
 
 @dataclass(frozen=True)
-class ExamReport(Marks):
+class ExamReport(Marks, Result):
     """An agent's result in an exam. `exam` returns it.
 
     `score` is the share of the positions in which its move was right, and `interval` is the 95%
@@ -192,37 +192,33 @@ class ExamReport(Marks):
     agent: str
     policy_sha256: str | None
     """The SHA-256 of the agent's policy file, if it has one."""
+    sample: bool
+    """Whether the agent is a policy that sampled its actions."""
     seed: int
     parts: dict[str, Part]
     warnings: list[str]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints."""
-        return asdict(self)
 
     def curves(self) -> dict[str, float]:
         """Return the scores under the keys "exam", "exam play" and "exam uniform"."""
         return {"exam": self.score} | {f"exam {kind}": it.score for kind, it in self.parts.items()}
 
-    def __str__(self) -> str:
-        options = "".join(f", {name}={value}" for name, value in self.options.items())
-        rows = [_row("all", self)]
+    def table(self) -> ResultTable:
+        """Return the table that `print` shows, as `Report.table` does."""
+        rows, notes = [_row("all", self)], []
         for kind, part in self.parts.items():
             rows.append(_row(_TITLES[kind], part))
             rows += [_row(f"  {band}", marks) for band, marks in part.by_distance.items()]
-        lines = [
-            printable(f"{self.game}{options}: exam of {self.agent}, seed {self.seed}"),
-            "",
-            format_table(["", "positions", "score", "95% interval", "chance"], rows),
-        ]
-        for kind, part in self.parts.items():
-            lines += ["", f"first failures, {_TITLES[kind]}:"] if part.failures else []
-            lines += [
+            notes += ["", f"first failures, {_TITLES[kind]}:"] if part.failures else []
+            notes += [
                 f"  {each.position}  {each.answer} by {each.best}; "
                 f"played {each.move}, a {each.leaves}"
                 for each in part.failures
             ]
-        return "\n".join(lines)
+        notes += ["", *(f"warning: {each}" for each in self.warnings)] if self.warnings else []
+        agent = f"{self.agent}, sampling its actions" if self.sample else self.agent
+        title = f"{describe_game(self.game, self.options)}: exam of {agent}, seed {self.seed}"
+        header = ["", "positions", "score", "95% interval", "chance"]
+        return ResultTable(header, rows, 1, [title], notes[1:])
 
 
 def _row(title: str, marks: Marks) -> list[str]:
@@ -296,12 +292,12 @@ def _mark_part(
 
 
 def exam(
-    game: Game[Any] | str,
+    game: GameSpec,
     agent: AgentSpec,
     positions: int = POSITIONS,
     seed: int | None = 0,
     *,
-    sample: bool = False,
+    sample: bool | None = None,
     trust: bool = False,
 ) -> ExamReport:
     """Ask an agent for its move in solved positions, and return an `ExamReport`.
@@ -341,6 +337,7 @@ def exam(
         options=game.changed_options(),
         agent=candidate.name,
         policy_sha256=policy_sha256(candidate, agent),
+        sample=bool(is_sampled(candidate)),
         seed=seed,
         parts=parts,
         warnings=warnings,

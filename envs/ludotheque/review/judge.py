@@ -3,7 +3,7 @@
 Values are in the game's own units. A move's value is what it pays the mover at once, plus the
 reward that is still to come. The played move and the best one are always valued in the same way.
 Comparing the values before and after a move would blame it for whatever lay just past the search's
-horizon.
+horizon. In a small game with hidden information, the judge is an equilibrium instead of a search.
 """
 
 import contextlib
@@ -17,8 +17,9 @@ import numpy as np
 
 from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.analysis import Analysis
-from ludotheque.agents.base import Agent
-from ludotheque.agents.perfect import PerfectAgent
+from ludotheque.agents.base import Agent, search_text
+from ludotheque.agents.entrants import agent_warnings
+from ludotheque.agents.perfect import EquilibriumAgent, PerfectAgent, needs_equilibrium
 from ludotheque.core import arrays
 from ludotheque.core.game import Game
 from ludotheque.core.record import Played, finish_move, play_move
@@ -29,9 +30,12 @@ from ludotheque.solving.solver import Grader, why_no_grading
 from ludotheque.support.errors import GaveUpError, InputError
 from ludotheque.support.threads import check_interrupt
 
-# This seed deals secrets afresh. A usual one could be the game's own, and deal the true ones again.
+# This seed resamples what is hidden. A usual one could be the game's own, and give the truth again.
 FRESH_SEED = 3_141_592_653_589_793
 _SMALLEST_SHARE = 0.005  # a move with less weight is not listed
+_POSITIONS = {"alphabeta": 10_000, "gumbel": 1000}  # searched by the default judge
+_DEALS = 8  # a move's luck is averaged over so many, where the search did not try it
+_LONGEST_WAIT = 100  # actions until a player's next turn
 
 
 def can_analyse(agent: Agent) -> bool:
@@ -54,7 +58,7 @@ def _is_sound(found: object, state: State) -> bool:
 
 
 class AnalysisCache:
-    """Asks an `agent` about each position once, and never shows it a secret."""
+    """Asks an `agent` about each position once, and never shows it hidden information."""
 
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
@@ -66,7 +70,10 @@ class AnalysisCache:
         key = state.data.tobytes()
         if key not in self._known:
             check_interrupt()
-            found = self.agent.analyse(state.resample_hidden(state.current_player, FRESH_SEED))
+            shown = state  # an equilibrium reads only the observation, even where none can resample
+            if not isinstance(self.agent, EquilibriumAgent):
+                shown = state.resample_hidden(state.current_player, FRESH_SEED)
+            found = self.agent.analyse(shown)
             if not _is_sound(found, state):
                 raise InputError(
                     f"the analyse of agent {self.agent.name} must give an Analysis with a legal "
@@ -101,19 +108,23 @@ class AnalysisCache:
         return dict(sorted(shares.items(), key=lambda each: -each[1]))
 
 
-_POSITIONS = {"alphabeta": 10_000, "gumbel": 1000}  # searched by the default judge
-_DEALS = 8  # a move's luck is averaged over so many, where the search did not try it
-_LONGEST_WAIT = 100  # actions until a player's next turn
-
-
 def make_judge(spec: AgentSpec | None, game: Game[Any], trust: bool) -> Agent:
-    """The agent `spec`, with `trust`; by default the `game`'s `master@N`, or else `heuristic@N`."""
+    """Make the agent `spec` as a judge, or the default one.
+
+    That is an equilibrium where one can be computed, or else `master@N`, or else `heuristic@N`.
+    """
     if spec is not None:
         judge = make_agent(spec, game, trust=trust)
+        if not isinstance(judge, EquilibriumAgent):
+            game.require_copies("a judge")
         is_unfit_solver = isinstance(judge, PerfectAgent) and why_no_grading(game)
         if is_unfit_solver or type(judge).analyse is Agent.analyse:
             judge.analyse(game.initial_state(0))  # which says why it cannot judge
         return judge
+    if needs_equilibrium(game):
+        with contextlib.suppress(InputError):
+            return EquilibriumAgent(game)
+    game.require_copies("a judge")
     budget = _POSITIONS[game.search]
     solver = game.solver()
     # A solved game's master is its solver, which may build a large table.
@@ -127,6 +138,18 @@ def solver_warnings(game: Game[Any]) -> list[str]:
     """A warning if `game` has a solver that the judge cannot use."""
     reason = game.solver() and why_no_grading(game)
     return [f"{reason}, so no verdict is exact"] if reason else []
+
+
+def judge_warnings(judge: Agent) -> list[str]:
+    """Return the reasons why the verdicts of a judge may mislead in its game."""
+    game = judge.game
+    warnings = agent_warnings(game, [judge]) + solver_warnings(game)
+    if game.type.has_secrets and search_text(judge):
+        warnings.append(
+            f"{judge.name} values a move against opponents who play by its own policy, and learns "
+            "nothing of what is hidden from their moves, so it cannot judge a bluff"
+        )
+    return warnings
 
 
 def paid_so_far(state: State, player: int) -> float:
@@ -156,7 +179,7 @@ class Judge:
         self._codes: dict[tuple[bytes, int], int] = {}
         self._grader = self._perfect = None
         solver = game.solver()
-        # A solver is shown the true state, so its answers would tell secrets.
+        # A solver is shown the true state, so its answers would reveal hidden information.
         if solver and not (game.type.has_secrets or why_no_grading(game)):
             self._grader, self._perfect = Grader(game, solver), AnalysisCache(PerfectAgent(game))
 
@@ -213,6 +236,8 @@ class Judge:
         best, own = map(self._value_within_search, pair)
         if best is None or own is None:
             best, own = map(self._value_by_playing_on, pair)
+            if not (solution or self._game.type.has_chance_or_secrets):
+                value = max(best, own)  # so that the value falls by just the loss
         return Judgement(value, solution, line, max(best - own, 0.0), False)
 
     def _exact_loss(self, best: Played, played: Played) -> float | None:
@@ -266,11 +291,11 @@ class Judge:
         starts = [state]
         if self._game.type.has_chance_or_secrets:
             starts = [state.resample_hidden(player, FRESH_SEED + deal) for deal in range(_DEALS)]
-        returns = (self._expected_return(_after(start, played.actions), player) for start in starts)
+        returns = (self.expected_return(_after(start, played.actions), player) for start in starts)
         return fmean(returns) - paid_so_far(state, player)
 
-    def _expected_return(self, state: State, player: int) -> float:
-        """Play on in `state` until the search can speak for `player`, and add what was paid."""
+    def expected_return(self, state: State, player: int) -> float:
+        """Return all that `player` can expect, playing on in `state` until that can be told."""
         is_opposed = self._game.players == 2 and self._game.type.is_zero_sum
         for _ in range(_LONGEST_WAIT):
             if state.is_over:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ludotheque.agents.base import Agent
 from ludotheque.core.record import DRAW, TRUNCATED, UNFINISHED, Played, Record, win_for
@@ -15,11 +15,13 @@ from ludotheque.render.palette import BETTER, RED, TRAIL
 from ludotheque.render.scene import Scene, Shape
 from ludotheque.render.svg import to_svg
 from ludotheque.render.weights import move_shapes, weight_shapes
-from ludotheque.review.judge import AnalysisCache, Judge, paid_so_far
+from ludotheque.review.judge import AnalysisCache, Judge, Judgement, paid_so_far
 
 MISTAKES = {"blunder": 0.3, "mistake": 0.2, "inaccuracy": 0.1}  # least losses, in return scales
 OUTCOMES = ("loss", "draw", "unfinished", "win")  # in the order that a page lists them
 _WEIGHTS_DRAWN = 3
+_DRIFT = 0.04  # in return scales: how far a value may change in a move with no verdict to show it
+_LOST = 0.5  # in return scales: a seat that expects to lose this much is lost
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,9 @@ class MoveReview:
     game's own units. `value`, the `best` move and its `line` are the judge's, and `solution` is
     what `solve` says, if it knows. `loss` is how much more the best move would have gained, and
     `exact` is whether that is certain. The `verdict` is blunder, mistake, inaccuracy, good, best,
-    forced, or opening for a move drawn at random. `weights`, by whole move, and `agent_value` are
-    those of `agent`; with no agent, the weights are the judge's. `state` is the position itself.
+    forced, opening for a move drawn at random, or lost in a puzzle that can no longer be solved.
+    `weights`, by whole move, and `agent_value` are those of `agent`; with no agent, the weights are
+    the judge's. `state` is the position itself.
     """
 
     game: int
@@ -67,7 +70,7 @@ class MoveReview:
 
     def better_marks(self, board: Scene) -> list[Shape]:
         """A better move in green, if there is one, to paint over that `board`."""
-        return move_shapes(board, self.best, BETTER) if self.is_costly else []
+        return move_shapes(board, self.best, BETTER, is_thin=True) if self.is_costly else []
 
     def weight_marks(self, board: Scene) -> list[Shape]:
         """The heaviest weights, to paint over that `board` and the other marks."""
@@ -78,8 +81,8 @@ class MoveReview:
         )
 
     def verdict_marks(self, board: Scene) -> list[Shape]:
-        """The better move and the played one together."""
-        return self.better_marks(board) + self.played_marks(board)
+        """The played move, with the better one over it."""
+        return self.played_marks(board) + self.better_marks(board)
 
     def _repr_svg_(self) -> str:
         story = f"{self.name} played {self.move}: {self.verdict}"
@@ -158,10 +161,63 @@ def without_repeats(moves: Iterable[MoveReview]) -> list[MoveReview]:
     return kept
 
 
-def _verdict(played: Played, best: str, loss: float) -> str:
-    if played.move == best:
+def was_lost_by_opening(record: Record, seat: int, judge: Agent) -> bool:
+    """Whether a seat was already lost when the random opening of a game for two had ended."""
+    kind = record.game.type
+    if not (record.opening and kind.is_duel and kind.is_zero_sum):
+        return False
+    ((state, _),) = deque(islice(record.positions(), record.opening + 1), maxlen=1)
+    return Judge(judge).expected_return(state, seat) <= -_LOST * kind.return_scale
+
+
+class Sequel(NamedTuple):
+    """The next value that a review shows for a move's player, as reward to come before the move."""
+
+    value: float
+    is_immediate: bool  # whether no other move lies between
+
+
+def _sequel(
+    played: Played, index: int, later: Iterable[MoveReview], end: State, moves: int
+) -> Sequel | None:
+    """Return what followed move `index`: a `later` review, or the `end` after all the `moves`."""
+    kind, seat = played.before.game.type, played.player
+    if kind.has_chance_or_secrets:  # then luck changes values too
+        return None
+    paid = paid_so_far(played.before, seat)
+    for move in later:
+        if move.player == seat or (kind.is_duel and kind.is_zero_sum):
+            to_come = move.value if move.player == seat else -move.value
+            return Sequel(paid_so_far(move.state, seat) + to_come - paid, move.number == index + 1)
+    return Sequel(paid_so_far(end, seat) - paid, index == moves) if end.is_over else None
+
+
+def _with_hindsight(judgement: Judgement, state: State, sequel: Sequel | None) -> Judgement:
+    """Make an estimate agree with its `sequel`, which the judge saw from further into the game.
+
+    A value that falls with no move to blame was too high. Unless the judge can search the position
+    after each move, its losses are rough, so one counts only as far as the value does fall.
+    """
+    if sequel is None or judgement.solution or judgement.is_exact:
+        return judgement
+    kind, value, loss = state.game.type, judgement.value, judgement.loss
+    drift = _DRIFT * kind.return_scale
+    if sequel.is_immediate:
+        most = kind.max_return - paid_so_far(state, state.current_player)
+        value = max(value, min(sequel.value + loss - drift, most))
+        loss = min(loss, max(value - sequel.value + drift, 0.0))
+    elif not (kind.is_duel and kind.is_zero_sum):
+        loss = min(loss, max(value - sequel.value, 0.0))
+    return judgement._replace(value=min(value, sequel.value + loss + drift), loss=loss)
+
+
+def _verdict(played: Played, judgement: Judgement) -> str:
+    game, solution = played.before.game, judgement.solution
+    if game.solo and solution and solution.result == "loss":
+        return "lost"
+    if played.move == judgement.line[0]:
         return "best" if len(played.before.legal_moves()) > 1 else "forced"
-    share = round(loss / played.before.game.type.return_scale, 2)
+    share = round(judgement.loss / game.type.return_scale, 2)
     return next((name for name, least in MISTAKES.items() if share >= least), "good")
 
 
@@ -172,10 +228,11 @@ def review_move(
     played: Played,
     referee: Judge,
     agent: AnalysisCache | None,
+    sequel: Sequel | None = None,
 ) -> MoveReview:
     """The review of a move `played` as move `index` of the `record` of game `number`."""
-    state, judgement = played.before, referee.judge(played)
-    best, is_drawn = judgement.line[0], index <= record.opening
+    state = played.before
+    judgement = _with_hindsight(referee.judge(played), state, sequel)
     return MoveReview(
         game=number,
         number=index,
@@ -183,12 +240,12 @@ def review_move(
         name=record.agents[played.player],
         position=state.text(),
         move=played.move,
-        verdict="opening" if is_drawn else _verdict(played, best, judgement.loss),
+        verdict="opening" if index <= record.opening else _verdict(played, judgement),
         loss=float(judgement.loss),
         exact=judgement.is_exact,
         value=float(judgement.value),
         solution=str(judgement.solution) if judgement.solution else None,
-        best=best,
+        best=judgement.line[0],
         line=judgement.line,
         agent=agent.agent.name if agent else None,
         agent_value=float(agent.analyse(state).value) if agent else None,
@@ -214,11 +271,13 @@ def review_moves(
     referee = Judge(judge)
     analyses = {agent: AnalysisCache(agent) if agent else None for agent in agents}
     positions = list(enumerate(islice(record.positions(), limit and limit + 1)))
-    moves = []
-    # From the end, since a solver that searches can then reuse its proofs for later positions.
+    count, (end, _) = positions[-1]
+    moves: list[MoveReview] = []
+    # From the end, for hindsight, and so that a solver that searches can reuse its later proofs.
     for index, (_, played) in reversed(positions[1:]):
         if played and played.player in seats:
             agent = analyses[agents[played.player]]
-            moves.append(review_move(number, record, index, played, referee, agent))
+            sequel = _sequel(played, index, reversed(moves), end, count)
+            moves.append(review_move(number, record, index, played, referee, agent, sequel))
         advance()
     return moves[::-1]

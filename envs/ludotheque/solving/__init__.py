@@ -1,1 +1,1 @@
-"""Exact answers: what a solver is, and how its tablebases are built and stored."""
+"""Exact answers: solvers and their tablebases, game trees, best responses and equilibria."""

@@ -27,10 +27,19 @@ from ludotheque.jit.snapshot import take_snapshots
 from ludotheque.solving.answers import DRAW, UNMEASURED, WON
 from ludotheque.solving.table_files import Codes, open_table, table_in_memory, table_path
 from ludotheque.support.errors import InputError
+from ludotheque.support.progress import progress_bar
 from ludotheque.support.threads import Threads, check_interrupt
 
 MOST_CHOSEN = 8
 BINOMIALS = np.array([[comb(n, k) for n in range(64)] for k in range(MOST_CHOSEN + 1)])  # [k, n]
+NO_RESULTS: Codes = np.zeros(0, np.int16)
+FIRST_LOOK = WON + 1  # no code is enough, when a position is valued for the first time
+_CHUNK = 1 << 15  # positions for one call: some tens of milliseconds
+_SCRATCH_STATES, _SCRATCH_NUMBERS = 16, 256
+_MOST_THREADS = 16  # unless more are asked for
+_KEY_LENGTH = 16  # hexadecimal digits
+
+_untraced_rules: dict[int, object] = {}  # kept alive, so that no other rules get the same id
 
 
 @rule
@@ -55,16 +64,6 @@ def set_of(rank: int, size: int) -> int:
         rank -= BINOMIALS[chosen, highest]
         bits |= 1 << highest
     return bits | (size > 0) << rank
-
-
-NO_RESULTS: Codes = np.zeros(0, np.int16)
-FIRST_LOOK = WON + 1  # no code is enough, when a position is valued for the first time
-_CHUNK = 1 << 15  # positions for one call: some tens of milliseconds
-_SCRATCH_STATES, _SCRATCH_NUMBERS = 16, 256
-_MOST_THREADS = 16  # unless more are asked for
-_KEY_LENGTH = 16  # hexadecimal digits
-
-_untraced_rules: dict[int, object] = {}  # kept alive, so that no other rules get the same id
 
 
 class Scratch(NamedTuple):
@@ -187,15 +186,8 @@ class Retrograde:
         results: Codes = NO_RESULTS,
     ) -> None:
         """Fill these `slices` of `codes` in order, under a progress bar with this `title`."""
-        from tqdm import tqdm  # slow to import, and seldom needed
-
-        bar = tqdm(
-            desc=title,
-            total=2 * sum(map(len, slices)),
-            bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}",
-            mininterval=0.2 if sys.stderr and sys.stderr.isatty() else 10,
-            disable=sys.stderr is None,
-        )
+        shape = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+        bar = progress_bar(desc=title, total=2 * sum(map(len, slices)), bar_format=shape)
         with bar, Threads(threads or usual_threads()) as pool:
             for part in slices:
                 before = bar.n

@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 from ludotheque.jit.cache import cache_folder
 from ludotheque.solving.answers import DRAW, UNKNOWN, WON
 from ludotheque.support.errors import InputError
-from ludotheque.support.files import write_atomically
+from ludotheque.support.files import locked, write_atomically
 
 Codes = Annotated[NDArray[np.int16], types.int16[::1]]  # of solving.answers
 
@@ -33,6 +33,7 @@ FORMAT = 2  # raise it when the header or the meaning of the codes changes
 _HEADER = struct.Struct("<16sqq32s")  # a mark, the format, the number of codes, and their SHA-256
 _CODE_BYTES = 2
 _MEMORY_FACTOR = 1.5  # building takes the table and the lists of its largest slice
+_COUNTED_AT_ONCE = 1 << 22
 
 _log = logging.getLogger(__name__)
 _opened: dict[Path, Codes] = {}
@@ -105,17 +106,10 @@ def check_room(name: str, entries: int, on_disk: bool = True) -> None:
 @contextlib.contextmanager
 def _only_builder(path: Path) -> Iterator[None]:
     """Wait for another process that builds this table. Without a lock, both just build it."""
-    from filelock import FileLock, Timeout  # slow to import, and seldom needed
-
+    waiting = f"waiting for another process to build {path}"
     with contextlib.ExitStack() as held:
         with contextlib.suppress(OSError, NotImplementedError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(path.with_suffix(".lock"))
-            try:
-                held.enter_context(lock.acquire(timeout=0))
-            except Timeout:
-                _log.warning("waiting for another process to build %s", path)
-                held.enter_context(lock.acquire())
+            held.enter_context(locked(path.with_suffix(".lock"), waiting, wait=True))
             for left_by_a_kill in path.parent.glob(f".{path.name}.*.partial"):
                 left_by_a_kill.unlink()
         yield
@@ -135,7 +129,7 @@ def _build(name: str, entries: int, fill: Callable[[Codes], None], must_keep: bo
         if must_keep:
             raise
         _log.warning(
-            "the tablebase %s could not be saved, and will be built again next time: %s",
+            "the table %s could not be saved, and will be built again next time: %s",
             name,
             error,
         )
@@ -174,9 +168,6 @@ def table_in_memory(name: str, entries: int, fill: Callable[[Codes], None]) -> C
             fill(codes)
             _opened[path] = codes
     return _opened[path]
-
-
-_COUNTED_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
