@@ -10,7 +10,7 @@ from ludotheque.agents.alphabeta import MAX_DEPTH, AlphaBetaAgent
 from ludotheque.agents.base import ActionFunction, Agent, BuiltInAgent, agent_in_file, users_agent
 from ludotheque.agents.files import AgentFile
 from ludotheque.agents.mcts import MAX_SIMULATIONS, MctsAgent
-from ludotheque.agents.perfect import PerfectAgent
+from ludotheque.agents.perfect import perfect_agent
 from ludotheque.agents.policy import PolicyAgent, samples_by_default
 from ludotheque.agents.searching import searcher
 from ludotheque.agents.shipped import baseline_for, master, master_searcher
@@ -27,7 +27,7 @@ AgentSpec = str | os.PathLike[str] | Agent | type[Agent] | ActionFunction
 _PLAIN: dict[str, Callable[[Game[Any], str], Agent]] = {
     "random": RandomAgent,
     "heuristic": HeuristicAgent,
-    "perfect": PerfectAgent,
+    "perfect": perfect_agent,
 }
 _SEARCHES = {
     "alphabeta": (AlphaBetaAgent, "D", MAX_DEPTH),
