@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 import ludotheque
 from ludotheque.agents.analysis import Analysis
 from ludotheque.records.files import RecordFile
+from ludotheque.review.moves import was_lost_by_opening, without_repeats
 from tests.reviewed_games import HOSTILE, SMALL_JUDGE, play_on, random_record, record_of, texts
 
 pytestmark = pytest.mark.slow
@@ -124,6 +126,61 @@ def test_a_solitaire_move_that_loses_the_solution_is_a_blunder():
     game = ludotheque.game("solitaire", position="." * 13 + ".oo.o.." + "." * 13)
     (worst,) = ludotheque.analyse(record_of(game, ["c4-a4"])).worst
     assert (worst.best, worst.loss, worst.exact) == ("b4-d4", 1, True)
+
+
+def test_no_move_is_best_in_a_solitaire_that_is_already_lost():
+    game = ludotheque.game("solitaire", position="." * 13 + ".oo..oo" + "." * 12 + "o")
+    (reviewed,) = ludotheque.analyse(random_record(game)).games
+    assert {move.verdict for move in reviewed.moves} == {"lost"}
+
+
+class Fickle(ludotheque.Agent):
+    """A judge who favours its first action by 0.9, and whose hopes are dashed after `turn` moves."""
+
+    def __init__(self, game, record, turn):
+        super().__init__(game)
+        self.early = [state.text() for state, _ in record.positions()][:turn]
+
+    def act(self, state):
+        return state.legal_actions()[0]
+
+    def analyse(self, state):
+        value, mask = 1.0 if state.text() in self.early else 0.2, state.action_mask()
+        values = np.where(np.arange(len(mask)) == self.act(state), value, value - 0.9)
+        return Analysis(self.act(state), value, mask / mask.sum(), [], 1, state, values)
+
+
+def test_verdicts_agree_with_the_values_shown():
+    record = random_record(ludotheque.game("chinese_checkers", players=3), 18)
+    judge = Fickle(record.game, record, 9)
+    moves = ludotheque.analyse(record, judge=judge, player=0).games[0].moves
+    falls = [move.value - later.value for move, later in pairwise(moves)]
+    assert [move.loss for move in moves[:-1]] == pytest.approx(falls, abs=0.05)
+    assert [move.number for move in moves[:-1] if move.verdict == "blunder"] == [7]
+
+
+def test_the_shuffles_of_a_drawn_game_are_ranked_once_for_each_player():
+    position = "B:WK29,K30,K31:BK2,K3,K4"
+    game = ludotheque.game("dames", rules="american", position=position, draw_after=6)
+    record = record_of(game, ["2-7", "31-27", "3-8", "30-26", "7-11", "29-25"])
+    moves = ludotheque.analyse(record, judge=SMALL_JUDGE).games[0].moves
+    assert (record.result, [move.number for move in without_repeats(moves)]) == ("draw", [1, 2])
+
+
+def test_a_game_is_lost_by_its_opening_only_if_the_mistake_lies_in_it():
+    record, number = cats_slip()
+    judge = ludotheque.agent(SMALL_JUDGE, record.game)
+    openings = (replace(record, opening=moves) for moves in (0, number - 1, number))
+    assert [was_lost_by_opening(each, 1, judge) for each in openings] == [False, False, True]
+
+
+def test_a_hosted_game_is_reviewed_and_one_that_may_not_be_copied_is_refused():
+    game = ludotheque.game("openspiel:tic_tac_toe")
+    record = record_of(game, ["x(0,0)", "o(1,1)", "x(0,1)", "o(2,2)", "x(0,2)"])
+    worst = ludotheque.analyse(record).worst[0]
+    assert (worst.number, worst.verdict, worst.best) == (4, "blunder", "o(0,2)")
+    with pytest.raises(ludotheque.InputError, match="perfect_information"):
+        ludotheque.analyse(random_record(ludotheque.game("classic/rps_v2"), 2))
 
 
 def test_a_users_game_without_a_drawing_or_a_solver(matchsticks):

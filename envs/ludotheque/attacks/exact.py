@@ -298,6 +298,8 @@ class ExactFindings(Findings):
             for seat, it in enumerate(self.seats)
         ]
         notes = [f"NashConv {self.nash_conv:.6f}, exploitability {self.exploitability:.6f}"]
+        if self.match.beaten and round(self.nash_conv, 6) == 0:
+            notes.append("So the agent's losses come from its seat or from luck.")
         if self.leaks:
             notes += ["", "It gives most away here (cost, seat, what that seat sees):"]
         for leak in self.leaks:

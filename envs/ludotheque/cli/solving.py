@@ -156,15 +156,19 @@ def _by_equilibrium(game: Game[Any], lists_all: bool) -> tuple[dict[str, Any], s
     solved = equilibrium_of(game)
     tree, gains, count = solved.tree, solved.gains, len(solved.reach)
     infos = np.argsort(-solved.reach, kind="stable")[: None if lists_all else _SITUATIONS_SHOWN]
+    depths, situations = (
+        tree.nodes["depth"][tree.first_nodes],
+        {it: tree.describe(it) for it in infos},
+    )
     strategy: list[dict[str, Any]] = [
         {
             "seat": tree.state_of(info).current_player,
-            "situation": tree.describe(info),
+            "situation": situations[info],
             "reached": float(solved.reach[info]),
             "plays": tree.by_action(info, solved.strategy),
             "values": tree.by_action(info, solved.action_values),
         }
-        for info in np.sort(infos).tolist()
+        for info in sorted(infos, key=lambda it: (depths[it], situations[it]))
     ]
     rows = []
     for each in strategy:
@@ -175,11 +179,11 @@ def _by_equilibrium(game: Game[Any], lists_all: bool) -> tuple[dict[str, Any], s
         f"{game.name}: an equilibrium, with an exploitability of {gains.exploitability:.6f}",
         "The value is {:+z.4f} for player_0 and {:+z.4f} for player_1.".format(*gains.values),
     ]
-    notes = [f"These are the likeliest of {count:,} situations; --json has all."] * (
-        count > len(rows)
-    )
-    path = str(solved.path) if solved.path.exists() else None
-    notes += [f"Stored in {path}."] if path else []
+    notes, path = [], str(solved.path) if solved.path.exists() else None
+    if count > len(rows):
+        notes.append(f"These are the likeliest of {count:,} situations; --json lists them all.")
+    if path:
+        notes.append(f"Stored in {path}.")
     table = ResultTable(["seat", "sees", "plays", "share of games"], rows, 3, title, notes)
     figures = {"values": gains.values.tolist(), "exploitability": gains.exploitability}
     return figures | {"path": path, "strategy": strategy}, str(table)

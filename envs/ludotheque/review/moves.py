@@ -7,8 +7,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ludotheque.agents.base import Agent
+from ludotheque.core import rules
 from ludotheque.core.record import DRAW, TRUNCATED, UNFINISHED, Played, Record, win_for
 from ludotheque.core.state import State
+from ludotheque.jit.compiler import States
 from ludotheque.render.frames import board_scene, captioned
 from ludotheque.render.notebook import NOTEBOOK_SCALE
 from ludotheque.render.palette import BETTER, RED, TRAIL
@@ -54,6 +56,7 @@ class MoveReview:
     agent_value: float | None
     weights: dict[str, float]
     state: State = field(repr=False, compare=False)
+    _deadline: int | None = field(default=None, repr=False, compare=False)  # see `_deadline_of`
 
     @property
     def is_costly(self) -> bool:
@@ -142,12 +145,27 @@ def worst_first(moves: Iterable[MoveReview]) -> list[MoveReview]:
     return sorted(costly, key=lambda move: -move.loss)
 
 
+def _moves_left(states: States) -> int:
+    return rules.moves_left(states[0])
+
+
+def _deadline_of(record: Record, index: int, state: State) -> int | None:
+    """In a drawn game, return the move at which the game's move counter would have run out.
+
+    Moves share it for as long as none of them resets the counter.
+    """
+    if record.result not in (DRAW, TRUNCATED) or record.game.is_hosted:
+        return None
+    return index + int(record.game.kernels[_moves_left](state.data))
+
+
 def without_repeats(moves: Iterable[MoveReview]) -> list[MoveReview]:
     """The `moves` in order, without those that repeat an earlier one.
 
     A move repeats another if it was made in the same position, or by the same player in the same
     game, as when a piece shuffles to and fro. With dice, one text stands for many moves, so only
-    the position counts.
+    the position counts. In a drawn game, all that a player did in one run of moves without
+    progress counts as one move.
     """
     seen: set[tuple[object, ...]] = set()
     kept = []
@@ -155,6 +173,8 @@ def without_repeats(moves: Iterable[MoveReview]) -> list[MoveReview]:
         keys: set[tuple[object, ...]] = {(move.position, move.move)}
         if not move.state.game.type.has_chance:
             keys.add((move.game, move.player, move.move))
+        if move._deadline is not None:
+            keys.add((move.game, move.player, move._deadline))
         if not keys & seen:
             kept.append(move)
         seen |= keys
@@ -251,6 +271,7 @@ def review_move(
         agent_value=float(agent.analyse(state).value) if agent else None,
         weights=(agent or referee.analyses_for(state)).move_weights(state),
         state=state,
+        _deadline=_deadline_of(record, index, state),
     )
 
 
