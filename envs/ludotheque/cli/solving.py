@@ -85,10 +85,9 @@ def run_exploit(given: argparse.Namespace) -> None:
     if not found.records and (file or page):
         print(f"{printable(found.agent)} lost no game, so none is written", file=sys.stderr)
     if found.records and page:
-        victim = make_agent(given.agent, game, trust=given.trust)
-        page.write_games(
-            "Attack", found.table(), found.records, found.beaten, {found.agent: victim}
-        )
+        victim = make_agent(given.agent, game, sample=given.sample, trust=given.trust)
+        shown = found.table(), found.records, found.beaten, {found.agent: victim}
+        page.write_games("Attack", *shown, summary=found.summary)
     if found.is_partial:
         raise KeyboardInterrupt("The report has what was found so far.")
 
