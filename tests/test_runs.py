@@ -490,7 +490,7 @@ def test_a_disk_too_full_for_tensorboard_names_the_file(scripted, tmp_path):
 
     with pytest.raises(OSError, match=r"No space left on device: .*tensorboard.events"):
         scripted(tmp_path, [0, 3], callback=fill_the_disk)
-    assert column(tmp_path, "steps") == [100]
+    assert column(tmp_path, "steps") == [100, 200]
 
 
 def test_idle_threads_are_told_to_sleep_before_torch_is_imported():

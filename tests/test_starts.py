@@ -105,7 +105,7 @@ def test_a_bad_file_is_refused_before_the_run_is_written(with_starts, tmp_path, 
     [
         ("dames", {"file": "lost.txt", "attack": {}}, "only one of options, file and attack"),
         ("dames", {"attack": {"querys": 3}}, "starts.0.attack.queries"),
-        ("mouse_race", {"attack": {}}, "without chance or secrets"),
+        ("mouse_race", {"attack": {}}, "without chance or hidden information"),
         ("solitaire", {"attack": {}}, "for two or more"),
     ],
 )
@@ -133,11 +133,11 @@ def test_an_attack_gives_positions_of_games_that_the_policy_loses(with_starts):
 def test_an_attacked_policy_defends_itself_with_the_search_given(with_starts, monkeypatch, search):
     victims = []
 
-    def play_attack(attacker, victim, *_, **__):
+    def attack_by_search(victim, *_, **__):
         victims.append(victim)
-        return SimpleNamespace(records=[], beaten=0, games=1)
+        return SimpleNamespace(match=SimpleNamespace(records=[], beaten=0, games=1))
 
-    monkeypatch.setattr("ludotheque_training.run.learner.play_attack", play_attack)
+    monkeypatch.setattr("ludotheque_training.run.learner.attack_by_search", attack_by_search)
     game = ludotheque.game("dames")
     curriculum = Curriculum(with_starts({"attack": {"search": search}}))
     curriculum.refresh(0.0, lambda: ludotheque.agent("baseline", game).policy)

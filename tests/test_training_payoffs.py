@@ -172,3 +172,15 @@ def test_self_play_with_hidden_information_is_judged_and_kept_by_its_mixed_strat
     assert exact == pytest.approx([1 / 3, 1, 11 / 24])
     assert [float(row["exploitability"]) for row in metrics(tmp_path)] == pytest.approx(exact)
     assert (summary.best_steps, summary.sample) == (512, True)
+
+
+def test_a_run_tracks_exploitability_by_a_learnt_attack_on_request(tmp_path, monkeypatch):
+    """A policy that never bets loses its ante to any bet, which an attacker learns at once."""
+    policy, real_policy = kuhn_policy(-50), PPOLearner.policy
+    monkeypatch.setattr(PPOLearner, "policy", lambda it: policy if it.folder else real_policy(it))
+    evaluation = {"attack_minutes": 0.002, "times": 1, "games": 10, "final_games": 10}
+    config = small(game="examples.kuhn_poker:KuhnPoker", total_steps=512, evaluation=evaluation)
+    summary = train(config, tmp_path, progress=False)
+    assert 0.5 < float(metrics(tmp_path)[-1]["exploitability"]) <= 1  # `random` would gain 0.5
+    assert 0.5 < summary.exploitability <= 1
+    assert "by a learnt attack" in str(summary)

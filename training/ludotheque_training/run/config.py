@@ -234,6 +234,8 @@ def _check(config: Config, game: Game[Any]) -> None:
                 agent.check_start()
     if config.evaluation.exact and (game.solo or not getattr(game.solver(), "is_small", False)):
         raise InputError(f"evaluation.exact: {game.name} has no exact best response")
+    if config.evaluation.attack_minutes and game.solo:
+        raise InputError(f"evaluation.attack_minutes: {game.name} has no seat to attack from")
     if config.evaluation.exam.positions:
         solver_for(game, "evaluation.exam")
     if name := config.network.module:

@@ -23,7 +23,7 @@ FILE_NAME = "config.yaml"  # in a run folder
 FORMAT = 2
 _CONFIG_CLASSES = {
     "ppo": "ludotheque_training.ppo.settings:PPOConfig",
-    "alphazero": "ludotheque_training.run.alphazero_settings:AlphaZeroConfig",
+    "alphazero": "ludotheque_training.alphazero.settings:AlphaZeroConfig",
 }
 # Names from RL Zoo and Stable-Baselines3, and the keys that mean the same here.
 _ZOO_NAMES = {

@@ -10,10 +10,8 @@ from typing import Any, NamedTuple
 from ludotheque.agents import AgentSpec
 from ludotheque.agents.perfect import solver_for
 from ludotheque.agents.policy import PolicyAgent
-from ludotheque.attacks.best_response import gains_against
-from ludotheque.attacks.exploit import exploit
-from ludotheque.attacks.game_tree import tree_of
-from ludotheque.attacks.strategies import strategy_of
+from ludotheque.attacks.exact import exploitability
+from ludotheque.attacks.exploit import attack_by_learning
 from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.evaluation.exact import best_response
@@ -22,6 +20,7 @@ from ludotheque.evaluation.matches import evaluate
 from ludotheque.evaluation.report import Report
 from ludotheque.evaluation.statistics import Z_95
 from ludotheque.networks.base import TrainedPolicy
+from ludotheque.solving.game_tree import tree_of
 from ludotheque.support.errors import InputError
 from ludotheque_training.run.config import agent_of, game_of, player_of
 from ludotheque_training.run.config_files import blaming
@@ -134,21 +133,26 @@ class Evaluator:
         if settings.exploitability != "auto" or settings.keep == "least_exploitable":
             return bool(settings.exploitability) or settings.keep == "least_exploitable"
         try:
-            tree_of(self.game)
+            tree_of(self.game, _CHEAP_POSITIONS)
         except InputError:  # it is too large, or its positions cannot be listed
             return False
         return True
 
     def exploitability(self, policy: TrainedPolicy, purpose: str) -> float | None:
         """The mean gain of a best response to `policy`, exact or learnt, if the run tracks it."""
-        player = player_of(self.config, self.game, policy)
-        if self.has_exact_exploitability:
-            tree = tree_of(self.game)
-            strategy = strategy_of(tree, player).chances
-            return gains_against(tree, strategy).nash_conv / self.game.players
-        if minutes := self.settings.attack_minutes:
-            return exploit(self.game, player, "learn", minutes=minutes).exploitability
-        return None
+        game, minutes = self.game, self.settings.attack_minutes
+        if not (minutes or self.has_exact_exploitability):
+            return None
+        player, seed = player_of(self.config, game, policy), self._seed(f"attack {purpose}")
+        if not minutes:
+            return exploitability(player)
+        attack = attack_by_learning(player, None, minutes, seed, progress=False)
+        if attack.is_partial:
+            raise KeyboardInterrupt
+        if game.type.is_zero_sum:
+            return attack.value
+        own = evaluate(game, [player], self.settings.final_games, seed)
+        return attack.value - fmean(result.mean_return for result in own.agents)
 
     def measure(self, policy: TrainedPolicy) -> Measurement:
         """Evaluate `policy`. Its merit is its mean score, or with payoffs its mean return."""
@@ -158,8 +162,8 @@ class Evaluator:
         row = {EVALUATION + key: it for key, it in (scores | exact | self._exam(policy)).items()}
         if self.game.type.has_payoffs:
             row |= {RETURN + label: result.mean_return for label, result in results.items()}
-        if (exploitability := self.exploitability(policy, "selection")) is not None:
-            row[EXPLOITABILITY] = exploitability
+        if (gain := self.exploitability(policy, "selection")) is not None:
+            row[EXPLOITABILITY] = gain
         figures = [result.performance for result in results.values()] + list(exact.values())
         margin = math.hypot(*map(_margin, reports.values())) / len(figures)
         return Measurement(row, fmean(figures), margin)

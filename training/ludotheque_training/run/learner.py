@@ -16,8 +16,7 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from ludotheque.arena.openings import positions_in_file, positions_of
-from ludotheque.attacks.playing import play_attack
-from ludotheque.attacks.search_attack import Guide, SearchAttacker
+from ludotheque.attacks.search_attack import attack_by_search
 from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Floats, States
@@ -79,10 +78,10 @@ class Curriculum:
     def _attack(self, index: int, attack: Attack, policy: TrainedPolicy) -> float:
         game = self._game
         victim = player_of(self._config, game, policy, attack.search or None)
-        # The policy guides the attack on itself, so that the run owes nothing to a shipped master.
-        attacker = SearchAttacker(victim, attack.queries, lambda _: None, Guide(game, policy))
         seed = hashed_seed(("attack", self._config.seed, index, self._attacks_made[index]))
-        outcome = play_attack(attacker, victim, attack.games, seed, opening_moves=None)
+        # The policy guides the attack on itself, so that the run owes nothing to a shipped master.
+        found = attack_by_search(victim, attack.games, attack.queries, seed, guide_policy=policy)
+        outcome = found.match
         if outcome.records:
             positions = (each for record in outcome.records for each in positions_of(record))
             self.templates[index] = _templates_at(game, islice(positions, _MOST_STARTS))

@@ -90,7 +90,8 @@ class Summary(Result):
         ]
 
     def _notes(self) -> list[str]:
-        notes = ["The policy samples its actions."] if self.sample else []
+        play = "samples its actions" if self.sample else "plays its likeliest action"
+        notes = [f"the policy {play}"] if self.sample or self.exploitability is not None else []
         for label, report in self.reports.items():
             if report.measures:
                 means = ", ".join(f"{name} {mean:.3g}" for name, mean in report.measures.items())
@@ -99,9 +100,8 @@ class Summary(Result):
                 if agent.search:
                     notes.append(f"against {label}: the {side} searched with {agent.search}")
         if self.exploitability is not None:
-            play = "samples its actions" if self.sample else "plays its likeliest action"
             method = ", by a learnt attack, so the truth may be higher" * bool(self.attack_minutes)
-            notes.append(f"exploitability: {self.exploitability:.4f}, when it {play}{method}")
+            notes.append(f"exploitability: {self.exploitability:.4f}{method}")
         notes += [f"{name}: {'yes' if value else 'no'}" for name, value in self.exact.items()]
         return notes + [
             f"warning, against {label}: {warning}"

@@ -315,9 +315,7 @@ class _Run:
         self._log.add(progress.steps, row)
         self._save()
         hidden = EVALUATION if self._game.type.has_payoffs else RETURN
-        shown = [
-            f"{name} {value:.3g}" for name, value in row.items() if not name.startswith(hidden)
-        ]
+        shown = [f"{name} {row[name]:.3g}" for name in row if not name.startswith(hidden)]
         return printable(", ".join(shown))
 
     def conclude(self) -> Summary:

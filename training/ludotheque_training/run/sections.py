@@ -1,3 +1,0 @@
-"""Moved."""
-
-from ludotheque_training.run.settings import *  # noqa: F403
