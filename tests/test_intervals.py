@@ -1,4 +1,4 @@
-"""Intervals cover what they say. `scripts/interval_coverage.py` runs these cases at length."""
+"""Intervals cover what they say. `python -m scripts.results coverage` runs them at length."""
 
 import json
 import math

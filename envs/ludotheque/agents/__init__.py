@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ludotheque.agents.alphabeta import MAX_DEPTH, AlphaBetaAgent
-from ludotheque.agents.base import ActionFunction, Agent, BuiltInAgent, agent_in_file, users_agent
+from ludotheque.agents.base import (
+    ActionFunction,
+    Agent,
+    BuiltInAgent,
+    FunctionAgent,
+    agent_in_file,
+    users_agent,
+)
 from ludotheque.agents.files import AgentFile
 from ludotheque.agents.mcts import MAX_SIMULATIONS, MctsAgent
 from ludotheque.agents.perfect import perfect_agent
@@ -33,6 +40,7 @@ _SEARCHES = {
     "alphabeta": (AlphaBetaAgent, "D", MAX_DEPTH),
     "mcts": (MctsAgent, "N", MAX_SIMULATIONS),
 }
+_IMPORTABLE = re.compile(r"\w[\w.]*:[^\W\d][\w.]*")
 _SHIPPED = ("baseline", "master")
 BUILT_IN = (
     *_PLAIN,
@@ -127,6 +135,16 @@ def is_built_in(spec: object) -> bool:
     return _is_bare_built_in(split_budget(spec)[0])
 
 
+def is_users(spec: AgentSpec) -> bool:
+    """Whether `spec` is a user's own code, or names such code or a stored policy that exists."""
+    if isinstance(spec, Agent):
+        return isinstance(spec, FunctionAgent) or not isinstance(spec, BuiltInAgent)
+    if path := stored_policy_path(spec):
+        return path.exists()
+    is_importable = isinstance(spec, str) and _IMPORTABLE.fullmatch(spec) and not is_built_in(spec)
+    return bool(is_importable or AgentFile.named(spec) or callable(spec))
+
+
 def stored_policy_path(spec: AgentSpec) -> Path | None:
     """The policy file or run folder that `spec` names, with or without a search, if it does."""
     if is_built_in(spec) or AgentFile.named(spec):
@@ -178,7 +196,7 @@ def _alone(
         return PolicyAgent(game, kind, baseline_for(game), bool(sample))
     if kind == "master" and not colon:
         return master(game, bool(sample))
-    if re.fullmatch(r"\w[\w.]*:[^\W\d][\w.]*", name):
+    if _IMPORTABLE.fullmatch(name):
         return users_agent(import_callable(name), game, name)
     raise unknown("agent", name, BUILT_IN + _OTHERS)
 

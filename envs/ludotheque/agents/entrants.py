@@ -3,12 +3,14 @@
 import hashlib
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from ludotheque.agents import AgentSpec, make_agent, stored_policy_path
+from ludotheque.agents import AgentSpec, is_users, make_agent, stored_policy_path
 from ludotheque.agents.base import Agent, is_sampled, network_of, search_text
 from ludotheque.agents.files import AgentFile
 from ludotheque.agents.simple import HeuristicAgent
@@ -20,7 +22,8 @@ from ludotheque.networks.policy import trained_on
 from ludotheque.support.errors import InputError
 
 
-def _as_list(specs: Sequence[AgentSpec]) -> Sequence[AgentSpec]:
+def as_list(specs: Sequence[AgentSpec]) -> Sequence[AgentSpec]:
+    """The `specs`, unless a single one was given where a list belongs."""
     if isinstance(specs, str | os.PathLike) or not isinstance(specs, Sequence):
         raise InputError("agents must be a list, such as ['heuristic', 'random']")
     return specs
@@ -36,7 +39,7 @@ def game_for(
     if not isinstance(game, str | type):
         return make_game(game, **options or {})
     kind, taken = game_class(game), {}
-    for spec in _as_list(specs):
+    for spec in as_list(specs):
         if isinstance(spec, Agent) and type(spec.game) is kind:
             starts = ("position", *kind.start_options)
             taken = {name: it for name, it in spec.game.options.items() if name not in starts}
@@ -56,7 +59,7 @@ def make_agents(
     specs: Sequence[AgentSpec], game: Game[Any], sample: bool | None, trust: bool
 ) -> list[Agent]:
     """An agent of `game` for each of `specs`; `sample` and `trust` are as in `make_agent`."""
-    return [make_agent(spec, game, sample=sample, trust=trust) for spec in _as_list(specs)]
+    return [make_agent(spec, game, sample=sample, trust=trust) for spec in as_list(specs)]
 
 
 def names_apart(
@@ -94,12 +97,19 @@ class Profile(NamedTuple):
     sampled: bool | None = None
     policy_sha256: str | None = None
     warnings: Sequence[str] = ()
+    sources: Sequence[Path] = ()  # the files of its code, if it was named by a file or a module
 
     @classmethod
     def of(cls, agent: Agent, spec: AgentSpec, game: Game[Any]) -> Self:
         """The profile of an `agent` that was made from `spec` to play `game`."""
-        warnings = agent_warnings(game, [agent])
-        return cls(search_text(agent), is_sampled(agent), policy_sha256(agent, spec), warnings)
+        sources = []
+        if file := agent.source_file:
+            sources = [file.path, *file.helpers()]
+        elif isinstance(spec, str) and is_users(spec) and not stored_policy_path(spec):
+            place = getattr(sys.modules[spec.partition(":")[0]], "__file__", None)
+            sources = [Path(place)] if place else []
+        digest, warnings = policy_sha256(agent, spec), agent_warnings(game, [agent])
+        return cls(search_text(agent), is_sampled(agent), digest, warnings, sources)
 
 
 def policy_sha256(agent: Agent, spec: AgentSpec) -> str | None:

@@ -32,10 +32,13 @@ class AgentFile:
         """The file that an agent's `spec` names, or None if it names no Python file."""
         text = os.fspath(spec) if isinstance(spec, str | os.PathLike) else ""
         parts = re.fullmatch(r"(.+\.py)(?::(\w+))?", text, re.IGNORECASE | re.DOTALL)
-        return parts and cls(Path(parts[1]).expanduser().absolute(), parts[2])
+        return parts and cls(Path(os.path.abspath(os.path.expanduser(parts[1]))), parts[2])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return AgentFile, (self.path, self.attribute)
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.attribute}" if self.attribute else str(self.path)
 
     def source(self) -> bytes:
         """The file's content."""

@@ -42,10 +42,10 @@ Watcher = Callable[[Agent, LiveGames, Ints, Ints], None]  # sees an agent's `act
 
 
 class ForfeitError(Exception):
-    """An agent on a clock has lost its game by a fault of this `kind`."""
+    """A timed agent has lost its game by a fault of this `kind`. Its log gets the `account`."""
 
-    def __init__(self, kind: FaultKind) -> None:
-        super().__init__(kind)
+    def __init__(self, kind: FaultKind, account: str = "") -> None:
+        super().__init__(account)
         self.kind = kind
 
 

@@ -148,11 +148,6 @@ class SeatedGames(arrays.OwnsArrays):
     def _let_opponents_play(self) -> None:
         let_agents_play(self.games, self.opponents, self.skips_forced)
 
-    @property
-    def table(self) -> Any:
-        """The old name of `games`, until its last caller has moved."""
-        return _OldTable(self)
-
     def start_games(self, rows: Ints, template: States) -> None:
         """Lay out these games and seat the opponents. Training draws both at random."""
         self.games.start(rows, template)
@@ -187,14 +182,3 @@ class SeatedGames(arrays.OwnsArrays):
         """Raise InputError unless the games have begun."""
         if not self._is_started:
             raise InputError("call reset() first")
-
-
-class _OldTable:
-    def __init__(self, seated: SeatedGames) -> None:
-        vars(self).update(seated=seated, agents=seated.opponents)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.seated.games, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self.seated if name == "skips_forced" else self.seated.games, name, value)

@@ -1,19 +1,47 @@
 """The commands that play matches: `evaluate` and `tournament`."""
 
 import argparse
+import os
+import sys
 from functools import partial
 
 from ludotheque.cli import arguments, html_output, printing
 from ludotheque.evaluation.matches import evaluate
+from ludotheque.evaluation.report import Report
 from ludotheque.evaluation.standings import Standings
 from ludotheque.evaluation.tournaments import Spread, tournament
 from ludotheque.support.errors import InputError, import_extra
 from ludotheque.support.files import expand_pattern
+from ludotheque.support.text import printable
+
+_LOG_LINES = 30
+
+
+def _add_clock(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--move-time",
+        metavar="SECONDS",
+        help="run each user's agent in its own process, with this long for each move. An overrun, "
+        "an error or an illegal answer then forfeits the game",
+    )
+    parser.add_argument(
+        "--bank",
+        metavar="SECONDS",
+        help="give each such agent this long in each game for the moves that overrun",
+    )
+
+
+def _show_faults(result: Report | Standings) -> None:
+    """Where no folder keeps the logs, print how those of the agents that forfeited begin."""
+    for agent in {each.name: each for each in result.agents if any(each.faults.values())}.values():
+        lines = [f"the log of {agent.name} begins:", *agent.log.splitlines()[:_LOG_LINES]]
+        print("\n  ".join(map(printable, lines)), file=sys.stderr)
 
 
 def configure_evaluate(parser: argparse.ArgumentParser) -> None:
     """Give the `parser` this command's arguments."""
     arguments.add_match_settings(parser, 1000, "how many games to play")
+    _add_clock(parser)
     parser.add_argument(
         "--fixed-seats",
         action="store_true",
@@ -47,6 +75,8 @@ def run_evaluate(given: argparse.Namespace) -> None:
             game,
             given.agents,
             **arguments.match_settings(given),
+            move_time=given.move_time,
+            bank=given.bank,
             keep=page.keep if page else 0,
             fixed_seats=given.fixed_seats,
             sprt=given.sprt,
@@ -55,6 +85,7 @@ def run_evaluate(given: argparse.Namespace) -> None:
         )
     with printing.even_if_unread():
         show(report)
+    _show_faults(report)
     if page:
         page.write(report)
 
@@ -62,6 +93,13 @@ def run_evaluate(given: argparse.Namespace) -> None:
 def configure_tournament(parser: argparse.ArgumentParser) -> None:
     """Give the `parser` this command's arguments."""
     arguments.add_match_settings(parser, 200, "how many games each pair of agents plays")
+    _add_clock(parser)
+    parser.add_argument(
+        "--out",
+        metavar="FOLDER",
+        help="keep a league in this folder, with a leaderboard and a log for each entry. Matches "
+        "that it holds already are not played again",
+    )
     parser.add_argument(
         "--anchor",
         metavar="AGENT",
@@ -101,11 +139,18 @@ def run_tournament(given: argparse.Namespace) -> None:
             game,
             given.agents,
             **arguments.match_settings(given),
+            move_time=given.move_time,
+            bank=given.bank,
             keep=page.keep if page else 0,
             anchor=given.anchor,
+            out=given.out,
             spread=_spread(given),
         )
     with printing.even_if_unread():
         _show(given, standings)
+    if given.out is None:
+        _show_faults(standings)
+    else:
+        print(f"wrote {printable(os.path.join(given.out, 'index.html'))}", file=sys.stderr)
     if page:
         page.write(standings)

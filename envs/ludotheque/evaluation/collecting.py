@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from ludotheque.agents.live_games import LiveGames
 from ludotheque.arena.playing import FAULT_KINDS, NO_FAULT, Match, PlayedGames, RawGame
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, generators
+from ludotheque.core.game import Game
 from ludotheque.evaluation.statistics import (
     Interval,
     Vector,
@@ -151,6 +153,16 @@ class MatchResults:
         if advice and (self.cut_off or at_own_cap >= _MANY_TRUNCATED * games):
             warnings[-1] += f"; {advice}"
         return warnings
+
+
+def forfeit_warnings(game: Game[Any], results: Iterable[MatchResults]) -> list[str]:
+    """A warning if forfeits among these `results` had to be paid without a stated lowest return."""
+    if math.isfinite(game.type.min_return) or not any(it.forfeiters.any() for it in results):
+        return []
+    return [
+        f"{game.name} states no lowest return, so a forfeit paid the least that was seen in its "
+        "match or in random games"
+    ]
 
 
 def _shares(forfeiters: NDArray[np.bool_]) -> FloatTable:

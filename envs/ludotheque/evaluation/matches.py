@@ -5,15 +5,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from ludotheque.agents import AgentSpec
-from ludotheque.agents.base import Agent
-from ludotheque.agents.entrants import Profile, game_for, make_agents, names_apart
-from ludotheque.agents.live_games import LiveGames
+from ludotheque.agents.entrants import game_for, names_apart
 from ludotheque.agents.perfect import solver_for
+from ludotheque.arena.clocks import Clock
 from ludotheque.arena.openings import Openings
 from ludotheque.arena.playing import (
     Advance,
@@ -23,9 +21,10 @@ from ludotheque.arena.playing import (
     blocks_between_looks,
     play_match,
 )
-from ludotheque.evaluation.collecting import Collector, MatchResults
+from ludotheque.evaluation.collecting import Collector, MatchResults, forfeit_warnings
 from ludotheque.evaluation.exact import BestResponse, BlunderCounter, Blunders, best_response
-from ludotheque.evaluation.report import AgentResult, Report, attach_partial, ranked_by
+from ludotheque.evaluation.referee import Entrant, Referee, conducts_of, entrant_warnings
+from ludotheque.evaluation.report import AgentResult, Report, Thinking, attach_partial, ranked_by
 from ludotheque.evaluation.settings import (
     RANDOM,
     Settings,
@@ -41,11 +40,10 @@ from ludotheque.evaluation.statistics import (
     sequential_test,
 )
 from ludotheque.games.registry import GameSpec
+from ludotheque.support.errors import InputError, Setting
 from ludotheque.support.options import whole_number
 from ludotheque.support.progress import progress_bar
 from ludotheque.support.threads import Threads, uninterrupted
-
-__all__ = ["evaluate", "make_agents", "make_match"]
 
 # The games of a batch advance together and end late, so a forecast would mislead.
 _FORMAT = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} games [{elapsed}{postfix}]"
@@ -65,14 +63,6 @@ def counting_games(games: int, is_shown: bool) -> Iterator[Advance | None]:
         yield None if bar.disable else advance
 
 
-def _old_watcher(counter: Any) -> Any:
-    def watch(agent: Agent, games: LiveGames, rows: Any, actions: Any) -> None:
-        vars(games)["agents"] = [agent] * games.game.players
-        counter(games, rows, actions)
-
-    return watch if counter and counter.__call__.__code__.co_argcount == 4 else counter
-
-
 def evaluate(
     game: GameSpec,
     agents: Sequence[AgentSpec],
@@ -85,6 +75,8 @@ def evaluate(
     max_moves: int | None = None,
     sprt: tuple[float, float] | None = None,
     exact: bool = False,
+    move_time: float | None = None,
+    bank: float | None = None,
     sample: bool | None = None,
     trust: bool = False,
     record: str | os.PathLike[str] | None = None,
@@ -105,6 +97,10 @@ def evaluate(
     `sprt` is the first agent's lead in Elo under the hypotheses H0 and H1. The match stops when a
     sequential test accepts one, or after `games` games.
 
+    `move_time` is the seconds for each move, and `bank` the seconds in each game from which longer
+    moves draw. With either, each user's agent runs in a process of its own, and a fault or an
+    overrun forfeits the game instead of raising an error.
+
     `exact` also counts blunders, wherever a solver knows the best move. `record` names a new file
     for all the games, and `keep` is how many to put in the report's `records`. The number of
     `threads` does not change the result.
@@ -114,48 +110,49 @@ def evaluate(
     """
     game = game_for(game, agents)
     hypotheses = None if sprt is None else checked_hypotheses(game, sprt)
-    seated = make_agents(agents, game, sample, trust)
-    match = make_match(
-        game,
-        seated,
-        games,
-        seed,
-        opening_moves,
-        fixed_seats,
-        names=names_apart(seated, agents),
-        openings=openings,
-        max_moves=max_moves,
-    )
-    match = replace(match, is_sequential=hypotheses is not None)
+    clock, keep = Clock.checked(move_time, bank), whole_number("keep", keep, 0, None)
+    if exact and clock:
+        raise InputError(f"{Setting('exact')} asks agents outside their games, where no clock runs")
     solver = solver_for(game, "an exact evaluation") if exact else None
-    evaluation = _Evaluation(
-        match,
-        Settings.of(match, sample, trust, exact),
-        fill_seats(game, [Profile.of(*each, game) for each in zip(seated, agents, strict=True)]),
-        Collector(match, keep := whole_number("keep", keep, 0, None)),
-        None if record is None else Recorder(match, record),
-        BlunderCounter(solver) if solver else None,
-        hypotheses,
-    )
-    try:
-        with Threads(threads) as pool, counting_games(match.games, progress) as advance:
-            keep_actions = record is not None or keep > 0
-            for played in play_match(
-                match, _old_watcher(evaluation.counter), keep_actions, pool, advance
-            ):
+    with Referee(game, sample, trust, clock) as referee:
+        entrants = referee.enter_all(agents)
+        made = [each.agent for each in entrants]
+        match = make_match(
+            game,
+            made,
+            games,
+            seed,
+            opening_moves,
+            fixed_seats,
+            names=names_apart(made, agents),
+            openings=openings,
+            max_moves=max_moves,
+        )
+        match = replace(match, is_sequential=hypotheses is not None)
+        evaluation = _Evaluation(
+            match,
+            Settings.of(match, sample, trust, clock, exact),
+            fill_seats(game, entrants),
+            Collector(match, keep),
+            None if record is None else Recorder(match, record),
+            BlunderCounter(solver) if solver else None,
+            hypotheses,
+        )
+        with (
+            evaluation.keeping_finished_games(),
+            referee.seated(match, entrants) as evaluation.match,
+            Threads(threads) as pool,
+            counting_games(match.games, progress) as advance,
+        ):
+            watcher, keep_actions = evaluation.counter, record is not None or keep > 0
+            for played in play_match(evaluation.match, watcher, keep_actions, pool, advance):
                 evaluation.add(played)
                 if evaluation.is_decided(played):
                     break
-        if solver and not game.solo:
-            evaluation.responses = {
-                id(agent): best_response(agent, solver, match.seed) for agent in seated
-            }
-    except BaseException as error:
-        if evaluation.collector.games:
-            attach_partial(error, evaluation.report(is_partial=True))
-        raise
-    finally:
-        evaluation.write_records()
+            if solver and not game.solo:
+                evaluation.responses = {
+                    id(it): best_response(it, solver, match.seed) for it in made
+                }
     return evaluation.report()
 
 
@@ -165,7 +162,7 @@ class _Evaluation:
 
     match: Match
     settings: Settings
-    profiles: Sequence[Profile]
+    entrants: Sequence[Entrant]  # one for each seat
     collector: Collector
     recorder: Recorder | None
     counter: BlunderCounter | None
@@ -182,13 +179,18 @@ class _Evaluation:
             if self.recorder:
                 self.recorder.add(played)
 
-    def write_records(self) -> None:
-        """Write the games that have ended. If that fails, the error carries their report."""
+    @contextmanager
+    def keeping_finished_games(self) -> Iterator[None]:
+        """However the block ends, write the records. An error then carries the games' report."""
         try:
-            if self.recorder:
-                self.recorder.write()
-        except OSError as error:
-            attach_partial(error, self.report(self.collector.games < self.match.games))
+            try:
+                yield
+            finally:
+                if self.recorder:
+                    self.recorder.write()
+        except BaseException as error:
+            if self.collector.games:
+                attach_partial(error, self.report(is_partial=True))
             raise
 
     def is_decided(self, latest: PlayedGames) -> bool:
@@ -209,6 +211,10 @@ class _Evaluation:
 
     def _agent_result(self, results: MatchResults, index: int) -> AgentResult:
         game, agent, tally = self.match.game, self.match.agents[index], results.tally(index)
+        profile, conduct = (
+            self.entrants[index].profile,
+            conducts_of(self.match).get(self.match.names[index]),
+        )
         of_score, of_return = results.intervals(self.match, index)
         return AgentResult(
             **asdict(tally),
@@ -217,13 +223,15 @@ class _Evaluation:
             return_interval=of_return,
             performance=getattr(tally, ranked_by(game)),
             performance_interval=of_score if ranked_by(game) == "score" else of_return,
-            search=self.profiles[index].search,
-            sampled=self.profiles[index].sampled,
+            search=profile.search,
+            sampled=profile.sampled,
             faults=results.fault_counts(index),
             by_seat=[results.tally(index, seat) for seat in range(game.players)],
             blunders=self.counter.by_agent.get(agent, Blunders()) if self.counter else None,
             best_response=self.responses.get(id(agent)),
-            policy_sha256=self.profiles[index].policy_sha256,
+            policy_sha256=profile.policy_sha256,
+            thinking=Thinking.of([conduct] if conduct else []),
+            log=conduct.log() if conduct else "",
         )
 
     def _stopping_warnings(self, games: int, test: Sprt | None, is_partial: bool) -> list[str]:
@@ -264,7 +272,8 @@ class _Evaluation:
             warnings=[
                 *self._stopping_warnings(results.games, test, is_partial),
                 *results.warnings(match),
-                *dict.fromkeys(warning for each in self.profiles for warning in each.warnings),
+                *forfeit_warnings(game, [results]),
+                *entrant_warnings(match.names, self.entrants),
             ],
             version=package_version(),
             settings=self.settings,

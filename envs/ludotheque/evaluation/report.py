@@ -1,22 +1,20 @@
 """The report of a match, and the wording that other reports share with it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
+from ludotheque.arena.clocks import Conduct
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
-from ludotheque.evaluation.collecting import Collector as Collector
 from ludotheque.evaluation.collecting import Tally
-from ludotheque.evaluation.collecting import count_independent as count_independent
 from ludotheque.evaluation.exact import BestResponse, Blunders
 from ludotheque.evaluation.settings import Settings, describe_game
 from ludotheque.evaluation.statistics import Interval, Sprt
 from ludotheque.jit.compiler import FloatTable
-from ludotheque.support.results import Result
-from ludotheque.support.results import plain_fields as plain_fields
+from ludotheque.support.results import Result, plain_fields
 from ludotheque.support.text import ResultTable
 
 RankedBy = Literal["score", "mean_return"]
@@ -71,6 +69,8 @@ def data_row(result: Any, *left_out: str) -> dict[str, Any]:
             row |= {f"{kind}_faults": count for kind, count in value.items()}
         elif name not in left_out:
             row[name] = value
+    if result.thinking:
+        row["mean_seconds"], row["longest_seconds"] = result.thinking
     return row
 
 
@@ -78,6 +78,21 @@ def attach_partial(error: BaseException, result: object) -> None:
     """Let the `error` that stopped a match or a tournament carry the `result` of its games."""
     vars(error)["report"] = result
     error.add_note("The result of the games that had ended is in this exception's `report`.")
+
+
+class Thinking(NamedTuple):
+    """How many seconds an agent took over a move."""
+
+    mean: float
+    longest: float
+
+    @classmethod
+    def of(cls, conducts: Sequence[Conduct]) -> Self | None:
+        """From its `conducts` in some matches; None if it played on no clock."""
+        if not conducts:
+            return None
+        mean = sum(it.seconds for it in conducts) / max(sum(it.moves for it in conducts), 1)
+        return cls(mean, max(it.longest for it in conducts))
 
 
 @dataclass(frozen=True)
@@ -111,6 +126,10 @@ class AgentResult(Tally):
     """With `exact` in a small game, whether it is `beatable`, and by which `line`."""
     policy_sha256: str | None = None
     """The SHA-256 of its policy file, if it has one."""
+    thinking: Thinking | None = field(default=None, compare=False)
+    """If it played on a clock, the `mean` and the `longest` seconds of its moves."""
+    log: str = field(default="", repr=False, compare=False)
+    """If it played on a clock, its first faults with their positions, and what it printed."""
 
 
 @dataclass(frozen=True)
@@ -172,7 +191,7 @@ class Report(Result):
         return list(self._block_returns.tolist())
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints, which is everything but the records."""
+        """Return what `--json` prints, which leaves out the records, logs and thinking times."""
         content = super().to_dict()
         for agent, entry in zip(self.agents, content["agents"], strict=True):
             if agent.blunders:
@@ -222,7 +241,7 @@ class Report(Result):
         title = [
             f"{describe_game(self.game, self.options)}: {games}, seed {self.seed}",
             f"{self.distinct_games:,} distinct, {self.truncated:,} truncated, "
-            f"{self.mean_moves:.1f} moves on average, {self.settings.describe_openings()}",
+            f"{self.mean_moves:.1f} moves on average, {self.settings.describe()}",
         ]
         header, columns = zip(*self._columns(), strict=True)
         names = [agent.name for agent in self.agents]

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any, Self
 
 from ludotheque.agents.base import Agent
+from ludotheque.arena.clocks import Clock
 from ludotheque.arena.openings import Openings, read_book
 from ludotheque.arena.playing import Match
 from ludotheque.core.chance import check_seed
@@ -102,9 +103,18 @@ class Settings:
     sample: bool | None  # as it was asked for
     trust: bool
     exact: bool
+    move_time: float | None
+    bank: float | None
 
     @classmethod
-    def of(cls, match: Match, sample: bool | None, trust: bool, exact: bool = False) -> Self:
+    def of(
+        cls,
+        match: Match,
+        sample: bool | None,
+        trust: bool,
+        clock: Clock | None,
+        exact: bool = False,
+    ) -> Self:
         """The settings of a `match`, with the other arguments of `evaluate`."""
         book = match.book
         return cls(
@@ -120,11 +130,16 @@ class Settings:
             sample=None if sample is None else bool(sample),
             trust=bool(trust),
             exact=bool(exact),
+            move_time=clock.move_time if clock else None,
+            bank=clock.bank if clock else None,
         )
 
-    def describe_openings(self) -> str:
-        """The openings in words, for a title."""
-        if self.openings_count is None:
-            return f"{self.opening_moves} {self.openings} opening moves"
-        then = f", then {self.opening_moves} random moves" if self.opening_moves else ""
-        return f"{self.openings_count:,} openings from {self.openings}{then}"
+    def describe(self) -> str:
+        """The openings and any clock in words, for a title."""
+        words = f"{self.opening_moves} {self.openings} opening moves"
+        if self.openings_count is not None:
+            words = f"{self.openings_count:,} openings from {self.openings}"
+            words += f", then {self.opening_moves} random moves" if self.opening_moves else ""
+        if self.move_time is None:
+            return words
+        return f"{words}, {self.move_time:g} s a move and a bank of {self.bank:g} s"

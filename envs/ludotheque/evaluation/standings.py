@@ -1,12 +1,14 @@
 """What a tournament found, as data, as JSON, as CSV and as a table."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from ludotheque.core.record import Record
 from ludotheque.evaluation.ratings import Estimates
 from ludotheque.evaluation.report import (
     RankedBy,
+    Thinking,
     data_row,
     describe_agents,
     describe_faults,
@@ -43,6 +45,8 @@ class Rating:
     search: str | None
     sampled: bool | None
     faults: dict[str, int]
+    thinking: Thinking | None = field(compare=False)
+    log: str = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ class Standings(Result):
     games_per_pairing: int
     """How many games each match had."""
     ranked_by: RankedBy
-    """It is "score" if the ratings rank the agents, and "mean_return" if the mean returns do."""
+    """It is "score" if the ratings rank the agents. With payoffs it is "mean_return": the agents
+    rank by the matches that they clearly won, less those clearly lost, and then by mean return."""
     agents: list[Rating]
     """A `Rating` for each agent, beginning with the best."""
     partial: bool
@@ -126,9 +131,13 @@ class Standings(Result):
             f"{describe_game(self.game, self.options)}: {self.games_per_pairing:,} games for each "
             f"pairing{' (partial)' if self.partial else ''}, seed {self.seed}"
         )
+        is_reordered = self.ranked_by != "score" and any(
+            above.mean_return < below.mean_return for above, below in pairwise(self.agents)
+        )
+        order = "ranked by matches clearly won less matches clearly lost, and then by mean return"
         notes = [
-            f"{self.games:,} games, {self.truncated:,} truncated, "
-            + self.settings.describe_openings(),
+            f"{self.games:,} games, {self.truncated:,} truncated, " + self.settings.describe(),
+            *[order] * is_reordered,
             *describe_agents((it.name, it.search, it.sampled) for it in self.agents),
             *(f"warning: {warning}" for warning in self.warnings),
         ]

@@ -131,6 +131,15 @@ def return_interval(
     return min(max(low, bounds[0]), mean), max(min(high, bounds[1]), mean)
 
 
+def clear_sign(values: Vector, blocks: Blocks) -> int:
+    """1 or -1 if Student's 95% interval of the mean of `values` lies above or below 0; else 0."""
+    means = np.divide(*block_totals(values, blocks))
+    margin = 0.0
+    if len(means) > 1:
+        margin = student_95(len(means) - 1) * float(means.std(ddof=1)) / math.sqrt(len(means))
+    return int(np.sign(means.mean())) if abs(means.mean()) > margin else 0
+
+
 def score_of_elo(lead: float, rival_seats: int = 1) -> float:
     """The expected score of an agent that is `lead` Elo points above each of its rivals."""
     return 1 / (1 + rival_seats * math.pow(10, -lead / 400))

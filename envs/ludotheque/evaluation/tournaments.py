@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations, permutations
@@ -10,40 +11,52 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ludotheque.agents import AgentSpec, make_agent
-from ludotheque.agents.base import Agent, is_sampled, search_text
-from ludotheque.agents.entrants import (
-    agent_warnings,
-    game_for,
-    make_agents,
-    names_apart,
-    policy_sha256,
-)
+from ludotheque.agents import AgentSpec
+from ludotheque.agents.entrants import game_for, names_apart
+from ludotheque.agents.files import AgentFile
+from ludotheque.arena.clocks import Clock, Conduct
 from ludotheque.arena.openings import Openings
 from ludotheque.arena.playing import Advance, Match, play_match
+from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
-from ludotheque.evaluation.collecting import Collector, MatchResults
+from ludotheque.evaluation.collecting import Collector, MatchResults, forfeit_warnings
+from ludotheque.evaluation.leagues import (
+    KEPT_IN_A_PAIRING,
+    SHOWN_GAMES,
+    LeagueFolder,
+    PairingResult,
+    digest_of,
+    opened_league,
+)
 from ludotheque.evaluation.matches import counting_games
 from ludotheque.evaluation.ratings import Estimates, Pairing, fit_ratings
-from ludotheque.evaluation.report import attach_partial, ranked_by
+from ludotheque.evaluation.referee import Entrant, Referee, conducts_of, entrant_warnings
+from ludotheque.evaluation.report import Thinking, attach_partial, ranked_by
 from ludotheque.evaluation.settings import RANDOM, Settings, fill_seats, make_match, package_version
 from ludotheque.evaluation.standings import Rating, Standings
-from ludotheque.evaluation.statistics import Vector, return_interval
+from ludotheque.evaluation.statistics import Vector, clear_sign, return_interval
 from ludotheque.games.registry import GameSpec
+from ludotheque.jit.compiler import Ints
 from ludotheque.support.errors import InputError
+from ludotheque.support.files import PathName
 from ludotheque.support.options import whole_number
-from ludotheque.support.threads import Threads
+from ludotheque.support.threads import MAX_THREADS, Threads
+
+__all__ = ["Spread", "Standings", "tournament"]
 
 _SEEDS_APART = 2**32  # more than there can be pairings, so that two tournaments share no match
+_MOST_WARNINGS = 10  # about single matches
+
+Spread = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 
 
-class Entrant(NamedTuple):
-    """An `agent` of a tournament, under a `name` that no other has."""
+class Fixture(NamedTuple):
+    """A `match` between the `entrants` that have the places `lineup` in their tournament."""
 
-    name: str
-    agent: Agent
-    policy_sha256: str | None
+    lineup: tuple[int, ...]
+    match: Match
+    entrants: Sequence[Entrant]
 
 
 class PlayedMatch(NamedTuple):
@@ -52,6 +65,7 @@ class PlayedMatch(NamedTuple):
     lineup: tuple[int, ...]
     match: Match
     results: MatchResults
+    conducts: dict[str, Conduct]
 
 
 class _Returns(NamedTuple):
@@ -68,11 +82,20 @@ def _lineups(game: Game[Any], count: int) -> list[tuple[int, ...]]:
     return list(combinations(range(count), game.players))
 
 
+def _first_scores(results: MatchResults) -> Vector:
+    """The first agent's points for the ratings. A game that all its agents forfeit is shared."""
+    scores = results.scores(0)
+    scores[results.forfeiters.all(axis=1)] = 1 / results.seats.shape[1]
+    return scores
+
+
 def _pairings(game: Game[Any], played: Sequence[PlayedMatch]) -> list[Pairing]:
     if not game.solo:
         return [
-            Pairing(lineup[0], lineup[1], results.scores(0), game.players, results.independence)
-            for lineup, _, results in played
+            Pairing(
+                lineup[0], lineup[1], _first_scores(results), game.players, results.independence
+            )
+            for lineup, _, results, _ in played
         ]
     return [
         Pairing(agent, rival, (1 + own.scores(0) - other.scores(0)) / 2, 1, independence)
@@ -85,7 +108,7 @@ def _returns(count: int, played: Sequence[PlayedMatch]) -> list[dict[int, _Retur
     """For each agent, its returns against each rival. A solo agent is its own rival."""
     returns: list[dict[int, _Returns]] = [{} for _ in range(count)]
     for side in (-1, 0):  # where it also played alone against that rival, those games count
-        for lineup, _, results in played:
+        for lineup, _, results, _ in played:
             own = _Returns(results.returns[:, side], results.independence)
             returns[lineup[side]][lineup[-1 - side]] = own
     return returns
@@ -101,11 +124,23 @@ def mean_returns(returns: Sequence[Sequence[Vector]], block_size: int, solo: boo
     return Estimates(means, residuals @ residuals.T, np.full(count, 0.0 if solo else 1 / count))
 
 
-def _upsets_first(played: Sequence[PlayedMatch], strengths: Vector, keep: int) -> list[Record]:
+def _clear_wins(count: int, played: Sequence[PlayedMatch]) -> Vector:
+    """For each agent, the matches in which it clearly earned more than its rival, less the reverse.
+
+    The mean return alone would reward beating weak agents heavily more than beating them all.
+    """
+    wins = np.zeros(count)
+    for lineup, _, results, _ in played:
+        leads = results.returns[:, 0] - results.returns[:, 1:].mean(axis=1)
+        wins[list(lineup)] += clear_sign(leads, results.blocks) * np.array([1, -1])
+    return wins
+
+
+def _upsets_first(played: Sequence[PlayedMatch], places: Ints, keep: int) -> list[Record]:
     """The games that went worst for the favourite. Among equals, the matches take turns."""
     ranked = []
-    for number, (lineup, _, results) in enumerate(played):
-        is_favourite = strengths[lineup[0]] >= strengths[lineup[-1]]
+    for number, (lineup, _, results, _) in enumerate(played):
+        is_favourite = places[lineup[0]] <= places[lineup[-1]]
         turns: Counter[float] = Counter()
         for kept in results.worst if is_favourite else results.best:
             result = kept.first_return if is_favourite else -kept.first_return
@@ -115,48 +150,56 @@ def _upsets_first(played: Sequence[PlayedMatch], strengths: Vector, keep: int) -
 
 
 @dataclass(frozen=True)
-class RoundRobin:
+class _RoundRobin:
     """A tournament's entrants and settings, which are all that it needs besides the results."""
 
     common: Match  # what all its matches have in common
+    names: Sequence[str]
     entrants: Sequence[Entrant]
     anchor: int | None
     settings: Settings
-    keep: int
 
-    def matches(self) -> dict[tuple[int, ...], Match]:
-        """The match of each lineup. In a solo game, they all have the same starts."""
+    def fixtures(self, is_league: bool) -> Iterator[Fixture]:
+        """Its matches. In a solo game, they all have the same starts.
+
+        In a league, a match's seed comes from its names, so that a late entry changes no other.
+        """
         common, game = self.common, self.common.game
-        return {
-            lineup: replace(
+        for number, lineup in enumerate(_lineups(game, len(self.entrants))):
+            names = [self.names[index] for index in lineup]
+            seed = common.seed * _SEEDS_APART + number
+            if is_league:
+                seed = hashed_seed((common.seed, names))
+            entrants = [self.entrants[index] for index in lineup]
+            match = replace(
                 common,
-                agents=fill_seats(game, [self.entrants[index].agent for index in lineup]),
-                names=fill_seats(game, [self.entrants[index].name for index in lineup]),
-                seed=common.seed if game.solo else common.seed * _SEEDS_APART + number,
+                agents=fill_seats(game, [each.agent for each in entrants]),
+                names=fill_seats(game, names),
+                seed=common.seed if game.solo else seed,
             )
-            for number, lineup in enumerate(_lineups(game, len(self.entrants)))
-        }
+            yield Fixture(lineup, match, entrants)
 
-    def _warnings(self, played: Sequence[PlayedMatch], entrants: Sequence[Entrant]) -> list[str]:
+    def _warnings(self, played: Sequence[PlayedMatch], count: int) -> list[str]:
         game, warnings = self.common.game, []
         if len(played) < (planned := len(_lineups(game, len(self.entrants)))):
             warnings.append(
                 f"this result is partial: the tournament was cut short when {len(played):,} of "
                 f"{planned:,} matches had ended"
             )
-        warnings += [
-            f"{' against '.join(entrants[index].name for index in lineup)}: {warning}"
-            for lineup, match, results in played
+        of_matches = [
+            f"{' against '.join(self.names[index] for index in lineup)}: {warning}"
+            for lineup, match, results, _ in played
             for warning in results.warnings(match)
         ]
-        names, agents, _ = zip(*entrants, strict=True)
-        return warnings + agent_warnings(game, agents, names)
+        if (more := len(of_matches) - _MOST_WARNINGS) > 1:
+            of_matches[_MOST_WARNINGS:] = [f"and {more:,} more warnings about single matches"]
+        warnings += of_matches + forfeit_warnings(game, [each.results for each in played])
+        return warnings + entrant_warnings(self.names[:count], self.entrants[:count])
 
-    def standings(self, played: Sequence[PlayedMatch]) -> Standings:
-        """The standings after these matches, among the entrants who took part in them."""
-        game, size = self.common.game, self.common.block_size
-        count = 1 + max(max(each.lineup) for each in played)
-        entrants, pairings = self.entrants[:count], _pairings(game, played)
+    def standings(self, played: Sequence[PlayedMatch], keep: int) -> Standings:
+        """The standings after these first matches, with so many games to `keep`."""
+        game, size, names = self.common.game, self.common.block_size, self.names
+        count, pairings = 1 + max(max(each.lineup) for each in played), _pairings(game, played)
         anchor = self.anchor if self.anchor in range(count) else None
         ratings = fit_ratings(count, pairings, max(game.players - 1, 1), anchor, game.solo)
         intervals = ratings.intervals(np.eye(count)).tolist()
@@ -167,29 +210,33 @@ class RoundRobin:
             [[it.values for it in own.values()] for own in returns], size, game.solo
         )
         ranking = ratings if ranked_by(game) == "score" else means
-        order = np.argsort(-ranking.values, kind="stable").tolist()
+        is_by_wins = ranking is means and not game.solo
+        wins = _clear_wins(count, played) if is_by_wins else np.zeros(count)
+        order = np.lexsort([-ranking.values, -wins]).tolist()
 
         def rating(index: int) -> Rating:
+            name, profile = names[index], self.entrants[index].profile
+            matches = [each for each in played if index in each.lineup]
             own, bounds = returns[index], (game.type.min_return, game.type.max_return)
             values, independences = map(np.array, zip(*own.values(), strict=True))
             against = {
                 rival: float(it.values.mean()) for rival, it in own.items() if rival != index
             }
             return Rating(
-                name=entrants[index].name,
+                name=name,
                 rating=float(ratings.values[index]),
                 interval=(intervals[index][0], intervals[index][1]),
                 scores=[scores.get((index, rival)) for rival in order],
-                truncated=sum(
-                    int(it.results.truncated.sum()) for it in played if index in it.lineup
-                ),
-                policy_sha256=entrants[index].policy_sha256,
+                truncated=sum(int(each.results.truncated.sum()) for each in matches),
+                policy_sha256=profile.policy_sha256,
                 mean_return=float(means.values[index]),
                 return_interval=return_interval(values, size, bounds, float(independences.mean())),
                 returns=[against.get(rival) for rival in order],
-                search=search_text(entrants[index].agent),
-                sampled=is_sampled(entrants[index].agent),
-                faults={},
+                search=profile.search,
+                sampled=profile.sampled,
+                faults=_faults_of(name, matches),
+                thinking=Thinking.of([it.conducts[name] for it in matches if name in it.conducts]),
+                log=self.entrants[index].failure or _log_of(name, matches),
             )
 
         return Standings(
@@ -200,51 +247,104 @@ class RoundRobin:
             ranked_by=ranked_by(game),
             agents=list(map(rating, order)),
             partial=len(played) < len(_lineups(game, len(self.entrants))),
-            warnings=self._warnings(played, entrants),
+            warnings=self._warnings(played, count),
             games=self.common.games * len(played),
             truncated=sum(int(each.results.truncated.sum()) for each in played),
-            anchor=None if anchor is None else entrants[anchor].name,
+            anchor=None if anchor is None else names[anchor],
             version=package_version(),
             settings=self.settings,
             _estimates=ranking,
-            _estimated=[each.name for each in entrants],
-            records=_upsets_first(played, ranking.values, self.keep),
+            _estimated=list(names[:count]),
+            records=_upsets_first(played, np.argsort(order), keep),
         )
 
 
-__all__ = ["Rating", "Spread", "Standings", "tournament"]
+def _faults_of(name: str, played: Sequence[PlayedMatch]) -> dict[str, int]:
+    faults = Counter[str]()
+    for _, match, results, _ in played:
+        faults.update(results.fault_counts(*np.flatnonzero(np.equal(match.names, name))))
+    return dict(faults)
 
-Spread = Callable[[Callable[[Match], MatchResults], list[Match]], Iterable[MatchResults]]
+
+def _log_of(name: str, played: Sequence[PlayedMatch]) -> str:
+    logs = {tuple(dict.fromkeys(it.match.names)): it.conducts.get(name) for it in played}
+    return "".join(
+        f"== {' against '.join(names)}\n\n{text}"
+        for names, conduct in logs.items()
+        if conduct and (text := conduct.log())
+    )
 
 
-def play_whole(
-    match: Match, keep: int = 0, threads: Threads | None = None, progress: Advance | None = None
-) -> MatchResults:
-    """The results of one `match`, with its `keep` best and worst games."""
-    collector = Collector(match, keep)
-    for played in play_match(match, None, keep > 0, threads, progress):
-        collector.add(played)
-    return collector.results()
+def _play(
+    referee: Referee,
+    keep: int,
+    fixture: Fixture,
+    threads: Threads | None = None,
+    advance: Advance | None = None,
+) -> PairingResult:
+    """The result of one `fixture`, with its `keep` best and worst games."""
+    collector = Collector(fixture.match, keep)
+    with referee.seated(fixture.match, fixture.entrants) as match:
+        for played in play_match(match, None, keep > 0, threads, advance):
+            collector.add(played)
+    return PairingResult(collector.results(), conducts_of(match))
+
+
+def _play_here(
+    referee: Referee, keep: int, fixtures: Sequence[Fixture], threads: int, progress: bool
+) -> Iterator[PairingResult]:
+    """The result of each of the `fixtures`. On a clock, each thread takes a match, and a core."""
+    threads = whole_number("threads", threads, 1, MAX_THREADS)
+    if referee.clock:
+        threads = min(threads, os.cpu_count() or 1)
+    games = sum(each.match.games for each in fixtures)
+    with Threads(threads) as pool, counting_games(games, progress) as advance:
+        play = partial(_play, referee, keep, advance=advance)
+        if referee.clock:
+            yield from pool.map(play, fixtures)
+        else:
+            yield from (play(each, pool) for each in fixtures)
+
+
+def _played_matches(
+    fixtures: Sequence[Fixture],
+    play_all: Callable[[list[Fixture]], Iterable[PairingResult]],
+    folder: LeagueFolder | None,
+) -> Generator[PlayedMatch, None, None]:
+    """Each of the `fixtures` in turn: from the `folder`, or else played now and stored there."""
+    stored = [folder.stored(each.match) if folder else None for each in fixtures]
+
+    def new_results() -> Generator[PairingResult, None, None]:
+        yield from play_all([each for each, it in zip(fixtures, stored, strict=True) if not it])
+
+    with closing(new_results()) as results:
+        for (lineup, match, _), result in zip(fixtures, stored, strict=True):
+            if not result:
+                result = next(results)
+                if folder:
+                    folder.store(match, result)
+            yield PlayedMatch(lineup, match, *result)
 
 
 def _find_anchor(
-    anchor: AgentSpec,
-    specs: list[AgentSpec],
-    agents: list[Agent],
-    make: Callable[[AgentSpec], Agent],
+    anchor: AgentSpec, specs: list[AgentSpec], entrants: list[Entrant], referee: Referee
 ) -> int:
-    """The `anchor`'s place among the `specs` and their `agents`. It joins them if need be."""
-    for labels in (specs, list[AgentSpec](names_apart(agents))):
+    """The `anchor`'s place among the `specs` and their `entrants`. It joins them if need be."""
+    agents = [each.agent for each in entrants]
+    for labels in (specs, list[AgentSpec](names_apart(agents, specs, share=False))):
         if anchor in labels:
             return labels.index(anchor)
-    made = make(anchor)
+    made = referee.enter(anchor)
     if isinstance(anchor, str | os.PathLike):  # it may be another spelling of an entrant
-        names = [os.path.abspath(agent.name) for agent in agents]
-        if os.path.abspath(made.name) in names:
-            return names.index(os.path.abspath(made.name))
+        places = [
+            str(AgentFile.named(it.spec) or os.path.abspath(it.agent.name))
+            for it in (*entrants, made)
+        ]
+        if places[-1] in places[:-1]:
+            return places.index(places[-1])
     specs.append(anchor)
-    agents.append(made)
-    return len(agents) - 1
+    entrants.append(made)
+    return len(entrants) - 1
 
 
 def tournament(
@@ -257,6 +357,9 @@ def tournament(
     openings: Openings = RANDOM,
     max_moves: int | None = None,
     anchor: AgentSpec | None = None,
+    move_time: float | None = None,
+    bank: float | None = None,
+    out: PathName | None = None,
     sample: bool | None = None,
     trust: bool = False,
     keep: int = 0,
@@ -267,42 +370,62 @@ def tournament(
     """Play a match of `games` games between each pair of agents, and return the `Standings`.
 
     With more than two players, each agent faces copies of the other. In a game for one player, all
-    agents play the same starts. With payoffs, mean returns rank the agents.
+    agents play the same starts.
 
     `anchor` is the agent whose rating is zero, and it joins the others if it is not among them.
     `spread` is a function like `map` that runs the matches, perhaps in other processes; it then
     takes the place of `threads` and `progress`. The other arguments are as for `evaluate`.
 
+    `out` is the folder of a league, which keeps each match as it ends, and gets a leaderboard.
+    Matches that it holds already are not played again, unless one of their agents has changed.
+
     If an error or Ctrl-C stops the tournament, the exception's attribute `report` holds the
     standings of the matches that had ended.
     """
     game = game_for(game, agents)
-    made, specs = make_agents(agents, game, sample, trust), list(agents)
-    make = partial(make_agent, game=game, sample=sample, trust=trust)
-    given_anchor = None if anchor is None else _find_anchor(anchor, specs, made, make)
-    if (count := len(made)) < 2:
-        raise InputError(f"a tournament needs at least 2 agents, not {count}")
-    # They play in the order of their names, so that the order given changes nothing.
-    names = names_apart(made)
-    by_name = sorted(range(count), key=names.__getitem__)
-    entrants = [Entrant(names[at], made[at], policy_sha256(made[at], specs[at])) for at in by_name]
-    zero = None if given_anchor is None else by_name.index(given_anchor)
-    keep = whole_number("keep", keep, 0, None)
-    common = make_match(
-        game, made[:1], games, seed, opening_moves, openings=openings, max_moves=max_moves
-    )
-    event = RoundRobin(common, entrants, zero, Settings.of(common, sample, trust), keep)
+    clock, keep = Clock.checked(move_time, bank), whole_number("keep", keep, 0, None)
+    with ExitStack() as stack:
+        referee = stack.enter_context(Referee(game, sample, trust, clock, out is not None))
+        entrants, specs = referee.enter_all(agents), list(agents)
+        zero = None if anchor is None else _find_anchor(anchor, specs, entrants, referee)
+        if (count := len(entrants)) < 2:
+            raise InputError(f"a tournament needs at least 2 agents, not {count}")
+        # They play in the order of their names, so that the order given changes nothing.
+        names = names_apart([each.agent for each in entrants], specs, share=False)
+        order = sorted(range(count), key=names.__getitem__)
+        names, entrants = [names[at] for at in order], [entrants[at] for at in order]
+        common = make_match(
+            game,
+            [entrants[0].agent],
+            games,
+            seed,
+            opening_moves,
+            openings=openings,
+            max_moves=max_moves,
+        )
+        settings, zero = (
+            Settings.of(common, sample, trust, clock),
+            None if zero is None else order.index(zero),
+        )
+        event, folder = _RoundRobin(common, names, entrants, zero, settings), None
+        if out is not None:
+            digests = dict(zip(names, map(digest_of, entrants), strict=True))
+            folder = stack.enter_context(opened_league(out, common, settings, digests))
 
-    matches, played = event.matches(), list[PlayedMatch]()
-    total, is_here = common.games * len(matches), spread is map
-    try:
-        with Threads(threads) as pool, counting_games(total, progress and is_here) as advance:
-            play = partial(play_whole, keep=keep)
-            play = partial(play, threads=pool, progress=advance) if is_here else play
-            for lineup, results in zip(matches, spread(play, [*matches.values()]), strict=True):
-                played.append(PlayedMatch(lineup, matches[lineup], results))
-    except BaseException as error:
-        if any(max(each.lineup) for each in played):  # a solo agent alone cannot be rated
-            attach_partial(error, event.standings(played))
-        raise
-    return event.standings(played)
+        kept = max(keep, KEPT_IN_A_PAIRING) if folder else keep
+        play_all: Callable[[list[Fixture]], Iterable[PairingResult]]
+        play_all = partial(_play_here, referee, kept, threads=threads, progress=progress)
+        if spread is not map:
+            play_all = partial(spread, partial(_play, referee, kept))
+        played: list[PlayedMatch] = []
+        try:
+            fixtures = list(event.fixtures(is_league=folder is not None))
+            with closing(_played_matches(fixtures, play_all, folder)) as matches:
+                played.extend(matches)
+            if folder:
+                folder.publish(event.standings(played, SHOWN_GAMES))
+        except BaseException as error:
+            if any(max(each.lineup) for each in played):  # a solo agent alone cannot be rated
+                attach_partial(error, event.standings(played, keep))
+            raise
+    return event.standings(played, keep)
