@@ -27,7 +27,7 @@ from ludotheque.agents.base import Agent
 from ludotheque.agents.history import History
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.agents.openspiel import openspiel_agent
-from ludotheque.attacks.strategies import TreeHistory
+from ludotheque.agents.perfect import TreeHistory
 from ludotheque.core.batch import check_state
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
