@@ -82,7 +82,7 @@ class ObservationFormat:
         if self._are_wrappers_checked:
             return
         wrappers = list(_resetting_wrappers())
-        is_normalised = any(inspect.getattr_static(each, "norm_obs", False) for each in wrappers)
+        is_normalised = any(getattr(each, "norm_obs", False) for each in wrappers)
         if is_normalised and self.dtype.kind != "f":
             raise InputError(
                 "Stable-Baselines3 would cut the observations that VecNormalize has normalised "
