@@ -22,6 +22,14 @@ DATA = Path(__file__).parent / "data"
 SECOND = DATA / "release_6c2e988"
 RESOLVED = json.loads((SECOND / "resolved_configs.json").read_text("utf-8"))
 PUBLIC = json.loads((SECOND / "public_names.json").read_text("utf-8"))
+CHANGED_DEFAULTS = {
+    # A seed of 0 made every call of a self-play loop repeat the same noise.
+    "ludotheque:search": ["seed"],
+    # None samples where there is hidden information, and is False elsewhere.
+    **{f"ludotheque:{name}": ["sample"] for name in ("agent", "evaluate", "tournament")},
+    # None is the game's own type, which is int8 in every game of that release.
+    **{path: ["dtype"] for path in ("ludotheque:batch", "ludotheque_training:make_vec_env")},
+}
 PLAYTHROUGHS = json.loads((DATA / "playthroughs.json").read_text("utf-8"))
 
 
@@ -130,8 +138,7 @@ def test_a_name_of_the_second_release_keeps_its_members_and_arguments(path):
     assert [name for name in released["members"] if not has_member(thing, name)] == []
     for name, parameters in released["calls"].items():
         broken = broken_calls(parameters, getattr(thing, name) if name else thing)
-        # Its default seed of 0 made every call of a self-play loop repeat the same noise.
-        assert broken == (["seed"] if path == "ludotheque:search" else []), name
+        assert broken == CHANGED_DEFAULTS.get(path, []), name
 
 
 @pytest.mark.slow

@@ -130,6 +130,7 @@ def test_the_sb3_environment_is_a_dummy_one_of_monitors():
         for row in np.flatnonzero(ours[2]):
             our, their = our_infos[row], their_infos[row]
             assert our["episode"].pop("t") >= 0 <= their["episode"].pop("t")
+            assert our.pop("forfeit", False) == their.pop("forfeit")
             assert_same(our, {key: their[key] for key in their.keys() - {"action_mask", "seat"}})
             episodes += 1
     assert episodes > 3
@@ -191,7 +192,7 @@ def test_every_environment_takes_dtype_and_planes(name, planes):
     assert sb3.step(illegal)[3][0]["terminal_observation"] in sb3.observation_space
 
 
-@pytest.mark.parametrize("dtype", ["float33", "str", None, object])
+@pytest.mark.parametrize("dtype", ["float33", "str", object])
 def test_a_dtype_must_be_a_number(dtype):
     with pytest.raises(InputError, match="dtype must be"):
         ludotheque.env("dames", dtype=dtype)

@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections import Counter
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pettingzoo
@@ -336,6 +337,9 @@ def test_every_form_of_a_game_is_the_same_game():
     )
     assert ludotheque.game(hex_game, board_size=3).num_actions == 9
     assert pickle.loads(pickle.dumps(hex_game)) == hex_game != ludotheque.game("openspiel:hex")
+    unnamed = ludotheque.game(lambda: Pile(4))
+    assert pickle.loads(cloudpickle.dumps(unnamed)) == unnamed
+    assert pickle.loads(cloudpickle.dumps(type(hex_game)))(board_size=4) == hex_game
     assert ludotheque.game(lambda: Pile(5)) != ludotheque.game(lambda: Pile(6))
 
 

@@ -40,7 +40,7 @@ def test_a_search_takes_the_most_coins(spec, payer):
 @pytest.mark.slow
 @pytest.mark.parametrize(("search", "within"), [("alphabeta", 1e-4), ("gumbel", 0.5)])
 def test_a_value_is_what_is_still_to_be_paid(search, within):
-    game = Coins()
+    game = type("Bounded", (Coins,), {"return_bounds": (-15, 15)})()  # they set alpha-beta's unit
     agent, state = ludotheque.agent(f"heuristic@3000:{search}", game), game.initial_state(0)
     while not state.is_over:
         row = map(int, state.text().split(":"))

@@ -11,7 +11,7 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.games import game_class, importable_name, registered_class
+from ludotheque.games import game_class, importable_name
 from ludotheque_training import make_vec_env
 from tests.matchsticks import Matchsticks
 from tests.support import MATCHSTICKS, edited, typed_in
@@ -76,8 +76,10 @@ def test_every_function_takes_a_game_in_every_form(form):
 def test_a_game_keeps_its_options_unless_others_are_given():
     czech = ludotheque.game("dames", rules="czech")
     assert ludotheque.batch(czech, 2).game is czech
-    assert ludotheque.game(czech, draw_after=6) == ludotheque.game("dames", rules="czech", draw_after=6)
-    assert ludotheque.env(ludotheque.game("solitaire", pegs=4)).game.options["pegs"] == (4, 4)
+    assert ludotheque.game(czech, draw_after=6) == ludotheque.game(
+        "dames", rules="czech", draw_after=6
+    )
+    assert ludotheque.env(ludotheque.game("solitaire", pegs=4)).game.options["pegs"] == 4
 
 
 @pytest.mark.filterwarnings("ignore:.*is out of date")
@@ -123,11 +125,11 @@ def test_a_state_of_other_rules_is_refused_though_the_name_is_the_same(matchstic
 def test_a_stored_file_imports_nothing_and_says_what_to_do(tmp_path, monkeypatch):
     (tmp_path / "planted.py").write_text(MATCHSTICKS)
     monkeypatch.syspath_prepend(tmp_path)
-    for name in ("planted:Matchsticks", "planted", "matchsticks"):
-        with pytest.raises(InputError, match=rf"unknown game '{name}'.*module:Class.*register"):
+    for name in ("planted", "matchsticks"):
+        with pytest.raises(InputError, match=rf"unknown game '{name}'.*register.*module:Class"):
             read(tmp_path, name)
-        with pytest.raises(InputError, match="unknown game"):
-            registered_class(name, 0)
+    with pytest.raises(InputError, match=r"imports a module.*trust=True"):
+        read(tmp_path, "planted:Matchsticks")
     assert "planted" not in sys.modules
 
 
@@ -136,11 +138,11 @@ def test_a_stored_file_imports_nothing_and_says_what_to_do(tmp_path, monkeypatch
     [
         ("nowhere:Game", "No module named 'nowhere'"),
         ("tests.matchsticks:Missing", "has no attribute 'Missing'"),
-        ("tests.matchsticks:Heap", "is not a subclass of ludotheque.Game"),
+        ("tests.matchsticks:Heap", "is no subclass of ludotheque.Game"),
         ("examples/connect_four.py:ConnectFour", "as Python imports it, not its file"),
-        (":Game", "cannot load :Game"),
-        (None, "unknown game"),
-        (int, "expected a subclass of ludotheque.Game"),
+        (":Game", "is not module:factory"),
+        (None, "expected a name"),
+        (int, "is no subclass of ludotheque.Game"),
     ],
 )
 def test_what_is_not_a_game_is_refused(name, message):

@@ -15,6 +15,7 @@ from ludotheque.authoring import (
     win,
 )
 from ludotheque.core import validation
+from tests.support import MATCHSTICKS, edited, typed_in
 
 pytestmark = pytest.mark.slow
 
@@ -137,5 +138,5 @@ def test_real_observations_are_kept_whole_and_must_be_finite():
     assert ludotheque.batch(game, 2).reset(seed=0).observation[:, :2].tolist() == [[0, 2.5]] * 2
     assert game.parse("0:3").knowledge_key() != game.parse("0:2").knowledge_key()
     assert ludotheque.agent("random", game).act(game.parse("0:1")) == 0
-    with pytest.raises(ludotheque.InputError, match="entry 1 .* is inf, not finite"):
+    with pytest.raises(ludotheque.InputError, match=r"entry 1 .* is inf, not finite"):
         ludotheque.agent("random", game_writing("1 / (heap.sticks - 9)"))

@@ -158,7 +158,8 @@ def _own_class(name: str) -> GameClass | None:
     for kind in _versions.values():  # the running script must not be imported again
         if kind.__module__ == "__main__" and importable_name(kind) == name:
             return kind
-    if name.startswith(OPENSPIEL) or not all(map(is_dotted_name, name.partition(":")[::2])):
+    module, _, attribute = name.partition(":")
+    if name.startswith(OPENSPIEL) or not (module and is_dotted_name(attribute)):
         return None
     found = import_callable(name)
     return found if inspect.isclass(found) and issubclass(found, Game) else None

@@ -189,7 +189,12 @@ class EnvironmentHost(Host):
             env = self._factory(**more)
         except (TypeError, ImportError) as error:
             raise InputError(f"cannot make {self.name}: {type(error).__name__}: {error}") from error
-        return driver_for(env)
+        try:
+            return driver_for(env)
+        except InputError as error:
+            raise InputError(
+                f"{self.name} is no subclass of ludotheque.Game, and makes no environment: {error}"
+            ) from None
 
     def _read_spaces(self, driver: Driver) -> None:
         self.agents = list(driver.possible_agents)

@@ -243,6 +243,9 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
     def _beyond_bytes(self, state: HostedFields) -> object:
         return view_of(self.line(state))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (self.source, self.options)
+
 
 def _described(value: Any) -> Any:
     """A value in a form that is the same after a trip through JSON or YAML."""
@@ -275,7 +278,14 @@ def hosted_class(source: Source) -> type[HostedGame]:
     return cast(type[HostedGame], _HostedClass("HostedGame", (HostedGame,), members))
 
 
-copyreg.pickle(_HostedClass, lambda kind: (hosted_class, (kind.source,)))
+def _rebuild(source: Source, options: dict[str, Any]) -> HostedGame:
+    return hosted_class(source)(**options)
+
+
+copyreg.pickle(
+    _HostedClass,
+    lambda kind: kind.__name__ if kind is HostedGame else (hosted_class, (kind.source,)),
+)
 _tokens: dict[Any, str] = {}
 
 
