@@ -62,8 +62,9 @@ def test_both_learners_begin_from_every_position_of_a_file_beside_the_config(
     else:
         learner = make_learner(config, tmp_path)
         learner.begin(0, 0)
-        learner._round(0.0)._advance(learner._games, np.full(64, -1))
-        states = learner._games.states
+        work, (games,) = learner._round(0.0), learner._games
+        work._advance(games, np.full(64, -1))
+        states = games.live.states
         learner.close()
     assert texts(game, states) == {game.parse(each).text() for each in ENDINGS}
 
