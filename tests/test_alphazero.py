@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from pettingzoo.classic.tictactoe import tictactoe
 
 import ludotheque
 from ludotheque import InputError
@@ -302,3 +303,40 @@ def test_a_run_resumes_with_its_own_layers_though_its_init_has_changed(tiny, tmp
     assert config.alphazero.local == [8]
     assert train(config, tmp_path / "run", resume=True, progress=False).steps == 1024
     assert load_config(tmp_path / "run").alphazero.local == []
+
+
+@pytest.mark.slow
+def test_a_hosted_board_game_gets_convolutions_unless_the_config_says_otherwise():
+    def network(name, **keys):
+        config = config_from({"algorithm": "alphazero", **keys}, ludotheque.game(name))
+        assert config.recipe == "hosted"
+        return config.network.module
+
+    assert network("classic/tictactoe_v3") == "residual"
+    assert network("classic/tictactoe_v3", alphazero={"trunk": 8}) is None
+    assert network("openspiel:kuhn_poker") is None
+    with pytest.raises(InputError, match="perfect_information=true"):
+        network("FrozenLake-v1")
+    with pytest.raises(InputError, match="perfect_information=true"):
+        ludotheque.search([ludotheque.game("FrozenLake-v1").initial_state(0)], print)
+
+
+@pytest.mark.slow
+def test_a_hosted_game_trains_alike_in_processes_and_its_policy_plays_the_original(tiny, tmp_path):
+    changes = {"game": "classic/tictactoe_v3", "total_steps": 128, "evaluation.times": 1}
+    changes |= {"alphazero.games": 8, "alphazero.horizon": 8, "alphazero.nodes": 4}
+    one, two = (
+        train(tiny(**changes, threads=count), tmp_path / str(count), progress=False)
+        for count in (1, 2)
+    )
+    assert weights_of(one) == weights_of(two)
+    game, env = ludotheque.game("classic/tictactoe_v3"), tictactoe.env()
+    agent, state = ludotheque.agent(one.folder, game), game.initial_state(0)
+    env.reset(seed=0)
+    while not state.is_over:
+        observation = env.last()[0]
+        row = game.encode(observation, env.agent_selection)
+        action = int(agent.probabilities(row, observation["action_mask"]).argmax())
+        assert action == agent.act(state)
+        env.step(action)
+        state.apply(action)

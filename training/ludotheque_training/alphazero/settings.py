@@ -1,4 +1,4 @@
-"""The keys under `alphazero:` in a config. A recipe replaces some of these defaults."""
+"""AlphaZero's config: its keys, their checks and the choice of a recipe. It imports no torch."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -23,6 +23,8 @@ from ludotheque_training.run.settings import (
 if TYPE_CHECKING:
     from ludotheque.core.game import Game
     from ludotheque.networks.policy import Policy
+
+_HOSTED_BOARD_NETWORK = {"module": "residual", "arguments": {"channels": 16, "blocks": 3}}
 
 _Budgets = Annotated[
     list[Annotated[Count, Field(le=100_000)]], BeforeValidator(as_list), Field(min_length=1)
@@ -123,6 +125,20 @@ class AlphaZeroConfig(Config):
         if kind.is_long and kind.players > 1 and not needs_gumbel:  # these teach by alpha-beta
             return "long_duel" if kind.is_duel else "long"
         return "standard"
+
+    def defaults_for(self, game: "Game[Any]") -> dict[str, Any]:
+        """A hosted board game gets convolutions, unless the config asks for another network."""
+        own = self.alphazero
+        asks_for_another = (
+            self.network.module
+            or self.init
+            or own.teacher != "gumbel"
+            or own.model_fields_set & PerceptronKeys.model_fields.keys()
+        )
+        needs_one_value = game.solo or game.type.is_zero_sum
+        if game.is_hosted and game.has_planes and needs_one_value and not asks_for_another:
+            return {"network": _HOSTED_BOARD_NETWORK}
+        return {}
 
     def layers_of(self, policy: "Policy") -> dict[str, Any]:
         networks = {
