@@ -1,11 +1,20 @@
-# AlphaZero for a hosted game.
+# AlphaZero for a hosted game, whose every step calls Python.
+# It searches few positions, and fits the network often, in small batches of recent games.
 extends: standard
-total_steps: 300_000
+total_steps: 120_000
 
 alphazero:
-  nodes: 16
+  nodes: 8
   games: 128
+  horizon: 8
   discount: 1.0
-  reuse: 12
-  batch_size: 256
-  buffer: 100_000
+  buffer: 20_000
+  reuse: 3
+  batch_size: 64
+  learning_rate: [5e-3, 3e-3, 0]
+  value_weight: 2
+
+evaluation:
+  times: 2
+  games: 50
+  final_games: 100
