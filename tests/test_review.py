@@ -135,7 +135,7 @@ def test_no_move_is_best_in_a_solitaire_that_is_already_lost():
 
 
 class Fickle(ludotheque.Agent):
-    """A judge who favours its first action by 0.9, and whose hopes are dashed after `turn` moves."""
+    """A judge who favours its first action by 0.9, and loses hope after `turn` moves."""
 
     def __init__(self, game, record, turn):
         super().__init__(game)

@@ -223,11 +223,11 @@ class Exploitation(Result):
         """What the attacker did and found, in a few plain sentences."""
         sentences = [self._findings.describe_attacker(self.agent)]
         if self.starts:
-            sentences.append(f"It then won {self.beaten:,} of {self.starts:,} games against it.")
+            sentences.append(f"It then won {self.beaten:,} of {self.starts:,} games.")
         if self.lost_by_opening:
             sentences.append(
-                f"In {self.lost_by_opening:,} of the {len(self.records):,} distinct games that it "
-                f"lost, {self.agent} was already lost when the random opening ended."
+                f"The random opening had already lost {self.lost_by_opening:,} of the "
+                f"{len(self.records):,} distinct games that {self.agent} lost."
             )
         return " ".join(sentences)
 

@@ -139,7 +139,7 @@ class Explorer:
         self.spent = np.zeros(count, np.int64)
         assert games.histories is not None
         histories = (games.histories[row] for row in rows.tolist())
-        self._pasts = [(each.first_record, list(each.actions)) for each in histories]
+        self._pasts = [(each.first_state, list(each.actions)) for each in histories]
         self.forget()
 
     def forget(self) -> None:
@@ -456,8 +456,8 @@ class SearchFindings(Findings):
 
     def describe_attacker(self, victim: str) -> str:
         return (
-            f"The attacker searched for a win from the start of each game, asking {victim} for its "
-            f"reply in up to {max(self.beaten_within):,} positions (queries)."
+            f"The attacker searched for a win from the start of each game, by asking {victim} how "
+            f"it would reply. The limit on those queries was {max(self.beaten_within):,} a game."
         )
 
     def table(self) -> ResultTable:
@@ -465,7 +465,7 @@ class SearchFindings(Findings):
         shares = ", ".join(f"{beaten / games:.0%} within {most:,}" for most, beaten in within)
         notes = [
             f"Games won, by the number of queries: {shares}.",
-            f"A game took {self.queries / games:,.0f} queries on average.",
+            f"Queries in an average game: {self.queries / games:,.0f}.",
         ]
         if self.on_other_seeds is not None and self.on_other_seeds < 1:
             notes.append(
@@ -539,8 +539,3 @@ def attack_by_search(
         stalled=sum(plan.stalling is not None for plan in plans),
         on_other_seeds=float(np.mean([plan.other_seeds for plan in wins])) if wins else None,
     )
-
-
-def SearchAttacker(victim: Agent, queries: int, advance: Any, guide: Guide) -> Any:
-    """An old name, until its last caller has moved."""
-    return queries, guide

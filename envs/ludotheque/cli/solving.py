@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ludotheque.agents import make_agent
-from ludotheque.agents.perfect import PerfectAgent, any_solver_for, needs_equilibrium
+from ludotheque.agents.perfect import PerfectAgent, TreeHistory, any_solver_for, needs_equilibrium
 from ludotheque.attacks.exact import QUERIES
 from ludotheque.attacks.exploit import AUTO, METHODS, MINUTES, exploit
 from ludotheque.cli import arguments, html_output, printing
@@ -16,7 +16,7 @@ from ludotheque.core.game import Game
 from ludotheque.evaluation.exam import POSITIONS, exam
 from ludotheque.records.files import RecordFile
 from ludotheque.solving.answers import Solution, decode
-from ludotheque.solving.equilibrium import equilibrium_of
+from ludotheque.solving.equilibrium import Equilibrium, equilibrium_of
 from ludotheque.solving.retrograde import usual_threads
 from ludotheque.solving.solver import Oracle, codes_of
 from ludotheque.solving.table_files import BuildsTables, Survey, size_text
@@ -150,42 +150,46 @@ def _by_solver(game: Game[Any], pieces: Any, threads: int) -> tuple[dict[str, An
     return content, "\n\n".join(paragraphs)
 
 
-def _by_equilibrium(game: Game[Any], lists_all: bool) -> tuple[dict[str, Any], str]:
-    """Find an equilibrium, and return the JSON and the text. It lists the likeliest situations."""
-    solved = equilibrium_of(game)
-    tree, gains, count = solved.tree, solved.gains, len(solved.reach)
-    infos = np.argsort(-solved.reach, kind="stable")[: None if lists_all else _SITUATIONS_SHOWN]
-    depths, situations = (
-        tree.nodes["depth"][tree.first_nodes],
-        {it: tree.describe(it) for it in infos},
-    )
-    strategy: list[dict[str, Any]] = [
-        {
-            "seat": tree.state_of(info).current_player,
-            "situation": situations[info],
-            "reached": float(solved.reach[info]),
-            "plays": tree.by_action(info, solved.strategy),
-            "values": tree.by_action(info, solved.action_values),
-        }
-        for info in sorted(infos, key=lambda it: (depths[it], situations[it]))
-    ]
-    rows = []
-    for each in strategy:
+def _situation(solved: Equilibrium, info: int) -> dict[str, Any]:
+    """Return an information state of an equilibrium, for JSON."""
+    tree = solved.tree
+    return {
+        "seat": tree.state_of(info).current_player,
+        "situation": tree.describe(info),
+        "reached": float(solved.reach[info]),
+        "plays": tree.by_action(info, solved.strategy),
+        "values": tree.by_action(info, solved.action_values),
+    }
+
+
+def _equilibrium_content(solved: Equilibrium) -> dict[str, Any]:
+    return {
+        "values": solved.gains.values.tolist(),
+        "exploitability": solved.gains.exploitability,
+        "path": str(solved.path) if solved.path.exists() else None,
+        "strategy": [_situation(solved, info) for info in range(len(solved.reach))],
+    }
+
+
+def _equilibrium_table(solved: Equilibrium) -> ResultTable:
+    """Return the strategy in the situations that are likeliest to arise."""
+    tree, gains, rows, notes = solved.tree, solved.gains, {}, []
+    for info in np.argsort(-solved.reach, kind="stable")[:_SITUATIONS_SHOWN].tolist():
+        history, each = TreeHistory(tree, tree.first_nodes[info]), _situation(solved, info)
+        moves = history.moves_seen_by(each["seat"], len(history.actions))
         plays = (f"{text} {p:.0%}" for text, p in each["plays"].items() if p >= _LEAST_SHOWN)
-        seat, reached = f"player_{each['seat']}", f"{each['reached']:.1%}"
-        rows.append([seat, each["situation"], ", ".join(plays), reached])
+        row = [", ".join(moves), each["situation"], ", ".join(plays), f"{each['reached']:.1%}"]
+        rows[len(moves), *row[:2], info] = [each["seat"], *row]
     title = [
-        f"{game.name}: an equilibrium, with an exploitability of {gains.exploitability:.6f}",
+        f"{tree.game.name}: an equilibrium, with an exploitability of {gains.exploitability:.6f}",
         "The value is {:+z.4f} for player_0 and {:+z.4f} for player_1.".format(*gains.values),
     ]
-    notes, path = [], str(solved.path) if solved.path.exists() else None
-    if count > len(rows):
+    if (count := len(solved.reach)) > len(rows):
         notes.append(f"These are the likeliest of {count:,} situations; --json lists them all.")
-    if path:
-        notes.append(f"Stored in {path}.")
-    table = ResultTable(["seat", "sees", "plays", "share of games"], rows, 3, title, notes)
-    figures = {"values": gains.values.tolist(), "exploitability": gains.exploitability}
-    return figures | {"path": path, "strategy": strategy}, str(table)
+    if solved.path.exists():
+        notes.append(f"Stored in {solved.path}.")
+    header = ["seat", "after", "sees", "plays", "arises"]
+    return ResultTable(header, [rows[key] for key in sorted(rows)], 4, title, notes)
 
 
 def run_solve(given: argparse.Namespace) -> None:
@@ -194,14 +198,17 @@ def run_solve(given: argparse.Namespace) -> None:
     threads = whole_number("--threads", given.threads, 1, MAX_THREADS)
     if given.pieces is not None and not isinstance(game.solver(), BuildsTables):
         raise InputError(f"{game.name} keeps no tables, so it takes no --pieces")
-    if needs_equilibrium(game):
-        content, text = _by_equilibrium(game, given.json)
-    else:
+    heading = {"game": game.name, "options": game.changed_options()}
+    if not needs_equilibrium(game):
         content, text = _by_solver(game, given.pieces, threads)
-    if given.json:
-        printing.print_json({"game": game.name, "options": game.changed_options(), **content})
+        if given.json:
+            printing.print_json(heading | content)
+        else:
+            print(text)
+    elif given.json:
+        printing.print_json(heading | _equilibrium_content(equilibrium_of(game)))
     else:
-        print(text)
+        print(_equilibrium_table(equilibrium_of(game)))
 
 
 def configure_exam(parser: argparse.ArgumentParser) -> None:

@@ -117,13 +117,17 @@ def rank_of(record: Record, seat: int) -> float:
 
 @dataclass(frozen=True)
 class GameReview:
-    """The judged `moves` of the `record` of game `number`, which a page shows from `seat`."""
+    """The judged `moves` of the `record` of game `number`, which a page shows from `seat`.
+
+    `lost_by_opening` is whether that seat was already lost when the random opening ended.
+    """
 
     number: int
     record: Record
     seat: int
     judge: str
     moves: list[MoveReview]
+    lost_by_opening: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The same, for JSON."""
@@ -135,6 +139,7 @@ class GameReview:
             "agents": list(record.agents),
             "result": record.result,
             "judge": self.judge,
+            "lost_by_opening": self.lost_by_opening,
             "moves": [move.to_dict() for move in self.moves],
         }
 

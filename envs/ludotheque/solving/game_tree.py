@@ -40,6 +40,7 @@ from ludotheque.jit.compiler import (
 from ludotheque.jit.fields import MAX_PLAYERS, NOBODY, PLAYING, Fields, array_type, new_records
 from ludotheque.jit.memory import word_at, word_count
 from ludotheque.support.errors import InputError
+from ludotheque.support.progress import progress_bar
 from ludotheque.support.threads import check_interrupt
 
 MOST_POSITIONS = 1_500_000
@@ -405,8 +406,11 @@ def _list_positions(game: Game[Any], merges: bool, most: int) -> _TreeBuffers:
         keeps_lines_apart=not merges,
     )
     states[BEFORE_DEAL], nodes[BEFORE_DEAL], counts["nodes"] = game.template[0], 0, 1
-    while not scripted_kernels(game.rules)[_expand](buffers):
-        check_interrupt()
+    expand = scripted_kernels(game.rules)[_expand]
+    with progress_bar(desc=f"listing {game.name}", unit=" positions") as bar:
+        while not expand(buffers):
+            check_interrupt()
+            bar.update(counts["nodes"][0] - bar.n)
     if counts["is_too_large"][0]:
         raise too_large
     return buffers
