@@ -12,7 +12,14 @@ from ludotheque.agents.base import Agent, BuiltInAgent, action_chances, ask
 from ludotheque.agents.history import History
 from ludotheque.agents.live_games import LiveGames
 from ludotheque.agents.perfect import TreeHistory, node_reached
-from ludotheque.attacks.report import ClosingMatch, Findings, Leak, SeatGain, play_closing_match
+from ludotheque.attacks.report import (
+    EXACT,
+    ClosingMatch,
+    Findings,
+    Leak,
+    SeatGain,
+    play_closing_match,
+)
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, generators, hashed_seed
 from ludotheque.evaluation.exact import Slot, copy_of_memory, used_the_past
@@ -227,7 +234,7 @@ class ResponseAgent(BuiltInAgent):
             # The tree leaves out only outcomes that are far too rare to matter.
             if node := node_reached(self._tree, games.histories[row], games.slot(row)):
                 choices = self._tree.choices_of(self._tree.infos[node : node + 1])
-                best = self._responses[state.current_player][choices].argmax()
+                best = int(self._responses[state.current_player][choices].argmax())
             actions[row] = state.legal_actions()[best]
 
 
@@ -272,7 +279,7 @@ def _worst_leaks(tree: GameTree, strategy: Floats, gains: Gains) -> list[Leak]:
 class ExactFindings(Findings):
     """What each seat gains by a best response in a tree of so many `positions`, and where."""
 
-    method = "exact"
+    method = EXACT
     positions: int
     exploitability: float
     nash_conv: float

@@ -19,6 +19,7 @@ from ludotheque.jit.fields import NOBODY
 from ludotheque.support.results import Result, plain_fields
 from ludotheque.support.text import ResultTable
 
+EXACT, SEARCH, LEARN = METHODS = ("exact", "search", "learn")
 MOST_RECORDS = 1000
 _WIDTH = 100  # characters
 _OF_ONE_METHOD = ("exploitability", "nash_conv", "beaten_within", "stalled", "on_other_seeds")

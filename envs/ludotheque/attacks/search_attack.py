@@ -22,7 +22,13 @@ from ludotheque.agents.base import Agent, BuiltInAgent, ask, let_agents_play
 from ludotheque.agents.history import History
 from ludotheque.agents.live_games import OUTSIDE, SAFETY_CAP, LiveGames
 from ludotheque.arena.playing import Match, opened_games
-from ludotheque.attacks.report import ClosingMatch, Findings, attacker_wins, play_closing_match
+from ludotheque.attacks.report import (
+    SEARCH,
+    ClosingMatch,
+    Findings,
+    attacker_wins,
+    play_closing_match,
+)
 from ludotheque.core import arrays, rules
 from ludotheque.core.chance import CHOICES, generators, hashed_seed
 from ludotheque.core.game import Game
@@ -449,7 +455,7 @@ def _starts(match: Match, at_once: int) -> Iterator[tuple[LiveGames, Ints]]:
 class SearchFindings(Findings):
     """How many starts the search won, by the number of queries, and how far its lines hold."""
 
-    method = "search"
+    method = SEARCH
     beaten_within: dict[int, int]
     stalled: int
     on_other_seeds: float | None

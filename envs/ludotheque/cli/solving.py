@@ -10,7 +10,8 @@ import numpy as np
 from ludotheque.agents import make_agent
 from ludotheque.agents.perfect import PerfectAgent, TreeHistory, any_solver_for, needs_equilibrium
 from ludotheque.attacks.exact import QUERIES
-from ludotheque.attacks.exploit import AUTO, METHODS, MINUTES, exploit
+from ludotheque.attacks.exploit import AUTO, MINUTES, exploit
+from ludotheque.attacks.report import METHODS
 from ludotheque.cli import arguments, html_output, printing
 from ludotheque.core.game import Game
 from ludotheque.evaluation.exam import POSITIONS, exam

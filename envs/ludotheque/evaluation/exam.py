@@ -34,7 +34,7 @@ from ludotheque.games import GameSpec
 from ludotheque.jit.compiler import Floats, Ints, States
 from ludotheque.jit.fields import PLAYING
 from ludotheque.solving import answers
-from ludotheque.solving.solver import Grader
+from ludotheque.solving.solver import Grader, fields_of
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 from ludotheque.support.results import Result
@@ -77,7 +77,7 @@ def _from_play(grader: Grader, seed: int) -> States:
     # Each game keeps the positions with the highest random keys, which is a uniform sample.
     kept = game.allocate(_GAMES_AT_ONCE * _TRIES_IN_A_GAME).reshape(_GAMES_AT_ONCE, -1)
     kept_keys = np.zeros(kept.shape)
-    fields, actions = grader.fields(table.states), np.zeros(_GAMES_AT_ONCE, np.int64)
+    fields, actions = fields_of(grader.game, table.states), np.zeros(_GAMES_AT_ONCE, np.int64)
     for _ in range(_LONGEST_GAME):
         rows = np.flatnonzero(fields["status"] == PLAYING)
         if not len(rows):
@@ -242,7 +242,7 @@ def _band(code: int) -> str:
 def _play_moves(
     agent: Agent, grader: Grader, positions: States, seed: int
 ) -> tuple[list[list[int]], Ints]:
-    """The actions of the agent's whole move in each position, and the code that it gets."""
+    """Return the actions of the agent's whole move in each position, and the move's code."""
     states, rows = positions.copy(), np.arange(len(positions))
     rngs = generators(hashed_seed(seed), len(states), CHOICES)
     games = LiveGames(grader.game, states, rngs)
@@ -256,9 +256,9 @@ def _play_moves(
         codes[rows] = grader.codes_after(states[rows], chosen)
         after = grader.after(states[rows], chosen)
         for clock in grader.solver.clocks:  # the agent may read them
-            grader.fields(after)[clock] = grader.fields(states)[clock][rows]
+            fields_of(grader.game, after)[clock] = fields_of(grader.game, states)[clock][rows]
         states[rows] = after
-        rows = rows[grader.fields(after)["mid_move"] != 0]
+        rows = rows[fields_of(grader.game, after)["mid_move"] != 0]
     return moves, codes
 
 

@@ -90,7 +90,7 @@ class AnalysisCache:
         return [finish_move(state, lambda at: self.analyse(at).action)[0].move]
 
     def move_weights(self, state: State) -> dict[str, float]:
-        """The whole moves from `state`, heaviest first. Their actions' shares multiply."""
+        """Return each whole move's weight, the product of its actions' weights, heaviest first."""
         shares: dict[str, float] = defaultdict(float)
         waiting = [(state, list[int](), 1.0)]
         for node, actions, share in waiting:
@@ -205,7 +205,7 @@ class Judge:
         return float(self._grader.values(np.array([code]))[0])
 
     def analyses_for(self, state: State) -> AnalysisCache:
-        """The solver's analyses if it knows every action of `state`, and otherwise the search's."""
+        """Return the solver's analyses if it knows every action of `state`, or else the agent's."""
         if self._grader and self._perfect and self.solution(state):
             afters = (_after(state, [action]) for action in state.legal_actions())
             if all(after.is_over or self._grader.solver.is_quick(after) for after in afters):
@@ -265,7 +265,7 @@ class Judge:
         return {move: self._value_by_playing_on(each) for move, each in played.items()}
 
     def _value_within_search(self, played: Played) -> float | None:
-        """The value that the search from the mover's own view gave each action of the move.
+        """Return a move's value from the `action_values` of the analysis made before it.
 
         It is None where the next position can be searched instead, which is more accurate. That
         needs its value to be the mover's or the opposite, and not to depend on luck.

@@ -123,7 +123,7 @@ class Equilibrium:
         return reach_chances(self.tree, self.strategy)
 
     def _sum_by_information(self, by_node: Floats) -> Floats:
-        return np.bincount(self.tree.infos + 1, by_node)[1:]
+        return np.bincount(self.tree.infos + 1, by_node)[1:].astype(np.float64)
 
     @cached_property
     def reach(self) -> Floats:

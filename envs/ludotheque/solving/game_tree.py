@@ -417,14 +417,14 @@ def _list_positions(game: Game[Any], merges: bool, most: int) -> _TreeBuffers:
 
 
 def _first_alike(nodes: Any, movers: Ints, views: IntTable) -> Ints:
-    """For each node with a mover, return the first node that the mover cannot tell from it."""
-    firsts = np.arange(len(movers))
+    """For each node, return the first node that its mover cannot tell from it."""
+    firsts: Ints = np.arange(len(movers))
     for seat, its_views in enumerate(views):
         keys, own = np.zeros_like(movers), np.flatnonzero(movers == seat)
         GAMELESS[_hash_information_states](nodes, movers, seat, its_views, keys)
         _, first, inverse = np.unique(keys[own], return_index=True, return_inverse=True)
         firsts[own] = own[first[inverse]]
-    return firsts[movers != NOBODY]
+    return firsts
 
 
 @lru_cache(maxsize=2)
@@ -439,7 +439,7 @@ def _tree_of(kind: type, game: Game[Any], merges: bool, most: int) -> GameTree:
     movers[BEFORE_DEAL] = NOBODY
     infos = np.full(len(states), -1)
     first_nodes, infos[movers != NOBODY] = np.unique(
-        _first_alike(nodes, movers, buffers.views), return_inverse=True
+        _first_alike(nodes, movers, buffers.views)[movers != NOBODY], return_inverse=True
     )
     legal = np.empty_like(first_nodes)
     game.kernels[_count_legal](states, first_nodes, legal)

@@ -70,12 +70,12 @@ class Solver(ABC):
 
 
 def fields_of(game: Game[Any], states: States) -> NDArray[np.void]:
-    """The memory of some `states` of `game`, with a column for each field."""
+    """Return a view of some states as a structured array, with a column for each field."""
     return states.view(layout(game.rules.fields))
 
 
 def legal_pairs_of(game: Game[Any], states: States) -> tuple[Ints, Ints]:
-    """The row and the action of each legal action in some `states` of `game`."""
+    """Return the row and the action of every legal action in some states."""
     words = fields_of(game, states)["legal"].astype("<i8", order="C")
     return arrays.legal_pairs(np.unpackbits(words.view(np.uint8), axis=1, bitorder="little"))
 
@@ -88,7 +88,7 @@ def _play_each(states: States, actions: Ints) -> None:
 def after_each(
     game: Game[Any], states: States, actions: Ints, clocks: Iterable[str] = ()
 ) -> States:
-    """Copies of `states`, each after its legal one of `actions`, with these `clocks` lifted."""
+    """Return a copy of each state after its legal action, with the fields `clocks` set to 0."""
     copies = states.copy()
     for clock in clocks:
         fields_of(game, copies)[clock] = 0
@@ -174,7 +174,7 @@ class Oracle(Solver):
 
 
 def codes_of(game: Game[Any], solver: Solver, states: States, players: Ints | None = None) -> Ints:
-    """`Oracle.codes` for any `solver`. One that is no oracle gives codes without distances."""
+    """Return `Oracle.codes` for any solver. A plain `Solver` gives codes without distances."""
     if isinstance(solver, Oracle):
         return solver.codes(states, players)
     rows, fields, count = np.arange(len(states)), fields_of(game, states), game.players
@@ -217,27 +217,24 @@ class Grader:
             raise InputError(f"moves cannot be judged exactly: {reason}")
         self.game, self.solver = game, solver
 
-    def fields(self, states: States) -> Any:
-        """The memory of `states`, with a column for each field."""
-        return fields_of(self.game, states)
-
     def after(self, states: States, actions: Ints) -> States:
         """Copies of `states` after their `actions`, without the clocks that the solver ignores."""
         return after_each(self.game, states, actions, self.solver.clocks)
 
     def codes(self, states: States, players: Ints | None = None) -> Ints:
-        """The answer in each of `states` for its entry in `players`, by default the one to act."""
+        """Return each state's code for the given player, by default the one to act."""
         return codes_of(self.game, self.solver, states, players)
 
     def codes_after(self, states: States, actions: Ints) -> Ints:
-        """The answer that the player to act in each of `states` gets by its one of `actions`."""
+        """Return the code that each state's player to act gets by playing the given action."""
         after = self.after(states, actions)
         return answers.before_move(
-            self.codes(after, self.fields(states)["player"].copy()), self.fields(after)["mid_move"]
+            self.codes(after, fields_of(self.game, states)["player"].copy()),
+            fields_of(self.game, after)["mid_move"],
         )
 
     def values(self, codes: Ints) -> Floats:
-        """The return that each of the `codes` stands for, or NaN where it is UNKNOWN."""
+        """Convert codes to returns, with NaN for UNKNOWN."""
         results = answers.outcomes(codes)
         values = np.where(results < 0, self.game.type.min_return, results)
         return np.where(codes == answers.UNKNOWN, np.nan, values)
@@ -251,13 +248,13 @@ class Grader:
         return losses
 
     def chance_of_no_loss(self, states: States) -> Floats:
-        """For each of `states`, how often random actions make a whole move that loses nothing."""
+        """Return, for each state, the probability that a random whole move loses nothing."""
         rows, actions = legal_pairs_of(self.game, states)
         codes, best = self.codes_after(states[rows], actions), np.full(len(states), answers.ILLEGAL)
         np.maximum.at(best, rows, codes)
         chances = (self.losses(best[rows], codes) == 0).astype(np.float64)
         after = self.after(states[rows], actions)
-        goes_on = (self.fields(after)["mid_move"] != 0) & (chances > 0)
+        goes_on = (fields_of(self.game, after)["mid_move"] != 0) & (chances > 0)
         if goes_on.any():
             chances[goes_on] = self.chance_of_no_loss(after[goes_on])
         return np.bincount(rows, chances, len(states)) / np.bincount(rows, minlength=len(states))
