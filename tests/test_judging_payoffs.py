@@ -88,7 +88,7 @@ def test_losses_are_in_coins_and_verdicts_in_shares_of_a_large_return(kind):
 
 
 def test_a_hint_counts_what_a_move_pays_and_not_what_was_paid_before():
-    state = Coins().initial_state()
+    state = Coins().initial_state(0)
     state.play("1")
     assert hint_for(Judge(Greedy(state.game)), state).values == [("3", 0), ("2", -5), ("1", -75)]
 
@@ -104,4 +104,4 @@ def test_a_hint_counts_what_a_move_pays_and_not_what_was_paid_before():
 def test_a_solver_that_knows_only_wins_refuses_to_grade(grade):
     with pytest.raises(ludotheque.InputError, match="has payoffs, and its solver knows only who"):
         grade(SolvedCoins())
-    assert ludotheque.agent("perfect", SolvedCoins()).act(SolvedCoins().initial_state()) == 0
+    assert ludotheque.agent("perfect", SolvedCoins()).act(SolvedCoins().initial_state(0)) == 0

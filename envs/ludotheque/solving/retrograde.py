@@ -27,7 +27,6 @@ from ludotheque.jit.snapshot import take_snapshots
 from ludotheque.solving.answers import DRAW, UNMEASURED, WON
 from ludotheque.solving.table_files import Codes, open_table, table_in_memory, table_path
 from ludotheque.support.errors import InputError
-from ludotheque.support.progress import progress_bar
 from ludotheque.support.threads import Threads, check_interrupt
 
 MOST_CHOSEN = 8
@@ -186,6 +185,8 @@ class Retrograde:
         results: Codes = NO_RESULTS,
     ) -> None:
         """Fill these `slices` of `codes` in order, under a progress bar with this `title`."""
+        from ludotheque.support.progress import progress_bar  # every game would wait for tqdm
+
         shape = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
         bar = progress_bar(desc=title, total=2 * sum(map(len, slices)), bar_format=shape)
         with bar, Threads(threads or usual_threads()) as pool:
