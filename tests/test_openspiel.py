@@ -106,11 +106,12 @@ def q_learn(env, episodes):
     agents = [tabular_qlearner.QLearner(seat, actions) for seat in range(env.num_players)]
     results = []
     for _ in range(episodes):
-        step = env.reset()
+        step, movers = env.reset(), set()
         while not step.last():
-            step = env.step([agents[step.observations["current_player"]].step(step).action])
-        for agent in agents:
-            agent.step(step)
+            movers.add(mover := step.observations["current_player"])
+            step = env.step([agents[mover].step(step).action])
+        for mover in movers:  # a learner that is shown the end before it has acted breaks
+            agents[mover].step(step)
         results.append(step.rewards)
     return agents, results
 

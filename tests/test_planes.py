@@ -179,7 +179,7 @@ def test_a_wrong_layout_is_refused(layout, message, monkeypatch):
 
 def test_a_game_without_a_layout_says_so(matchsticks):
     assert not matchsticks.has_planes
-    with pytest.raises(InputError, match="gives no plane_layout"):
+    with pytest.raises(InputError, match="no plane_layout"):
         matchsticks.planes(np.zeros(22))
 
 

@@ -121,12 +121,15 @@ def test_the_six_colours_stay_apart_without_red_or_green_cones():
 
 @pytest.mark.parametrize("seed", range(2))
 def test_a_view_of_the_race_does_not_depend_on_what_is_hidden(seed):
+    def view(*arguments):
+        return vars(frame(*arguments)) | {"route": None}  # which is a new function each time
+
     game = ludotheque.game("mouse_race")
     state, agent = game.initial_state(seed), ludotheque.agent("random", game, seed)
     for step in range(16):
         viewer = step % 4
-        assert frame(state, viewer) == frame(state.resample_hidden(viewer, step), viewer)
-        assert frame(state) == frame(state.resample_hidden((viewer + 1) % 4, step))
+        assert view(state, viewer) == view(state.resample_hidden(viewer, step), viewer)
+        assert view(state) == view(state.resample_hidden((viewer + 1) % 4, step))
         if not state.is_over:
             state.apply(agent.act(state))
 
@@ -252,7 +255,7 @@ def test_a_gif_has_a_frame_for_each_position(monkeypatch):
 
 def test_the_extra_is_imported_only_when_needed():
     code = (
-        "import sys, ludotheque.cli.play_command, ludotheque.cli.replay_command;"
+        "import sys, ludotheque.cli.play, ludotheque.cli.records;"
         "ludotheque.env('dames', render_mode='ansi');"
         "assert not {'pygame', 'PIL'} & set(sys.modules)"
     )
