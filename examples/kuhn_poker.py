@@ -3,7 +3,7 @@
 From this folder:
 
     ludotheque check kuhn_poker:KuhnPoker
-    ludotheque play kuhn_poker:KuhnPoker random --web
+    ludotheque play kuhn_poker:KuhnPoker perfect --web
 """
 
 import re

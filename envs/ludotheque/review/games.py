@@ -16,7 +16,7 @@ from ludotheque.core.record import Record
 from ludotheque.records.files import read_records
 from ludotheque.render.frames import board_scene, move_numbers, pairing, player_names, side_names
 from ludotheque.render.notebook import as_image
-from ludotheque.review.judge import can_analyse, make_judge, solver_warnings
+from ludotheque.review.judge import can_analyse, judge_warnings, make_judge
 from ludotheque.review.moves import (
     MISTAKES,
     GameReview,
@@ -25,6 +25,7 @@ from ludotheque.review.moves import (
     rank_of,
     returns_of,
     review_moves,
+    was_lost_by_opening,
     without_repeats,
     worst_first,
 )
@@ -39,10 +40,6 @@ from ludotheque.support.text import ResultTable, printable
 RANKED = 10
 _MOST_PLAYERS = 20  # rows of the table of players
 _LINE_SHOWN, _WEIGHTS_SHOWN = 5, 3
-
-
-def judge_warnings(judge: Agent) -> list[str]:
-    return agent_warnings(judge.game, [judge]) + solver_warnings(judge.game)
 
 
 def _signed(value: float | None) -> str:
@@ -237,7 +234,8 @@ def review_games(
         name, seats = explained.name if explained else None, _judged_seats(record, player)
         moves = review_moves(number, record, referee, [explained] * record.game.players, seats)
         seat = _shown_seat(record, seats, [name, first.agents[0]])
-        games.append(GameReview(number, record, seat, referee.name, moves))
+        was_lost = was_lost_by_opening(record, seat, referee)
+        games.append(GameReview(number, record, seat, referee.name, moves, was_lost))
     warnings = []
     for explained, referee in made:
         warnings += agent_warnings(referee.game, [explained] if explained else [])
@@ -317,7 +315,11 @@ def page_of_match(
         for number, record in progress_bar(ordered, desc="judging", unit="game"):
             seat, seated = seat_of(record), list(map(speaking.get, record.agents))
             seats = [0, 1] if record.game.type.is_duel else [seat]
-            moves = review_moves(number, record, judge, seated, seats, MOST_MOVES) if judge else []
-            yield GameReview(number, record, seat, judge.name if judge else "", moves)
+            if judge is None:
+                yield GameReview(number, record, seat, "", [])
+                continue
+            moves = review_moves(number, record, judge, seated, seats, MOST_MOVES)
+            was_lost = was_lost_by_opening(record, seat, judge)
+            yield GameReview(number, record, seat, judge.name, moves, was_lost)
 
     return review_page(front, reviews(), played, ranks_every_seat=False)

@@ -181,7 +181,7 @@ def _heading(review: GameReview) -> dict[str, Any]:
         "areOpposed": game.type.is_duel and game.type.is_zero_sum,
         "scale": game.type.return_scale,
         "result": _result(record, board),
-        "lostByOpening": getattr(review, "lost_by_opening", False),
+        "lostByOpening": review.lost_by_opening,
         "outcome": outcome(record, review.seat),
         "paid": returns_of(record)[review.seat] if game.type.has_payoffs else None,
         "moves": len(record.moves),

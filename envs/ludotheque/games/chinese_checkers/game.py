@@ -144,7 +144,7 @@ class ChineseCheckers(Game[Star]):
         return f"{state.picked if state.mid_move else holes[0]}-{holes[-1]}"
 
     def ending(self, state: Star) -> str:
-        return f"The goal of player_{state.winner} is full."
+        return f"player_{state.winner}'s goal is full."
 
     def curriculum(self) -> list[dict[str, Any]]:
         """Under `win_rule=all`, a beginner who leaves a peg at home stops anybody from winning."""

@@ -346,6 +346,7 @@ class Room:
             "marks": painted(move_shapes(board, hint.move, INK)),
             "judge": hint.judge,
             "values": [[board.describe(move), value] for move, value in hint.values],
+            "mix": [percent(hint.mix.get(move, 0)) for move, _ in hint.values] if hint.mix else [],
         }
 
     def analyst(self, seat: int) -> Agent | None:

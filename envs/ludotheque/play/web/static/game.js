@@ -134,7 +134,8 @@ async function hint() {
   byId("advice").textContent = "Looking for the best move…";
   await askAboutView("hint", (advice) => {
     board.paint("hint-marks", advice.marks);
-    const rows = advice.values.map(([words, value], rank) => make(rank ? "span" : "b", "", `${words} (${signed(value)})`));
+    const often = (rank) => (advice.mix.length ? `, played ${advice.mix[rank]} of the time` : "");
+    const rows = advice.values.map(([words, value], rank) => make(rank ? "span" : "b", "", `${words} (${signed(value)}${often(rank)})`));
     byId("advice").replaceChildren(make("span", "dim", `Best by ${advice.judge}:`), ...rows);
   });
 }
