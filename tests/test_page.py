@@ -12,6 +12,7 @@ import ludotheque
 from ludotheque.agents import shipped
 from ludotheque.render.frames import board_scene
 from ludotheque.render.pages import ShapeStore
+from ludotheque.render.scene import Label
 from ludotheque.review import page as page_module
 from ludotheque.review.moves import without_repeats
 from tests.browser import DESKTOP, PHONE, WINDOWS, boards_in_firefox, chromium, require_browser
@@ -116,11 +117,15 @@ def test_the_board_is_the_picture_that_pygame_paints(name, path, visit):
     page = visit()
     page.keyboard.press("End")
     *_, (state, last) = record.positions()
-    wanted = image.fromarray(pixels(board_scene(state, 0, last))).resize((70, 70), image.BOX)
+    scene = board_scene(state, 0, last)
+    # The two have different fonts.
+    scene = replace(scene, shapes=[it for it in scene.shapes if not isinstance(it, Label)])
+    page.locator("#board text").evaluate_all("all => all.forEach(it => it.remove())")
+    wanted = image.fromarray(pixels(scene)).resize((70, 70), image.BOX)
     shot = image.open(io.BytesIO(page.locator("#board").screenshot())).convert("RGB")
     difference = np.abs(np.asarray(shot.resize((70, 70), image.BOX), int) - np.asarray(wanted))
     assert difference.mean() < 5
-    assert difference[1:-1, 1:-1].max() < 100  # the fonts differ
+    assert difference[1:-1, 1:-1].max() < 100
 
 
 def test_a_mistake_is_marked_and_can_be_jumped_to(matchsticks, path, visit):

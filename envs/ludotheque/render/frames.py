@@ -146,8 +146,9 @@ def seats_of(game: Game[Any], names: Sequence[str]) -> list[dict[str, str]]:
         (name, hex_colour(colour)) for name, colour in board_scene(game.initial_state(0)).sides
     ]
     sides += [("", "")] * game.players
+    unnamed = "Player" if game.solo else "player_{}"
     return [
-        {"name": short(name), "side": side or f"player_{seat}", "colour": colour}
+        {"name": short(name), "side": side or unnamed.format(seat), "colour": colour}
         for seat, (name, (side, colour)) in enumerate(zip(names, sides, strict=False))
     ]
 

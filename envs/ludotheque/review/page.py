@@ -157,11 +157,12 @@ def _result(record: Record, board: Scene) -> str:
     """The result, with the winner's name as well as its side."""
     if record.result == TRUNCATED:
         return "stopped at the length cap" + ("" if record.game.solo else ", and so a draw")
+    if record.game.solo and record.result == win_for(0):
+        return "solved"
     text = result_words(result_text(record), board)
     for seat, each in enumerate(seats_of(record.game, player_names(record))):
         if record.result == win_for(seat) and each["name"] != each["side"]:
-            winner = each["name"] if record.game.solo else f"{each['side']} ({each['name']})"
-            return text.replace(each["side"], winner, 1)
+            return text.replace(each["side"], f"{each['side']} ({each['name']})", 1)
     return text
 
 

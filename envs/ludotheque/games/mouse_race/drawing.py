@@ -272,7 +272,7 @@ def _mice(pen: Pen, race: Race, square: int) -> None:
 
 def _player(pen: Pen, seat: int, is_active: bool, has_dog: int, misses_a_turn: int) -> None:
     pen.polygon(_PLATE, CREAM if is_active else LIGHT_WOOD, GOLD if is_active else None, 4)
-    pen.label(PLAYERS[seat].name, (-84, -25), _LETTERS, INK, "left", 102)
+    pen.label(PLAYERS[seat].name, (-84, -25), _LETTERS, INK, "left", 98)
     pieces.mouse(pen.at((-58, 16), 24), PLAYERS[seat].colour)
     if has_dog:
         pieces.dog(pen.at((-18, 18), 14))
@@ -282,7 +282,7 @@ def _player(pen: Pen, seat: int, is_active: bool, has_dog: int, misses_a_turn: i
 
 def _undealt(pen: Pen, number: int) -> None:
     pen.polygon(_PLATE, mix(DARK_WOOD, WOOD, 0.5))
-    pen.label("undealt", (-33, -17), _LETTERS, LIGHT_WOOD, max_width=108)
+    pen.label("undealt", (-34, -17), _LETTERS, LIGHT_WOOD, max_width=98)
     pen.label(number, (-34, 17), _LETTERS, LIGHT_WOOD)
 
 
