@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ludotheque.agents import make_agent
+from ludotheque.agents import is_users, make_agent
 from ludotheque.agents.base import Agent
 from ludotheque.cli import printing
 from ludotheque.core.game import Game
@@ -70,7 +70,10 @@ class MatchPage:
         """Judge the games that the `result` kept, and write the page."""
         given, game = self._given, self._game
         specs = dict.fromkeys(filter(None, [*given.agents, getattr(given, "anchor", None)]))
-        made = (make_agent(spec, game, trust=given.trust) for spec in specs)
+        # Under a clock, a user's agent may hang or exit, so it never runs in this process.
+        is_timed = result.settings.move_time is not None
+        safe = [spec for spec in specs if not (is_timed and is_users(spec))]
+        made = (make_agent(spec, game, trust=given.trust) for spec in safe)
         by_name = {agent.name: agent for agent in made}
         agents = {  # an agent that plays twice is numbered
             entry.name: by_name.get(entry.name) or by_name.get(entry.name.rpartition(" #")[0])
