@@ -28,8 +28,7 @@ from ludotheque.support.files import locked, read_bytes, write_atomically
 from ludotheque.support.text import printable
 from ludotheque.support.threads import uninterrupted
 from ludotheque_training import cluster
-from ludotheque_training.compare.plot import draw_comparison
-from ludotheque_training.compare.results import Comparison, rows_of
+from ludotheque_training.compare.results import Comparison, draw_comparison, rows_of
 from ludotheque_training.compare.runs import FinishedRun
 from ludotheque_training.run.config import config_for_run, game_of, initial_policy, load_config
 from ludotheque_training.run.config_files import FILE_NAME, FORMAT, blaming, read_config

@@ -90,9 +90,8 @@ def _picture_kind(path: Path, kinds: tuple[str, ...]) -> str:
 def run_compare(given: argparse.Namespace) -> None:
     """Carry out the command with the `given` arguments."""
     results = import_extra("ludotheque_training.compare.results", "train")
-    plot = import_extra("ludotheque_training.compare.plot", "train")
     picture = None if given.plot is None else NewFile(given.plot)
-    kind = picture and _picture_kind(picture.path, plot.FORMATS)
+    kind = picture and _picture_kind(picture.path, results.PICTURE_FORMATS)
     settings = {name: getattr(given, name) for name in _TOURNAMENT_SETTINGS}
     comparison = results.compare(
         given.runs,
@@ -113,7 +112,7 @@ def run_compare(given: argparse.Namespace) -> None:
         else:
             print(comparison)
     if picture:
-        picture.write(plot.draw_comparison(comparison.rows, kind))
+        picture.write(results.draw_comparison(comparison.rows, kind))
     printing.warn(comparison.warnings)
     if comparison.standings:
         printing.warn(comparison.standings.warnings)

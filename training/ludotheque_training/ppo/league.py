@@ -213,6 +213,6 @@ def typical_return(game: Game[Any]) -> float:
     """The root mean square of the returns other than zero in random games; 1 without payoffs."""
     if not game.type.has_payoffs:
         return 1.0
-    returns = np.sum([step.rewards for step in _random_play(game)], axis=0, dtype=np.float64)
+    returns = np.array([step.rewards for step in _random_play(game)], np.float64).sum(axis=0)
     paid = returns[returns != 0]
     return float(np.sqrt(np.mean(paid**2))) if len(paid) else game.type.return_scale

@@ -33,7 +33,14 @@ from ludotheque_training.run.config_files import (
     read_recipe,
     validated,
 )
-from ludotheque_training.run.settings import Config, Matchup, Section, Start
+from ludotheque_training.run.settings import (
+    LENGTH_KEYS,
+    MACHINE_KEYS,
+    Config,
+    Matchup,
+    Section,
+    Start,
+)
 
 _RECIPE_MINUTES = 3  # roughly what a recipe's own `total_steps` take
 _FEWEST = {"times": 2, "games": 20, "final_games": 100}  # in the evaluation of a short run
@@ -144,7 +151,7 @@ def _usual_evaluation(game: Game[Any], recipe: Mapping[str, Any]) -> dict[str, A
 
 def _shorten_evaluation(keys: dict[str, Any], given: Config) -> None:
     """Keep evaluation a small share of a run that is shorter than its recipe's."""
-    if "total_steps" not in keys or not given.model_fields_set & {"total_steps", "max_minutes"}:
+    if "total_steps" not in keys or not given.model_fields_set & set(LENGTH_KEYS):
         return
     shares = [1.0]
     shares += [given.total_steps / keys["total_steps"]] if given.total_steps else []
@@ -182,7 +189,7 @@ def config_for_run(config: Config, stored: Config | None) -> Config:
     if stored is not None:
         if type(stored) is not type(config):
             return config
-        changeable = config.model_dump(include={"total_steps", "max_minutes", "device", "threads"})
+        changeable = config.model_dump(include={*LENGTH_KEYS, *MACHINE_KEYS})
         return config.filled_from(stored.model_copy(update=changeable), forced)
     for name, section in layers.items():
         for key, widths in section.items():

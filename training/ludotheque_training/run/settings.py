@@ -276,13 +276,11 @@ class Config(Section):
 
     def agent_entries(self) -> dict[str, AgentEntry]:
         """Every section that names an agent other than `self`, by its dotted key."""
-        lists = {"opponents": self.opponents, "evaluation.against": self.evaluation.against}
-        return {
-            f"{key}.{index}": entry
-            for key, entries in lists.items()
-            for index, entry in enumerate(entries)
-            if (key, entry.agent) != ("opponents", SELF)
+        entries: dict[str, AgentEntry] = {
+            f"opponents.{index}": it for index, it in enumerate(self.opponents) if it.agent != SELF
         }
+        matchups = enumerate(self.evaluation.against)
+        return entries | {f"evaluation.against.{index}": it for index, it in matchups}
 
     def unused_keys(self) -> dict[str, str]:
         """The dotted keys that have no effect, with the reason. It is an error to write one."""
