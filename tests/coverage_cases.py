@@ -27,7 +27,7 @@ from ludotheque.evaluation.statistics import (
     sequential_test,
 )
 from ludotheque.evaluation.tournaments import mean_returns
-from ludotheque_training.compare.intervals import SCORES, group_intervals, mean_interval
+from ludotheque_training.compare.results import SCORES, group_intervals, mean_interval
 
 Covered = NDArray[np.bool_]
 Payoffs = Callable[[Generator, int], Vector]

@@ -50,7 +50,7 @@ def test_every_fault_forfeits_its_game_and_is_logged(tmp_path):
         "dies": "os._exit(9)",
         "crashes": "ctypes.string_at(0)",
         "illegal": "return 2",
-        "mistypes": "return 'fold'",
+        "mistypes": "return 'dance'",
         "unloadable": "(",
     }
     if sys.platform == "linux":
@@ -69,7 +69,7 @@ def test_every_fault_forfeits_its_game_and_is_logged(tmp_path):
         "crashes": "Segmentation fault",
         "greedy": "MemoryError",
         "illegal": "action 2 is outside",
-        "mistypes": "'fold' is illegal",
+        "mistypes": "'dance' is illegal",
     }
     for name in causes.keys() & bodies.keys():
         kind = "illegal" if name in ("illegal", "mistypes") else "error"

@@ -12,6 +12,7 @@ from ludotheque.evaluation.collecting import count_independent
 from ludotheque.evaluation.ratings import Pairing, fit_ratings
 from ludotheque.evaluation.statistics import return_interval, student_95
 from tests.coverage_cases import CASES, coverage
+from tests.payoff_games import Rolls
 from tests.support import first_legal
 
 
@@ -150,3 +151,11 @@ def test_equal_agents_in_a_real_solo_tournament_are_covered():
         )
     ]
     assert 0.91 <= np.mean(covered) <= 0.99
+
+
+@pytest.mark.slow
+def test_the_mean_return_of_a_game_with_no_bounds_is_covered():
+    """It pays four dice on average, which makes 14."""
+    reports = (ludotheque.evaluate(Rolls(), ["random"], 100, seed) for seed in range(200))
+    ends = np.array([report.agents[0].return_interval for report in reports])
+    assert np.mean((ends[:, 0] <= 14) & (ends[:, 1] >= 14)) == pytest.approx(0.95, abs=0.04)

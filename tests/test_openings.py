@@ -208,3 +208,11 @@ def test_other_bad_openings_are_refused():
     ]:
         with pytest.raises(InputError, match=cause):
             ludotheque.evaluate(name, ["random"], openings=openings)
+
+
+def test_max_moves_counts_the_opening():
+    report = ludotheque.evaluate("dames", ["random"], 10, max_moves=2, keep=10)
+    assert {(len(each.moves), each.opening) for each in report.records} == {(2, 1)}
+    for opening in ({"opening_moves": 2}, {"openings": ["11-15 22-18"]}):
+        with pytest.raises(InputError, match="nothing to play after an opening of 2 moves"):
+            ludotheque.evaluate("dames", ["random"], 10, max_moves=2, **opening)

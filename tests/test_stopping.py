@@ -2,14 +2,16 @@
 
 import json
 import math
+import signal
 from collections import Counter
 
+import gymnasium
 import numpy as np
 import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.evaluation.statistics import sequential_test
+from ludotheque.evaluation.statistics import score_interval, sequential_test, stopped_score_interval
 from tests.coverage_cases import sequential_match
 from tests.support import first_legal
 
@@ -142,6 +144,47 @@ def test_the_games_that_ended_before_an_error_are_kept(agent, tmp_path):
     assert all(each in whole.records for each in records)
 
 
+class Terminated(Dying):
+    def act(self, state):
+        if self.calls_left == 1:
+            signal.raise_signal(signal.SIGTERM)
+        return super().act(state)
+
+
+def test_a_signal_keeps_the_games_that_had_ended(command, tmp_path):
+    flags = "--option", "rules=american", "--games", 50, "--record", tmp_path / "games.txt"
+    status, out, _ = command("evaluate", "dames", f"{__name__}:Terminated", "random", *flags)
+    games = len(ludotheque.read_records(tmp_path / "games.txt"))
+    assert (status, games > 0, f"{games} games (partial)" in out) == (130, True, True)
+
+
+@pytest.mark.slow
+def test_the_games_that_ended_before_an_error_in_a_hosted_game_are_kept():
+    class Ledge(gymnasium.Env):
+        """Stop for half a point a step. The observation is no zero or one."""
+
+        observation_space, action_space = gymnasium.spaces.Box(0, 9), gymnasium.spaces.Discrete(2)
+        breaks_at = math.inf
+
+        def reset(self, seed=None, options=None):
+            self.place = 0.0
+            return np.float32([self.place]), {}
+
+        def step(self, action):
+            self.place += 0.5
+            if self.place == self.breaks_at:
+                raise ZeroDivisionError
+            return np.float32([self.place]), 0.5, action == 0 or self.place == 4, False, {}
+
+    game = ludotheque.game(Ledge)
+    stops_at_two = ludotheque.evaluate(game, [lambda seen, _: (seen[:, 0] < 1.5).astype(int)], 10)
+    assert (stops_at_two.agents[0].mean_return, stops_at_two.distinct_games) == (2, 1)
+    Ledge.breaks_at = 1.5
+    with pytest.raises(ZeroDivisionError) as raised:
+        ludotheque.evaluate(game, ["random"], 30, seed=1)
+    assert 0.5 < raised.value.report.agents[0].mean_return < 1  # the games of one step or two
+
+
 def test_an_error_before_any_game_has_ended_leaves_no_file(tmp_path):
     with pytest.raises(RuntimeError) as raised:
         ludotheque.evaluate(AMERICAN, [Dying, "random"], 2000, record=tmp_path / "games.txt")
@@ -174,3 +217,27 @@ def test_a_tournament_keeps_the_matches_that_ended(name, options, agents):
     assert (standings.partial, standings.anchor) == (True, None)
     assert {each.name for each in standings.agents} == set(agents)
     assert "cut short" in str(standings)
+
+
+@pytest.mark.slow
+def test_the_interval_holds_when_the_match_stops_as_soon_as_it_misleads():
+    """That is the worst rule for stopping. An interval for a fixed length fails it far more."""
+    rng, looks, misses = np.random.default_rng(0), range(32, 1024, 96), []
+    for _ in range(100):
+        scores = rng.choice([0, 0.5, 1], 1024, p=[0.3, 0.2, 0.5])
+        misses.append(
+            [
+                any(not low <= 0.6 <= high for low, high in (kind(scores[:n], 2) for n in looks))
+                for kind in (stopped_score_interval, score_interval)
+            ]
+        )
+    stopped, fixed = np.mean(misses, axis=0)
+    assert stopped <= 0.05 < fixed
+
+
+def test_a_sequential_match_reports_that_interval():
+    report = ludotheque.evaluate("dames", ["heuristic", "alphabeta:2"], 2000, sprt=(0, 100))
+    fixed = ludotheque.evaluate("dames", ["heuristic", "alphabeta:2"], report.games)
+    (low, high), (fixed_low, fixed_high) = report.agents[0].interval, fixed.agents[0].interval
+    assert low < fixed_low < report.agents[0].score == fixed.agents[0].score < fixed_high < high
+    assert high - low < 2 * (fixed_high - fixed_low)

@@ -10,6 +10,7 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
+from ludotheque.arena import playing
 from ludotheque.support import progress
 from ludotheque.support.threads import stopped_by
 from tests.support import random_states
@@ -164,3 +165,15 @@ def test_one_agent_serves_several_threads_at_once(name, options, spec):
         actions, reports = list(pool.map(agent.act, states)), list(pool.map(match, range(4)))
     assert all(action in it.legal_actions() for action, it in zip(actions, states, strict=True))
     assert reports == list(map(match, range(4)))
+
+
+@pytest.mark.slow
+def test_a_hosted_game_is_played_in_processes_with_the_same_result(monkeypatch):
+    pytest.importorskip("pyspiel")
+    game, agents = ludotheque.game("openspiel:tic_tac_toe"), ["mcts:5", "random"]
+    one = ludotheque.evaluate(game, agents, 260, keep=260)
+    here, play = [], playing._MatchBatch.play
+    monkeypatch.setattr(playing, "_WORTH_FORKING_SECONDS", 0)
+    monkeypatch.setattr(playing._MatchBatch, "play", lambda *it: here.append(1) or play(*it))
+    two = ludotheque.evaluate(game, agents, 260, keep=260, threads=2)
+    assert (two, two.records, len(here)) == (one, one.records, 2)

@@ -479,14 +479,14 @@ def let_agents_play(games: LiveGames, agents: Sequence[Agent], skip_forced: bool
 
     With `skip_forced`, a lone legal action is played unasked, for outside seats too.
     """
-    actions, asked = np.empty_like(games.rows), [0] * len(agents)
+    actions, left = np.empty_like(games.rows), [games.most_actions] * len(agents)
     if skip_forced:
         games.play_forced()
     for index, rows in games.turns(len(agents)):
         ask(agents[index], games, rows, actions)
         games.play(rows, actions)
-        asked[index] += 1
-        if asked[index] > games.most_actions:
+        left[index] -= 1
+        if left[index] < 0:
             games.cut_off(rows)
         if skip_forced:
             games.play_forced()

@@ -65,11 +65,6 @@ class History:
     _replayed: tuple[list[Played], State, int] | None = None
     _seen: dict[int, list[str]] = field(default_factory=dict)  # by seat, the moves so far
 
-    @property
-    def first_record(self) -> bytes:
-        """The old name of `first_state`, until its last caller has moved."""
-        return self.first_state
-
     def start(self) -> State:
         """The first position."""
         data = self.game.allocate(1)

@@ -187,6 +187,7 @@ class TimedAgent(Agent):
             times["bank"] = times.get("bank", bank) - max(times.get("move", 0) - move_time, 0)
             times["move"], conduct.moves = 0.0, conduct.moves + 1
         seconds = allowed = move_time + times["bank"] - times["move"]
+        self._processes[seat].resume()
         self._processes[seat].send((_packed(state), allowed, is_new_game))
         try:
             answer, seconds = self._answer(seat, allowed, state)
@@ -202,7 +203,6 @@ class TimedAgent(Agent):
         """Let a process run until it answers, and return that with the seconds that it took."""
         process = self._processes[seat]
         late = f"It took more than {allowed:.3g} seconds to {'move' if state else 'load'}."
-        process.resume()
         try:
             tag, answer, seconds = self._awaited(process, allowed, state)
         except TimeoutError:

@@ -5,18 +5,21 @@ in each rotation once. The games of a batch of blocks advance together, so that 
 about many positions at once.
 """
 
+import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.agents.base import Agent, ask
+from ludotheque.agents.base import Agent, BuiltInAgent, ask
 from ludotheque.agents.live_games import OUTSIDE, SAFETY_CAP, LiveGames
 from ludotheque.arena.openings import Book, Opening, are_level
+from ludotheque.arena.processes import CAN_FORK, map_in_processes
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, OPENINGS, generators, hashed_seed, scramble
 from ludotheque.core.game import Game
@@ -29,6 +32,8 @@ from ludotheque.support.files import PathName
 from ludotheque.support.threads import Threads, check_interrupt
 
 _BLOCKS_AT_ONCE = 1024
+_BLOCKS_FOR_A_PROCESS = 32
+_WORTH_FORKING_SECONDS = 4
 _FEWEST_BLOCKS = 16
 _OPENING_ATTEMPTS = 1000
 _NO_ROWS = np.zeros(0, np.int64)
@@ -65,12 +70,21 @@ class Match:
     max_moves: int | None = None  # instead of the safety cap
     is_sequential: bool = False  # whether a test may stop it early
     is_timed: bool = False  # then games are played singly, so that a lost process costs only one
+    may_fork: bool = False  # whether other processes may play it, with copies of its agents
     absent: frozenset[str] = frozenset()  # the names of those who forfeit, having failed to load
 
     @property
     def block_size(self) -> int:
         """How many games share an opening."""
         return 1 if self.fixed_seats else self.game.players
+
+    @property
+    def suits_processes(self) -> bool:
+        """Whether Python is the bottleneck, and copies of the agents would play just as they do."""
+        are_ours = all(
+            isinstance(it, BuiltInAgent) and it.concurrency != "none" for it in self.agents
+        )
+        return self.may_fork and self.game.is_hosted and are_ours
 
     @property
     def first_seed(self) -> int:
@@ -298,7 +312,7 @@ def _batch_ranges(match: Match) -> Iterator[range]:
     """The games of each batch. A sequential test needs small batches while the match is short."""
     first = 0
     while first < match.games:
-        blocks = _BLOCKS_AT_ONCE
+        blocks = _BLOCKS_FOR_A_PROCESS if match.suits_processes else _BLOCKS_AT_ONCE
         if match.is_sequential:
             blocks = min(blocks, blocks_between_looks(first // match.block_size))
         size = 1 if match.is_timed else blocks * match.block_size
@@ -333,7 +347,7 @@ def play_match(
 
     Games are never regrouped, because a network rounds differently in another batch, and a user's
     agent may count on the order of its calls. The threads share out the rows of one call of a
-    search or, where nobody searches, whole batches.
+    search or, where nobody searches, whole batches. For a hosted game, each runs a process.
 
     `watcher` sees each action of the agents, and `keep_actions` keeps all actions for records.
     An error or an interruption is raised after the games that had ended before it are given.
@@ -341,7 +355,9 @@ def play_match(
     ranges = list(_batch_ranges(match))
     batches = (_MatchBatch(match, numbers, keep_actions) for numbers in ranges)
     are_independent = not watcher and {each.concurrency for each in match.agents} == {"batches"}
-    if threads and len(ranges) > 1 and are_independent:
+    if threads and threads.count > 1 and match.suits_processes and not watcher:
+        outcomes = _play_in_processes(match, ranges, keep_actions, threads, advance)
+    elif threads and len(ranges) > 1 and are_independent:
         outcomes = threads.map(lambda batch: batch.play(None, None, advance), batches)
     else:
         outcomes = (batch.play(watcher, threads, advance) for batch in batches)
@@ -350,6 +366,33 @@ def play_match(
             yield played
         if played.error:
             raise played.error
+
+
+def _play_in_processes(
+    match: Match, ranges: list[range], keep_actions: bool, threads: Threads, advance: Advance | None
+) -> Iterator[PlayedGames]:
+    """Two batches are played here. The second, with no compiling, shows whether forking pays."""
+
+    def here(numbers: range) -> PlayedGames:
+        return _MatchBatch(match, numbers, keep_actions).play(None, None, advance)
+
+    yield here(ranges[0])
+    began = time.perf_counter()
+    yield from map(here, ranges[1:2])
+    if (time.perf_counter() - began) * len(ranges[2:]) < _WORTH_FORKING_SECONDS or not CAN_FORK:
+        yield from map(here, ranges[2:])
+        return
+    play = partial(_batch_or_none, match, keep_actions)
+    with closing(map_in_processes(play, ranges[2:], threads)) as outcomes:
+        for numbers, played in zip(ranges[2:], outcomes, strict=True):
+            if played and advance:
+                advance(len(numbers), 0)
+            yield played or here(numbers)  # where a fault comes again, with its whole traceback
+
+
+def _batch_or_none(match: Match, keep_actions: bool, numbers: range) -> PlayedGames | None:
+    played = _MatchBatch(match, numbers, keep_actions).play(None, None, None)
+    return None if played.error else played
 
 
 class RawGame(NamedTuple):

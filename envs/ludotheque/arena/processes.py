@@ -6,6 +6,8 @@ when its connection closes, which happens however this process ends.
 """
 
 import faulthandler
+import importlib
+import math
 import os
 import select
 import signal
@@ -13,8 +15,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
+from functools import partial
 from multiprocessing import Pipe, reduction
 from multiprocessing.connection import Connection
 from typing import Any, Self
@@ -22,8 +25,9 @@ from typing import Any, Self
 import cloudpickle
 
 from ludotheque.support.errors import GaveUpError, InputError
-from ludotheque.support.threads import check_interrupt, uninterrupted
+from ludotheque.support.threads import Threads, check_interrupt, uninterrupted
 
+CAN_FORK = hasattr(os, "fork")
 MEMORY_BYTES = 2 * 2**30  # the most that one process may allocate
 _KEPT_OUTPUT = 20_000  # bytes, at each end of what a process prints
 _WAKE_SECONDS = 0.1
@@ -62,7 +66,7 @@ class ForkServer:
                 self._server = None
 
     def _launch(self) -> None:
-        if not hasattr(os, "fork"):
+        if not CAN_FORK:
             raise InputError("a clock needs Linux or macOS; on Windows, use WSL")
         prepare = _pickled(self._prepare)
         self._control, theirs = Pipe()
@@ -88,6 +92,8 @@ class ForkServer:
         """Run a `job` in a new process."""
         message = _pickled(job)
         with self._lock:
+            if not self._depth:
+                raise GaveUpError("the agents' processes have been stopped")
             if not self._server:
                 self._launch()
             (ours, theirs), (output, printing) = Pipe(), Pipe(duplex=False)
@@ -174,6 +180,32 @@ class Process:
             if self._output.fileno() in dict(self._events.poll(0)):
                 self._read_output()
         return code
+
+
+def map_in_processes(
+    function: Callable[[Any], Any], items: Sequence[Any], threads: Threads
+) -> Generator[Any, None, None]:
+    """`function` of each of the `items`, with a process for each of the `threads`.
+
+    It gives None for an item that no process could do, which the caller may then do itself.
+    """
+    own = threading.local()
+    with ForkServer(partial(importlib.import_module, "ludotheque.api")) as server:
+
+        def call(item: object) -> Any:
+            with suppress(EOFError, InputError, GaveUpError):
+                if not hasattr(own, "process"):
+                    own.process = server.start(partial(_apply_to_messages, function))
+                own.process.send(item)
+                return own.process.receive(math.inf)
+            return None
+
+        yield from threads.map(call, items)
+
+
+def _apply_to_messages(function: Callable[[Any], Any], connection: Connection, _: object) -> None:
+    while True:
+        connection.send(function(connection.recv()))
 
 
 def _pickled(value: object) -> bytes:

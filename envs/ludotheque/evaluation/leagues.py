@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -50,13 +51,10 @@ def digest_of(entrant: Entrant) -> str:
     profile, spec = entrant.profile, entrant.spec
     parts: list[object] = [profile.search, profile.policy_sha256, bool(entrant.failure)]
     parts += [read_bytes(path, _MOST_BYTES) for path in profile.sources]
-    if not profile.sources:
-        with suppress(OSError, TypeError):  # a name has no source, nor has what was typed in
-            parts.append(
-                inspect.getsource(
-                    spec if inspect.isroutine(spec) or inspect.isclass(spec) else type(spec)
-                )
-            )
+    if not isinstance(spec, str | os.PathLike):
+        code: Any = spec if inspect.isroutine(spec) or inspect.isclass(spec) else type(spec)
+        with suppress(OSError, TypeError):  # what was typed at a prompt has no source
+            parts.append(inspect.getsource(code))
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
@@ -179,7 +177,7 @@ def _leaderboard(standings: Standings) -> bytes:
     if any(agent.thinking for agent in standings.agents):
         at, rows = table.header.index("vs 1"), []
         for row, agent in zip(table.rows, standings.agents, strict=True):
-            times = [f"{1000 * each:,.1f} ms" for each in agent.thinking or ()] or ["", ""]
+            times = [f"{1000 * it:,.1f} ms" if it else "" for it in agent.thinking or (0, 0)]
             rows.append([*row[:at], *times, *row[at:]])
         header = [*table.header[:at], "mean move", "longest move", *table.header[at:]]
         table = replace(table, header=header, rows=rows)

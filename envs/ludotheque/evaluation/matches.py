@@ -128,7 +128,7 @@ def evaluate(
             openings=openings,
             max_moves=max_moves,
         )
-        match = replace(match, is_sequential=hypotheses is not None)
+        match = replace(match, is_sequential=hypotheses is not None, may_fork=True)
         evaluation = _Evaluation(
             match,
             Settings.of(match, sample, trust, clock, exact),

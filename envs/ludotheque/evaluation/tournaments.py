@@ -137,14 +137,15 @@ def _clear_wins(count: int, played: Sequence[PlayedMatch]) -> Vector:
 
 
 def _upsets_first(played: Sequence[PlayedMatch], places: Ints, keep: int) -> list[Record]:
-    """The games that went worst for the favourite. Among equals, the matches take turns."""
+    """The games that went worst for the favourite, and then forfeits. The matches take turns."""
     ranked = []
     for number, (lineup, _, results, _) in enumerate(played):
         is_favourite = places[lineup[0]] <= places[lineup[-1]]
         turns: Counter[float] = Counter()
         for kept in results.worst if is_favourite else results.best:
             result = kept.first_return if is_favourite else -kept.first_return
-            ranked.append((result, turns[result], number, kept.game))
+            is_forfeit = bool(results.forfeiters[kept.number - 1].any())
+            ranked.append((is_forfeit, result, turns[result], number, kept.game))
             turns[result] += 1
     return [game.record(played[number].match) for *_, number, game in sorted(ranked)[:keep]]
 
@@ -176,6 +177,7 @@ class _RoundRobin:
                 agents=fill_seats(game, [each.agent for each in entrants]),
                 names=fill_seats(game, names),
                 seed=common.seed if game.solo else seed,
+                may_fork=True,
             )
             yield Fixture(lineup, match, entrants)
 
