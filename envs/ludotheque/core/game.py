@@ -179,7 +179,9 @@ class Game(NotationHooks[F], DisplayHooks[F], ResultHooks[F], SearchHooks, Board
             )
         )
 
-    # What the rest of the package calls.
+    # What the rest of the package uses.
+
+    most_listed_positions = 1_500_000  # by an exact method
 
     def require_copies(self, what: str) -> None:
         """Refuse `what`, a search, unless it can try out actions without cheating."""

@@ -31,6 +31,7 @@ from ludotheque.hosted.positions import (
 )
 from ludotheque.hosted.rules import SEEDS, Bridge, HostedFields, view_of
 from ludotheque.hosted.targets import Factory, factories_for
+from ludotheque.jit.fields import layout
 from ludotheque.render.frames import picture_scene
 from ludotheque.render.scene import LastMove, Scene
 from ludotheque.support.errors import InputError, import_extra, shorten
@@ -48,6 +49,7 @@ from ludotheque.support.yaml_files import parse_yaml
 
 OPENSPIEL = "openspiel:"
 _MARKS = "xo#@%&+*"  # for the planes of a board
+_MOST_LISTED_BYTES = 600_000_000
 _PAYOFFS = optional(flag(None, "whether results are amounts; none judges by random games"))
 _ENVIRONMENT_OPTIONS = {
     "perfect_information": optional(flag(None, "whether it has no chance and hides nothing")),
@@ -111,6 +113,9 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
         self.players, self.num_actions = host.players, host.num_actions
         self.observation_size = math.prod(host.observation_shape) + host.players
         self.solo = host.players == 1
+        # An environment's step takes about twenty times as long as one of OpenSpiel's.
+        fitting = _MOST_LISTED_BYTES // layout(self.rules.fields).itemsize
+        self.most_listed_positions = min(fitting, 50_000) if self.source.factory else fitting
         is_repeatable = not (self.solo or host.type.has_chance_or_secrets)
         self.opening_moves = 2 * min(2, host.shortest_game // 3) if is_repeatable else 0
 
@@ -181,8 +186,8 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
     def _observation_text(self, entries: NDArray[np.float32], paint: Paint) -> str:
         """A board shows the first plane that is set in each cell. Anything else is numbers."""
         is_binary = bool(np.isin(entries, (0, 1)).all())
-        if is_binary and (layout := self.host.plane_layout):
-            boards = self.planes(np.append(entries, np.zeros(self.players)))[: len(layout.boards)]
+        if is_binary and (grid := self.host.plane_layout):
+            boards = self.planes(np.append(entries, np.zeros(self.players)))[: len(grid.boards)]
             boards = boards * ~boards.all(axis=(1, 2), keepdims=True)  # a full plane is a flag
             marks = np.where(boards.any(axis=0), boards.argmax(axis=0) % len(_MARKS), -1)
             return "\n".join(
