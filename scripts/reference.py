@@ -14,7 +14,7 @@ import ludotheque
 import ludotheque_training
 from ludotheque import authoring
 from ludotheque.evaluation.collecting import Tally
-from ludotheque.evaluation.report import AgentResult
+from ludotheque.evaluation.report import AgentResult, Thinking
 from ludotheque.evaluation.standings import Rating
 from ludotheque.evaluation.statistics import Sprt
 from ludotheque.support.results import Result
@@ -45,7 +45,7 @@ _INTERNAL = {
     "Scene": "clicks passed",
 }
 # What users meet inside a result or a callback, and no public function returns.
-_PARTS = (AgentResult, Tally, Sprt, Rating, TrainingUpdate)
+_PARTS = (AgentResult, Thinking, Tally, Sprt, Rating, TrainingUpdate)
 
 
 class Entry(NamedTuple):

@@ -12,10 +12,11 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
+from ludotheque.agents import live_games
+from ludotheque.agents.base import let_agents_play
+from ludotheque.agents.entrants import agent_warnings
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.agents.shipped import BASELINES_FOLDER
-from ludotheque.arena import table
-from ludotheque.evaluation.entrants import agent_warnings
 from ludotheque.evaluation.statistics import score_interval
 from tests.support import first_legal
 
@@ -205,12 +206,11 @@ def test_the_safety_cap_yields_to_a_games_own_limit_and_max_moves_does_not():
 
 
 @pytest.mark.parametrize("keep_history", [False, True])
-def test_a_table_that_waits_for_nobody_is_cut_off_too(monkeypatch, keep_history):
-    monkeypatch.setattr(table, "SAFETY_CAP", 10)
-    games = table.Table(ENDLESS, 1, [ludotheque.agent(shuffling, ENDLESS)], keep_history)
-    games.skips_forced = True
+def test_games_that_wait_for_nobody_are_cut_off_too(monkeypatch, keep_history):
+    monkeypatch.setattr(live_games, "SAFETY_CAP", 10)
+    games = live_games.LiveGames.blank(ENDLESS, 1, keep_history)
     games.start(games.rows, ENDLESS.template)
-    games.let_agents_play()
+    let_agents_play(games, [ludotheque.agent(shuffling, ENDLESS)], skip_forced=True)
     assert ludotheque.State(ENDLESS, games.states).is_truncated
 
 

@@ -19,7 +19,7 @@ import numpy as np
 import pettingzoo
 
 import ludotheque
-from ludotheque.checks.report import CUT, FAILED, PASSED, SKIPPED, Verdict
+from ludotheque.checks.report import FAILED, PASSED, SKIPPED, Verdict
 from ludotheque.checks.running import CHECKS, LIBRARY_CHECKS
 from scripts.results import markdown
 from tests.test_check import FAULTS, LIBRARY_FAULTS, WARNINGS
@@ -156,7 +156,7 @@ def public() -> str:
     rows = []
     for label, target, options in public_environments():
         began = cpu_seconds()
-        report = ludotheque.check(target, **options)
+        report = ludotheque.check(target, minutes=60, **options)
         seconds, counts = cpu_seconds() - began, report.to_dict()
         results = [result for each in report.environments for result in each.checks]
         failed = names(results, lambda it: it.status == FAILED)
@@ -164,11 +164,11 @@ def public() -> str:
             if not confirms(check, options):
                 raise SystemExit(f"nothing confirms {check} on {label}:\n{report}")
         warned = names(results, lambda it: it.warnings and it.check in WARNERS)
-        numbers = counts[PASSED], counts[SKIPPED], counts[CUT]
+        numbers = counts[PASSED], counts[SKIPPED]
         rows.append([label, *numbers, quoted(failed), quoted(warned), f"{seconds:.0f}"])
         print(*rows[-1], file=sys.stderr)
     versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    header = ["environment", "passed", "skipped", "cut", "failed", "our warnings", "CPU seconds"]
+    header = ["environment", "passed", "skipped", "failed", "our warnings", "CPU seconds"]
     return f"{markdown(header, rows)}\n\nThe versions were {versions}."
 
 

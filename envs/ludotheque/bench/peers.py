@@ -5,6 +5,7 @@ from typing import Any
 
 from ludotheque.bench.workloads import (
     BURST,
+    EXPLOITABILITY,
     LEDUC_STATES,
     PLIES,
     SEARCHED_GAMES,
@@ -178,5 +179,24 @@ def open_spiel_best_responses() -> Workload:
             response.set_policy(policy)
             response.value(start)
         return LEDUC_STATES
+
+    return Workload(run)
+
+
+def open_spiel_equilibrium() -> Workload:
+    """Its C++ CFR+. How many iterations it needs is found beforehand, and that is not timed."""
+    import pyspiel
+
+    game = pyspiel.load_game("leduc_poker")
+    trial, iterations = pyspiel.CFRPlusSolver(game), 0
+    while iterations % 10 or pyspiel.exploitability(game, trial.average_policy()) > EXPLOITABILITY:
+        trial.evaluate_and_update_policy()
+        iterations += 1
+
+    def run() -> int:
+        solver = pyspiel.CFRPlusSolver(game)
+        for _ in range(iterations):
+            solver.evaluate_and_update_policy()
+        return 1
 
     return Workload(run)

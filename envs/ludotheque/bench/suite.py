@@ -50,8 +50,12 @@ GROUPS = (
     "hosted",
     "search",
     "exploit",
+    "cfr",
+    "clock",
+    "league",
     "train",
 )
+_UNCHARTED = ("limit", "threads", "hosted", "cfr", "clock", "league")
 
 
 @dataclass(frozen=True)
@@ -96,9 +100,15 @@ def comparisons() -> Iterator[Comparison]:
     plain = "with no network", partial(ours.alphabeta, None), time.process_time
     for what, master in (("alpha-beta", "czech"), ("alpha-beta, wider network", "american")):
         yield Comparison("search", what, partial(ours.alphabeta, master), *plain)
-    leduc = partial(ours.best_responses, "leduc_poker:LeducPoker")
+    poker = "leduc_poker:LeducPoker"
     theirs = "OpenSpiel's C++", peers.open_spiel_best_responses, time.process_time
-    yield Comparison("exploit", "leduc_poker", leduc, *theirs)
+    yield Comparison("exploit", "leduc_poker", partial(ours.best_responses, poker), *theirs)
+    solver = "OpenSpiel's C++ CFR+", peers.open_spiel_equilibrium, time.process_time
+    yield Comparison("cfr", "leduc_poker", partial(ours.equilibrium, poker), *solver)
+    untimed = "with no clock", partial(ours.match, None)
+    yield Comparison("clock", "dames", partial(ours.match, 100), *untimed)
+    smaller = "15 entries", partial(ours.league, 15)
+    yield Comparison("league", "30 entries", partial(ours.league, 30), *smaller)
     dummy = "DummyVecEnv", partial(ours.training, False)
     yield Comparison("train", "quickstart", partial(ours.training, True), *dummy)
 
@@ -162,6 +172,8 @@ def measure(comparison: Comparison, rounds: int, seconds: float, memory: bool) -
 
 
 def _short(rate: float) -> str:
+    if rate < 999.5:
+        return f"{rate:.3g}"
     return f"{rate / 1e6:.3g}M" if rate >= 999_500 else f"{rate / 1e3:.3g}k"
 
 
@@ -198,15 +210,13 @@ def table(rows: list[Row]) -> str:
         for row in rows
         if "skipped" in row
     )
-    legend = "Steps a second (for searches, positions): the median, ± half the range of the rounds."
+    legend = "Steps a second (positions, moves, games or solutions, by group): median ± half range."
     return "\n".join([format_table(HEADER, map(cells, rows), left=3), "", legend, *notes])
 
 
 def chart(rows: list[Row]) -> bytes:
     """The rates as a bar chart, in PNG format."""
-    shown = [
-        row for row in rows if "ratio" in row and row["group"] not in ("limit", "threads", "hosted")
-    ]
+    shown = [row for row in rows if "ratio" in row and row["group"] not in _UNCHARTED]
     shown = shown or [row for row in rows if "ours" in row]
     figure = import_extra("matplotlib.figure", "bench").Figure(
         figsize=(9, 1.2 + 0.42 * len(shown)), layout="constrained"

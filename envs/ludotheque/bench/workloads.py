@@ -4,23 +4,25 @@ Each function sets things up and returns a `Workload`.
 """
 
 import random
+import tempfile
 from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import ludotheque
 from ludotheque.agents.policy import PolicyAgent
-from ludotheque.attacks.best_response import gains_against
-from ludotheque.attacks.game_tree import tree_of
+from ludotheque.attacks.exact import exploitability
 from ludotheque.attacks.search_attack import master_network
-from ludotheque.attacks.strategies import strategy_of
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.games import make_game
 from ludotheque.networks.policy import Layers, Policy
 from ludotheque.searches.base import Search
 from ludotheque.searches.spec import make_search
+from ludotheque.solving.equilibrium import discounted_cfr
+from ludotheque.solving.game_tree import tree_of
 
 BURST = 1000
 SIMULATIONS, WIDTHS = 32, (128, 64)
@@ -28,6 +30,14 @@ SEARCHED_GAMES = 256  # at once; the fastest for mctx on a processor
 PLIES = 10  # random moves before the positions that are searched
 _NODES = 13_000
 LEDUC_STATES = 9457  # in OpenSpiel's tree; both sides count these, so as to compare whole measures
+EXPLOITABILITY = 0.001  # at which a solver of poker stops
+_ENTRY = """import os, sys, ludotheque
+class Entry(ludotheque.Agent):
+    def act(self, state):
+        legal = state.legal_actions()
+        {}
+"""
+_FAULTS = ("while True: pass", "raise ValueError", "return -1", "sys.exit(0)", "os._exit(9)")
 
 
 class Workload(NamedTuple):
@@ -211,11 +221,53 @@ def best_responses(name: str) -> Workload:
     from threadpoolctl import ThreadpoolController
 
     game, pools = make_game(name), ThreadpoolController()
-    tree, agent = tree_of(game), PolicyAgent(game, "policy", random_policy(game), sample=True)
+    agent = PolicyAgent(game, "policy", random_policy(game), sample=True)
 
     def run() -> int:
         with pools.limit(limits=1, user_api="blas"):  # as the peer; idle threads burn CPU time
-            gains_against(tree, strategy_of(tree, agent).chances)
+            exploitability(agent)
         return LEDUC_STATES
+
+    return Workload(run)
+
+
+def equilibrium(name: str) -> Workload:
+    """A step is one whole solution of the game, whose tree is already built."""
+    tree = tree_of(make_game(name))
+
+    def run() -> int:
+        discounted_cfr(tree, EXPLOITABILITY)
+        return 1
+
+    return Workload(run)
+
+
+class _FirstLegal(ludotheque.Agent):
+    def act(self, state: ludotheque.State) -> int:
+        return state.legal_actions()[0]
+
+
+def match(bank: float | None) -> Workload:
+    """A step is a move of a Python agent. With a `bank` of time, it has a process of its own."""
+
+    def run() -> int:
+        report = ludotheque.evaluate("dames", [_FirstLegal, "random"], 200, bank=bank)
+        return round(report.games * report.mean_moves / 2)
+
+    return Workload(run)
+
+
+def league(entries: int) -> Workload:
+    """A step is a game of a timed tournament between agents in files, five of which are faulty."""
+    sound = (f"return legal[{index} % len(legal)]" for index in range(entries - len(_FAULTS)))
+    bodies = [*_FAULTS, *sound]
+
+    def run() -> int:
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder, f"entry{index}.py") for index in range(entries)]
+            for file, body in zip(files, bodies, strict=True):
+                file.write_text(_ENTRY.format(body), "utf-8")
+            ludotheque.tournament("cat_and_mouse", files, 2, move_time=0.1, out=Path(folder, "out"))
+        return entries * (entries - 1)
 
     return Workload(run)

@@ -171,6 +171,7 @@ class Examination:
         self.subject, self.effort, self.other_process = subject, effort, other_process
         self.deadline = math.inf
         self.is_repeatable = True  # until a check finds otherwise
+        self.can_copy: bool | None = None  # None until a copy has been tried
         self.is_narrowed = False
         self.suspect: int | None = None  # if it is set, the mask is tested for this action alone
         self._open: list[Any] = []

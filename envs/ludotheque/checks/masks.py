@@ -20,7 +20,8 @@ from ludotheque.hosted.drivers import Turn
 # the episode again, they share a budget of steps, but there is always one try.
 _MOST_TRIES, _STEP_BUDGET = 128, 250
 # All the other positions share so many tries, or so many steps if there are no copies.
-_FURTHER_TRIES, _FURTHER_STEPS = 600, 3000
+# Random play has itself tried many allowed actions, so those get fewer.
+_FURTHER_FORBIDDEN, _FURTHER_ALLOWED, _FURTHER_STEPS = 600, 150, 3000
 # More episodes are played until so many positions forbid something, or for so many actions.
 _ENOUGH_POSITIONS, _FURTHER_ACTIONS = 30, 5000
 
@@ -122,7 +123,8 @@ def _further_trials(examination: Examination, is_allowed: bool, can_copy: bool) 
     if not positions:
         return
     mean_steps = 1 + sum(step for _, step in positions) // len(positions)
-    tries = _FURTHER_TRIES if can_copy else min(_FURTHER_TRIES, _FURTHER_STEPS // mean_steps)
+    most = _FURTHER_ALLOWED if is_allowed else _FURTHER_FORBIDDEN
+    tries = most if can_copy else min(most, _FURTHER_STEPS // mean_steps)
     chosen = random.Random(0).sample(range(len(positions)), min(tries, len(positions)))
     for index in sorted(chosen):
         yield _trial(*positions[index], is_allowed, tries // len(chosen))

@@ -283,13 +283,13 @@ def copies_are_faithful(examination: Examination) -> bool:
     """Whether a driver's copy can stand in for playing an episode again."""
     if examination.subject.game:  # if they are not, `copy_repeats` fails
         return True
-    copier = _DEEPCOPY._replace(copy=CheckedDriver.copy)
-    try:
-        for episode in [each for each in examination.replayable if each.turns]:
-            _check_copy_in_mid_game(examination, episode, copier)
-    except (Failed, Skipped):
-        return False
-    return True
+    if examination.can_copy is None:
+        copier, examination.can_copy = _DEEPCOPY._replace(copy=CheckedDriver.copy), False
+        with suppress(Failed, Skipped):
+            for episode in [each for each in examination.replayable if each.turns]:
+                _check_copy_in_mid_game(examination, episode, copier)
+            examination.can_copy = True
+    return examination.can_copy
 
 
 def _is_blank(frame: Any) -> bool:

@@ -9,7 +9,6 @@ from functools import partial
 from ludotheque.checks import EPISODES, MAX_STEPS, MINUTES, check_all, checked_effort
 from ludotheque.checks.report import FAILED
 from ludotheque.cli import pairs, printing
-from ludotheque.support.options import CommandLineText
 from ludotheque.support.text import printable
 
 _SOME_FAILED, _SOME_CUT = 1, 3  # exit statuses
@@ -64,7 +63,7 @@ def run_check(given: argparse.Namespace) -> int:
     announce = partial(print, flush=True, file=sys.stderr if given.json else sys.stdout)
     report = check_all(
         list(dict.fromkeys(given.targets)),
-        {k: CommandLineText(v) for k, v in pairs.key_values("--option", given.option).items()},
+        pairs.key_values("--option", given.option),
         checked_effort(given.seed, given.episodes, given.max_steps, given.minutes),
         [name for names in given.waive for name in names.split(",")],
         announce if sys.stderr.isatty() or not given.json else None,
