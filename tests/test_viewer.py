@@ -122,7 +122,7 @@ def test_the_six_colours_stay_apart_without_red_or_green_cones():
 @pytest.mark.parametrize("seed", range(2))
 def test_a_view_of_the_race_does_not_depend_on_what_is_hidden(seed):
     def view(*arguments):
-        return vars(frame(*arguments)) | {"route": None}  # which is a new function each time
+        return [part for part in vars(frame(*arguments)).values() if not callable(part)]
 
     game = ludotheque.game("mouse_race")
     state, agent = game.initial_state(seed), ludotheque.agent("random", game, seed)

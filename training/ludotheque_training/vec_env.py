@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
@@ -12,7 +13,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from ludotheque.adapters.common import (
     METADATA,
     SeatRenderer,
-    action_space,
     flat_actions,
     seated_games,
 )
@@ -42,7 +42,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         self._form = ObservationFormat(self.game, dtype, planes)
         self._renderer = SeatRenderer(render_mode, games)
         self.render_mode = self._renderer.mode
-        super().__init__(games.count, self._form.space(), action_space(self.game))
+        super().__init__(games.count, self._form.space(), spaces.Discrete(self.game.num_actions))
         self.metadata = dict(METADATA)
         self._began = time.time()
         self._returns = np.zeros(self.num_envs)

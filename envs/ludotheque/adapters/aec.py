@@ -14,7 +14,6 @@ from pettingzoo import AECEnv, ParallelEnv
 from ludotheque.adapters.common import (
     METADATA,
     Renderer,
-    action_space,
 )
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.agents.history import History
@@ -64,7 +63,9 @@ class BoardGameEnv(AECEnv):  # type: ignore[misc]
 
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: action_space(self.game) for agent in self.possible_agents}
+        self.action_spaces = {
+            agent: spaces.Discrete(self.game.num_actions) for agent in self.possible_agents
+        }
         self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
         self.state_space = self._form.space(self.game.players)
         self.agents: list[str] = []

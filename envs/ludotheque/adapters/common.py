@@ -5,12 +5,10 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gymnasium import spaces
 
 from ludotheque.agents.entrants import agent_warnings
 from ludotheque.agents.history import HIDDEN_MOVE, History, seen_move
 from ludotheque.arena.seated import SeatedGames
-from ludotheque.core.game import Game
 from ludotheque.core.state import State
 from ludotheque.games import GameSpec
 from ludotheque.jit.compiler import Ints
@@ -24,11 +22,6 @@ if TYPE_CHECKING:
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
-
-
-def action_space(game: Game[Any]) -> "spaces.Discrete[np.int64]":
-    """The space of a game's actions."""
-    return spaces.Discrete(game.num_actions)
 
 
 def seated_games(game: GameSpec, count: int, **settings: Any) -> SeatedGames:

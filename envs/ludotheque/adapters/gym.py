@@ -4,12 +4,12 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 
 from ludotheque.adapters.common import (
     METADATA,
     SeatRenderer,
-    action_space,
     own_seed,
     seated_games,
 )
@@ -51,7 +51,7 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
         self.render_mode = self._renderer.mode
         self._form = ObservationFormat(self.game, dtype, planes)
         self.observation_space = self._form.space()
-        self.action_space = action_space(self.game)
+        self.action_space = spaces.Discrete(self.game.num_actions)
         self._is_over = False
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
@@ -11,7 +12,6 @@ from numpy.typing import DTypeLike, NDArray
 from ludotheque.adapters.common import (
     METADATA,
     SeatRenderer,
-    action_space,
     flat_actions,
     own_seed,
     seated_games,
@@ -62,7 +62,7 @@ class SeatVectorEnv(OwnsArrays, VectorEnv[Array, Array, Array]):
         if max_episode_steps not in (None, _NO_LIMIT):
             self._limit = whole_number("max_episode_steps", max_episode_steps, 1, None)
         self.single_observation_space = self._form.space()
-        self.single_action_space = action_space(self.game)
+        self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._ended = np.zeros(self.num_envs, np.bool_)

@@ -80,33 +80,32 @@ def signals_as_ctrl_c() -> Iterator[None]:
 
 
 @contextmanager
-def stop_requests() -> Iterator[None]:
-    """A first Ctrl-C, SIGTERM or SIGHUP waits for `check_interrupt`; a second one does not."""
-    stop = threading.Event()
+def _noting_ctrl_c() -> Iterator[threading.Event]:
+    """Within the block, a first Ctrl-C only sets the event. A second one raises at once."""
+    heard = threading.Event()
 
-    def request(number: int, frame: FrameType | None) -> None:
-        if stop.is_set():
+    def note(number: int, frame: FrameType | None) -> None:
+        if heard.is_set():
             raise StoppedAtOnce
-        stop.set()
+        heard.set()
 
-    with stopped_by(stop), _handling([signal.SIGINT], request), signals_as_ctrl_c():
+    with _handling([signal.SIGINT], note):
+        yield heard
+
+
+@contextmanager
+def stop_requests() -> Iterator[None]:
+    """Within the block, a first Ctrl-C, SIGTERM or SIGHUP waits for `check_interrupt`."""
+    with _noting_ctrl_c() as heard, stopped_by(heard), signals_as_ctrl_c():
         yield
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A first Ctrl-C takes effect only when the block has ended. A second one does at once."""
-    heard = False
-
-    def postpone(number: int, frame: FrameType | None) -> None:
-        nonlocal heard
-        if heard:
-            raise StoppedAtOnce
-        heard = True
-
-    with _handling([signal.SIGINT], postpone):
+    """A first Ctrl-C within the block takes effect only when the block has ended."""
+    with _noting_ctrl_c() as heard:
         yield
-    if heard:
+    if heard.is_set():
         _press_ctrl_c()
 
 

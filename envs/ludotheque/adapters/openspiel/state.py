@@ -148,7 +148,10 @@ class _Line(NamedTuple):
 
 @dataclass(eq=False)
 class _Possibilities:
-    """The `lines` of play that a player cannot tell apart. There are none if there are too many."""
+    """The `lines` of play that a player cannot tell apart, or none if there are too many.
+
+    It is hashed by identity, so that each step from one set to the next can be cached.
+    """
 
     lines: list[_Line]
 
