@@ -157,7 +157,7 @@ def test_a_function_gets_observations_and_masks_and_must_play_legally():
         ("dames", "mcts", "the N of mcts:N must be a whole number"),
         ("dames", "mcts:1000000000", "from 1 to 2,000,000"),
         ("dames", "alphabeta:0", "from 1 to 30"),
-        ("mouse_race", "perfect", "mouse_race is not solved"),
+        ("mouse_race", "perfect", "only in a game for two"),
         ("mouse_race", "alphabeta:2", "needs two players and no dice"),
         ("dames", "no_such_module:act", "cannot load no_such_module:act"),
         ("dames", "runs/absent", "cannot read runs/absent"),
