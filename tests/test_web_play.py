@@ -13,7 +13,8 @@ from tests.web_server import click_move, serving
 pytestmark = pytest.mark.slow
 pytest.importorskip("ludotheque.play.web.server")
 PEOPLE, FLAKY = ["human", "human"], f"{__name__}:Flaky"
-NO_PAUSES = "const wait = setTimeout; setTimeout = (wake, time) => wait(wake, Math.min(time, 5))"
+# The short pause between polls stays, or a page would keep the server busy.
+NO_PAUSES = "const wait = setTimeout; setTimeout = (wake, ms) => wait(wake, ms > 300 ? 5 : ms)"
 
 
 @pytest.fixture(scope="module")

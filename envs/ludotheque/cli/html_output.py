@@ -36,7 +36,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         "--judge",
         metavar="AGENT",
         help="the agent that finds the mistakes for --html and analyse; it changes no score "
-        "(default: a search with the agent master, or else with heuristic)",
+        "(default: an equilibrium, or a search with master or else heuristic)",
     )
 
 
@@ -79,14 +79,12 @@ class MatchPage:
             entry.name: by_name.get(entry.name) or by_name.get(entry.name.rpartition(" #")[0])
             for entry in result.agents
         }
-        title, numbers, first = "Tournament", None, result.agents[0]
-        summary = f"{first.name} came first of {len(result.agents)}, in {result.games:,} games."
+        first, games = result.agents[0].name, f"{result.games:,} games"
+        title, numbers, summary = "Tournament", None, f"{first} came first, in {games}."
         if isinstance(result, Report):
             title, numbers, tally = "Match", result.record_numbers, result.agents[0]
-            summary = (
-                f"Of {result.games:,} games, {tally.name} won {tally.wins:,}, "
-                f"drew {tally.draws:,} and lost {tally.losses:,}."
-            )
+            counts = f"won {tally.wins:,}, drew {tally.draws:,} and lost {tally.losses:,}"
+            summary = f"Of {games}, {first} {counts}."
         self.write_games(
             title, result.table(), result.records, result.games, agents, numbers, summary
         )

@@ -202,6 +202,24 @@ def _shown_seat(record: Record, seats: Sequence[int], names: Iterable[str | None
     return next(named, seats[0])
 
 
+def review_game(
+    number: int,
+    record: Record,
+    seat: int,
+    judge: Agent | None,
+    agents: Sequence[Agent | None],
+    seats: Sequence[int],
+    limit: int | None = None,
+    advance: Callable[[], object] = lambda: None,
+) -> GameReview:
+    """Review a game that is shown from `seat`, if there is a judge. See `review_moves`."""
+    if judge is None:
+        return GameReview(number, record, seat, "", [])
+    moves = review_moves(number, record, judge, agents, seats, limit, advance)
+    was_lost = was_lost_by_opening(record, seat, judge)
+    return GameReview(number, record, seat, judge.name, moves, was_lost)
+
+
 def review_games(
     records: Mapping[int, Record],
     agent: AgentSpec | None,
@@ -232,10 +250,9 @@ def review_games(
     for number, record in progress_bar(chosen.items(), shown=progress, desc="judging", unit="game"):
         explained, referee = agents_for(record.game)
         name, seats = explained.name if explained else None, _judged_seats(record, player)
-        moves = review_moves(number, record, referee, [explained] * record.game.players, seats)
         seat = _shown_seat(record, seats, [name, first.agents[0]])
-        was_lost = was_lost_by_opening(record, seat, referee)
-        games.append(GameReview(number, record, seat, referee.name, moves, was_lost))
+        agents = [explained] * record.game.players
+        games.append(review_game(number, record, seat, referee, agents, seats))
     warnings = []
     for explained, referee in made:
         warnings += agent_warnings(referee.game, [explained] if explained else [])
@@ -315,11 +332,6 @@ def page_of_match(
         for number, record in progress_bar(ordered, desc="judging", unit="game"):
             seat, seated = seat_of(record), list(map(speaking.get, record.agents))
             seats = [0, 1] if record.game.type.is_duel else [seat]
-            if judge is None:
-                yield GameReview(number, record, seat, "", [])
-                continue
-            moves = review_moves(number, record, judge, seated, seats, MOST_MOVES)
-            was_lost = was_lost_by_opening(record, seat, judge)
-            yield GameReview(number, record, seat, judge.name, moves, was_lost)
+            yield review_game(number, record, seat, judge, seated, seats, MOST_MOVES)
 
     return review_page(front, reviews(), played, ranks_every_seat=False)

@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ludotheque.core.chance import check_seed
-from ludotheque.core.game import Game
 from ludotheque.core.record import UNFINISHED, Record, play_move
 from ludotheque.core.state import State
 from ludotheque.play.web.sessions import Room, Seats, choices_in
 from ludotheque.render.frames import board_scene
 from ludotheque.render.pages import ShapeStore
-from ludotheque.review.games import Review, judge_if_any
+from ludotheque.review.games import Review, judge_if_any, review_game
 from ludotheque.review.judge import Judge
-from ludotheque.review.moves import GameReview, review_move, review_moves
+from ludotheque.review.moves import review_move
 from ludotheque.review.page import MOST_MOVES, Front, judged_move, review_page
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
@@ -47,19 +46,16 @@ class LiveReview:
         self._done += 1
 
     def page(self) -> bytes:
-        """The page, which takes a search for each move the first time."""
+        """Return the page. The first call takes a search for each move."""
         if self._page is None:
             room, record, self._done = self._room, self.record, 0
             judge, warnings = judge_if_any(None, room.game, trust=False)
-            moves = []
-            if judge:
-                seated = enumerate(room.session.seats)
-                agents = [room.analyst(seat) if agent else None for seat, agent in seated]
-                moves = review_moves(
-                    room.number, record, judge, agents, self._judged, MOST_MOVES, self._advance
-                )
+            seated = enumerate(room.session.seats)
+            agents = [room.analyst(seat) if judge and agent else None for seat, agent in seated]
             seat = (*self._seats, 0)[0]
-            review = GameReview(room.number, record, seat, judge.name if judge else "", moves)
+            review = review_game(
+                room.number, record, seat, judge, agents, self._judged, MOST_MOVES, self._advance
+            )
             front = Front("Review", Review([review], None).players_table(), "", warnings)
             self._page = review_page(front, [review], 1, server_files=_FILES)
         return self._page
@@ -72,14 +68,14 @@ class LiveReview:
         return is_judged and not state.is_over
 
     def choices(self, moves: object) -> dict[str, Any]:
-        """The moves that may be tried in the position after so many `moves`."""
+        """List the moves that may be tried in the position after so many `moves`."""
         state = self._state_at(moves)
         if not self._may_move(state):
             return {}
         return choices_in(state, board_scene(state, state.current_player))
 
     def try_move(self, moves: object, move: str) -> dict[str, Any]:
-        """The judgement of a `move` in the position after so many `moves`."""
+        """Judge a move in the position after so many `moves`."""
         state = self._state_at(moves)
         if not self._may_move(state):
             raise InputError("no move can be tried in this position")
@@ -89,7 +85,7 @@ class LiveReview:
         return judged_move(review, board_scene(state, played.player), store) | store.data()
 
     def fork(self, moves: object) -> tuple[Record, int]:
-        """The start of a new game after so many `moves`, and the seat of the person who asks.
+        """Return the start of a new game after so many `moves`, and the asking person's seat.
 
         With chance or hidden information, all that this seat could not see there is drawn afresh.
         """
@@ -97,7 +93,7 @@ class LiveReview:
         if state.is_over:
             raise InputError("the game is over there; go back a move first")
         seat = self._seats[0] if len(self._seats) == 1 else state.current_player
-        game: Game[Any] = record.game
+        game = record.game
         game.require_copies("playing on from a position")
         if game.type.has_chance_or_secrets:
             position = state.resample_hidden(seat).text()

@@ -314,9 +314,10 @@ class Room:
         """Play a move, in the game's notation or the page's words, in the position `seen`."""
         with self._lock:
             state = self._own_turn(seats, seen)
-            board = board_scene(state, _viewer(seats))
-            spelt = {board.describe(each).lower(): each for each in state.legal_moves()}
-            self.session.play(move if move in spelt.values() else spelt.get(move.lower(), move))
+            if move not in (legal := state.legal_moves()):
+                describe = board_scene(state, _viewer(seats)).describe
+                move = {describe(each).lower(): each for each in legal}.get(move.lower(), move)
+            self.session.play(move)
 
     def play_agents(self, seats: Seats, seen: Stamp) -> None:
         """Let agents move until these seats have a position to show after the one `seen`.
