@@ -217,7 +217,7 @@ def race_as_red_receives_it(visit, server, position):
 
     def keep(route):
         answer = route.fetch(timeout=0)
-        if answer.text() != "{}" and not route.request.url.endswith("progress"):
+        if answer.text() not in ("{}", "null") and not route.request.url.endswith("progress"):
             received.append((route.request.url.rsplit("/", 1)[1], answer.text()))
         route.fulfill(response=answer)
 
