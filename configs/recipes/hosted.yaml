@@ -4,12 +4,12 @@ extends: standard
 total_steps: 120_000
 
 alphazero:
-  nodes: 8
+  nodes: [4, 8]
   games: 128
   horizon: 8
   discount: 1.0
-  buffer: 20_000
-  reuse: 3
+  buffer: 25_000
+  reuse: 6
   batch_size: 64
   learning_rate: [5e-3, 3e-3, 0]
   value_weight: 2

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ludotheque.core.game import Game
 from ludotheque.networks.base import InputRange
-from ludotheque.support.options import whole_number
+from ludotheque.support.options import flag, whole_number
 
 MAX_CHANNELS, MAX_BLOCKS = 256, 40
 _SUMMARY_CHANNELS, _SUMMARY_WIDTH = 8, 64
@@ -50,15 +50,22 @@ class Residual(nn.Module):
 
     An action is scored where it lies on the board. A summary of the whole board gives the value,
     and adds to every score, which is all that an action off the board gets.
+
+    With `pooling`, the summary also takes each channel's mean and maximum over the board, so that a
+    pattern counts wherever it lies. If there is an action for each column and none lies on the
+    board, each then gets the best score of its column.
     """
 
     scored_at: Tensor
     is_on_board: Tensor
 
-    def __init__(self, game: Game[Any], channels: int = 32, blocks: int = 2) -> None:
+    def __init__(
+        self, game: Game[Any], channels: int = 32, blocks: int = 2, pooling: bool = False
+    ) -> None:
         super().__init__()
         channels = whole_number("channels", channels, 1, MAX_CHANNELS)
         blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
+        pooling = flag(False, "").check("pooling", pooling)
         planes, height, width = game.plane_shape
         kernel = (3 if height > 1 else 1, 3 if width > 1 else 1)
         self._planes = game.planes
@@ -82,6 +89,8 @@ class Residual(nn.Module):
         )
         self.global_scores = nn.Linear(_SUMMARY_WIDTH, game.num_actions)
         self.value = nn.Linear(_SUMMARY_WIDTH, 1)
+        self.pooled = nn.Linear(2 * channels, _SUMMARY_WIDTH) if pooling else None
+        self._by_column = pooling and game.num_actions == width and not self.is_on_board.any()
         nn.init.kaiming_normal_(self.stem.weight, nonlinearity="relu")
         for head in (self.local_scores, self.global_scores, self.value):
             for parameter in head.parameters():
@@ -93,7 +102,12 @@ class Residual(nn.Module):
             memory_format=torch.channels_last
         )
         cells = self.blocks(self.stem(planes).relu_()).permute(0, 2, 3, 1)
-        summary = self.summary(cells)
-        local = self.local_scores(cells).flatten(1).index_select(1, self.scored_at)
-        logits = local * self.is_on_board + self.global_scores(summary)
-        return logits, self.value(summary)[:, 0]
+        summary, scores = self.summary(cells), self.local_scores(cells)
+        if self.pooled:
+            pools = torch.cat([cells.mean(dim=(1, 2)), cells.flatten(1, 2).max(dim=1).values], 1)
+            summary = summary + nn.functional.leaky_relu(self.pooled(pools))
+        if self._by_column:
+            local = scores[..., 0].max(dim=1).values
+        else:
+            local = scores.flatten(1).index_select(1, self.scored_at) * self.is_on_board
+        return local + self.global_scores(summary), self.value(summary)[:, 0]

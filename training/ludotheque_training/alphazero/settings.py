@@ -24,7 +24,10 @@ if TYPE_CHECKING:
     from ludotheque.core.game import Game
     from ludotheque.networks.policy import Policy
 
-_HOSTED_BOARD_NETWORK = {"module": "residual", "arguments": {"channels": 16, "blocks": 2}}
+_HOSTED_BOARD_NETWORK = {
+    "module": "residual",
+    "arguments": {"channels": 16, "blocks": 2, "pooling": True},
+}
 
 _Budgets = Annotated[
     list[Annotated[Count, Field(le=100_000)]], BeforeValidator(as_list), Field(min_length=1)
