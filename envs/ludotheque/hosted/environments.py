@@ -4,6 +4,7 @@ They say nothing of what they hide, so they are taken to hide something until th
 """
 
 import copy
+import inspect
 import math
 import random
 import re
@@ -170,6 +171,10 @@ class EnvironmentHost(Host):
         self._renderers: dict[str, tuple[bytes, EnvironmentPosition]] = {}
         driver = self._new_driver()
         self._read_spaces(driver)
+        kind = type(driver.env.unwrapped)
+        # PettingZoo describes each of its games in the docstring of the module.
+        documented = inspect.getmodule(kind) if kind.__module__.startswith("pettingzoo.") else kind
+        self.description = documented.__doc__
         family = name.rpartition("_v")[0]
         if perfect_information and name.startswith("classic/") and family not in _BOARD_GAMES:
             raise InputError(f"{name} has hidden information, so perfect_information is false")

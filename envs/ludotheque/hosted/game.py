@@ -112,6 +112,7 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
         self.rules, self.type = self._bridge.rules, host.type
         self.players, self.num_actions = host.players, host.num_actions
         self.observation_size = math.prod(host.observation_shape) + host.players
+        self.__doc__ = host.description or self.__doc__  # which players are shown as the rules
         self.solo = host.players == 1
         # An environment's step takes about twenty times as long as one of OpenSpiel's.
         fitting = _MOST_LISTED_BYTES // layout(self.rules.fields).itemsize
@@ -167,6 +168,10 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
     def matching_moves(self, typed: str, moves: Sequence[str]) -> list[str]:
         """Case can matter, as between chess's Bxc3 and bxc3, so an exact match comes first."""
         return [typed] if typed in moves else super().matching_moves(typed, moves)
+
+    def narrate(self, state: HostedFields) -> str:
+        """A lone player is told each reward. Among several, it could give hidden things away."""
+        return f"Reward: {state.rewards[0]:g}." if self.solo and state.rewards[0] else ""
 
     def board_text(self, state: HostedFields, viewer: int | None, paint: Paint) -> str:
         """The game's own text, or else the viewer's observation."""

@@ -152,6 +152,8 @@ class Host(ABC):
     """The most bytes that the actions and outcomes of one game may take."""
     shortest_game: int
     """The fewest actions that a random game took."""
+    description: str | None = None
+    """The rules, in the words of the game's author."""
     limits_length = False
     """Whether that limit is ours, and not the game's own."""
     why_no_copies = ""
