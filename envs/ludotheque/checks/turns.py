@@ -222,6 +222,8 @@ def truncated_leaves(examination: Examination) -> None:
     Random play may never be truncated, so this first sets the flags by hand. If that goes wrong, it
     looks for a real truncation, and only warns if it finds none.
     """
+    if examination.subject.game:
+        return  # our environment has one way to leave, whatever ended the game
     if any(turn.truncated for episode in examination.episodes for turn in episode.turns):
         return  # `legal_accepted` and `final_reward` have seen what follows
     env = examination.new_driver().env
