@@ -12,8 +12,8 @@ from ludotheque.core.game import Game
 from ludotheque.networks.base import TrainedPolicy
 from ludotheque.searches.spec import FORECAST, GUMBEL, SearchSpec, make_search
 from ludotheque.support.files import shipped_folder
-from ludotheque.support.yaml_files import read_yaml
 from ludotheque_training.run.config import config_from
+from ludotheque_training.run.config_files import read_content
 from ludotheque_training.run.settings import Config
 from ludotheque_training.run.trainer import learn
 
@@ -35,8 +35,8 @@ def _config_for(victim: Agent, has_master: bool, minutes: float, seed: int) -> C
     PPO learns from real games, in which the victim's actions betray its hidden information. A
     search only samples that information afresh.
     """
-    name = "from_master" if has_master else "from_scratch"
-    content = read_yaml(shipped_folder("configs") / "attackers" / f"{name}.yaml")
+    name = "from_master" if has_master else "hosted" if victim.game.is_hosted else "from_scratch"
+    content = read_content(shipped_folder("configs") / "attackers" / f"{name}.yaml")
     content |= {
         "opponents": [_VICTIM],
         "max_minutes": minutes,

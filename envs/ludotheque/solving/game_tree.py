@@ -43,11 +43,9 @@ from ludotheque.support.errors import InputError
 from ludotheque.support.progress import progress_bar
 from ludotheque.support.threads import check_interrupt
 
-MOST_POSITIONS = 1_500_000
 BEFORE_DEAL = 0  # the root, whose edges lead to the starting positions
 NO_CHOICE = -1
 
-_MOST_HOSTED_BYTES = 600_000_000  # of states
 _EDGES_PER_POSITION = 8
 _MOST_RUNS, _MOST_RUNS_OF_AN_ACTION = 40_000_000, 3_000_000
 _RUNS_AT_ONCE = 4096  # compiled code hears no Ctrl-C
@@ -459,15 +457,15 @@ def _tree_of(kind: type, game: Game[Any], merges: bool, most: int) -> GameTree:
 
 
 def tree_of(
-    game: Game[Any], most_positions: int = MOST_POSITIONS, *, keep_lines_apart: bool = False
+    game: Game[Any], most_positions: int | None = None, *, keep_lines_apart: bool = False
 ) -> GameTree:
     """Return the whole tree of a game, or raise TooLargeError. The last two trees are cached.
 
-    With `keep_lines_apart`, equal positions are never merged, so each node has only one past.
+    `most_positions` lowers the game's own limit. With `keep_lines_apart`, equal positions are never
+    merged, so each node has only one past.
     """
     game.require_enumeration("the exact method")
-    if game.is_hosted:
-        most_positions = min(most_positions, _MOST_HOSTED_BYTES // game.template.itemsize)
+    most = min(most_positions or game.most_listed_positions, game.most_listed_positions)
     merges = not (keep_lines_apart or game.type.has_secrets or game.is_hosted)
     kind: Any = type(game)  # part of the key, since games of two classes can be equal
-    return _tree_of(kind, game, merges, most_positions)
+    return _tree_of(kind, game, merges, most)
