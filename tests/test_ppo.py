@@ -18,6 +18,7 @@ from ludotheque_training.ppo.export import export_policy
 from ludotheque_training.ppo.league import League
 from ludotheque_training.ppo.learner import PPOLearner
 from ludotheque_training.run.config import config_from
+from ludotheque_training.run.folder import RunFolder
 from ludotheque_training.run.trainer import learn
 from tests.small_runs import metrics, positions, small
 
@@ -117,11 +118,11 @@ def test_sb3_goes_on_from_our_checkpoint_with_its_schedules_and_its_ties(tmp_pat
 
     model = MaskablePPO.load(tmp_path / "checkpoint.zip", make_vec_env("solitaire", 32, seed=0))
     batch, observations, _ = positions("solitaire")
-    before = export_policy(model, batch.game).values(observations)
+    before = export_policy(model.policy, batch.game).values(observations)
     model.learn(512)
     assert model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(2e-3)
     assert model.clip_range(1) == pytest.approx(0.15)
-    policy = export_policy(model, batch.game)
+    policy = export_policy(model.policy, batch.game)
     assert policy.values(observations) != pytest.approx(before, abs=1e-3)
     for symmetry in range(8):
         (images,) = batch.game.apply_symmetry(symmetry, observations)
@@ -256,6 +257,21 @@ def test_with_no_snapshots_the_learner_plays_its_current_self(tmp_path):
     assert learner._league.opponents[0].policy.to_bytes() == learner.policy().to_bytes()
     assert learner._league.opponent_chances()[0] == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_averaging_gives_the_moving_mean_of_the_weights_and_survives_a_resumption(tmp_path):
+    """Over all of the run so far, it is the plain mean of the weights after each update."""
+    biases = {}
+    for share in (0, 1):
+        heard, config = [], small(averaging=share, total_steps=1536, **{"evaluation.keep": "last"})
+        folder = tmp_path / str(share)
+        train(config, folder, progress=False, callback=lambda it, to=heard: to.append(it.policy()))
+        biases[share] = [agent.policy.actor[-1][1] for agent in heard]
+    assert biases[1][-1] == pytest.approx(np.mean(biases[0], axis=0), abs=1e-7)
+    assert biases[1][-1] != pytest.approx(biases[0][-1], abs=1e-4)
+    RunFolder(folder).restore(learner := PPOLearner(config, folder))
+    assert learner.policy().to_bytes() == Policy.load(folder).to_bytes()
+    assert MaskablePPO.load(folder / "checkpoint.zip").num_timesteps == 1536
 
 
 @pytest.mark.parametrize("norm_obs", [True, False])

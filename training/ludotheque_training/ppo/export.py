@@ -64,13 +64,13 @@ def _actor_and_critic(network: MaskableActorCriticPolicy) -> tuple[_Perceptron, 
 
 
 def export_policy(
-    model: MaskablePPO, game: Game[Any], meaning: ValueMeaning | None = None
+    network: MaskableActorCriticPolicy, game: Game[Any], meaning: ValueMeaning | None = None
 ) -> Policy:
-    """A copy of the perceptrons of `model`. Its values have that `meaning`, or are of `game`."""
-    actor, critic = (each.weights() for each in _actor_and_critic(model.policy))
-    activation = model.policy.activation_fn.__name__.lower()
+    """A copy of the perceptrons in `network`. By default its values are those of `game`."""
+    actor, critic = (each.weights() for each in _actor_and_critic(network))
+    activation = network.activation_fn.__name__.lower()
     local = None
-    if scorer := getattr(model.policy, "local", None):
+    if scorer := getattr(network, "local", None):
         layers = _Perceptron(list(scorer.layers), scorer.rescale).weights()
         local = LocalNetwork(scorer.windows, scorer.places.numpy(force=True).copy(), layers)
     trained_on = game.name, game.changed_options(), game.version
@@ -224,7 +224,7 @@ def agent_from_zip(path: Path, game: Game[Any], sample: bool | None) -> Agent:
     model.policy.set_training_mode(False)
     policy: TrainedPolicy
     if _is_perceptron(model):
-        policy = export_policy(model, game)
+        policy = export_policy(model.policy, game)
     else:
         policy = _ModelPolicy(game.name, game.changed_options(), game.version, model, game)
     return _ModelAgent(model, game, str(path), policy, sample)

@@ -1,5 +1,6 @@
 """PPO against a league of fixed agents and its own snapshots."""
 
+import copy
 import io
 import json
 import math
@@ -44,7 +45,7 @@ from ludotheque_training.run.settings import value_at
 from ludotheque_training.vec_env import SeatVecEnv
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
-_LEAGUE_ENTRY = "league.json"
+_LEAGUE_ENTRY, _AVERAGE_ENTRY = "league.json", "average.pt"  # SB3 would load any .pth
 _EPISODE_REWARD = "rollout/ep_rew_mean"
 _CHECKED_GAMES = 64
 _TRAINING_SEEDS = 1 << 62  # and up; an evaluation's games have seeds far below
@@ -73,12 +74,14 @@ class PPOLearner(Learner):
         self.steps_multiple = config.rollout_size
         assert isinstance(self._model.policy, LegalPolicy)
         self._network = self._model.policy
+        self._average = copy.deepcopy(self._network) if config.averaging else self._network
         self.precision = "bfloat16" if self._network.uses_bfloat16 else "float32"
         self._set_value_scale(typical_return(self._league.game))
 
     def _set_value_scale(self, scale: float) -> None:
         """Have the critic, and its loss, work in units of `scale`."""
-        self._network.value_scale = self._model.policy_kwargs["value_scale"] = scale
+        self._network.value_scale = self._average.value_scale = scale
+        self._model.policy_kwargs["value_scale"] = scale
         self._model.vf_coef = self.config.ppo.vf_coef / scale**2
 
     def start_from(self, policy: TrainedPolicy) -> None:
@@ -86,25 +89,29 @@ class PPOLearner(Learner):
             import_module_weights(self._network.network, policy)
             assert isinstance(policy, ModulePolicy)
             self._set_value_scale(policy.value_scale)
-            return
-        if (theirs := self._outline(policy)) != (ours := self._outline(self.policy())):
+        elif (theirs := self._outline(policy)) != (ours := self._outline(self.policy())):
             raise InputError(f"init: that policy has {theirs}, but this run has {ours}")
-        assert isinstance(policy, Policy)
-        import_policy(self._model, policy)
+        else:
+            assert isinstance(policy, Policy)
+            import_policy(self._model, policy)
+        self._average.load_state_dict(self._network.state_dict())
 
     def _outline(self, policy: TrainedPolicy) -> str:
         layers = self.config.layers_of(policy) if isinstance(policy, Policy) else {}
         return str(layers)[1:-1].replace("'", "") or "another kind of network"
 
     def restore(self, entries: Mapping[str, bytes]) -> None:
-        try:
-            parameters = {
-                name: torch.load(io.BytesIO(entries[f"{name}.pth"]), "cpu", weights_only=True)
-                for name in ("policy", "policy.optimizer")
-            }
-        except pickle.UnpicklingError:
-            raise ValueError("it holds more than weights") from None
-        self._model.set_parameters(parameters)
+        def tensors(name: str) -> Any:
+            try:
+                return torch.load(io.BytesIO(entries[name]), "cpu", weights_only=True)
+            except pickle.UnpicklingError:
+                raise ValueError("it holds more than weights") from None
+
+        self._model.set_parameters(
+            {it: tensors(f"{it}.pth") for it in ("policy", "policy.optimizer")}
+        )
+        if self.config.averaging:
+            self._average.load_state_dict(tensors(_AVERAGE_ENTRY))
         stored = json.loads(entries[_LEAGUE_ENTRY])
         self._set_value_scale(stored.get("value_scale", 1.0))
         self._snapshots = stored["snapshots"]
@@ -148,13 +155,24 @@ class PPOLearner(Learner):
         return Update(self.config.rollout_size, row)
 
     def after_update(self, stretch: Stretch) -> None:
+        if self.config.averaging:
+            self._update_average(stretch)
         snapshots = self.config.self_play.snapshots
         if self.config.has_self_play and (not snapshots or stretch.passes_mark(snapshots)):
             self._take_snapshot()
 
+    def _update_average(self, stretch: Stretch) -> None:
+        """Self-play circles around an equilibrium, so its recent weights' mean lies nearer."""
+        span = self.config.averaging * stretch.after  # of the run, over which weights are averaged
+        share = min(float((stretch.after - stretch.before) / span), 1.0)
+        weights = self._network.state_dict()
+        for name, mean in self._average.state_dict().items():
+            latest = weights[name]
+            mean.copy_(mean.lerp(latest, share) if mean.is_floating_point() else latest)
+
     def _take_snapshot(self) -> None:
         """Put the policy in the pool. If the run keeps no snapshots, it replaces the last one."""
-        policy, name = self.policy(), f"{self._model.num_timesteps:010}.safetensors"
+        policy, name = self._exported(self._network), f"{self._model.num_timesteps:010}.safetensors"
         self._league.add_snapshot(len(self._snapshots), policy)
         if self.config.self_play.snapshots:
             if self.folder:
@@ -163,17 +181,22 @@ class PPOLearner(Learner):
             self._snapshots.append(name)
 
     def policy(self) -> TrainedPolicy:
-        network = self._network
+        return self._exported(self._average)
+
+    def _exported(self, network: LegalPolicy) -> TrainedPolicy:
         if isinstance(network, ModuleActorCritic):
             scale = network.value_scale
             return export_module(network.network, self.config, self._game, self._meaning, scale)
-        return export_policy(self._model, self._game, self._meaning)
+        return export_policy(network, self._game, self._meaning)
 
     def save(self) -> dict[str, bytes]:
         archive = io.BytesIO()
         self._model.save(archive, exclude=["_last_obs", "_last_episode_starts", "ep_info_buffer"])
         with zipfile.ZipFile(archive) as zipped:
             entries = {name: zipped.read(name) for name in zipped.namelist()}
+        if self.config.averaging:
+            torch.save(self._average.state_dict(), weights := io.BytesIO())
+            entries[_AVERAGE_ENTRY] = weights.getvalue()
         league = {
             "snapshots": self._snapshots,
             "opponent_scores": self._league.scores.tolist(),

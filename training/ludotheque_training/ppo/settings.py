@@ -89,6 +89,7 @@ class PPOConfig(Config):
     prefer_hard: Annotated[Amount, Field(le=10)] = 1.0  # prioritised fictitious self-play
     rivalry: Fraction = 0.0
     shaping: bool = False
+    averaging: Fraction = 0.0
     self_play: SnapshotPool = SnapshotPool()
     imitation: Imitation = Imitation()
 
@@ -107,11 +108,17 @@ class PPOConfig(Config):
             return "equilibrium"
         if kind.has_payoffs:
             return "payoffs"
-        return "long" if kind.is_long else "standard"
+        if kind.is_long:
+            return "long"
+        return "duel" if kind.is_duel and not game.is_hosted else "standard"
 
     def defaults_for(self, game: "Game[Any]") -> dict[str, Any]:
-        """Count a late payoff in full, and vary the starts under each step of the curriculum."""
+        """Count a late payoff in full, use the symmetries, and vary the curriculum's starts."""
         keys: dict[str, Any] = {"ppo": {"gamma": 1.0}} if game.type.has_payoffs else {}
+        has_own_network = self.init or self.network.model_fields_set
+        # The recipes' widths are multiples of 8.
+        if not has_own_network and len(game.symmetries()) in (2, 4, 8):
+            keys["network"] = {"symmetric": True}
         is_varied_already = game.type.has_chance_or_secrets or game.options["position"]
         moves, steps = 0 if is_varied_already else game.opening_moves, game.curriculum()
         if steps or moves:
