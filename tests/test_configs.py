@@ -234,8 +234,7 @@ def test_a_circle_of_configs_or_a_missing_one_is_named(tmp_path, base, message):
 @pytest.mark.parametrize(
     ("keys", "recipe"),
     [
-        ({"game": "dames"}, "duel"),
-        ({"game": "openspiel:tic_tac_toe"}, "standard"),
+        ({"game": "dames"}, "standard"),
         ({"game": "chinese_checkers"}, "long"),
         ({"game": "solitaire"}, "puzzle"),
         ({"game": "openspiel:kuhn_poker"}, "equilibrium"),

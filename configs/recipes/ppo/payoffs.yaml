@@ -3,5 +3,6 @@
 extends: standard
 
 ppo:
+  ent_coef: [0.1, 0.03, 0.01]
   gamma: 1
   gae_lambda: 0.9

@@ -108,9 +108,7 @@ class PPOConfig(Config):
             return "equilibrium"
         if kind.has_payoffs:
             return "payoffs"
-        if kind.is_long:
-            return "long"
-        return "duel" if kind.is_duel and not game.is_hosted else "standard"
+        return "long" if kind.is_long else "standard"
 
     def defaults_for(self, game: "Game[Any]") -> dict[str, Any]:
         """Count a late payoff in full, use the symmetries, and vary the curriculum's starts."""
