@@ -4,6 +4,7 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
+from ludotheque.agents.entrants import agent_warnings
 from ludotheque.agents.shipped import MASTERS_FOLDER
 from ludotheque.networks.policy import Policy
 from ludotheque.support.files import shipped_configs
@@ -20,6 +21,12 @@ def test_each_is_its_configs_network_and_together_they_are_small():
         config, policy = load_config(f"master_{path.stem}"), Policy.load(path)
         assert ludotheque.agent("master", game_of(config)).policy.sha256 == policy.sha256
         assert [len(bias) for _, bias in policy.trunk] == config.alphazero.trunk
+
+
+def test_the_star_masters_know_both_rules_for_winning():
+    for rule in ("all", "filled"):
+        game = ludotheque.game("chinese_checkers", win_rule=rule)
+        assert agent_warnings(game, [ludotheque.agent("master", game)]) == []
 
 
 @pytest.mark.parametrize("name", ["quickstart_alphazero", "small_star"])

@@ -1,6 +1,5 @@
 """The agents `baseline` and `master`, whose trained policies ship with the package."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +67,8 @@ def master(game: Game[Any], sample: bool) -> Agent:
     """The master of `game`, with no search. With `sample`, a network draws its actions."""
     if policy := nearest_policy(MASTERS_FOLDER, game):
         # The masters were trained on a mix of these options, of which their files name one.
-        mixed = {name: game.options[name] for name in game.mixable_options}
-        return PolicyAgent(game, "master", replace(policy, options=policy.options | mixed), sample)
+        policy.options.update({name: game.options[name] for name in game.mixable_options})
+        return PolicyAgent(game, "master", policy, sample)
     if (solver := game.solver()) and solver.is_whole:
         return PerfectAgent(game, "master")
     raise InputError(f"no master is shipped for {game!r}; train one with `algorithm: alphazero`")

@@ -33,7 +33,7 @@ from ludotheque.jit.compiler import Kernels
 from ludotheque.support.errors import IllegalActionError, InputError, Setting
 from ludotheque.support.options import number
 
-LOADING_SECONDS = 30
+_LOADING_SECONDS = 30
 _COMPILING_SECONDS = 900  # the longest that the clock stops for one kernel of ours
 _GRACE_SECONDS = 0.25  # the process times itself; this is for its answer to arrive
 _OVERRUNS_IN_FULL = 4  # games in a row lost on time, after which it is tried ever more seldom
@@ -55,10 +55,11 @@ class Clock(NamedTuple):
         """The clock that these arguments ask for, if they ask for one."""
         if move_time is None and bank is None:
             return None
-        given = {"move_time": move_time, "bank": bank}
-        clock = cls(
-            *(_SECONDS.check(str(Setting(k)), 0 if v is None else v) for k, v in given.items())
-        )
+
+        def seconds(name: str, value: object) -> float:
+            return 0.0 if value is None else float(_SECONDS.check(str(Setting(name)), value))
+
+        clock = cls(seconds("move_time", move_time), seconds("bank", bank))
         if not any(clock):
             raise InputError(f"{Setting('move_time')} and {Setting('bank')} leave no time to move")
         return clock
@@ -146,7 +147,7 @@ class TimedAgent(Agent):
         self._loads += 1
         job = partial(_play, self._recipe, hashed_seed((self._seed, self._loads)))
         self._processes[seat] = self._server.start(job)
-        name, profile = self._answer(seat, LOADING_SECONDS, None)[0]
+        name, profile = self._answer(seat, _LOADING_SECONDS, None)[0]
         return name, profile
 
     def close(self) -> None:

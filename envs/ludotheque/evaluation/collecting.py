@@ -126,8 +126,8 @@ class MatchResults:
     def warnings(self, match: Match) -> list[str]:
         """Why the results of this `match` may not mean what they seem to."""
         games, game, warnings = self.games, match.game, []
-        # A small game of chance has few distinct games, however well it is sampled.
-        varied = self.independent if game.type.has_chance else self.distinct
+        # A small game of chance or bluff has few distinct games, however well it is sampled.
+        varied = self.independent if game.type.has_chance_or_secrets else self.distinct
         if 2 * varied < games and not self.forfeiters.any():
             warnings.append(
                 f"only {self.distinct:,} of {games:,} games are distinct, so the result describes "

@@ -78,9 +78,8 @@ class Referee:
                 timed.name, profile = timed.load()
             except ForfeitError as fault:
                 timed.name = file.path.stem if file else getattr(spec, "__name__", str(spec))
-                return Entrant(
-                    spec, timed, Profile(sources=[file.path] if file else []), str(fault)
-                )
+                profile = Profile(sources=[file.path] if file else [])
+                return Entrant(spec, timed, profile, failure=str(fault))
         return Entrant(spec, timed, profile)
 
     def enter_all(self, specs: Sequence[AgentSpec]) -> list[Entrant]:

@@ -396,6 +396,7 @@ def tournament(
         names = names_apart([each.agent for each in entrants], specs, share=False)
         order = sorted(range(count), key=names.__getitem__)
         names, entrants = [names[at] for at in order], [entrants[at] for at in order]
+        zero = None if zero is None else order.index(zero)
         common = make_match(
             game,
             [entrants[0].agent],
@@ -405,10 +406,7 @@ def tournament(
             openings=openings,
             max_moves=max_moves,
         )
-        settings, zero = (
-            Settings.of(common, sample, trust, clock),
-            None if zero is None else order.index(zero),
-        )
+        settings = Settings.of(common, sample, trust, clock)
         event, folder = _RoundRobin(common, names, entrants, zero, settings), None
         if out is not None:
             digests = dict(zip(names, map(digest_of, entrants), strict=True))
