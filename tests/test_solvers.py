@@ -235,3 +235,20 @@ def test_a_solver_that_says_only_who_wins():
     report = exam(game, "perfect", 100)
     assert (report.score, list(report.parts)) == (1, ["play"])
     assert f"only {report.positions} distinct" in report.warnings[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("good_turns", [2, 100])
+def test_the_search_for_a_losing_line_follows_an_agents_memory(good_turns):
+    """If it finds no line, it claims nothing, since it has not tried every past."""
+
+    class Tiring(ludotheque.Agent):
+        def act(self, state):
+            memory = self.game_memory(state)
+            memory["turns"] = memory.get("turns", 0) + 1
+            return perfect.act(state) if memory["turns"] <= good_turns else state.legal_actions()[0]
+
+    game = ludotheque.game("cat_and_mouse", position="C:M30:C13,14,15,16")
+    perfect = ludotheque.agent("perfect", game)
+    response = ludotheque.evaluate(game, [Tiring], 2, exact=True).agents[0].best_response
+    assert (response and response.beatable) is (True if good_turns == 2 else None)
