@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import ludotheque
-from ludotheque.support.files import shipped_configs
-from ludotheque.support.yaml_files import read_yaml
+from ludotheque_training import load_config
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,8 @@ TARGETS = {
 
 
 def game_of(name, **changes):
-    config = read_yaml(shipped_configs()[name])
-    return ludotheque.game(config["game"], **{**config.get("options", {}), **changes})
+    config = load_config(name)
+    return ludotheque.game(config.game, **{**config.options, **changes})
 
 
 def measure(name, target, games):
