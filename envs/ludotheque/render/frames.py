@@ -30,16 +30,14 @@ BRIGHT = (250, 244, 230)
 DIM = (190, 182, 172)
 _LETTER_WIDTH = 7.2  # on average, in the caption's small type
 _LONGEST_TEXT = 200
-_TEXT_COLUMNS = 64  # a longer line of a board's text is broken, or its letters would be tiny
+_TEXT_COLUMNS = 72  # a longer line of a board's text is broken, or its letters would be tiny
 
 
 def _text_scene(text: str) -> Scene:
     """Draw a text as a grid of letters, for a game that has no drawing."""
-    lines = [
-        line[start : start + _TEXT_COLUMNS]
-        for line in map(printable, text.expandtabs().split("\n"))
-        for start in range(0, len(line) or 1, _TEXT_COLUMNS)
-    ]
+    given = [printable(line) for line in text.expandtabs().split("\n")]
+    width = _TEXT_COLUMNS if len(given) > 1 else _TEXT_COLUMNS // 3
+    lines = [line[at : at + width] for line in given for at in range(0, len(line) or 1, width)]
     columns = max(map(len, lines))
     size = min(44, 0.94 * BOARD_SIZE / max(0.68 * columns, 1.3 * len(lines)))
     pen = Pen().at((BOARD_SIZE / 2, BOARD_SIZE / 2))

@@ -43,7 +43,7 @@ const columnOf = (move) => (move.number.endsWith("...") ? "reply" : "");
 /** The parts of an entry in a list of moves: its number, its mover, its words and what it set off. */
 function moveLabel(move, seat, sign = "") {
   const story = move.story ? make("span", "dim story", move.story) : "";
-  return [make("span", "dim number", move.number), dot(seat), make("span", "clipped", move.words + sign), story];
+  return [make("span", "dim number", move.number), dot(seat), make("span", move.words.length > 11 ? "clipped long" : "clipped", move.words + sign), story];
 }
 
 /** Fills a grid with a bar for each [move, "12%"], and stresses the move that was `played`. */

@@ -300,7 +300,7 @@ byId("worst").replaceChildren(...worst.map(worstItem));
 byId("no-worst").textContent = worst.length ? "" : "No move lost anything.";
 for (const id of ["ranking", "next-mistake", "worst-move", "key", "verdict-keys"]) byId(id).hidden = !games[0].judge;
 if (!games[0].judge) byId("thoughts").style.minHeight = "72px";
-byId("game-picker").replaceChildren(...games.map((each) => new Option(`Game ${each.number}: ${outcomeOf(each).join(" ")}`)));
+byId("game-picker").replaceChildren(...games.map((each) => new Option(`Game ${each.number}: ${outcomeOf(each).join(" ")} · ${each.pairing}`)));
 byId("game-picker").addEventListener("change", (event) => showGame(event.target.selectedIndex));
 byId("choice").hidden = byId("game-picker").hidden = games.length === 1 && !byId("notice").textContent;
 addEventListener("hashchange", showPlaceInAddress);
