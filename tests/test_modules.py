@@ -168,6 +168,21 @@ class Tanh(torch.nn.Softsign):
     """Not what its name says."""
 
 
+@pytest.mark.slow
+def test_with_pooling_a_pattern_counts_in_whichever_column_it_lies():
+    game, discs = ludotheque.game("classic/connect_four_v3"), ("2", "4")
+    torch.manual_seed(0)
+    network = Residual(game, 8, 0, pooling=True)
+    with torch.no_grad():
+        network.local_scores.weight.normal_()
+        network.value.weight.normal_()
+        network.summary[3].weight.zero_()
+        logits, values = network(torch.tensor(np.stack([game.parse(it).observe() for it in discs])))
+    assert logits[0, 1:4].tolist() == pytest.approx(logits[1, 3:6].tolist())
+    assert logits[0, 1:4].tolist() != pytest.approx(logits[1, 1:4].tolist())
+    assert values[0].item() == pytest.approx(values[1].item(), abs=1e-5) != 0
+
+
 def on_planes():
     env = gymnasium.make("ludotheque/Dames-v0")
     game = ludotheque.game("dames")

@@ -167,7 +167,7 @@ def test_a_torch_network_gives_the_same_answers(exported, tmp_path, kind):
         settings = {"features_extractor_class": Normalised}
         MaskablePPO("MlpPolicy", env, policy_kwargs=settings).save(source)
     else:
-        arguments = {"channels": 4, "blocks": 1} if kind == "residual" else {}
+        arguments = {"channels": 4, "blocks": 1, "pooling": True} if kind == "residual" else {}
         source = saved_module(tmp_path / "policy.safetensors", kind, **arguments)
     path = exported("dames", source, "--trust")
     assert_same_answers(path, ludotheque.agent(source, ludotheque.game("dames"), trust=True))
