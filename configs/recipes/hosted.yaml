@@ -4,12 +4,13 @@ extends: standard
 total_steps: 120_000
 
 alphazero:
-  nodes: [4, 8]
-  games: 128
-  horizon: 8
+  nodes: 8
+  games: 32
+  horizon: 24
+  td_lambda: 0.9
   discount: 1.0
-  buffer: 25_000
-  reuse: 6
+  buffer: 15_000
+  reuse: 4
   batch_size: 64
   learning_rate: [5e-3, 3e-3, 0]
   value_weight: 2
