@@ -15,6 +15,7 @@ import pettingzoo
 import pyspiel
 import pytest
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 
 import ludotheque
 from ludotheque import InputError
@@ -341,6 +342,13 @@ def test_every_form_of_a_game_is_the_same_game():
     assert pickle.loads(cloudpickle.dumps(unnamed)) == unnamed
     assert pickle.loads(cloudpickle.dumps(type(hex_game)))(board_size=4) == hex_game
     assert ludotheque.game(lambda: Pile(5)) != ludotheque.game(lambda: Pile(6))
+
+
+def test_an_id_that_is_registered_again_is_a_new_game(monkeypatch):
+    for steps in (2, 3):
+        spec = EnvSpec("Stroll-v0", Walk, max_episode_steps=steps, disable_env_checker=True)
+        monkeypatch.setitem(gymnasium.registry, "Stroll-v0", spec)
+        assert ludotheque.evaluate("Stroll-v0", ["random"], 2).mean_moves == steps
 
 
 def test_a_stored_name_imports_no_module_without_trust(monkeypatch):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ludotheque.core.game import Game, check_class
-from ludotheque.hosted.game import OPENSPIEL, hosted_class, source_of
+from ludotheque.hosted.game import OPENSPIEL, HostedGame, hosted_class, source_of
 from ludotheque.hosted.targets import (
     UnknownEnvironmentError,
     imports_module,
@@ -30,7 +30,7 @@ Registered = TypeVar("Registered", bound=GameClass)
 
 GAMES: dict[str, GameClass] = {}  # what each name alone means
 _versions: dict[tuple[str, int], GameClass] = {}
-_hosted: dict[str, GameClass] = {}  # those that this process has made, by name
+_hosted: dict[str, type[HostedGame]] = {}  # those that this process has made, by name
 
 
 def register(kind: Registered) -> Registered:
@@ -137,7 +137,7 @@ def _class_and_options(game: GameSpec) -> tuple[GameClass, dict[str, Any]]:
         return type(game), game.changed_options()
     if isinstance(game, str):
         game = game.strip()
-        if game in _hosted:
+        if game in _hosted and not _hosted[game].source.is_named:
             return _hosted[game], {}
         if not imports_module(game):
             try:

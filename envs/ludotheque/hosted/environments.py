@@ -235,13 +235,7 @@ class EnvironmentHost(Host):
 
     def _try_out(self, has_payoffs: bool | None, is_known: bool) -> None:
         games = trials.random_games(self, _BRIEF_TRIAL if is_known else trials.MOST_STEPS)
-        if where := trials.first_unrepeatable(self, games):
-            raise InputError(
-                f"{self.name} cannot be hosted: it does not replay from its seed. After "
-                f"reset(seed={where[0]}) and the same {where[1]} actions, it went differently. "
-                "All its chance, an opponent's included, must come from a generator of its own "
-                "that reset seeds"
-            )
+        trials.require_replay(self, games)
         if (
             self._hides_nothing
             and not is_known

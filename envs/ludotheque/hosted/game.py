@@ -1,6 +1,7 @@
 """A PettingZoo, Gymnasium or OpenSpiel game as a `Game`, which every tool then takes."""
 
 import copyreg
+import inspect
 import math
 import re
 import sys
@@ -12,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, ClassVar, cast
 
+import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,7 +32,7 @@ from ludotheque.hosted.positions import (
     seed_of,
 )
 from ludotheque.hosted.rules import SEEDS, Bridge, HostedFields, view_of
-from ludotheque.hosted.targets import Factory, factories_for
+from ludotheque.hosted.targets import Factory, factories_for, imports_module
 from ludotheque.jit.fields import layout
 from ludotheque.render.frames import picture_scene
 from ludotheque.render.scene import LastMove, Scene
@@ -58,6 +60,7 @@ _ENVIRONMENT_OPTIONS = {
         integer(None, 1, LONGEST_LINE, "the length at which a game is truncated")
     ),
 }
+_definitions: dict[str, list[tuple[object, str]]] = {}  # each name's factories and their tokens
 _recent_bridges: deque[Bridge] = deque(maxlen=8)  # making a host again would repeat its trials
 
 
@@ -65,12 +68,18 @@ _recent_bridges: deque[Bridge] = deque(maxlen=8)  # making a host again would re
 class Source:
     """Where a hosted game comes from: an environment's `factory`, or else OpenSpiel.
 
-    The `token` tells apart factories that no name finds again, such as two lambdas.
+    The `token` tells apart factories of one name, such as two lambdas, or a class that was edited
+    and defined again in a notebook.
     """
 
     name: str
     factory: Factory | None = field(default=None, compare=False)
     token: str = ""
+
+    @property
+    def is_named(self) -> bool:
+        """Whether its name finds it again, which that of a lambda does not."""
+        return not self.factory or self.factory.name is not None
 
 
 class _HostedClass(ABCMeta):
@@ -186,9 +195,9 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
         is_private = (view or text is None) and self.type.has_secrets and not self.solo
         if is_private and viewer != whose:
             return ""
-        return self._observation_text(entries, paint) if text is None else text
+        return self._observation_text(entries) if text is None else text
 
-    def _observation_text(self, entries: NDArray[np.float32], paint: Paint) -> str:
+    def _observation_text(self, entries: NDArray[np.float32]) -> str:
         """A board shows the first plane that is set in each cell. Anything else is numbers."""
         is_binary = bool(np.isin(entries, (0, 1)).all())
         if is_binary and (grid := self.host.plane_layout):
@@ -296,7 +305,19 @@ copyreg.pickle(
     _HostedClass,
     lambda kind: kind.__name__ if kind is HostedGame else (hosted_class, (kind.source,)),
 )
-_tokens: dict[Any, str] = {}
+
+
+def _token_of(factory: Factory) -> str:
+    """Empty for the first definition that a name has had in this process, and else unique."""
+    definition = inspect.unwrap(factory.make)
+    if factory.name and factory.function == "gymnasium.make":
+        definition = gymnasium.registry[factory.positional[0]]
+    elif factory.name and not imports_module(factory.name):  # one of PettingZoo's ids
+        return ""
+    known = _definitions.setdefault(factory.name or factory.title, [])
+    if not any(definition is each for each, _ in known):
+        known.append((definition, "" if factory.name and not known else uuid.uuid4().hex))
+    return next(token for each, token in known if definition is each)
 
 
 def source_of(target: Any) -> tuple[Source, dict[str, Any]]:
@@ -307,5 +328,5 @@ def source_of(target: Any) -> tuple[Source, dict[str, Any]]:
     if isinstance(target, str) and target.startswith(OPENSPIEL):
         return Source(target), {}
     factory = target if isinstance(target, Factory) else factories_for(target, {})[0]
-    token = "" if factory.name else _tokens.setdefault(factory.make, uuid.uuid4().hex)
-    return Source(factory.name or factory.title, factory, token), dict(factory.arguments)
+    source = Source(factory.name or factory.title, factory, _token_of(factory))
+    return source, dict(factory.arguments)

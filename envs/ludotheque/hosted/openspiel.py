@@ -26,7 +26,7 @@ from ludotheque.hosted.positions import (
     numbers_of,
     width_of,
 )
-from ludotheque.hosted.trials import random_games
+from ludotheque.hosted.trials import random_games, require_replay
 from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.options import Option, flag, integer, number, whole_number
 
@@ -235,6 +235,7 @@ class OpenSpielHost(Host):
 
     def _state_type(self, kind: Any, has_payoffs: bool | None) -> None:
         games = random_games(self)
+        require_replay(self, games[:2])
         self.shortest_game = min(len(each.numbers) for each in games)
         self.pays_during_play = kind.reward_model == _Type.RewardModel.REWARDS or any(
             each.paid_early for each in games

@@ -61,7 +61,7 @@ _BEGIN, _APPLY, _DRAW, _OBSERVE, _RESAMPLE = range(5)
 class HostedFields(Fields):
     """A hosted game's state. `rules_for` gives `legal` and `line` their lengths."""
 
-    host: int  # its key in `HOSTS`
+    host: int  # the key of its `Bridge`
     seeds: int  # how many seeds `deal` chooses among
     room: int  # the length of the line at which a game is truncated
     totals: Annotated[FloatRow, MAX_PLAYERS]  # the returns, as the game last gave them

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ludotheque.hosted.positions import CHANCE, Host, Position, line_of, line_text
+from ludotheque.support.errors import InputError
 
 _MOST_GAMES, _FEWEST_GAMES = 100, 2
 MOST_STEPS = 600  # in one game, and after which no further game is begun
@@ -76,8 +77,8 @@ def random_games(host: Host, most_steps: int = MOST_STEPS) -> list[RandomGame]:
     return games
 
 
-def first_unrepeatable(host: Host, games: Sequence[RandomGame]) -> tuple[int, int] | None:
-    """The seed and the step at which a game goes otherwise when it is played again, if one does.
+def require_replay(host: Host, games: Sequence[RandomGame]) -> None:
+    """Refuse a game that goes otherwise when it is played again from its seed.
 
     Two games are replayed at a time, turn about, which shows a generator that they share.
     """
@@ -90,9 +91,13 @@ def first_unrepeatable(host: Host, games: Sequence[RandomGame]) -> tuple[int, in
         for step in range(max(len(game.trace) for game in pair)):
             for game, replay in zip(pair, replays, strict=True):
                 if step < len(game.trace) and next(replay, None) != game.trace[step]:
-                    return game.seed, step
+                    raise InputError(
+                        f"{host.name} cannot be hosted: it does not replay from its seed. With the "
+                        f"seed {game.seed} and the same {step} actions, it went differently. All "
+                        "its chance, an opponent's included, must come from a generator of its "
+                        "own that reset seeds"
+                    )
         positions = [*started]
-    return None
 
 
 def copies_are_true(host: Host, games: Sequence[RandomGame]) -> bool:
