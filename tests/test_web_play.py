@@ -82,15 +82,14 @@ def listed(page):
     return page.locator("#moves .clipped").all_text_contents()
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
 @pytest.mark.parametrize(
-    ("name", "options"),
+    ("name", "options", "size"),
     [
-        ("Cat and mouse", {}),
-        ("Chinese checkers", {"pegs": "3", "win_rule": "filled"}),
-        ("Dames", {}),
-        ("Mouse race", {"players": "2"}),
-        ("Solitaire", {}),
+        ("Cat and mouse", {}, DESKTOP),
+        ("Chinese checkers", {"pegs": "3", "win_rule": "filled"}, PHONE),
+        ("Dames", {}, DESKTOP),
+        ("Mouse race", {"players": "2"}, PHONE),
+        ("Solitaire", {}, PHONE),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

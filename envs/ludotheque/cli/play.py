@@ -203,7 +203,7 @@ def _session(given: argparse.Namespace, game: Game[Any], saved: Record | None) -
     else:
         seating = roster.seating_of(saved, agents[-1])
     session = Session(game, saved or check_seed(given.seed), seating, roster)
-    if not level:
+    if roster.named or agents[0] == "baseline":
         session.adviser = roster.make(agents[0], game, session.seed + game.players)
     printing.warn(session.warnings + solver_warnings(game))
     return session
