@@ -9,6 +9,7 @@ import pickle
 import random
 import re
 import sys
+import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from importlib.metadata import version
@@ -19,7 +20,7 @@ import numpy as np
 import pettingzoo
 
 import ludotheque
-from ludotheque.checks.report import FAILED, PASSED, SKIPPED, Verdict
+from ludotheque.checks.report import FAILED, Verdict
 from ludotheque.checks.running import CHECKS, LIBRARY_CHECKS
 from scripts.results import markdown
 from tests.test_check import FAULTS, LIBRARY_FAULTS, WARNINGS
@@ -31,28 +32,21 @@ SHIMMY_GAMES: dict[str, dict[str, Any]] = {
     **{name: {} for name in ("tic_tac_toe", "kuhn_poker", "backgammon", "matrix_rps")},
     "connect_four": {"config": {"rows": 5}},
 }
-WARNERS = ("final_reward", "games_end", "reset_varies", "truncated_leaves")  # with our warnings
 # The faults that their environment's name does not describe plainly enough.
 FAULT_LABELS = {
     "LeavesNoAction": "mask allows nothing",
-    "LeavesItsSpace": "observation outside its space",
     "BystanderLeavesItsSpace": "waiting agent's observation outside its space",
-    "StateLeavesItsSpace": "`state()` outside its space",
     "ReusesItsBuffer": "overwrites an earlier observation",
     "DependsOnItsProcess": "differs in another process",
     "CopyForgets": "copy loses some state",
-    "LoserNeverHears": "loser never gets `terminated`",
     "PaysAgainOnLeaving": "pays again on `step(None)`",
     "ForgetsTheLoss": "pays 0 for a loss",
     "VectorPaysOnRestart": "vector environment pays on autoreset",
-    "IgnoresItsSeed": "same seed gives different games",
     "ResetForgets": "finished game affects the next",
     "ResetForgetsAnAbandonedGame": "abandoned game affects the next",
     "SeedsEveryResetAlike": "unseeded resets repeat one start",
     "SeatFromTheLiving": "last observation depends on who remains in `agents`",
     "ParallelForgetsAReward": "parallel step omits an agent's reward",
-    "DrawsNonsense": "`render()` returns a number",
-    "NeverLeaves": "`step(None)` removes nobody",
     "NeedsObserving": "`step` works only after `observe`",
     "CutOffAtOnce": "truncated after one action",
     "SeldomForbids": "plays an illegal action that is seldom forbidden",
@@ -153,23 +147,27 @@ def quoted(words: list[str]) -> str:
 
 
 def public() -> str:
-    rows = []
+    rows, sound = [], []
     for label, target, options in public_environments():
         began = cpu_seconds()
         report = ludotheque.check(target, minutes=60, **options)
-        seconds, counts = cpu_seconds() - began, report.to_dict()
         results = [result for each in report.environments for result in each.checks]
         failed = names(results, lambda it: it.status == FAILED)
+        print(label, *failed, file=sys.stderr)
         for check in failed:
             if not confirms(check, options):
                 raise SystemExit(f"nothing confirms {check} on {label}:\n{report}")
-        warned = names(results, lambda it: it.warnings and it.check in WARNERS)
-        numbers = counts[PASSED], counts[SKIPPED]
-        rows.append([label, *numbers, quoted(failed), quoted(warned), f"{seconds:.0f}"])
-        print(*rows[-1], file=sys.stderr)
+        if target == SHIMMY:
+            rows.append([label, quoted(failed)])
+        else:
+            sound.append(cpu_seconds() - began)
     versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    header = ["environment", "passed", "skipped", "failed", "our warnings", "CPU seconds"]
-    return f"{markdown(header, rows)}\n\nThe versions were {versions}."
+    return (
+        f"All {len(sound)} environments of PettingZoo's classic games, of mpe2, and of Gymnasium's "
+        f"toy text and classic control pass,\nin {min(sound):.0f} to {max(sound):.0f} CPU seconds "
+        f"each. Shimmy's do not:\n\n{markdown(['environment', 'failed'], rows)}\n\n"
+        f"The versions were {versions}."
+    )
 
 
 def verdicts_on(name: str, waived: list[str]) -> list[Verdict]:
@@ -180,20 +178,18 @@ def verdicts_on(name: str, waived: list[str]) -> list[Verdict]:
 
 def broken() -> str:
     os.environ["CHECKING_PID"] = str(os.getpid())  # one of the environments reads it
-    rows = []
-    for name in dict.fromkeys(name for name, _, _ in FAULTS + LIBRARY_FAULTS + WARNINGS):
-        own, theirs = verdicts_on(name, THEIRS), verdicts_on(name, OURS)
-        ours = quoted(names(own, lambda it: it.status == FAILED))
-        warned = quoted(names(own, lambda it: it.warnings))
-        caught = quoted(names(theirs, lambda it: it.status == FAILED)) or "missed"
-        words = re.sub(r"(?<=.)([A-Z])", r" \1", name).replace("_", " ").lower()
-        ours = ours or (warned and f"warnings of {warned}") or "missed"
-        rows.append(
-            [FAULT_LABELS.get(name, words), ours, caught if theirs else "they have no test"]
-        )
-    table = markdown(["the environment", "our own checks", "the libraries' tests"], rows)
-    count = sum("`" in row[2] for row in rows)
-    return f"{table}\n\nThe libraries' tests catch {count} of these {len(rows)}."
+    faulty = dict.fromkeys(name for name, _, _ in FAULTS + LIBRARY_FAULTS + WARNINGS)
+    ours, missed = 0, []
+    for name in faulty:
+        ours += any(it.status == FAILED or it.warnings for it in verdicts_on(name, THEIRS))
+        if not any(it.status == FAILED for it in verdicts_on(name, OURS)):
+            words = re.sub(r"(?<=.)([A-Z])", r" \1", name).replace("_", " ").lower()
+            missed.append(FAULT_LABELS.get(name, words))
+    return textwrap.fill(
+        f"Of {len(faulty)} faults, our own checks fail or warn of {ours}, and the libraries' tests "
+        f"catch {len(faulty) - len(missed)}. They miss these: {'; '.join(missed)}.",
+        120,
+    )
 
 
 TABLES = (public, broken)

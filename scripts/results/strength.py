@@ -181,7 +181,7 @@ def exams() -> str:
         reports = [ludotheque.exam(game, agent, POSITIONS) for agent in agents_for(game)]
         chances = [f"{reports[0].parts[kind].chance:.3f}" for kind in ("play", "uniform")]
         rows.append([title, "chance", *chances])
-        for report in reports:
+        for report in [each for each in reports if each.agent not in ("random", "perfect")]:
             parts = [report.parts[kind] for kind in ("play", "uniform")]
             scores = [with_interval(part.score, part.interval) for part in parts]
             rows.append(["", f"`{report.agent}`", *scores])

@@ -282,7 +282,7 @@ def _hosting(subject: Subject, end: float) -> Hosting:
         what = "can be trained on, but not searched" if can_train else "cannot be used"
         cause = error if isinstance(error, InputError) else describe(error)
         return Hosting(bool(can_train), False, f"{what}: {cause}")
-    claim = "the option perfect_information=true, which random games do not belie"
+    claim = "the option perfect_information=true, which random games do not contradict"
     return Hosting(True, True, f"can be trained on. It can be searched with {claim}.")
 
 

@@ -37,7 +37,7 @@ from ludotheque.hosted.drivers import (
     allowed_actions,
     masks_in,
 )
-from ludotheque.hosted.game import HostedGame, Source
+from ludotheque.hosted.game import HostedGame
 from ludotheque.hosted.targets import (
     Factory,
     factories_for,
@@ -338,32 +338,30 @@ def _game_subjects(kind: type[Game[Any]], options: Mapping[str, Any]) -> Iterato
         yield from _variant_subjects(kind, {**dict(zip(varied, values, strict=True)), **options})
 
 
-def _hosted_subjects(target: Any, source: Source, options: dict[str, Any]) -> list[Subject]:
-    """An environment is checked as it is. OpenSpiel has none, so its game goes behind ours."""
-    if not source.factory:
-        game = make_game(source.name, **options)
-        make = partial(SeatEnv if game.solo else _aec_env, source.name)
-        code = "import ludotheque", "ludotheque.env", [source.name]
-        return [Subject(Factory(make, options, source.name, source.name, *code))]
-    arguments = {
-        name: parse_yaml(value, f"--option {name}") if isinstance(value, CommandLineText) else value
-        for name, value in options.items()
-    }
-    if isinstance(target, Game):
-        return [Subject(replace(source.factory, arguments=arguments))]
-    return [*map(Subject, factories_for(target, arguments))]
+def _openspiel_subject(game: Game[Any]) -> Subject:
+    """OpenSpiel has no environment of its own, so its game is put behind ours."""
+    make = partial(SeatEnv if game.solo else _aec_env, game.name)
+    code = "import ludotheque", "ludotheque.env", [game.name]
+    return Subject(Factory(make, game.changed_options(), game.name, game.name, *code))
 
 
 def _subjects_of(target: Any, options: Mapping[str, Any]) -> Iterable[Subject]:
     kind = game_class(target)
-    if isinstance(target, Game) or (issubclass(kind, HostedGame) and not kind.source.factory):
-        own = make_game(target).changed_options()
-        if issubclass(kind, HostedGame) and kind.source.factory:
-            own = {name: own[name] for name in own if name not in kind.known_options()}
-        options = {**own, **options}
-    if issubclass(kind, HostedGame):
-        return _hosted_subjects(target, kind.source, dict(options))
-    return (_variant_subjects if isinstance(target, Game) else _game_subjects)(kind, options)
+    own = target.changed_options() if isinstance(target, Game) else None
+    if not issubclass(kind, HostedGame):
+        if own is None:
+            return _game_subjects(kind, options)
+        return _variant_subjects(kind, {**own, **options})
+    if not kind.source.factory:
+        return [_openspiel_subject(make_game(target, **options))]
+    arguments = {
+        name: parse_yaml(value, f"--option {name}") if isinstance(value, CommandLineText) else value
+        for name, value in options.items()
+    }
+    if own is None:
+        return map(Subject, factories_for(target, arguments))
+    theirs = {name: own[name] for name in own if name not in kind.known_options()}
+    return [Subject(replace(kind.source.factory, arguments=theirs | arguments))]
 
 
 def subjects_for(targets: Sequence[object], options: Mapping[str, Any]) -> list[Subject]:
