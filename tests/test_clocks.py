@@ -16,9 +16,12 @@ from examples.kuhn_poker import KuhnPoker
 from ludotheque import InputError
 from ludotheque.arena.clocks import Overruns
 from ludotheque.arena.playing import ForfeitError, play_match
+from ludotheque.arena.processes import Process
 from ludotheque.evaluation.collecting import Collector
 from ludotheque.evaluation.settings import make_match
-from tests.payoff_games import Coins
+from ludotheque.evaluation.statistics import clear_sign
+from ludotheque.evaluation.tournaments import _match_points
+from tests.payoff_games import COINS, Coins
 from tests.support import ROOT
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="clocks need fork")
@@ -137,6 +140,18 @@ def test_an_agent_is_told_only_its_own_view_of_a_hosted_game(tmp_path):
     assert (peeks.faults["error"], "holds only what" in peeks.log) == (4, True)
 
 
+@pytest.mark.slow
+def test_an_agent_that_heeds_its_time_left_may_read_the_past_as_often_as_it_likes(tmp_path):
+    body = "while self.time_left() > 19.5: self.moves_so_far(state), self.starting_state(state)"
+    (spec,) = entries(tmp_path, reader=body)
+    sent, send = [], Process.send
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Process, "send", lambda *it: (sent.append(it[1]), send(*it)))
+        report = ludotheque.evaluate(KUHN, [spec, "random"], 1, move_time=PLENTY)
+    assert not any(report.agents[0].faults.values())
+    assert len(sent) <= 3  # the position, the moves and the start
+
+
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return state.stdout.strip()[:1] not in ("", "Z")
@@ -205,6 +220,50 @@ def test_with_no_stated_bound_a_forfeit_pays_no_more_than_the_worst_play():
     forfeited = results_with_forfeits(game, [Quitter, "random"], 2).returns
     assert forfeited[:, 0].max() <= played.min() < 0
     assert np.array_equal(forfeited[:, 1], -forfeited[:, 0])
+
+
+class BoundedCoins(Coins):
+    return_bounds = -27, 27
+
+
+@pytest.mark.parametrize("payer", ["opponent", "bank"])
+@pytest.mark.parametrize("kind", [Coins, BoundedCoins])
+def test_a_forfeit_never_lifts_an_agent_in_the_standings(kind, payer):
+    """Without the forfeit, the agent that takes the smaller coins loses to the other two."""
+
+    def taker(pick, name, quits=False):
+        class Taker(ludotheque.Agent):
+            def act_batch(self, states):
+                if quits and len(states) == 1 and states[0].text() == "0:6":
+                    raise ForfeitError("error")
+                ends = [(COINS[it.fields.left], COINS[it.fields.right - 1]) for it in states]
+                return [each.index(pick(each)) for each in ends]
+
+        return Taker(game, name)
+
+    game = kind(payer=payer)
+    for quits in (False, True):
+        agents = [taker(min, "a_modest", quits), taker(max, "greedy"), taker(max, "greedy too")]
+        standings = ludotheque.tournament(game, agents, 2)
+        assert standings.agents[-1].name == "a_modest"
+        assert standings.agents[-1].faults["error"] == 2 * quits
+
+
+def test_a_forfeit_that_hides_a_loss_in_noise_still_loses_the_match():
+    results = results_with_forfeits(BoundedCoins(), [Quitter, "random"], 8)
+    is_forfeit = np.arange(8) == 0
+    first = np.where(is_forfeit, -27.0, -0.1)
+    results = replace(
+        results,
+        returns=np.column_stack([first, -first]),
+        forfeiters=np.column_stack([is_forfeit, np.zeros(8, bool)]),
+    )
+    assert clear_sign(first, results.blocks) == 0
+    assert _match_points(BoundedCoins(), results).tolist() == [-1, 1]
+    winning = replace(results, returns=np.abs(results.returns).clip(20) * [1, -1])
+    assert _match_points(BoundedCoins(), winning).tolist() == [1, -1]
+    assert _match_points(Coins(), winning).tolist() == [-1, 1]
+    assert _match_points(BoundedCoins(payer="bank"), winning).tolist() == [-1, 1]
 
 
 @pytest.mark.parametrize(

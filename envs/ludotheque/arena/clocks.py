@@ -124,7 +124,8 @@ def server_for(game: Game[Any]) -> ForkServer:
 class TimedAgent(Agent):
     """The agent of a `recipe`, for one match. It begins with so many `overruns` in a row.
 
-    With hidden information each seat has its own process, since a block's games share their deal.
+    With chance or hidden information each seat has its own process, since the games of a block
+    share their deal and their dice.
     """
 
     def __init__(
@@ -179,7 +180,7 @@ class TimedAgent(Agent):
             raise
 
     def _timed_answer(self, state: State) -> Any:
-        seat = state.current_player if self.game.type.has_secrets else 0
+        seat = state.current_player if self.game.type.has_chance_or_secrets else 0
         if seat not in self._processes:
             self.load(seat)
         times, (move_time, bank), conduct = self.game_memory(state), self._clock, self.conduct
@@ -272,6 +273,13 @@ class _Link(History):
         super().__init__(game, b"")
         self._connection, self._lock = connection, threading.RLock()
         self._is_clock_off = False
+        self._replies: dict[int, Any] = {}  # about the present position
+
+    def next_position(self) -> tuple[State, float, bool]:
+        """Wait for a state, the seconds that are allowed in it, and whether its game is new."""
+        packed, allowed, is_new_game = self._connection.recv()
+        self._replies.clear()
+        return _unpacked(self.game, packed), allowed, is_new_game
 
     def off_the_clock(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Do some `work` of the package's own, for which the agent is not charged."""
@@ -287,12 +295,14 @@ class _Link(History):
                 Deadline.at, self._is_clock_off = Deadline.at + time.monotonic() - began, False
 
     def _request(self, what: int) -> Any:
+        """Ask only once in each position, since the match's clock runs while a request travels."""
         with self._lock:
-            began = time.monotonic()
-            self._connection.send((what,))
-            reply = self._connection.recv()
-            Deadline.at += time.monotonic() - began
-        return reply
+            if what not in self._replies:
+                began = time.monotonic()
+                self._connection.send((what,))
+                self._replies[what] = self._connection.recv()
+                Deadline.at += time.monotonic() - began
+            return self._replies[what]
 
     def moves_seen_by(self, seat: int, actions: int) -> list[str]:
         return list(self._request(_MOVES))
@@ -318,14 +328,12 @@ def _play(recipe: Recipe, seed: int, connection: Connection, game: Game[Any]) ->
         rngs, slots = generators(seed, 1, CHOICES), dict[int, dict[object, Any]]()
         with agent.source_file.imports() if agent.source_file else nullcontext():
             while True:
-                packed, allowed, is_new_game = connection.recv()
-                games = LiveGames.of(state := _unpacked(game, packed), rngs, link)
+                state, allowed, is_new_game = link.next_position()
                 if is_new_game:
                     slots[state.current_player] = {}
-                games.slots[0], Deadline.at = (
-                    slots[state.current_player],
-                    time.monotonic() + allowed,
-                )
+                games = LiveGames.of(state, rngs, link)
+                games.slots[0] = slots[state.current_player]
+                Deadline.at = time.monotonic() + allowed
                 answer, left = _legal_answer(agent, games)
                 link.send(_ANSWER, answer, allowed - left)
     except ForfeitError as fault:

@@ -9,13 +9,7 @@ from ludotheque.agents import AgentSpec, is_users, make_agent
 from ludotheque.agents.base import Agent, BuiltInAgent
 from ludotheque.agents.entrants import Profile, as_list
 from ludotheque.agents.files import AgentFile
-from ludotheque.arena.clocks import (
-    Clock,
-    Conduct,
-    Recipe,
-    TimedAgent,
-    server_for,
-)
+from ludotheque.arena.clocks import Clock, Conduct, Recipe, TimedAgent, server_for
 from ludotheque.arena.playing import ForfeitError, Match
 from ludotheque.core.game import Game
 from ludotheque.evaluation.settings import fill_seats
@@ -29,7 +23,14 @@ class Entrant:
     agent: Agent
     profile: Profile
     failure: str = ""  # why it could not be loaded
-    overruns: int | None = 0  # games lost on time, until it has kept its time in one
+    # The games that it has lost on time in a row. After one game within its time, this is None,
+    # and each match counts for itself.
+    overruns: int | None = 0
+
+    @property
+    def can_be_shared(self) -> bool:
+        """Whether it can play several matches at once."""
+        return isinstance(self.agent, TimedAgent) or self.agent.concurrency != "none"
 
 
 class Referee:

@@ -64,7 +64,8 @@ class Standings(Result):
     """How many games each match had."""
     ranked_by: RankedBy
     """It is "score" if the ratings rank the agents. With payoffs it is "mean_return": the agents
-    rank by the matches that they clearly won, less those clearly lost, and then by mean return."""
+    rank by the matches that they clearly won, less those clearly lost, and then by mean return.
+    A forfeit can lose the whole match."""
     agents: list[Rating]
     """A `Rating` for each agent, beginning with the best."""
     partial: bool
@@ -135,6 +136,8 @@ class Standings(Result):
             above.mean_return < below.mean_return for above, below in pairwise(self.agents)
         )
         order = "ranked by matches clearly won less matches clearly lost, and then by mean return"
+        if any(any(each.faults.values()) for each in self.agents):
+            order += "; forfeits count too"
         notes = [
             f"{self.games:,} games, {self.truncated:,} truncated, " + self.settings.describe(),
             *[order] * is_reordered,

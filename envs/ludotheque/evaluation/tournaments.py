@@ -1,5 +1,6 @@
 """Tournaments: who meets whom, and the standings that their matches give."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -124,16 +125,36 @@ def mean_returns(returns: Sequence[Sequence[Vector]], block_size: int, solo: boo
     return Estimates(means, residuals @ residuals.T, np.full(count, 0.0 if solo else 1 / count))
 
 
-def _clear_wins(count: int, played: Sequence[PlayedMatch]) -> Vector:
-    """For each agent, the matches in which it clearly earned more than its rival, less the reverse.
+def _is_forfeit_priced(game: Game[Any]) -> bool:
+    """Whether the returns alone make a forfeit the worst result, and the best one for a rival."""
+    return math.isfinite(game.type.min_return) and (game.type.is_zero_sum or game.solo)
+
+
+def _match_points(game: Game[Any], results: MatchResults) -> Ints:
+    """What a match with payoffs counts for each side: 1 if clearly won, -1 if lost, and else 0.
+
+    A side that forfeits a game loses the match, unless it has paid the full price and still clearly
+    won. Otherwise a forfeit could deny a rival its gains, or add enough noise to hide a loss.
+    """
+    leads = results.returns[:, 0] - results.returns[:, 1:].mean(axis=1)
+    points = clear_sign(leads, results.blocks) * np.array([1, -1])
+    loses = results.forfeiters[:, :2].any(axis=0) & ~((points > 0) & _is_forfeit_priced(game))
+    return np.where(loses, -1, 1) if loses.any() else points
+
+
+def _order_with_payoffs(game: Game[Any], played: Sequence[PlayedMatch], means: Vector) -> Ints:
+    """The agents from the best down: by their match points, and then by their mean returns.
 
     The mean return alone would reward beating weak agents heavily more than beating them all.
+    Where a forfeit has no sure price, fewer forfeits count before the mean return.
     """
-    wins = np.zeros(count)
+    points, forfeits = np.zeros((2, len(means)))
     for lineup, _, results, _ in played:
-        leads = results.returns[:, 0] - results.returns[:, 1:].mean(axis=1)
-        wins[list(lineup)] += clear_sign(leads, results.blocks) * np.array([1, -1])
-    return wins
+        if not game.solo:
+            points[list(lineup)] += _match_points(game, results)
+        if not _is_forfeit_priced(game):
+            forfeits[list(lineup)] += results.forfeiters[:, : len(lineup)].sum(axis=0)
+    return np.lexsort([-means, forfeits, -points])
 
 
 def _upsets_first(played: Sequence[PlayedMatch], places: Ints, keep: int) -> list[Record]:
@@ -211,10 +232,10 @@ class _RoundRobin:
         means = mean_returns(
             [[it.values for it in own.values()] for own in returns], size, game.solo
         )
-        ranking = ratings if ranked_by(game) == "score" else means
-        is_by_wins = ranking is means and not game.solo
-        wins = _clear_wins(count, played) if is_by_wins else np.zeros(count)
-        order = np.lexsort([-ranking.values, -wins]).tolist()
+        if game.type.has_payoffs:
+            ranking, order = means, _order_with_payoffs(game, played, means.values).tolist()
+        else:
+            ranking, order = ratings, np.argsort(-ratings.values, kind="stable").tolist()
 
         def rating(index: int) -> Rating:
             name, profile = names[index], self.entrants[index].profile
@@ -300,9 +321,10 @@ def _play_here(
     if referee.clock:
         threads = min(threads, os.cpu_count() or 1)
     games = sum(each.match.games for each in fixtures)
+    can_overlap = all(entrant.can_be_shared for each in fixtures for entrant in each.entrants)
     with Threads(threads) as pool, counting_games(games, progress) as advance:
         play = partial(_play, referee, keep, advance=advance)
-        if referee.clock:
+        if referee.clock and can_overlap:
             yield from pool.map(play, fixtures)
         else:
             yield from (play(each, pool) for each in fixtures)
