@@ -217,7 +217,8 @@ def race_as_red_receives_it(visit, server, position):
     def keep(route):
         answer = route.fetch(timeout=0)
         if answer.text() not in ("{}", "null") and not route.request.url.endswith("progress"):
-            received.append((route.request.url.rsplit("/", 1)[1], answer.text()))
+            text = re.sub(r'"number":\d+,"rules"', "", answer.text())  # of the game on the server
+            received.append((route.request.url.rsplit("/", 1)[1], text))
         route.fulfill(response=answer)
 
     lobby, hall = server
@@ -255,7 +256,8 @@ def test_nothing_that_one_browser_receives_depends_on_the_others_cards(visit, se
     other = race("27,36,30,33", cards[:24] + cards[:23:-1])
     red_again, other_blue, _ = race_as_red_receives_it(visit, server, other)
     assert {name for name, _ in red} == {"", "view", "hint", "thoughts", "review"}
-    assert (red == red_again, blue == other_blue) == (True, False)
+    assert [one[0] for one, other in zip(red, red_again, strict=True) if one != other] == []
+    assert blue != other_blue
 
 
 def test_a_double_tap_makes_one_move(visit, lobby, hall, matchsticks):
