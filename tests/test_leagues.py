@@ -71,6 +71,13 @@ def test_only_new_and_changed_entries_play_and_the_result_is_that_of_one_run(pla
     assert played == ["bob heuristic", "bob random", "heuristic random"]
 
 
+def test_another_agent_of_the_same_file_plays_again(played, tmp_path):
+    (tmp_path / "ann.py").write_text(ENTRY.format(0) + "class Other(Bot): rng = random.Random(5)")
+    for spec in ("ann.py:Bot", "ann.py:Bot", "ann.py:Other"):
+        league([spec, "random"])
+    assert played == ["ann random"] * 2
+
+
 def test_an_interrupted_league_goes_on_where_it_stopped(played):
     def stopping(play, fixtures):
         yield play(fixtures[0])

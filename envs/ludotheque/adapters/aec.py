@@ -11,10 +11,7 @@ from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
-from ludotheque.adapters.common import (
-    METADATA,
-    Renderer,
-)
+from ludotheque.adapters.common import METADATA, Renderer
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.agents.history import History
 from ludotheque.core.arrays import forfeits

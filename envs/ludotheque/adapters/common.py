@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.entrants import agent_warnings
 from ludotheque.agents.history import HIDDEN_MOVE, History, seen_move
 from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.state import State
-from ludotheque.games import GameSpec
+from ludotheque.games import GameSpec, make_game
 from ludotheque.jit.compiler import Ints
 from ludotheque.render import require_extra
 from ludotheque.render.frames import frame
@@ -24,13 +25,20 @@ RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
-def seated_games(game: GameSpec, count: int, **settings: Any) -> SeatedGames:
-    """`SeatedGames.named`, with a warning in the log if the opponent is not at its best there."""
-    games = SeatedGames.named(game, count, **settings)
-    opponents = games.opponents
-    for warning in agent_warnings(games.game, opponents, [agent.name for agent in opponents]):
+def seated_games(
+    game: GameSpec,
+    count: int,
+    opponent: AgentSpec = "random",
+    seat: int | str = "rotate",
+    illegal_action: str = "forfeit",
+    **options: Any,
+) -> SeatedGames:
+    """Make an environment's games, and log a warning if the `opponent` is not at its best there."""
+    made = make_game(game, **options)
+    opponents = [make_agent(opponent, made)]
+    for warning in agent_warnings(made, opponents):
         logging.getLogger("ludotheque").warning(warning)
-    return games
+    return SeatedGames(made, count, opponents, seat, illegal_action)
 
 
 def own_seed(env: Any, seed: int | None) -> int:

@@ -62,7 +62,7 @@ def episode_of(record: Record) -> Episode:
 
 
 class _WeightKeeper(BuiltInAgent):
-    """It plays as the searching `agent` does, and puts each search's weights into `weights`."""
+    """Plays as the searching `agent` does, and puts each search's weights into `weights`."""
 
     def __init__(self, agent: SearchAgent, weights: list[dict[int, Float32s]]) -> None:
         super().__init__(agent.game, agent.name)

@@ -7,12 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 
-from ludotheque.adapters.common import (
-    METADATA,
-    SeatRenderer,
-    own_seed,
-    seated_games,
-)
+from ludotheque.adapters.common import METADATA, SeatRenderer, own_seed, seated_games
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.core.chance import check_seed
 from ludotheque.core.state import State, checked_action

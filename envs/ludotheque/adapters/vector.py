@@ -9,13 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
-from ludotheque.adapters.common import (
-    METADATA,
-    SeatRenderer,
-    flat_actions,
-    own_seed,
-    seated_games,
-)
+from ludotheque.adapters.common import METADATA, SeatRenderer, flat_actions, own_seed, seated_games
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.core.arrays import OwnsArrays
 from ludotheque.core.chance import check_seed

@@ -19,7 +19,7 @@ import numpy as np
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.files import AgentFile
 from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames, only_row
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.batch import check_state
 from ludotheque.core.chance import CHOICES, fractions, generators, scramble
@@ -54,14 +54,14 @@ class _Context(NamedTuple):
 
 
 class HandedState(State):
-    """A state that knows its `context`, and passes it on to its copies."""
+    """A state for a user's agent. It and its copies remember the real game that they came from."""
 
     __slots__ = ("context",)
     context: _Context
 
     @classmethod
     def in_game(cls, state: State, history: History, slot: dict[object, Any]) -> State:
-        """The same memory as `state`, which is the present of a game with this `history`."""
+        """Wrap a `state`, without copying it, as the latest position of a game's `history`."""
         return cls._of(state, _Context(history, len(history.actions), state.current_player, slot))
 
     @classmethod
@@ -71,7 +71,6 @@ class HandedState(State):
         return handed
 
     def clone(self) -> State:
-        """As `State.clone`."""
         return self._of(super().clone(), self.context)
 
     def __deepcopy__(self, memo: object) -> State:
@@ -104,7 +103,7 @@ def _handed_states(games: LiveGames, rows: Ints) -> list[State]:
 
 
 def _handed_array(games: LiveGames, rows: Ints) -> States:
-    """A copy of the states for `choose`, with the same done to these `rows`."""
+    """A copy of the states for `choose`, with what the movers of `rows` cannot see drawn afresh."""
     if not games.game.type.has_chance_or_secrets:
         return games.states.copy()
     asked = games.states[rows]
@@ -116,7 +115,7 @@ def _handed_array(games: LiveGames, rows: Ints) -> States:
 
 
 def blame(error: BaseException, agent: str, state: State | None = None) -> None:
-    """Make an `error` name the `agent` that caused it and its `state`, unless it names one.
+    """Add the name of an `agent` and its `state` to an `error`, unless it blames an agent already.
 
     If the agent tried to end the program, this raises an error in place of that.
     """
@@ -179,7 +178,7 @@ class Agent(arrays.OwnsArrays):
         if not any(map(self._overrides, ("write_actions", "choose", "act_batch"))):
             raise InputError("Agent.act has no play of its own to give to a subclass")
         check_state(self.game, state)
-        games, action = LiveGames.of(state, self._rngs_outside_matches), only_row()
+        games, action = LiveGames.of(state, self._rngs_outside_matches), np.zeros(1, np.int64)
         self.write_actions(games, games.rows, action)
         _require_legal(self, games, games.rows, action)
         return int(action[0])
@@ -280,7 +279,7 @@ class Agent(arrays.OwnsArrays):
                 raise
 
     def _first_action_of(self, answer: object, games: LiveGames, row: int) -> int:
-        """The later actions of a whole move wait in the game's slot, each under its position."""
+        """Return an answer's first action, and keep a whole move's others in the game's slot."""
         if not isinstance(answer, str):
             return checked_action(self.game, answer)
         state = games.state(row)
@@ -327,7 +326,7 @@ class BuiltInAgent(Agent, ABC):
 
     @abstractmethod
     def write_actions(self, games: LiveGames, rows: Ints, actions: Ints) -> None:
-        """As `Agent.write_actions`."""
+        """Write an action into `actions[row]` for these `rows`, reading `games` directly."""
 
     def action_chances(self, games: LiveGames, rows: Ints) -> FloatTable | None:
         """The chance that it takes each action, as [index of a row, action]; None if unknown."""
@@ -403,7 +402,7 @@ def agent_in_file(file: AgentFile, game: Game[Any], name: str) -> Agent:
 
 
 def action_chances(agent: Agent, games: LiveGames, rows: Ints) -> FloatTable | None:
-    """`BuiltInAgent.action_chances` for any `agent`."""
+    """The probabilities that a built-in `agent` states for its actions, or None."""
     return agent.action_chances(games, rows) if isinstance(agent, BuiltInAgent) else None
 
 
@@ -450,6 +449,13 @@ def ask(
     _require_legal(agent, games, rows, actions)
 
 
+def ask_one(agent: Agent, games: LiveGames) -> int:
+    """Return the `agent`'s legal action in the one game of `LiveGames.of`."""
+    action = np.zeros(1, np.int64)
+    ask(agent, games, games.rows, action)
+    return int(action[0])
+
+
 def _require_legal(agent: Agent, games: LiveGames, rows: Ints, actions: Ints) -> None:
     game = games.game
     row = game.kernels[_first_illegal](games.states, rows, actions, game.num_actions)
@@ -479,7 +485,7 @@ def let_agents_play(games: LiveGames, agents: Sequence[Agent], skip_forced: bool
 
     With `skip_forced`, a lone legal action is played unasked, for outside seats too.
     """
-    actions, left = np.empty_like(games.rows), [games.most_actions] * len(agents)
+    actions, left = np.empty(len(games.rows), np.int64), [games.most_actions] * len(agents)
     if skip_forced:
         games.play_forced()
     for index, rows in games.turns(len(agents)):
@@ -509,9 +515,10 @@ def ask_move(
     games.slots[0] = {} if slot is None else slot
 
     def next_action(position: State) -> int:
-        games.states, action = position.data, only_row()
-        ask(agent, games, only_row(), action)
-        games.note(only_row(), action)
-        return int(action[0])
+        games.states = position.data
+        action = ask_one(agent, games)
+        if history:
+            history.actions.append(action)
+        return action
 
     return finish_move(state, next_action)[0].move

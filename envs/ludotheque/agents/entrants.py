@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from ludotheque.agents import AgentSpec, is_users, make_agent, stored_policy_path
+from ludotheque.agents import AgentSpec, is_users, stored_policy_path
 from ludotheque.agents.base import Agent, is_sampled, network_of, search_text
 from ludotheque.agents.files import AgentFile
 from ludotheque.agents.simple import HeuristicAgent
@@ -23,7 +23,7 @@ from ludotheque.support.errors import InputError
 
 
 def as_list(specs: Sequence[AgentSpec]) -> Sequence[AgentSpec]:
-    """The `specs`, unless a single one was given where a list belongs."""
+    """Return the `specs`, or raise InputError if a single one was given in place of a list."""
     if isinstance(specs, str | os.PathLike) or not isinstance(specs, Sequence):
         raise InputError("agents must be a list, such as ['heuristic', 'random']")
     return specs
@@ -32,9 +32,10 @@ def as_list(specs: Sequence[AgentSpec]) -> Sequence[AgentSpec]:
 def game_for(
     game: GameSpec, specs: Sequence[AgentSpec], options: Mapping[str, Any] | None = None
 ) -> Game[Any]:
-    """The `game` itself. One given by name has `options`, or else those of the first policy.
+    """Make the `game` that these agents will play.
 
-    A policy file among the `specs` counts, and so does an agent that is already made.
+    A game that is given by name takes the options of the first agent object or stored policy among
+    the `specs`. The given `options` override those.
     """
     if not isinstance(game, str | type):
         return make_game(game, **options or {})
@@ -55,17 +56,10 @@ def game_for(
     return make_game(game, **{**taken, **(options or {})})
 
 
-def make_agents(
-    specs: Sequence[AgentSpec], game: Game[Any], sample: bool | None, trust: bool
-) -> list[Agent]:
-    """An agent of `game` for each of `specs`; `sample` and `trust` are as in `make_agent`."""
-    return [make_agent(spec, game, sample=sample, trust=trust) for spec in as_list(specs)]
-
-
 def names_apart(
     agents: Sequence[Agent], specs: Sequence[AgentSpec] | None = None, *, share: bool = True
 ) -> list[str]:
-    """The names of `agents`, told apart. Those of equal `specs` may `share` one.
+    """Give each of the `agents` its own name. With `share`, those of equal `specs` get the same.
 
     Python files of the same name are named as they were given. Other clashes are numbered.
     """
@@ -122,23 +116,21 @@ def policy_sha256(agent: Agent, spec: AgentSpec) -> str | None:
 
 
 def _is_rule(game: Game[Any], option: str) -> bool:
-    """Starts, shaped rewards and what is stated of a hosted game change no move and no winner."""
+    """Whether an option can change a legal move or the winner, as starts and shaping cannot."""
     if game.is_hosted and option in ("perfect_information", "has_payoffs"):
         return False
     is_shaping = option == "reward" or option.startswith("shaping_")
     return not (is_shaping or option in ("position", *game.start_options))
 
 
-def agent_warnings(
-    game: Game[Any], agents: Sequence[Agent], names: Sequence[str] | None = None
-) -> list[str]:
-    """Why any of the `agents` is not at its best in `game`. `names` replace the agents' own."""
+def agent_warnings(game: Game[Any], agents: Sequence[Agent]) -> list[str]:
+    """Say why any of the `agents` is not at its best in `game`."""
     warnings = []
-    for agent, name in zip(agents, names or [each.name for each in agents], strict=True):
+    for agent in agents:
         if isinstance(agent, HeuristicAgent) and not game.has_heuristic:
-            warnings.append(f"{game.name} has no heuristic, so {name} plays at random")
+            warnings.append(f"{game.name} has no heuristic, so {agent.name} plays at random")
         if policy := network_of(agent):
-            warnings += _other_rules(game, policy, name)
+            warnings += _other_rules(game, policy, agent.name)
     return list(dict.fromkeys(warnings))
 
 

@@ -32,9 +32,7 @@ def seen_move(played: Played, seat: int | None) -> str:
     worlds = [before]
     if game.type.can_search:
         worlds += [before.resample_hidden(seat, seed) for seed in range(_OTHER_DEALS)]
-    elif (
-        len(before.legal_actions()) == 1
-    ):  # nothing shows whether naming the move gives anything away
+    elif len(before.legal_actions()) == 1:  # with no other move to compare, assume the worst
         return HIDDEN_MOVE
     for world in worlds:
         outcomes = {move: _after(world, actions) for move, actions in world.move_actions().items()}

@@ -108,7 +108,7 @@ class LiveGames(arrays.OwnsArrays):
 
     @property
     def most_actions(self) -> int:
-        """The safety cap, for callers that do not count whole moves."""
+        """The safety cap in actions, for callers that do not count whole moves."""
         return SAFETY_CAP * self.game.players * _ACTIONS_IN_A_MOVE
 
     def slot(self, row: int) -> dict[object, Any]:
@@ -138,7 +138,7 @@ class LiveGames(arrays.OwnsArrays):
         The caller plays in those games. It ends when every game is over or waits for an outside
         seat.
         """
-        waiting, find_waiting = np.empty_like(self.rows), self.game.kernels[_find_waiting]
+        waiting, find_waiting = np.empty(len(self.rows), np.int64), self.game.kernels[_find_waiting]
         agent = idle = 0
         while idle < agents:
             if count := find_waiting(self.states, self.seating, agent, waiting):
@@ -159,10 +159,6 @@ class LiveGames(arrays.OwnsArrays):
     def play(self, rows: Ints, actions: Ints) -> None:
         """Play `actions[row]` in each of these `rows` whose game is not over."""
         self.game.kernels[_play_rows](self.states, rows, actions, self.earned)
-        self.note(rows, actions)
-
-    def note(self, rows: Ints, actions: Ints) -> None:
-        """Add `actions[row]` to the history of each of these `rows`, if histories are kept."""
         if self.histories is not None:
             for row, action in zip(rows.tolist(), actions[rows].tolist(), strict=True):
                 self.histories[row].actions.append(action)
@@ -187,11 +183,9 @@ class LiveGames(arrays.OwnsArrays):
                 self.cut_off(rows)
 
     def cut_off(self, rows: Ints, despite_clock: bool = False) -> int:
-        """Truncate, and count, the games of `rows` with no move limit; all `despite_clock`."""
+        """Truncate the unfinished games of these `rows`, and return how many that was.
+
+        A game that has a move limit of its own is left to run, unless `despite_clock` is set.
+        """
         count: int = self.game.kernels[_cut_off](self.states, rows, despite_clock)
         return count
-
-
-def only_row() -> Ints:
-    """The rows of `LiveGames.of`, which also serves as room for its one action."""
-    return np.zeros(1, np.int64)

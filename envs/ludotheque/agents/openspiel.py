@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from ludotheque.agents.base import Agent, BuiltInAgent, HandedState
-from ludotheque.agents.live_games import LiveGames, only_row
+from ludotheque.agents.base import Agent, BuiltInAgent, HandedState, ask_one
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core.chance import fractions, weighted_choice
 from ludotheque.core.game import Game
 from ludotheque.core.state import State, checked_action
@@ -18,7 +18,7 @@ from ludotheque.hosted.openspiel import OpenSpielHost
 from ludotheque.jit.compiler import Floats, FloatTable, Ints
 from ludotheque.support.errors import InputError, shorten
 
-# It gives the game in a row as a `pyspiel.State`, with what is hidden drawn from a seed.
+# A bridge gives the game in a row as a `pyspiel.State`, with what is hidden drawn from a seed.
 Bridge = Callable[[LiveGames, int, int], Any]
 
 
@@ -37,9 +37,7 @@ class _OpenSpielAgent(BuiltInAgent):
         """As `Agent.act`. A state that another agent was handed brings its past with it."""
         if not isinstance(state, HandedState):
             return int(super().act(state))
-        games = LiveGames.of(state, self._rngs_outside_matches, state.context.history)
-        self.write_actions(games, games.rows, action := only_row())
-        return int(action[0])
+        return ask_one(self, LiveGames.of(state, self._rngs_outside_matches, state.context.history))
 
     def _state_for(self, games: LiveGames, row: int) -> Any:
         game, seed = self.game, 0

@@ -1,4 +1,4 @@
-"""The agent `perfect`, which plays a solver's choice or an equilibrium, and its way in a tree."""
+"""The agent `perfect`, which plays a solver's choice or an equilibrium."""
 
 from functools import cached_property
 from itertools import pairwise
@@ -9,7 +9,7 @@ import numpy as np
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent, BuiltInAgent
 from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames, only_row
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays
 from ludotheque.core.batch import check_state
 from ludotheque.core.chance import fractions, weighted_choice
@@ -80,8 +80,8 @@ class PerfectAgent(BuiltInAgent):
         )
 
     def _best_action(self, state: State, rngs: Ints) -> int:
-        action = only_row()
-        self.write_actions(LiveGames.of(state, rngs), only_row(), action)
+        row, action = np.zeros((2, 1), np.int64)
+        self._solver.choose(state.data, row, rngs, action)
         return int(action[0])
 
     def best_line(self, state: State) -> list[str]:

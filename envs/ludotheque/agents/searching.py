@@ -7,7 +7,7 @@ import numpy as np
 
 from ludotheque.agents.analysis import Analysis, line_of
 from ludotheque.agents.base import BuiltInAgent
-from ludotheque.agents.live_games import LiveGames, only_row
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays
 from ludotheque.core.batch import check_state
 from ludotheque.core.game import Game
@@ -25,7 +25,7 @@ _OVERRUN = 3.0  # see `DepthSettings`; a teacher needs none, since it explores a
 
 
 class SearchAgent(BuiltInAgent):
-    """It searches for each action that is a choice. Alpha-beta has a memory in each game."""
+    """Searches wherever several actions are legal. Alpha-beta keeps a memory of each game."""
 
     def __init__(self, name: str, search: Search, spec: SearchSpec) -> None:
         if spec.nodes > search.most_nodes:
@@ -73,7 +73,8 @@ class SearchAgent(BuiltInAgent):
         check_state(self.game, state)
 
         def search(position: State) -> SearchOutput:
-            return self.run(LiveGames.of(position, self._rngs_outside_matches.copy()), only_row())
+            games = LiveGames.of(position, self._rngs_outside_matches.copy())
+            return self.run(games, games.rows)
 
         output = search(state)
         action, values = int(output.actions[0]), output.action_values[0]

@@ -75,7 +75,7 @@ def master(game: Game[Any], sample: bool) -> Agent:
 
 
 def master_searcher(alone: Agent, name: str, budget: str) -> Agent:
-    """The master that plays `alone`, with a search. Perfect play has no use for one."""
+    """Add a search to the master that plays `alone`, unless that plays perfectly already."""
     if alone.policy is None:
         SearchSpec.parse(budget)
         return PerfectAgent(alone.game, name)

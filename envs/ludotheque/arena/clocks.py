@@ -20,10 +20,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ludotheque.agents import AgentSpec, make_agent
-from ludotheque.agents.base import Agent, Deadline, HandedState, answers_of, ask, takes_states
+from ludotheque.agents.base import Agent, Deadline, HandedState, answers_of, ask_one, takes_states
 from ludotheque.agents.entrants import Profile
 from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames, only_row
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.arena.playing import ForfeitError
 from ludotheque.arena.processes import ForkServer, Process
 from ludotheque.core.chance import CHOICES, generators, hashed_seed
@@ -91,14 +91,14 @@ class Overruns:
     _is_in_time: bool = False  # so far, in that game
 
     def is_tried_in(self, game: object) -> bool:
-        """Whether to ask it in this `game`. It is asked when the count is a power of two."""
+        """Whether to ask it in this `game`. After a few overruns, it is only at powers of two."""
         if game is not self._game:
             self.end_game()
             self._game, self._is_in_time = game, True
         return self.in_a_row <= _OVERRUNS_IN_FULL or self.in_a_row.bit_count() == 1
 
     def add(self) -> None:
-        """It has lost this game on time."""
+        """Note that it has lost this game on time."""
         self.in_a_row, self._is_in_time = self.in_a_row + 1, False
 
     def end_game(self) -> None:
@@ -117,12 +117,12 @@ class Recipe(NamedTuple):
 
 
 def server_for(game: Game[Any]) -> ForkServer:
-    """A server of processes for the agents of `game`."""
+    """Return a server whose processes begin with the package imported and `game` compiled."""
     return ForkServer(partial(_prepared, game))
 
 
 class TimedAgent(Agent):
-    """The agent of a `recipe`, for one match. It begins with so many `overruns` in a row.
+    """Stands in for the agent of a `recipe` in one match, after so many `overruns` in a row.
 
     With chance or hidden information each seat has its own process, since the games of a block
     share their deal and their dice.
@@ -344,13 +344,12 @@ def _play(recipe: Recipe, seed: int, connection: Connection, game: Game[Any]) ->
 
 def _legal_answer(agent: Agent, games: LiveGames) -> tuple[int | str, float]:
     """The `agent`'s action or standard move in its one game, and the seconds that it had left."""
-    state, action = games.state(0), only_row()
+    state = games.state(0)
     if not takes_states(agent):
         try:
-            ask(agent, games, games.rows, action)
+            return ask_one(agent, games), agent.time_left()
         except IllegalActionError as error:
             raise ForfeitError("illegal", str(error)) from None
-        return int(action[0]), agent.time_left()
     # The state has been drawn afresh already, and the log must show the one that the agent got.
     assert games.histories
     handed = HandedState.in_game(state.clone(), games.histories[0], games.slot(0))

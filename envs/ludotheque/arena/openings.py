@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.agents import make_agent
-from ludotheque.agents.base import Agent, ask
-from ludotheque.agents.live_games import LiveGames, only_row
+from ludotheque.agents.base import Agent, ask_one
+from ludotheque.agents.live_games import LiveGames
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.game import Game
 from ludotheque.core.record import UNFINISHED, Record, finish_move, play_move, whole_moves
@@ -296,13 +296,10 @@ def _expected_values(kind: type, game: Game[Any], position: bytes) -> Floats:
     state, judges, rngs = State(game, game.allocate(1)), _judges(game), np.zeros(1, np.int64)
     state.data[0] = position
 
-    def choose(judge: Agent, now: State) -> int:
-        action = only_row()
-        ask(judge, LiveGames.of(now, rngs), only_row(), action)
-        return int(action[0])
-
     def after_move(judge: Agent, now: State) -> State:
-        return now if now.is_over else finish_move(now, partial(choose, judge))[1]
+        if now.is_over:
+            return now
+        return finish_move(now, lambda at: ask_one(judge, LiveGames.of(at, rngs)))[1]
 
     for judge in judges:
         state = after_move(judge, state)

@@ -97,14 +97,14 @@ class Match:
         return self.max_moves or SAFETY_CAP * self.game.players
 
     def forfeiters(self, faults: NDArray[np.int8]) -> NDArray[np.bool_]:
-        """Who loses by these `faults`, both as [..., agent]. An agent loses in all its seats."""
+        """Flag who loses by `faults[..., agent]`. One fault loses in all that agent's seats."""
         is_same = np.equal.outer(*[np.unique(self.names, return_inverse=True)[1]] * 2)
         lost: NDArray[np.bool_] = (faults != NO_FAULT) @ is_same
         return lost
 
     @cached_property
     def _openings(self) -> Sequence[Opening]:
-        """The book is shuffled, so that a short match takes a fair sample of a long one."""
+        """The book in a random order, so that a short match takes a fair sample of it."""
         if not self.book:
             return [Opening(self.game, ())]
         keys = generators(hashed_seed(("book", self.seed)), len(self.book.openings), OPENINGS)
@@ -246,7 +246,7 @@ class _MatchBatch:
         game.kernels[_note_positions](states, words, rows, self._fingerprints, self._moves)
 
     def _final_fingerprints(self, rows: Ints) -> Ints:
-        """In a hosted game, what the seats see at the end stands in for the game's chance."""
+        """Return the games' fingerprints. A hosted game's final views stand in for its chance."""
         game, states, fingerprints = self.games.game, self.games.states, self._fingerprints[rows]
         if game.is_hosted and game.type.has_chance:
             seats = (np.full_like(rows, seat) for seat in range(game.players))
@@ -265,7 +265,7 @@ class _MatchBatch:
         self._moving = _NO_ROWS
 
     def _draw_openings(self) -> None:
-        """An opening that ends the game, or changes a solved result, is drawn again."""
+        """Play the openings. One that ends the game, or changes a solved result, is drawn again."""
         games, match, length = self.games, self._match, self._match.opening_moves
         game, rows = games.game, games.rows
         solver = game.solver() if length else None
@@ -371,7 +371,7 @@ def play_match(
 def _play_in_processes(
     match: Match, ranges: list[range], keep_actions: bool, threads: Threads, advance: Advance | None
 ) -> Iterator[PlayedGames]:
-    """Two batches are played here. The second, with no compiling, shows whether forking pays."""
+    """Play the batches in other processes, if the second one's time here shows that it pays."""
 
     def here(numbers: range) -> PlayedGames:
         return _MatchBatch(match, numbers, keep_actions).play(None, None, advance)
@@ -434,11 +434,6 @@ class RawGame(NamedTuple):
         return record
 
 
-def records_of(match: Match, played: PlayedGames) -> Iterator[Record]:
-    """The games of a `match` that were `played` with `keep_actions`."""
-    return (RawGame.at(played, row).record(match) for row in range(len(played.blocks)))
-
-
 class Recorder:
     """Writes the games of a `match` to a new file at `path`, which is checked at once."""
 
@@ -451,7 +446,8 @@ class Recorder:
 
     def add(self, played: PlayedGames) -> None:
         """Note these games, which were `played` with `keep_actions`."""
-        self._file.encode(records_of(self._match, played), self._data)
+        games = (RawGame.at(played, row) for row in range(len(played.blocks)))
+        self._file.encode((game.record(self._match) for game in games), self._data)
 
     def write(self) -> None:
         """Write the file, unless no game has been noted."""

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.base import Agent, let_agents_play
 from ludotheque.agents.live_games import OUTSIDE, LiveGames
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, check_seed, fractions, generators
 from ludotheque.core.game import Game
 from ludotheque.core.state import State
-from ludotheque.games.registry import GameSpec, make_game
 from ludotheque.jit.compiler import ByteTable, Ints, States
 from ludotheque.jit.fields import FORFEITED, PLAYING, TRUNCATED
 from ludotheque.support.errors import InputError, shorten
@@ -60,19 +58,6 @@ class SeatedGames(arrays.OwnsArrays):
         self.is_seeded = self._is_started = False
         self.games.seating[:] = OUTSIDE  # no agent plays in a game that has not begun
 
-    @staticmethod
-    def named(
-        game: GameSpec,
-        count: int,
-        opponent: AgentSpec = "random",
-        seat: int | str = "rotate",
-        illegal_action: str = "forfeit",
-        **options: Any,
-    ) -> "SeatedGames":
-        """From the arguments that the environments take."""
-        made = make_game(game, **options)
-        return SeatedGames(made, count, [make_agent(opponent, made)], seat, illegal_action)
-
     def seed(self, seed: int | None) -> None:
         """Give game `i` the dice of `seed + i`, and restart the rotation of seats."""
         seed = check_seed(seed)
@@ -82,7 +67,7 @@ class SeatedGames(arrays.OwnsArrays):
         self.is_seeded = True
 
     def seed_some(self, seeds: Mapping[int, int]) -> None:
-        """`seed`, for only the games whose rows are the keys of `seeds`."""
+        """Seed only some games. `seeds` maps each one's row to its seed."""
         for row, seed in seeds.items():
             arrays.seed_dice(self.games.states, generators(seed, 1, DICE), slice(row, row + 1))
             self.games.rngs[row] = generators(seed, 1, CHOICES)[0]
@@ -139,14 +124,11 @@ class SeatedGames(arrays.OwnsArrays):
             self._episodes[rows] += 1
             self.start_games(rows, self.game.template if template is None else template)
             self.games.seating[rows, self.seats[rows]] = OUTSIDE
-            self._let_opponents_play()
+            let_agents_play(self.games, self.opponents, self.skips_forced)
             rows = rows[arrays.progress(self.game, self.games.states)[0][rows] != PLAYING]
             if not len(rows):
                 return
         raise InputError(f"the games keep ending before seat {shorten(self._seat)} gets to act")
-
-    def _let_opponents_play(self) -> None:
-        let_agents_play(self.games, self.opponents, self.skips_forced)
 
     def start_games(self, rows: Ints, template: States) -> None:
         """Lay out these games and seat the opponents. Training draws both at random."""
@@ -160,7 +142,7 @@ class SeatedGames(arrays.OwnsArrays):
         actions = arrays.checked_actions(self.game, games.states, actions, self._must_be_legal)
         games.earned.fill(0.0)
         games.play(games.rows, actions)
-        self._let_opponents_play()
+        let_agents_play(self.games, self.opponents, self.skips_forced)
         status = arrays.progress(self.game, games.states)[0]
         truncated = status == TRUNCATED
         rewards = games.earned[games.rows, self.seats]
@@ -169,8 +151,8 @@ class SeatedGames(arrays.OwnsArrays):
     def observe(self, rows: Ints | None = None) -> tuple[ByteTable, ByteTable]:
         """The learner's observations and int8 masks, in these `rows` or in all."""
         self.require_reset()
-        rows = self.games.rows if rows is None else rows
-        observations, masks = arrays.observe(self.game, self.games.states, rows, self.seats[rows])
+        rows, seats = (self.games.rows, self.seats) if rows is None else (rows, self.seats[rows])
+        observations, masks = arrays.observe(self.game, self.games.states, rows, seats)
         return observations, masks.view(np.int8)
 
     def state(self, index: int) -> State:

@@ -1,7 +1,7 @@
 """The match that closes every attack, and the report on what the attack found."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from textwrap import wrap
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,13 +16,12 @@ from ludotheque.evaluation.settings import describe_game
 from ludotheque.evaluation.statistics import Interval
 from ludotheque.jit.compiler import Floats, FloatTable, Ints
 from ludotheque.jit.fields import NOBODY
-from ludotheque.support.results import Result, plain_fields
-from ludotheque.support.text import ResultTable
+from ludotheque.support.results import Result
+from ludotheque.support.text import ResultTable, paragraphs
 
 EXACT, SEARCH, LEARN = METHODS = ("exact", "search", "learn")
 MOST_RECORDS = 1000
 _WIDTH = 100  # characters
-_OF_ONE_METHOD = ("exploitability", "nash_conv", "beaten_within", "stalled", "on_other_seeds")
 
 
 def attacker_wins(utilities: FloatTable, seats: Ints) -> NDArray[np.bool_]:
@@ -90,6 +89,11 @@ class Findings(ABC):
     def interval(self) -> Interval:
         """The 95% interval of that value."""
         return self.match.interval
+
+    def own_figures(self) -> dict[str, Any]:
+        """Return the fields of `Exploitation` that only this method fills in."""
+        own = {it.name for it in fields(Exploitation)} - {it.name for it in fields(Findings)}
+        return {name: value for name, value in vars(self).items() if name in own}
 
     @abstractmethod
     def describe_attacker(self, victim: str) -> str:
@@ -182,42 +186,21 @@ class Exploitation(Result):
     """Up to 1,000 distinct games that the agent lost, shortest first."""
     _findings: Findings = field(repr=False, compare=False)
     _victim_notes: list[str] = field(repr=False, compare=False)
-
-    @property
-    def exploitability(self) -> float | None:
-        """For "exact", `nash_conv` divided by the number of players."""
-        return getattr(self._findings, "exploitability", None)
-
-    @property
-    def nash_conv(self) -> float | None:
-        """For "exact", the sum of what the seats gain by a best response."""
-        return getattr(self._findings, "nash_conv", None)
-
-    @property
-    def seats(self) -> list[SeatGain]:
-        """For "exact", each seat's `value`, its `best_value` by a best response, and the `gain`."""
-        return getattr(self._findings, "seats", [])
-
-    @property
-    def leaks(self) -> list[Leak]:
-        """For "exact", the victim's costliest decisions, each with its `situation`, a `better`
-        action and the `cost` in return."""
-        return getattr(self._findings, "leaks", [])
-
-    @property
-    def beaten_within(self) -> dict[int, int]:
-        """For "search", a mapping from a number of queries to the games won with no more."""
-        return getattr(self._findings, "beaten_within", {})
-
-    @property
-    def stalled(self) -> int | None:
-        """For "search", in how many games the attacker can run a move counter out."""
-        return getattr(self._findings, "stalled", None)
-
-    @property
-    def on_other_seeds(self) -> float | None:
-        """For "search", the share of wins that remain when the victim's random seed changes."""
-        return getattr(self._findings, "on_other_seeds", None)
+    exploitability: float | None = None
+    """For "exact", `nash_conv` divided by the number of players."""
+    nash_conv: float | None = None
+    """For "exact", the sum of what the seats gain by a best response."""
+    seats: list[SeatGain] = field(default_factory=list)
+    """For "exact", each seat's `value`, its `best_value` by a best response, and the `gain`."""
+    leaks: list[Leak] = field(default_factory=list)
+    """For "exact", the victim's costliest decisions, each with its `situation`, a `better`
+    action and the `cost` in return."""
+    beaten_within: dict[int, int] = field(default_factory=dict)
+    """For "search", a mapping from a number of queries to the games won with no more."""
+    stalled: int | None = None
+    """For "search", in how many games the attacker can run a move counter out."""
+    on_other_seeds: float | None = None
+    """For "search", the share of wins that remain when the victim's random seed changes."""
 
     @property
     def summary(self) -> str:
@@ -232,13 +215,6 @@ class Exploitation(Result):
             )
         return " ".join(sentences)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints, which is everything but the records."""
-        content = plain_fields(self) | {name: getattr(self, name) for name in _OF_ONE_METHOD}
-        content["seats"] = list(map(plain_fields, self.seats))
-        content["leaks"] = list(map(plain_fields, self.leaks))
-        return content
-
     def table(self) -> ResultTable:
         """Return the table that `print` shows, as `Report.table` does."""
         title = [
@@ -247,8 +223,8 @@ class Exploitation(Result):
             *self._victim_notes,
         ]
         figures, warnings = self._findings.table(), [f"warning: {it}" for it in self.warnings]
-        paragraphs = [wrap(self.summary, _WIDTH), figures.notes, self._shortest_loss(), warnings]
-        notes = [line for lines in paragraphs if lines for line in ("", *lines)][1:]
+        summary = wrap(self.summary, _WIDTH)
+        notes = paragraphs(summary, figures.notes, self._shortest_loss(), warnings)
         return replace(figures, title=title, notes=notes)
 
     def _shortest_loss(self) -> list[str]:

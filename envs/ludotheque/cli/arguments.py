@@ -36,12 +36,10 @@ def add_game(parser: argparse.ArgumentParser) -> None:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    """Give a `parser` the flag `--option`."""
     add_pairs(parser, "--option", "set an option of the game; `ludotheque list` shows them")
 
 
 def add_trust(parser: argparse.ArgumentParser) -> None:
-    """Give a `parser` the flag `--trust`."""
     parser.add_argument(
         "--trust",
         action="store_true",

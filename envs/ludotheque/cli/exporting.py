@@ -8,7 +8,7 @@ from typing import Any
 from ludotheque.adapters.datasets import Dataset, Episode, episode_of, played_episodes
 from ludotheque.agents import make_agent, split_budget
 from ludotheque.agents.base import is_sampled, network_of
-from ludotheque.agents.entrants import agent_warnings, make_agents, names_apart
+from ludotheque.agents.entrants import agent_warnings, names_apart
 from ludotheque.agents.searching import SearchAgent
 from ludotheque.cli import arguments, pairs, printing
 from ludotheque.core.chance import check_seed
@@ -28,7 +28,6 @@ _ONLY_FOR_FILES = ("encoding", "game")
 
 
 def configure_export(parser: argparse.ArgumentParser) -> None:
-    """Give the `parser` this command's arguments."""
     arguments.add_game(parser)
     parser.add_argument(
         "agent", metavar="AGENT", help="baseline, master, a run folder, a policy file or a .zip"
@@ -40,7 +39,6 @@ def configure_export(parser: argparse.ArgumentParser) -> None:
 
 
 def run_export(given: argparse.Namespace) -> None:
-    """Run the command with the `given` arguments."""
     with needing_extra("onnx"):
         from ludotheque.networks.onnx import export_policy
     file = NewFile(given.out)
@@ -67,7 +65,6 @@ def run_export(given: argparse.Namespace) -> None:
 
 
 def configure_dataset(parser: argparse.ArgumentParser) -> None:
-    """Give the `parser` this command's arguments."""
     parser.add_argument(
         "source",
         metavar="GAME|FILE",
@@ -101,7 +98,6 @@ def configure_dataset(parser: argparse.ArgumentParser) -> None:
 
 
 def run_dataset(given: argparse.Namespace) -> None:
-    """Run the command with the `given` arguments."""
     file = NewFile(given.out)
     dataset = _from_agents(given, file) if given.agents else _from_records(given, file)
     games, distinct = dataset.games, dataset.distinct_games
@@ -137,9 +133,9 @@ def _from_records(given: argparse.Namespace, file: NewFile) -> Dataset:
 def _from_agents(given: argparse.Namespace, file: NewFile) -> Dataset:
     _refuse_flags(given, _ONLY_FOR_FILES, "for a file, not for agents' games")
     game = arguments.game_from(given.source, given.option, given.agents)
-    agents = make_agents(given.agents, game, given.sample, given.trust)
+    agents = [make_agent(it, game, sample=given.sample, trust=given.trust) for it in given.agents]
     names = names_apart(agents, given.agents)
-    printing.warn(agent_warnings(game, agents, names))
+    printing.warn(agent_warnings(game, agents))
     games = whole_number("games", given.games or _DEFAULT_GAMES, 1, MAX_GAMES)
     has_weights = any(isinstance(agent, SearchAgent) for agent in agents)
     dataset = Dataset(file, game, skip_forced=given.skip_forced, has_weights=has_weights)

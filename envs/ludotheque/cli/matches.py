@@ -39,7 +39,6 @@ def _show_faults(result: Report | Standings) -> None:
 
 
 def configure_evaluate(parser: argparse.ArgumentParser) -> None:
-    """Give the `parser` this command's arguments."""
     arguments.add_match_settings(parser, 1000, "how many games to play")
     _add_clock(parser)
     parser.add_argument(
@@ -66,7 +65,6 @@ def configure_evaluate(parser: argparse.ArgumentParser) -> None:
 
 
 def run_evaluate(given: argparse.Namespace) -> None:
-    """Run the command with the `given` arguments."""
     game = arguments.game_from(given.game, given.option, given.agents)
     page = html_output.match_page(given, game)
     show = partial(printing.print_result, as_json=given.json)
@@ -91,7 +89,6 @@ def run_evaluate(given: argparse.Namespace) -> None:
 
 
 def configure_tournament(parser: argparse.ArgumentParser) -> None:
-    """Give the `parser` this command's arguments."""
     arguments.add_match_settings(parser, 200, "how many games each pair of agents plays")
     _add_clock(parser)
     parser.add_argument(
@@ -130,7 +127,6 @@ def _show(given: argparse.Namespace, standings: Standings) -> None:
 
 
 def run_tournament(given: argparse.Namespace) -> None:
-    """Run the command with the `given` arguments."""
     given.agents = [name for pattern in given.agents for name in expand_pattern(pattern)]
     game = arguments.game_from(given.game, given.option, given.agents)
     page = html_output.match_page(given, game)

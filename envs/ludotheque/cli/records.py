@@ -51,7 +51,6 @@ def _load(given: argparse.Namespace) -> tuple[int, dict[int, Record], list[int]]
 
 
 def configure_replay(parser: argparse.ArgumentParser) -> None:
-    """Give the `parser` this command's arguments."""
     _add_file(parser)
     parser.add_argument(
         "--game",
@@ -118,7 +117,7 @@ def _use(given: argparse.Namespace, chosen: dict[int, Record]) -> None:
 
 
 def run_replay(given: argparse.Namespace) -> int:
-    """Run the command with the `given` arguments; the status is 1 if a game is invalid."""
+    """Return the exit status, which is 1 if a game is invalid."""
     games, valid, numbers = _load(given)
     chosen = {numbers[-1]: valid[numbers[-1]]} if numbers else valid
     moves = sum(len(record.moves) for record in valid.values())
@@ -133,7 +132,6 @@ def run_replay(given: argparse.Namespace) -> int:
 
 
 def configure_analyse(parser: argparse.ArgumentParser) -> None:
-    """Give the `parser` this command's arguments."""
     _add_file(parser)
     parser.add_argument(
         "--agent",
@@ -166,7 +164,7 @@ def configure_analyse(parser: argparse.ArgumentParser) -> None:
 
 
 def run_analyse(given: argparse.Namespace) -> int:
-    """Run the command with the `given` arguments; the status is 1 if a game is invalid."""
+    """Return the exit status, which is 1 if a game is invalid."""
     top, kept = whole_number("--top", given.top, 1, MAX_GAMES), html_output.kept_games(given)
     page = None if given.html is None else NewFile(given.html)
     games, valid, numbers = _load(given)

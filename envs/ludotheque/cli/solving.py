@@ -31,7 +31,6 @@ _LEAST_SHOWN = 0.005  # the probability of an action
 
 
 def configure_exploit(parser: argparse.ArgumentParser) -> None:
-    """Add this command's arguments to `parser`."""
     arguments.add_game(parser)
     parser.add_argument("agent", metavar="AGENT", help=arguments.AGENT_HELP)
     parser.add_argument(
@@ -94,7 +93,6 @@ def run_exploit(given: argparse.Namespace) -> None:
 
 
 def configure_solve(parser: argparse.ArgumentParser) -> None:
-    """Add this command's arguments to `parser`."""
     arguments.add_game(parser)
     parser.add_argument(
         "--pieces", metavar="N", help="solve the endgames of up to N pieces (default 4)"
@@ -213,7 +211,6 @@ def run_solve(given: argparse.Namespace) -> None:
 
 
 def configure_exam(parser: argparse.ArgumentParser) -> None:
-    """Add this command's arguments to `parser`."""
     arguments.add_game(parser)
     parser.add_argument("agent", metavar="AGENT", help=arguments.AGENT_HELP)
     parser.add_argument(

@@ -56,7 +56,7 @@ class BlunderCounter:
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
-        self.by_agent: dict[Agent, Blunders] = {}
+        self.by_agent: dict[int, Blunders] = {}  # by id, since a user's agent may be unhashable
 
     def __call__(self, agent: Agent, games: LiveGames, rows: Ints, actions: Ints) -> None:
         """Judge `actions[rows]`, which the `agent` is about to play in those `games`."""
@@ -68,7 +68,7 @@ class BlunderCounter:
         after = grader.codes_after(games.states[rows], actions[rows])
         thrown = rows[grader.losses(before, after) > 0]
 
-        blunders = self.by_agent.setdefault(agent, Blunders())
+        blunders = self.by_agent.setdefault(id(agent), Blunders())
         blunders.decisions += len(rows)
         blunders.count += len(thrown)
         for row in thrown:

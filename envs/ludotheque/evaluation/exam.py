@@ -38,7 +38,7 @@ from ludotheque.solving.solver import Grader, fields_of
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
 from ludotheque.support.results import Result
-from ludotheque.support.text import ResultTable
+from ludotheque.support.text import ResultTable, paragraphs
 from ludotheque.support.threads import check_interrupt
 
 PLAY, UNIFORM = "play", "uniform"
@@ -204,21 +204,21 @@ class ExamReport(Marks, Result):
 
     def table(self) -> ResultTable:
         """Return the table that `print` shows, as `Report.table` does."""
-        rows, notes = [_row("all", self)], []
+        rows, failures = [_row("all", self)], []
         for kind, part in self.parts.items():
             rows.append(_row(_TITLES[kind], part))
             rows += [_row(f"  {band}", marks) for band, marks in part.by_distance.items()]
-            notes += ["", f"first failures, {_TITLES[kind]}:"] if part.failures else []
-            notes += [
-                f"  {each.position}  {each.answer} by {each.best}; "
-                f"played {each.move}, a {each.leaves}"
-                for each in part.failures
-            ]
-        notes += ["", *(f"warning: {each}" for each in self.warnings)] if self.warnings else []
+            if part.failures:
+                failures.append([f"first failures, {_TITLES[kind]}:", *map(_line, part.failures)])
+        notes = paragraphs(*failures, [f"warning: {each}" for each in self.warnings])
         agent = f"{self.agent}, sampling its actions" if self.sample else self.agent
         title = f"{describe_game(self.game, self.options)}: exam of {agent}, seed {self.seed}"
         header = ["", "positions", "score", "95% interval", "chance"]
-        return ResultTable(header, rows, 1, [title], notes[1:])
+        return ResultTable(header, rows, 1, [title], notes)
+
+
+def _line(it: Failure) -> str:
+    return f"  {it.position}  {it.answer} by {it.best}; played {it.move}, a {it.leaves}"
 
 
 def _row(title: str, marks: Marks) -> list[str]:
@@ -325,7 +325,7 @@ def exam(
     parts = {kind: part for kind, (part, _) in marked.items()}
     right = np.concatenate([is_right for _, is_right in marked.values()])
     chances = np.concatenate([np.full(part.positions, part.chance) for part in parts.values()])
-    warnings = agent_warnings(game, [candidate], [candidate.name])
+    warnings = agent_warnings(game, [candidate])
     if len(right) < count:
         warnings.append(
             f"the exam is shorter than asked: only {len(right):,} distinct positions were found "

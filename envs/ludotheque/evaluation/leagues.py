@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ludotheque.agents.files import AgentFile
 from ludotheque.arena.clocks import Conduct
 from ludotheque.arena.playing import Match, RawGame
 from ludotheque.evaluation.collecting import KeptGame, MatchResults
@@ -51,6 +52,8 @@ def digest_of(entrant: Entrant) -> str:
     profile, spec = entrant.profile, entrant.spec
     parts: list[object] = [profile.search, profile.policy_sha256, bool(entrant.failure)]
     parts += [read_bytes(path, _MOST_BYTES) for path in profile.sources]
+    if (file := AgentFile.named(spec)) and file.attribute:  # its name is that of the file alone
+        parts.append(file.attribute)
     if not isinstance(spec, str | os.PathLike):
         code: Any = spec if inspect.isroutine(spec) or inspect.isclass(spec) else type(spec)
         with suppress(OSError, TypeError):  # what was typed at a prompt has no source

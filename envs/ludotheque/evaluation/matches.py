@@ -168,9 +168,7 @@ class _Evaluation:
     counter: BlunderCounter | None
     hypotheses: Hypotheses | None
     responses: dict[int, BestResponse | None] = field(default_factory=dict)
-    _next_look: int = blocks_between_looks(
-        0
-    )  # the blocks after which the sequential test looks again
+    _next_look: int = blocks_between_looks(0)  # when the sequential test is due, in blocks
 
     def add(self, played: PlayedGames) -> None:
         """Count and record these games. A first Ctrl-C waits for that, so that none is lost."""
@@ -211,14 +209,12 @@ class _Evaluation:
 
     def _agent_result(self, results: MatchResults, index: int) -> AgentResult:
         game, agent, tally = self.match.game, self.match.agents[index], results.tally(index)
-        profile, conduct = (
-            self.entrants[index].profile,
-            conducts_of(self.match).get(self.match.names[index]),
-        )
+        name, profile = self.match.names[index], self.entrants[index].profile
+        conduct = conducts_of(self.match).get(name)
         of_score, of_return = results.intervals(self.match, index)
         return AgentResult(
             **asdict(tally),
-            name=self.match.names[index],
+            name=name,
             interval=of_score,
             return_interval=of_return,
             performance=getattr(tally, ranked_by(game)),
@@ -227,7 +223,7 @@ class _Evaluation:
             sampled=profile.sampled,
             faults=results.fault_counts(index),
             by_seat=[results.tally(index, seat) for seat in range(game.players)],
-            blunders=self.counter.by_agent.get(agent, Blunders()) if self.counter else None,
+            blunders=self.counter.by_agent.get(id(agent), Blunders()) if self.counter else None,
             best_response=self.responses.get(id(agent)),
             policy_sha256=profile.policy_sha256,
             thinking=Thinking.of([conduct] if conduct else []),

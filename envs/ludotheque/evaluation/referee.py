@@ -36,7 +36,7 @@ class Entrant:
 class Referee:
     """Makes the agents of `game` as `make_agent` does, and puts users' agents on a `clock`.
 
-    If it `remakes` them, users' agents begin each match afresh even without a clock. No process
+    With `remakes`, users' agents are made afresh for each match even without a clock. No process
     that it starts outlives its `with` block.
     """
 

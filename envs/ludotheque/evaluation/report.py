@@ -15,7 +15,7 @@ from ludotheque.evaluation.settings import Settings, describe_game
 from ludotheque.evaluation.statistics import Interval, Sprt
 from ludotheque.jit.compiler import FloatTable
 from ludotheque.support.results import Result, plain_fields
-from ludotheque.support.text import ResultTable
+from ludotheque.support.text import ResultTable, paragraphs
 
 RankedBy = Literal["score", "mean_return"]
 
@@ -42,7 +42,7 @@ def return_digits(intervals: Iterable[Interval | None]) -> int:
 
 
 def describe_agents(agents: Iterable[tuple[str, str | None, bool | None]]) -> list[str]:
-    """From each agent's (name, search, sampled), lines on what its name leaves unsaid."""
+    """Say how the `agents` searched and sampled. Each is given as (name, search, sampled)."""
     agents = dict.fromkeys(agents)
     lines = [f"the search of {name} is {it}" for name, it, _ in agents if it not in (None, name)]
     for sampled, words in ((True, "sampled"), (False, "likeliest")):
@@ -61,10 +61,7 @@ def data_row(result: Any, *left_out: str) -> dict[str, Any]:
     row: dict[str, Any] = {"name": result.name}
     for name, value in plain_fields(result).items():
         if name.endswith("interval"):
-            row |= {
-                name.replace("interval", end): it
-                for end, it in zip(("low", "high"), value, strict=True)
-            }
+            row[name.replace("interval", "low")], row[name.replace("interval", "high")] = value
         elif name == "faults":
             row |= {f"{kind}_faults": count for kind, count in value.items()}
         elif name not in left_out:
@@ -250,14 +247,13 @@ class Report(Result):
             for at, name in enumerate(names)
         ]
         rows = list(zip(labels, *columns, strict=True))
-        paragraphs = [
+        notes = paragraphs(
             [str(self.sprt)] if self.sprt else [],
             describe_agents((it.name, it.search, it.sampled) for it in self.agents),
             [f"{name.replace('_', ' ')}: {mean:.3f}" for name, mean in self.measures.items()],
             *map(_exact_lines, {agent.name: agent for agent in self.agents}.values()),
             [f"warning: {warning}" for warning in self.warnings],
-        ]
-        notes = [line for lines in paragraphs if lines for line in ("", *lines)][1:]
+        )
         return ResultTable(["agent", *header], list(map(list, rows)), 1, title, notes)
 
 

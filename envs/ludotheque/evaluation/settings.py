@@ -89,7 +89,7 @@ def make_match(
 
 @dataclass(frozen=True)
 class Settings:
-    """With the game, the agents, the seed and the number of games, all that decides a result."""
+    """All that decides a result, besides the game, the agents, the seed and the number of games."""
 
     env_version: int
     options: dict[str, Any]  # all of them, as defaults may change

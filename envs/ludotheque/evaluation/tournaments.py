@@ -158,7 +158,10 @@ def _order_with_payoffs(game: Game[Any], played: Sequence[PlayedMatch], means: V
 
 
 def _upsets_first(played: Sequence[PlayedMatch], places: Ints, keep: int) -> list[Record]:
-    """The games that went worst for the favourite, and then forfeits. The matches take turns."""
+    """Return the `keep` games that went worst for the higher-placed side, with forfeits last.
+
+    Among equal results, each match gives one game before any gives a second.
+    """
     ranked = []
     for number, (lineup, _, results, _) in enumerate(played):
         is_favourite = places[lineup[0]] <= places[lineup[-1]]

@@ -1,4 +1,4 @@
-"""Our own record format: `key: value` lines, described in docs/records.md."""
+"""Our own record format: `key: value` lines, described in docs/formats.md."""
 
 import json
 import re

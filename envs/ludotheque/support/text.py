@@ -33,6 +33,11 @@ def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: 
     )
 
 
+def paragraphs(*groups: Sequence[str]) -> list[str]:
+    """The lines of these `groups`, with a blank line between those that have any."""
+    return [line for lines in groups if lines for line in ("", *lines)][1:]
+
+
 def format_csv(rows: Iterable[Sequence[object]]) -> str:
     """CSV in which no text can pass for a spreadsheet formula."""
 
