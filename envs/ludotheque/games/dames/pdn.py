@@ -1,4 +1,4 @@
-"""Reading and writing Dames in Portable Draughts Notation, as docs/records.md describes it."""
+"""Reading and writing Dames in Portable Draughts Notation, as docs/formats.md describes it."""
 
 import re
 import unicodedata
