@@ -113,7 +113,9 @@ def _files(
     with contextlib.ExitStack() as stack:
         file, records = None, []
         if given.record is not None:
-            file = stack.enter_context(resumed(given.record, given.encoding, game, trust=given.trust))
+            file = stack.enter_context(
+                resumed(given.record, given.encoding, game, trust=given.trust)
+            )
             records = file.records
         if given.resume and not (file and records and file.is_named(given.resume)):
             if records:
