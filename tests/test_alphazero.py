@@ -177,7 +177,7 @@ def test_defaults_suit_the_game_and_give_way_to_the_config(tmp_path):
     )
     assert dames.alphazero == AlphaZero()
     assert (race.alphazero.discount, star.alphazero.depth) == (1, 1)
-    assert star.evaluation.against[0].search == star.evaluation.rating.search == 200
+    assert star.evaluation.against[0].search == star.evaluation.rating.search == 50
 
     changes = {"game": "chinese_checkers", "alphazero.depth": 3, "evaluation.against": "random"}
     own = load_config(path, changes)

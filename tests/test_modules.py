@@ -92,7 +92,7 @@ def test_a_users_module_is_imported_only_with_trust(tmp_path, monkeypatch):
         lambda: small(opponents=[str(path)], network=OWN),
         lambda: train(small(init=str(path), network=OWN), tmp_path / "run", progress=False),
     ):
-        with pytest.raises(InputError, match=r"imports 'strangers_net:Net'.*--trust"):
+        with pytest.raises(InputError, match=r"imports 'strangers_net:Net'.*trust=True"):
             attempt()
     assert "strangers_net" not in sys.modules
     load_config("quickstart", {"opponents": [str(path)]}, trust=True)
@@ -170,17 +170,18 @@ class Tanh(torch.nn.Softsign):
 
 @pytest.mark.slow
 def test_with_pooling_a_pattern_counts_in_whichever_column_it_lies():
-    game, discs = ludotheque.game("classic/connect_four_v3"), ("2", "4")
-    torch.manual_seed(0)
-    network = Residual(game, 8, 0, pooling=True)
+    """Its one channel marks the other player's discs, and its value is their pooled maximum."""
+    game = ludotheque.game("classic/connect_four_v3")
+    network = Residual(game, 1, 0, pooling=True)
     with torch.no_grad():
-        network.local_scores.weight.normal_()
-        network.value.weight.normal_()
-        network.summary[3].weight.zero_()
-        logits, values = network(torch.tensor(np.stack([game.parse(it).observe() for it in discs])))
-    assert logits[0, 1:4].tolist() == pytest.approx(logits[1, 3:6].tolist())
-    assert logits[0, 1:4].tolist() != pytest.approx(logits[1, 1:4].tolist())
-    assert values[0].item() == pytest.approx(values[1].item(), abs=1e-5) != 0
+        for parameter in network.parameters():
+            parameter.zero_()
+        network.stem.weight[0, 1, 1, 1] = network.local_scores.weight[0, 0] = 1
+        network.pooled.weight[0, 1] = network.value.weight[0, 0] = 1
+        rows = np.stack([game.parse(line).observe() for line in ("start", "2", "4 4 4")])
+        logits, values = network(torch.tensor(rows))
+    assert logits.nonzero().tolist() == [[1, 2], [2, 4]]
+    assert values.tolist() == [0, 1, 1]
 
 
 def on_planes():

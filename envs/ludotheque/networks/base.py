@@ -84,15 +84,14 @@ class InputRange(NamedTuple):
     @property
     def offsets(self) -> Tensor:
         """The point of each range that is nearest to zero, so that sparse inputs stay sparse."""
-        return np.clip(np.float32(0), self.lowest, self.highest)
+        return np.clip(np.zeros_like(self.lowest), self.lowest, self.highest)
 
     @property
     def factors(self) -> Tensor:
         """One over each input's greatest distance from its offset, or over a constant's size."""
         reach = np.maximum(self.highest - self.offsets, self.offsets - self.lowest)
         reach = np.where(reach > 0, reach, np.abs(self.offsets))
-        factors: Tensor = 1 / np.where(reach > 0, reach, np.float32(1))
-        return factors
+        return (1 / np.where(reach > 0, reach, 1)).astype(np.float32)
 
     def folded(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
         """Turn a layer that takes scaled inputs into one that takes them as they are."""

@@ -422,7 +422,7 @@ def pack(policy: TrainedPolicy, game: Game[Any]) -> Network:
 
 def no_network(game: Game[Any]) -> Network:
     """The stand-in for a network, in a search of `game` that has only the game's heuristic."""
-    int16s, floats, ints = (np.zeros(0, kind) for kind in (np.int16, np.float32, np.int64))
+    int16s, floats, ints = np.zeros(0, np.int16), np.zeros(0, np.float32), np.zeros(0, np.int64)
     table, observation = np.zeros((0, 0), np.int64), np.zeros(0, game.observation_dtype)
     changes = new_records(Change, 0, np.zeros)
     scratch = observation, table, changes, int16s, ints, floats, ints, floats

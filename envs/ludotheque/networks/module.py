@@ -107,10 +107,17 @@ class ModulePolicy(TrainedPolicy):
         except RuntimeError as error:
             reason = shorten(" ".join(str(error).split()), 400)
             raise InputError(f"its weights do not fit {module} as it is now: {reason}") from None
-        trained_on = game.name, game.changed_options(), game.version
-        sizes = game.observation_size, game.num_actions
-        own = module, dict(arguments), network.eval(), sizes, float(value_scale)
-        return cls(*trained_on, *own, declared_values=meaning)
+        return cls(
+            game.name,
+            game.changed_options(),
+            game.version,
+            module,
+            dict(arguments),
+            network.eval(),
+            (game.observation_size, game.num_actions),
+            float(value_scale),
+            declared_values=meaning,
+        )
 
     @classmethod
     def from_file(cls, file: PolicyFile, trust: bool = False) -> Self:

@@ -175,7 +175,9 @@ class OnnxPolicy(TrainedPolicy):
         shapes: list[tuple[int, ...]] = [self.sizes[:1]]
         if native := self.native_shape:
             shapes += [(math.prod(native),), native]
-        return [*map(_Input.fitted, ports, [shapes, [self.sizes[1:]]])]
+        observation, *masks = ports
+        mask = [_Input.fitted(port, [self.sizes[1:]]) for port in masks]
+        return [_Input.fitted(observation, shapes), *mask]
 
     @cached_property
     def _outputs(self) -> list[str]:
@@ -217,7 +219,8 @@ class OnnxPolicy(TrainedPolicy):
             for (name, dtype, shape), rows in zip(self._inputs, (observations, masks), strict=False)
         }
         logits, *values = self._session.run(self._outputs, given)
-        return logits, (values[0] if values else np.zeros(len(masks))).reshape(len(masks), -1)
+        value = values[0] if values else np.zeros(len(masks), np.float32)
+        return logits, value.reshape(len(masks), -1)
 
     def outputs(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
         batch = np.shape(observations)[:-1]

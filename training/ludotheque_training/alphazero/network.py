@@ -160,7 +160,7 @@ class Perceptron(nn.Module):
         if len(self._windows):
             seen = nn.functional.pad(observations, (0, 1))[:, torch.from_numpy(self._windows)]
             (weight, bias), *later = self._views()[-1]
-            weight, places = weight.split(list(self._windows.shape[::-1]), dim=1)
+            weight, places = torch.hsplit(weight, [self._windows.shape[1]])
             scores = nn.functional.linear(seen, weight.contiguous(), bias) + places.T
             for weight, bias in later:
                 scores = nn.functional.linear(scores.relu(), weight.contiguous(), bias)
