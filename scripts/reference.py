@@ -26,22 +26,27 @@ _INTRODUCTION = """# Reference
 This page lists every public name. Whatever is not here may change in a later release.
 `python scripts/reference.py` writes it from the docstrings.
 
-A *whole move* can take several actions. The *dice* are a state's random generator. A game has
-*payoffs* if its result is an amount, as in poker. *Move counters* count up to a draw or a length
-cap. The [glossary](glossary.md) has the other terms.
+The [glossary](glossary.md) has the terms.
 
 - [`ludotheque`](#ludotheque) has the games, environments, agents and evaluation.
 - [`ludotheque.authoring`](#ludothequeauthoring) has what you need to write a game.
 - [`ludotheque_training`](#ludotheque_training) trains policies.
 - [Results](#results) describes the objects that these functions return.
 """
+_RESULTS = """Every report prints as a table. `table()` returns that table, which converts to HTML, Markdown or
+LaTeX; `to_dict()` returns what `--json` prints; and `to_pandas()` returns a `DataFrame`.
+"""
 # What one part of the package calls in another, though it has no underscore.
 _INTERNAL = {
     "Agent": "write_actions",
-    "Game": "allocate view start_template require_copies require_enumeration checked_options",
+    "Game": "allocate view start_template require_copies require_enumeration checked_options"
+    " most_listed_positions",
     "State": "started step refusal fields",
     "Batch": "copy_states new_generators",
     "options": "plain_name as_integer resolve only_plain_options refuse_if_only_plain",
+    "Rules": "observation_dtype",
+    "Thinking": "of",
+    "Review": "moves_table players_table",
     "Scene": "clicks passed",
 }
 # What users meet inside a result or a callback, and no public function returns.
@@ -102,6 +107,8 @@ def _members(depth: int, name: str, thing: Any, owner: Any, hidden: list[str]) -
 
 def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
     hidden = _INTERNAL.get(name, "").split()
+    if isinstance(thing, type) and issubclass(thing, Result):
+        hidden += vars(Result)
     if isinstance(thing, property | cached_property):
         yield Entry(depth, name, "", inspect.getdoc(thing) or "", {})
     elif isinstance(thing, ModuleType | type):
@@ -118,17 +125,19 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
                 + ", ".join(f"`{each}`" for each in vars(thing) if each.isupper())
                 + "."
             )
+        is_report = isinstance(thing, type) and (issubclass(thing, Result) or thing in _PARTS)
+        if is_report and all(it.name in attributes or f"`{it.name}`" in text for it in parameters):
+            parameters = []
         signature = _signature(parameters) if parameters else ""
         yield Entry(depth, name, signature, text, attributes)
         yield from _members(depth, name, thing, thing, [*hidden, *attributes])
         for base in thing.__mro__[1:] if isinstance(thing, type) else ():
-            own = [*hidden, *vars(thing)]
-            if base is Result:
-                yield from _members(depth, name, thing, base, own)
-            elif name == "Game" and _is_ours(base):  # each base is one subject of an author's
+            if name == "Game" and _is_ours(base):  # each base is one subject of an author's
                 subject = inspect.cleandoc(base.__doc__ or "")
                 yield Entry(depth, "", "", subject, _attributes(base))
-                yield from _members(depth, name, thing, base, [*own, *_attributes(base)])
+                yield from _members(
+                    depth, name, thing, base, [*hidden, *vars(thing), *_attributes(base)]
+                )
     elif inspect.isroutine(thing):
         yield Entry(depth, name, _signature(_parameters(thing)), inspect.getdoc(thing) or "", {})
 
@@ -171,6 +180,8 @@ def page() -> str:
     parts = [_INTRODUCTION]
     for heading, entries in sections().items():
         parts.append(f"## {heading}\n")
+        if heading == "Results":
+            parts.append(_RESULTS)
         if heading == "`ludotheque.authoring`":
             parts.append(f"{inspect.getdoc(authoring)}\n")
         for entry in entries:

@@ -73,13 +73,12 @@ def pays_more_than_the_game_does(make: Make) -> bool:
     return False
 
 
-def replaces_its_action_space(make: Make) -> bool:
-    """Shimmy makes new action spaces at each step, so the seed that a user gave them is lost."""
+def is_truncated_by_its_first_action(make: Make) -> bool:
+    """Shimmy counts the deal towards a game's length."""
     env = make()
     env.reset(seed=0)
-    before = env.action_space("player_0")
     env.step(np.flatnonzero(env.last()[4]["action_mask"])[0])
-    return env.action_space("player_0") is not before
+    return all(env.truncations.values()) and not env.game_state.is_terminal()
 
 
 def plays_a_forbidden_action(make: Make) -> bool:
@@ -102,7 +101,7 @@ def loses_its_config_in_a_pickle(make: Make) -> bool:
 
 CONFIRMATIONS = {
     "final_reward": pays_more_than_the_game_does,
-    "seed_test": replaces_its_action_space,
+    "games_end": is_truncated_by_its_first_action,
     "illegal_refused": plays_a_forbidden_action,
     "copy_repeats": loses_its_config_in_a_pickle,
 }
