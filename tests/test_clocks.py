@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ import pytest
 import ludotheque
 from examples.kuhn_poker import KuhnPoker
 from ludotheque import InputError
+from ludotheque.agents.simple import RandomAgent
 from ludotheque.arena.clocks import Overruns
 from ludotheque.arena.playing import ForfeitError, play_match
 from ludotheque.arena.processes import Process
@@ -150,6 +152,29 @@ def test_an_agent_that_heeds_its_time_left_may_read_the_past_as_often_as_it_like
         report = ludotheque.evaluate(KUHN, [spec, "random"], 1, move_time=PLENTY)
     assert not any(report.agents[0].faults.values())
     assert len(sent) <= 3  # the position, the moves and the start
+
+
+@pytest.mark.slow
+def test_no_process_sees_the_same_dice_from_two_seats(tmp_path):
+    pytest.importorskip("pyspiel")
+    specs = [*entries(tmp_path, roller="print(os.getpid()); return 0"), "random"]
+    report = ludotheque.evaluate("openspiel:pig", specs, 2, max_moves=20, bank=PLENTY)
+    assert len(set(filter(str.isdigit, report.agents[0].log.split()))) == 2
+
+
+def test_an_agent_for_one_thread_plays_one_match_at_a_time():
+    threads = set()
+
+    class Unsafe(RandomAgent):
+        concurrency = "none"
+
+        def write_actions(self, *arguments):
+            threads.add(threading.get_ident())
+            super().write_actions(*arguments)
+
+    agents = [Unsafe(KUHN, "unsafe"), "random", "heuristic"]
+    ludotheque.tournament(KUHN, agents, 4, move_time=PLENTY, threads=2)
+    assert threads == {threading.get_ident()}
 
 
 def is_running(pid):

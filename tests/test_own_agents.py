@@ -332,3 +332,14 @@ def test_each_seat_of_each_game_has_a_memory_that_starts_empty():
     for _ in range(3):  # the same row, started afresh
         games.reset(seed=0)
     assert agent.first_turns == 6 * 2 + 3
+
+
+def test_an_agent_that_cannot_be_hashed_is_judged_exactly():
+    class Comparable(ludotheque.Agent):
+        __hash__ = None  # as in any dataclass
+
+        def act(self, state):
+            return state.legal_actions()[0]
+
+    report = ludotheque.evaluate("cat_and_mouse", [Comparable, "random"], 4, exact=True)
+    assert report.agents[0].blunders.decisions > 0

@@ -10,12 +10,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ludotheque.adapters.common import (
-    METADATA,
-    SeatRenderer,
-    flat_actions,
-    seated_games,
-)
+from ludotheque.adapters.common import METADATA, SeatRenderer, flat_actions, seated_games
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
 from ludotheque.arena.seated import Outcome, SeatedGames
 from ludotheque.core.arrays import OwnsArrays
@@ -25,7 +20,7 @@ from ludotheque.support.errors import InputError
 
 
 class SeatVecEnv(OwnsArrays, VecEnv):
-    """These `games` as a `DummyVecEnv` of `Monitor`s has them: one that ends is reset at once.
+    """Steps these `games` as a `DummyVecEnv` of `Monitor`s would: one that ends is reset at once.
 
     The other arguments are those of `make_vec_env`.
     """

@@ -28,14 +28,16 @@ def seen_move(played: Played, seat: int | None) -> str:
     if seat is None:
         is_public = all(seen_move(played, each) == played.move for each in range(game.players))
         return played.move if is_public else HIDDEN_MOVE
-    seen = _after(before, played.actions).knowledge_key(seat)
+    seen = after_actions(before, played.actions).knowledge_key(seat)
     worlds = [before]
     if game.type.can_search:
         worlds += [before.resample_hidden(seat, seed) for seed in range(_OTHER_DEALS)]
     elif len(before.legal_actions()) == 1:  # with no other move to compare, assume the worst
         return HIDDEN_MOVE
     for world in worlds:
-        outcomes = {move: _after(world, actions) for move, actions in world.move_actions().items()}
+        outcomes = {
+            move: after_actions(world, actions) for move, actions in world.move_actions().items()
+        }
         own = outcomes.pop(played.move, None)
         for other in outcomes.values():
             # Two ways to the very same position hide nothing.
@@ -44,7 +46,8 @@ def seen_move(played: Played, seat: int | None) -> str:
     return played.move
 
 
-def _after(state: State, actions: Sequence[int]) -> State:
+def after_actions(state: State, actions: Sequence[int]) -> State:
+    """Return a copy of `state` in which these `actions` have been played."""
     after = state.clone()
     for action in actions:
         after.apply(action)

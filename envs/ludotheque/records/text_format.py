@@ -35,7 +35,7 @@ _LINE_WIDTH = 92
 
 
 def _plain(value: object) -> object:
-    """A hosted game's options can be any objects."""
+    """Convert a NumPy value for JSON. A hosted game's options may be other objects too."""
     if not isinstance(value, np.ndarray | np.generic):
         raise InputError(f"a record cannot hold the option value {shorten(value)}")
     return value.tolist()

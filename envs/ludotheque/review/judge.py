@@ -19,6 +19,7 @@ from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent, search_text
 from ludotheque.agents.entrants import agent_warnings
+from ludotheque.agents.history import after_actions
 from ludotheque.agents.perfect import EquilibriumAgent, PerfectAgent, needs_equilibrium
 from ludotheque.core import arrays
 from ludotheque.core.game import Game
@@ -207,7 +208,7 @@ class Judge:
     def analyses_for(self, state: State) -> AnalysisCache:
         """Return the solver's analyses if it knows every action of `state`, or else the agent's."""
         if self._grader and self._perfect and self.solution(state):
-            afters = (_after(state, [action]) for action in state.legal_actions())
+            afters = (after_actions(state, [action]) for action in state.legal_actions())
             if all(after.is_over or self._grader.solver.is_quick(after) for after in afters):
                 return self._perfect
         return self.search
@@ -243,7 +244,7 @@ class Judge:
     def _exact_loss(self, best: Played, played: Played) -> float | None:
         if self._game.type.has_chance_or_secrets:  # the outcomes would include the mover's luck
             return None
-        afters = [_after(played.before, each.actions) for each in (best, played)]
+        afters = [after_actions(played.before, each.actions) for each in (best, played)]
         if all(after.is_over for after in afters):
             most, own = (paid_so_far(after, played.player) for after in afters)
             return max(most - own, 0.0)
@@ -291,7 +292,9 @@ class Judge:
         starts = [state]
         if self._game.type.has_chance_or_secrets:
             starts = [state.resample_hidden(player, FRESH_SEED + deal) for deal in range(_DEALS)]
-        returns = (self.expected_return(_after(start, played.actions), player) for start in starts)
+        returns = (
+            self.expected_return(after_actions(start, played.actions), player) for start in starts
+        )
         return fmean(returns) - paid_so_far(state, player)
 
     def expected_return(self, state: State, player: int) -> float:
@@ -309,10 +312,3 @@ class Judge:
                 return paid_so_far(state, player) - found.value
             state.apply(found.action)
         return paid_so_far(state, player)
-
-
-def _after(state: State, actions: Sequence[int]) -> State:
-    after = state.clone()
-    for action in actions:
-        after.apply(action)
-    return after

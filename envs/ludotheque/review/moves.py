@@ -130,7 +130,7 @@ class GameReview:
     lost_by_opening: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        """The same, for JSON."""
+        """Return the game's result and its judged moves, for JSON."""
         record = self.record
         return {
             "number": self.number,
@@ -295,14 +295,14 @@ def review_moves(
     `advance` is called once for each move of the record.
     """
     referee = Judge(judge)
-    analyses = {agent: AnalysisCache(agent) if agent else None for agent in agents}
+    analyses = {id(agent): AnalysisCache(agent) if agent else None for agent in agents}
     positions = list(enumerate(islice(record.positions(), limit and limit + 1)))
     count, (end, _) = positions[-1]
     moves: list[MoveReview] = []
     # From the end, for hindsight, and so that a solver that searches can reuse its later proofs.
     for index, (_, played) in reversed(positions[1:]):
         if played and played.player in seats:
-            agent = analyses[agents[played.player]]
+            agent = analyses[id(agents[played.player])]
             sequel = _sequel(played, index, reversed(moves), end, count)
             moves.append(review_move(number, record, index, played, referee, agent, sequel))
         advance()
