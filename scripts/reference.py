@@ -33,8 +33,9 @@ The [glossary](glossary.md) has the terms.
 - [`ludotheque_training`](#ludotheque_training) trains policies.
 - [Results](#results) describes the objects that these functions return.
 """
-_RESULTS = """Every report prints as a table. `table()` returns that table, which converts to HTML, Markdown or
-LaTeX; `to_dict()` returns what `--json` prints; and `to_pandas()` returns a `DataFrame`.
+_RESULTS = """Every report prints as a table. `table()` returns that table, which converts
+to HTML, Markdown or LaTeX. `to_dict()` returns what `--json` prints, and `to_pandas()` returns a
+`DataFrame`.
 """
 # What one part of the package calls in another, though it has no underscore.
 _INTERNAL = {
@@ -46,7 +47,6 @@ _INTERNAL = {
     "options": "plain_name as_integer resolve only_plain_options refuse_if_only_plain",
     "Rules": "observation_dtype",
     "Thinking": "of",
-    "Review": "moves_table players_table",
     "Scene": "clicks passed",
 }
 # What users meet inside a result or a callback, and no public function returns.
