@@ -15,8 +15,9 @@ import pytest
 import ludotheque
 from examples.kuhn_poker import KuhnPoker
 from ludotheque import InputError
+from ludotheque.agents.entrants import Profile
 from ludotheque.agents.simple import RandomAgent
-from ludotheque.arena.clocks import Overruns
+from ludotheque.arena.clocks import Overruns, TimedAgent
 from ludotheque.arena.playing import ForfeitError, play_match
 from ludotheque.arena.processes import Process
 from ludotheque.evaluation.collecting import Collector
@@ -109,6 +110,8 @@ def test_an_overrun_draws_on_the_bank_and_then_forfeits(tmp_path):
 @pytest.mark.slow
 def test_an_agent_plays_the_same_games_on_a_clock_with_all_its_tools():
     class Thorough(ludotheque.Agent):
+        source_file = "book.txt"  # a user's attributes may have any name that is not documented
+
         def act(self, state):
             replayed, memory = self.starting_state(state), self.game_memory(state)
             for move in (moves := self.moves_so_far(state)):
@@ -175,6 +178,13 @@ def test_an_agent_for_one_thread_plays_one_match_at_a_time():
     agents = [Unsafe(KUHN, "unsafe"), "random", "heuristic"]
     ludotheque.tournament(KUHN, agents, 4, move_time=PLENTY, threads=2)
     assert threads == {threading.get_ident()}
+
+
+def test_a_move_that_only_the_handed_state_allows_is_a_forfeit(monkeypatch):
+    monkeypatch.setattr(TimedAgent, "load", lambda _: ("lucky", Profile()))
+    monkeypatch.setattr(TimedAgent, "_timed_answer", lambda *_: "dance")
+    lucky = ludotheque.evaluate(KUHN, [Quitter, "random"], 2, bank=PLENTY).agents[0]
+    assert (lucky.faults["illegal"], "does not allow 'dance'" in lucky.log) == (2, True)
 
 
 def is_running(pid):

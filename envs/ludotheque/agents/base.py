@@ -10,7 +10,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
@@ -42,6 +42,11 @@ class Deadline:
     """When the agent of this process must have answered. Only a timed agent's process sets it."""
 
     at = math.inf  # on `time.monotonic`
+
+    @classmethod
+    def left(cls) -> float:
+        """The seconds until then."""
+        return cls.at - time.monotonic()
 
 
 class _Context(NamedTuple):
@@ -147,7 +152,7 @@ class Agent(arrays.OwnsArrays):
     policy: TrainedPolicy | None = None
     """The network that the agent plays or searches with, if it has one."""
     concurrency: Concurrency = "none"
-    source_file: AgentFile | None = None  # if it was named by its Python file
+    _agent_file: AgentFile | None = None  # see `file_of`
 
     def __init__(self, game: GameSpec, name: str | None = None) -> None:
         if not any(map(self._overrides, ("act", "act_batch", "choose", "write_actions"))):
@@ -239,7 +244,7 @@ class Agent(arrays.OwnsArrays):
 
         It is infinite if the match has no clock.
         """
-        return Deadline.at - time.monotonic()
+        return Deadline.left()
 
     def analyse(self, state: State) -> Analysis:
         """Return an `Analysis`, which says what this agent thinks of an unfinished position.
@@ -291,8 +296,8 @@ class Agent(arrays.OwnsArrays):
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         # The class of a file cannot be imported by name, so a copy is made from the file again.
-        if self.source_file:
-            return agent_in_file, (self.source_file, self.game, self.name)
+        if self._agent_file:
+            return agent_in_file, (self._agent_file, self.game, self.name)
         return super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
@@ -397,8 +402,18 @@ def agent_in_file(file: AgentFile, game: Game[Any], name: str) -> Agent:
         (maker,) = kinds
     with file.imports():
         agent = users_agent(maker, game, name)
-    agent.source_file = file
+    agent._agent_file = file
     return agent
+
+
+def file_of(agent: Agent) -> AgentFile | None:
+    """The Python file by which an `agent` was named, if it was."""
+    return agent._agent_file
+
+
+def own_imports(agent: Agent) -> AbstractContextManager[None]:
+    """Within the block, an `agent` from a Python file can import the modules beside that file."""
+    return agent._agent_file.imports() if agent._agent_file else nullcontext()
 
 
 def action_chances(agent: Agent, games: LiveGames, rows: Ints) -> FloatTable | None:
@@ -437,7 +452,7 @@ def ask(
     agent and the position.
     """
     try:
-        with agent.source_file.imports() if agent.source_file else nullcontext():
+        with own_imports(agent):
             if threads and agent.concurrency == "rows":
                 threads.share(lambda some: agent.write_actions(games, some, actions), rows)
             else:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ludotheque.agents import AgentSpec, is_users, stored_policy_path
-from ludotheque.agents.base import Agent, is_sampled, network_of, search_text
+from ludotheque.agents.base import Agent, file_of, is_sampled, network_of, search_text
 from ludotheque.agents.files import AgentFile
 from ludotheque.agents.simple import HeuristicAgent
 from ludotheque.core.game import Game
@@ -97,7 +97,7 @@ class Profile(NamedTuple):
     def of(cls, agent: Agent, spec: AgentSpec, game: Game[Any]) -> Self:
         """The profile of an `agent` that was made from `spec` to play `game`."""
         sources = []
-        if file := agent.source_file:
+        if file := file_of(agent):
             sources = [file.path, *file.helpers()]
         elif isinstance(spec, str) and is_users(spec) and not stored_policy_path(spec):
             place = getattr(sys.modules[spec.partition(":")[0]], "__file__", None)

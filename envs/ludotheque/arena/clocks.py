@@ -11,7 +11,6 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection
@@ -20,7 +19,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ludotheque.agents import AgentSpec, make_agent
-from ludotheque.agents.base import Agent, Deadline, HandedState, answers_of, ask_one, takes_states
+from ludotheque.agents.base import (
+    Agent,
+    Deadline,
+    HandedState,
+    answers_of,
+    ask_one,
+    own_imports,
+    takes_states,
+)
 from ludotheque.agents.entrants import Profile
 from ludotheque.agents.history import History
 from ludotheque.agents.live_games import LiveGames
@@ -167,6 +174,7 @@ class TimedAgent(Agent):
         """Its answer in the one game that a timed match has in progress."""
         (state,) = states
         assert isinstance(state, HandedState)
+        self._handed = state
         if not self.overruns.is_tried_in(state.context.history):
             self.overruns.add()
             raise ForfeitError("time")
@@ -175,9 +183,20 @@ class TimedAgent(Agent):
         except ForfeitError as fault:
             if fault.kind == "time":
                 self.overruns.add()
-            if len(self.conduct.faults) < _LOGGED_FAULTS:
-                self.conduct.faults.append(f"Forfeit ({fault.kind}) {self._place(state)}\n{fault}")
+            self._log(fault, state)
             raise
+
+    def _first_action_of(self, answer: object, games: LiveGames, row: int) -> int:
+        try:
+            return super()._first_action_of(answer, games, row)
+        except InputError:  # a whole move may fit the handed state's dice, and not the real ones
+            fault = ForfeitError("illegal", f"The real game does not allow {answer!r}.")
+            self._log(fault, self._handed)
+            raise fault from None
+
+    def _log(self, fault: ForfeitError, state: State) -> None:
+        if len(self.conduct.faults) < _LOGGED_FAULTS:
+            self.conduct.faults.append(f"Forfeit ({fault.kind}) {self._place(state)}\n{fault}")
 
     def _timed_answer(self, state: State) -> Any:
         seat = state.current_player if self.game.type.has_chance_or_secrets else 0
@@ -326,7 +345,7 @@ def _play(recipe: Recipe, seed: int, connection: Connection, game: Game[Any]) ->
         agent = make_agent(recipe.spec, game, seed, sample=recipe.sample, trust=recipe.trust)
         link.send(_ANSWER, (agent.name, Profile.of(agent, recipe.spec, game)))
         rngs, slots = generators(seed, 1, CHOICES), dict[int, dict[object, Any]]()
-        with agent.source_file.imports() if agent.source_file else nullcontext():
+        with own_imports(agent):
             while True:
                 state, allowed, is_new_game = link.next_position()
                 if is_new_game:
@@ -347,13 +366,13 @@ def _legal_answer(agent: Agent, games: LiveGames) -> tuple[int | str, float]:
     state = games.state(0)
     if not takes_states(agent):
         try:
-            return ask_one(agent, games), agent.time_left()
+            return ask_one(agent, games), Deadline.left()
         except IllegalActionError as error:
             raise ForfeitError("illegal", str(error)) from None
     # The state has been drawn afresh already, and the log must show the one that the agent got.
     assert games.histories
     handed = HandedState.in_game(state.clone(), games.histories[0], games.slot(0))
-    (answer,), left = answers_of(agent, [handed]), agent.time_left()
+    (answer,), left = answers_of(agent, [handed]), Deadline.left()
     try:
         if isinstance(answer, str):
             return state.find_move(answer)[0], left

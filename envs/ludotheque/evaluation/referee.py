@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ludotheque.agents import AgentSpec, is_users, make_agent
-from ludotheque.agents.base import Agent, BuiltInAgent
+from ludotheque.agents.base import Agent, BuiltInAgent, file_of
 from ludotheque.agents.entrants import Profile, as_list
 from ludotheque.agents.files import AgentFile
 from ludotheque.arena.clocks import Clock, Conduct, Recipe, TimedAgent, server_for
@@ -112,7 +112,7 @@ class Referee:
 
     def _fresh(self, entrant: Entrant) -> Agent:
         agent = entrant.agent
-        has_state = agent.source_file or not isinstance(agent, BuiltInAgent | TimedAgent)
+        has_state = file_of(agent) or not isinstance(agent, BuiltInAgent | TimedAgent)
         return self._made(entrant.spec) if self._remakes and has_state else agent
 
 
