@@ -243,7 +243,9 @@ def test_shaping_changes_the_training_games_and_not_the_game_that_is_judged(tmp_
     league.reset(0)
     outcomes = [league.step(league.observe()[1].argmax(axis=1)) for _ in range(6)]
     assert any(each.rewards.any() for each in outcomes)
+    keys["evaluation.against"] = ["random", {"options": {"win_rule": "filled"}}]
     summary = train(small(**keys), tmp_path, progress=False)
+    assert "was trained with" not in str(summary)
     policy = Policy.load(tmp_path)
     assert policy.options == summary.reports["random"].options == {}
     assert not policy.declared_values.predicts_return

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -77,7 +77,9 @@ class Evaluator:
         game = opponent.game
         agents: Sequence[AgentSpec] = ["random"]
         if policy:
-            player = player_of(self.config, game, policy, matchup.search)
+            # The config asks for these options, so the match need not warn that they differ.
+            fitted = replace(policy, options=game.changed_options()) if matchup.options else policy
+            player = player_of(self.config, game, fitted, matchup.search)
             agents = [player, opponent][: game.players]
         seed = self._seed(purpose)
         report = evaluate(game, agents, games, seed, opening_moves=matchup.opening_moves)
