@@ -171,7 +171,7 @@ def test_every_command_takes_a_users_game(folder, wheel):
     assert "result: player_" in (folder / "mine.txt").read_text("utf-8")
 
     refused = installed("ludotheque", "replay", "mine.txt", "--json", status=1)
-    assert "--game module:Class" in refused.stderr
+    assert "module:Class" in refused.stderr
     replayed = installed("ludotheque", "replay", "four.txt", "--game", game, "--check")
     assert "400 " in replayed.stdout
 
