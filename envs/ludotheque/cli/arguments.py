@@ -95,12 +95,25 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
         help="play on N threads, which does not change the result (default 1)",
     )
     add_agent_settings(parser)
+    parser.add_argument(
+        "--move-time",
+        metavar="SECONDS",
+        help="run each user's agent in its own process, with this long for each move. An overrun, "
+        "an error or an illegal answer then forfeits the game",
+    )
+    parser.add_argument(
+        "--bank",
+        metavar="SECONDS",
+        help="give each such agent this long in each game for the moves that overrun",
+    )
 
 
 def match_settings(given: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `evaluate` and `tournament`, from the flags of `add_match_settings`."""
     names = ("games", "seed", "opening_moves", "openings", "max_moves", "threads")
-    settings = {name: getattr(given, name) for name in (*names, "sample", "trust")}
+    settings = {
+        name: getattr(given, name) for name in (*names, "sample", "trust", "move_time", "bank")
+    }
     return {**settings, "progress": sys.stderr.isatty()}
 
 

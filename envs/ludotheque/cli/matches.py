@@ -17,20 +17,6 @@ from ludotheque.support.text import printable
 _LOG_LINES = 30
 
 
-def _add_clock(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--move-time",
-        metavar="SECONDS",
-        help="run each user's agent in its own process, with this long for each move. An overrun, "
-        "an error or an illegal answer then forfeits the game",
-    )
-    parser.add_argument(
-        "--bank",
-        metavar="SECONDS",
-        help="give each such agent this long in each game for the moves that overrun",
-    )
-
-
 def _show_faults(result: Report | Standings) -> None:
     """Where no folder keeps the logs, print how those of the agents that forfeited begin."""
     for agent in {each.name: each for each in result.agents if any(each.faults.values())}.values():
@@ -40,7 +26,6 @@ def _show_faults(result: Report | Standings) -> None:
 
 def configure_evaluate(parser: argparse.ArgumentParser) -> None:
     arguments.add_match_settings(parser, 1000, "how many games to play")
-    _add_clock(parser)
     parser.add_argument(
         "--fixed-seats",
         action="store_true",
@@ -73,8 +58,6 @@ def run_evaluate(given: argparse.Namespace) -> None:
             game,
             given.agents,
             **arguments.match_settings(given),
-            move_time=given.move_time,
-            bank=given.bank,
             keep=page.keep if page else 0,
             fixed_seats=given.fixed_seats,
             sprt=given.sprt,
@@ -90,7 +73,6 @@ def run_evaluate(given: argparse.Namespace) -> None:
 
 def configure_tournament(parser: argparse.ArgumentParser) -> None:
     arguments.add_match_settings(parser, 200, "how many games each pair of agents plays")
-    _add_clock(parser)
     parser.add_argument(
         "--out",
         metavar="FOLDER",
@@ -135,8 +117,6 @@ def run_tournament(given: argparse.Namespace) -> None:
             game,
             given.agents,
             **arguments.match_settings(given),
-            move_time=given.move_time,
-            bank=given.bank,
             keep=page.keep if page else 0,
             anchor=given.anchor,
             out=given.out,

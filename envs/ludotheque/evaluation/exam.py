@@ -68,29 +68,29 @@ def _from_play(grader: Grader, seed: int) -> States:
     game = grader.game
     player = make_agent("alphabeta:2" if game.type.is_duel else "heuristic", game)
     chance = make_agent("random", game)
-    table = LiveGames.blank(game, _GAMES_AT_ONCE)
+    live = LiveGames.blank(game, _GAMES_AT_ONCE)
     rngs, sampling = (generators(seed, _GAMES_AT_ONCE, purpose) for purpose in (CHOICES, OPENINGS))
-    arrays.seed_dice(table.states, generators(seed, _GAMES_AT_ONCE, DICE))
-    table.start(table.rows, game.template)
-    table.play_at_random(table.rows, game.opening_moves, sampling)
+    arrays.seed_dice(live.states, generators(seed, _GAMES_AT_ONCE, DICE))
+    live.start(live.rows, game.template)
+    live.play_at_random(live.rows, game.opening_moves, sampling)
 
     # Each game keeps the positions with the highest random keys, which is a uniform sample.
     kept = game.allocate(_GAMES_AT_ONCE * _TRIES_IN_A_GAME).reshape(_GAMES_AT_ONCE, -1)
     kept_keys = np.zeros(kept.shape)
-    fields, actions = fields_of(grader.game, table.states), np.zeros(_GAMES_AT_ONCE, np.int64)
+    fields, actions = fields_of(grader.game, live.states), np.zeros(_GAMES_AT_ONCE, np.int64)
     for _ in range(_LONGEST_GAME):
         rows = np.flatnonzero(fields["status"] == PLAYING)
         if not len(rows):
             break
-        seen = rows[(fields["mid_move"][rows] == 0) & grader.solver.is_examined(table.states[rows])]
+        seen = rows[(fields["mid_move"][rows] == 0) & grader.solver.is_examined(live.states[rows])]
         key, place = fractions(sampling, seen), kept_keys[seen].argmin(axis=1)
         higher = key > kept_keys[seen, place]
         at = seen[higher], place[higher]
-        kept[at], kept_keys[at] = table.states[seen[higher]], key[higher]
+        kept[at], kept_keys[at] = live.states[seen[higher]], key[higher]
         is_random = fractions(sampling, rows) < _NOISE
         for agent, its_rows in ((chance, rows[is_random]), (player, rows[~is_random])):
-            ask(agent, LiveGames(game, table.states, rngs), its_rows, actions)
-        table.play(rows, actions)
+            ask(agent, LiveGames(game, live.states, rngs), its_rows, actions)
+        live.play(rows, actions)
 
     games, places = np.nonzero(kept_keys)
     useful = _where_choice_matters(grader, kept[games, places])
