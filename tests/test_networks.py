@@ -35,7 +35,7 @@ def positions_for(run):
 def test_the_policy_file_chooses_as_the_torch_model_does(runs, name):
     model = MaskablePPO.load(runs / name / "checkpoint.zip")
     batch, observations, masks = positions_for(runs / name)
-    agent = ludotheque.agent(runs / name, batch.game)
+    agent = ludotheque.agent(runs / name, batch.game, sample=False)
     expected = model.predict(observations, action_masks=masks, deterministic=True)[0]
     assert [agent.act(batch.state(index)) for index in range(200)] == expected.tolist()
     with torch.no_grad():

@@ -57,7 +57,7 @@ def test_a_path_may_hold_an_at_sign(dames, tmp_path, monkeypatch):
         )
     state = dames.initial_state(0)
     own = ludotheque.agent("baseline", dames).analyse(state).value
-    for spec in ("run@5", "me@host/run", "run@5/policy.safetensors", "master"):
+    for spec in ("run@5", "me@host/run", "run@5/policy.safetensors", "./master"):
         assert ludotheque.agent(spec, dames).analyse(state).value == own
         assert ludotheque.agent(f"{spec}@70", dames).analyse(state).nodes == 70
 
