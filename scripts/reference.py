@@ -14,10 +14,9 @@ import ludotheque
 import ludotheque_training
 from ludotheque import authoring
 from ludotheque.evaluation.collecting import Tally
-from ludotheque.evaluation.report import AgentResult, Thinking
-from ludotheque.evaluation.standings import Rating
+from ludotheque.evaluation.report import AgentResult, Rating, Thinking
 from ludotheque.evaluation.statistics import Sprt
-from ludotheque.support.results import Result
+from ludotheque.support.text import Result
 from ludotheque_training.run.trainer import TrainingUpdate
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"

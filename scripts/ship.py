@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ludotheque.agents.shipped import BASELINES_FOLDER, MASTERS_FOLDER
+from ludotheque.agents.policy import BASELINES_FOLDER, MASTERS_FOLDER
 from ludotheque.networks.policy import Policy
 
 

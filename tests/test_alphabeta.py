@@ -8,7 +8,7 @@ import pytest
 
 import ludotheque
 from ludotheque.agents.live_games import LiveGames
-from ludotheque.agents.searching import searcher
+from ludotheque.agents.policy import searcher
 from ludotheque.core import rules
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.jit.compiler import States

@@ -1,7 +1,7 @@
 import pytest
 
 import ludotheque
-from ludotheque.agents.shipped import BASELINES_FOLDER
+from ludotheque.agents.policy import BASELINES_FOLDER
 from ludotheque.networks.policy import Policy
 from tests.baseline_targets import TARGETS, game_of, measure, median_turns_to_win
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ludotheque.bench.suite import Comparison, cells, measure
+from ludotheque.bench.suite import Benchmark, cells, measure
 from ludotheque.bench.workloads import Workload
 
 
@@ -21,7 +21,7 @@ def test_rates_are_steps_over_seconds_and_the_ratio_is_that_of_their_medians():
         return lambda: Workload(run, moves_per_step)
 
     ours, theirs = side(12_000, [60, 60, 1, 6, 2], 0.5), side(6000, [60, 60, 4, 4, 4], 1)
-    row = measure(Comparison("batch", "it", ours, "a peer", theirs, lambda: now[0]), 3, 1, False)
+    row = measure(Benchmark("batch", "it", ours, "a peer", theirs, lambda: now[0]), 3, 1, False)
     figures = [row["ours"][key] for key in ("slowest", "steps_per_second", "fastest")]
     assert (figures, row["ratio"]) == ([2000, 6000, 12_000], 4)
     assert cells(row)[3:7] == ["6k ±83%", "1.5k ±0%", "4.00×", "3k / 1.5k"]

@@ -14,11 +14,13 @@ from ludotheque import InputError
 from ludotheque.core import arrays
 from ludotheque.jit.compiler import FloatTable, States
 from ludotheque.networks import compiled
-from ludotheque.networks.compiled import Network, can_compile, pack, with_own_scratch
+from ludotheque.networks.compiled import CompiledNetwork, can_compile, pack, with_own_scratch
 from ludotheque.networks.policy import LocalNetwork, Policy
 
 
-def answer_each(states: States, network: Network, values: FloatTable, logits: FloatTable) -> None:
+def answer_each(
+    states: States, network: CompiledNetwork, values: FloatTable, logits: FloatTable
+) -> None:
     for row in range(len(states)):
         compiled.show(network, states[row], states[row].player)
         for seat in range(compiled.value_count(network)):

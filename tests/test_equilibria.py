@@ -10,7 +10,7 @@ import ludotheque
 from examples.kuhn_poker import Hand, KuhnPoker, apply, begin, deal, resample
 from examples.leduc_poker import LeducPoker
 from ludotheque.authoring import Bytes, Rules, write_bits
-from ludotheque.play.hints import hint_for
+from ludotheque.play.session import hint_for
 from ludotheque.review.judge import Judge, judge_warnings, make_judge
 from ludotheque.solving import equilibrium, table_files
 from tests import test_poker

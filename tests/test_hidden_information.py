@@ -6,7 +6,7 @@ import pytest
 import ludotheque
 from examples.kuhn_poker import KuhnPoker
 from ludotheque import InputError
-from ludotheque.agents.history import seen_move
+from ludotheque.agents.live_games import seen_move
 from ludotheque.agents.policy import PolicyAgent
 from ludotheque.core.record import play_move
 from tests.support import random_states

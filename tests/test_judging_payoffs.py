@@ -5,7 +5,7 @@ import pytest
 
 import ludotheque
 from ludotheque.authoring import Bytes, Fields, Game, Rules, Solver, award, end_without_winner, rule
-from ludotheque.play.hints import hint_for
+from ludotheque.play.session import hint_for
 from ludotheque.review.judge import Judge
 from tests.reviewed_games import record_of
 

@@ -5,7 +5,7 @@ import pytest
 import ludotheque
 from ludotheque import InputError
 from ludotheque.agents.entrants import agent_warnings
-from ludotheque.agents.shipped import MASTERS_FOLDER
+from ludotheque.agents.policy import MASTERS_FOLDER
 from ludotheque.networks.policy import Policy
 from ludotheque.support.files import shipped_configs
 from ludotheque_training.run.config import game_of, load_config

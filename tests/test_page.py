@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ludotheque
-from ludotheque.agents import shipped
+from ludotheque.agents import policy
 from ludotheque.render.frames import board_scene
 from ludotheque.render.pages import ShapeStore
 from ludotheque.render.scene import Label
@@ -408,7 +408,7 @@ def test_a_random_opening_move_shows_its_cost_and_can_be_the_worst(matchsticks, 
 
 def test_a_match_of_other_rules_has_the_judges_warning_and_colours_for_seats(command, path, visit):
     match = ("evaluate", "dames", "heuristic", "random", "--games", 2, "--option", "rules=czech")
-    judge = f"{shipped.BASELINES_FOLDER / 'dames_american.safetensors'}"
+    judge = f"{policy.BASELINES_FOLDER / 'dames_american.safetensors'}"
     assert command(*match, "--html", path, "--html-games", 1, "--judge", judge)[0] == 0
     page = visit(PHONE)
     assert "trained with rules=american" in page.inner_text("#warnings")

@@ -8,7 +8,7 @@ import pytest
 import ludotheque
 from examples.kuhn_poker import KuhnPoker
 from ludotheque import InputError
-from ludotheque.agents.searching import searcher
+from ludotheque.agents.policy import searcher
 from ludotheque_training import load_config, train
 from tests.payoff_games import COINS, Coins, best_totals
 from tests.test_compiled_network import random_policy

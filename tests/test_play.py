@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import ludotheque
-from ludotheque.agents import shipped
+from ludotheque.agents import policy as shipped
 from ludotheque.cli import main
 from ludotheque.play.session import agent_at
 from ludotheque.play.terminal import CLEAR

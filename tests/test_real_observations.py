@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import ludotheque
-from ludotheque.agents.searching import searcher
+from ludotheque.agents.policy import searcher
 from ludotheque.authoring import (
     Fields,
     FloatRow,

@@ -10,8 +10,7 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.agents.searching import searcher
-from ludotheque.agents.shipped import BASELINES_FOLDER
+from ludotheque.agents.policy import BASELINES_FOLDER, searcher
 from tests.test_compiled_network import random_policy
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import ludotheque
 from examples.kuhn_poker import KuhnPoker
-from ludotheque.agents.searching import searcher
+from ludotheque.agents.policy import searcher
 from ludotheque.core.chance import CHOICES, generators
 from ludotheque.searches.spec import make_search
 from tests.support import first_legal, random_states

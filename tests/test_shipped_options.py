@@ -3,8 +3,8 @@
 import pytest
 
 import ludotheque
-from ludotheque.agents import shipped
-from ludotheque.agents.shipped import BASELINES_FOLDER
+from ludotheque.agents import policy
+from ludotheque.agents.policy import BASELINES_FOLDER
 from ludotheque.networks.policy import Policy
 from tests.support import for_variants, random_states
 
@@ -71,7 +71,7 @@ def test_the_baseline_is_the_released_one_where_that_played_well(options, file):
 )
 def test_the_master_is_one_that_knows_how_the_kings_move(options, file):
     chosen = ludotheque.agent("master", ludotheque.game("dames", **options)).policy
-    assert chosen.sha256 == Policy.load(shipped.MASTERS_FOLDER / f"{file}.safetensors").sha256
+    assert chosen.sha256 == Policy.load(policy.MASTERS_FOLDER / f"{file}.safetensors").sha256
 
 
 @for_variants(lambda name: name == "dames")

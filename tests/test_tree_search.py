@@ -7,7 +7,7 @@ import pytest
 
 import ludotheque
 from ludotheque import InputError
-from ludotheque.agents.searching import searcher
+from ludotheque.agents.policy import searcher
 from ludotheque.searches import batched
 from ludotheque.searches.batched import BatchedSearch
 from tests.support import random_states

@@ -15,8 +15,7 @@ from ludotheque import InputError
 from ludotheque.agents import live_games
 from ludotheque.agents.base import let_agents_play
 from ludotheque.agents.entrants import agent_warnings
-from ludotheque.agents.policy import PolicyAgent
-from ludotheque.agents.shipped import BASELINES_FOLDER
+from ludotheque.agents.policy import BASELINES_FOLDER, PolicyAgent
 from ludotheque.evaluation.statistics import score_interval
 from tests.support import first_legal
 

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import ludotheque
-from ludotheque.agents import shipped
+from ludotheque.agents import policy as shipped
 from ludotheque.play.web import sessions
 from ludotheque.records import text_format
 from ludotheque.records.files import resumed

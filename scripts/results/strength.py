@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import ludotheque
-from ludotheque.agents.shipped import BASELINES_FOLDER, MASTERS_FOLDER
+from ludotheque.agents.policy import BASELINES_FOLDER, MASTERS_FOLDER
 from ludotheque.evaluation.report import describe_interval
 from ludotheque.networks.policy import Policy
 from scripts.results import DOCS, markdown, title_of, unless, with_interval

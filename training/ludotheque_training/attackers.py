@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ludotheque.agents.base import Agent, network_of
-from ludotheque.agents.policy import PolicyAgent
-from ludotheque.agents.searching import SearchAgent
+from ludotheque.agents.policy import PolicyAgent, SearchAgent
 from ludotheque.attacks.search_attack import master_network
 from ludotheque.core.chance import hashed_seed
 from ludotheque.core.game import Game

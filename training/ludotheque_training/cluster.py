@@ -52,7 +52,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Failure:
+class JobFailure:
     """What a job gives in place of its value."""
 
     reason: str
@@ -107,18 +107,18 @@ def connected(address: str | None, cpus: int | None) -> Iterator[None]:
 
 
 def _attempt(function: Callable[[Any], Any], argument: Any, version: str) -> Any:
-    """Run a job on a worker, and turn whatever goes wrong into a `Failure`."""
+    """Run a job on a worker, and turn whatever goes wrong into a `JobFailure`."""
     if version != ludotheque.__version__:
-        return Failure(f"a worker has Ludothèque {ludotheque.__version__}, not {version}")
+        return JobFailure(f"a worker has Ludothèque {ludotheque.__version__}, not {version}")
     try:
         return function(argument)
     except KeyboardInterrupt:  # how training answers the SIGTERM of a node that shuts down
-        return Failure("its node was stopped", is_lost=True)
+        return JobFailure("its node was stopped", is_lost=True)
     except (Exception, SystemExit) as error:
         is_bad_input = isinstance(error, InputError)
         reason = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
         notes = getattr(error, "__notes__", [])  # they name the agent or the line of play
-        return Failure("\n".join([reason, *notes]), is_bad_input=is_bad_input)
+        return JobFailure("\n".join([reason, *notes]), is_bad_input=is_bad_input)
 
 
 def _nodes() -> list[dict[str, float]]:
@@ -149,19 +149,19 @@ def _collect(reference: Any) -> Any:
     try:
         return ray.get(reference)
     except RayTaskError as error:
-        return Failure(f"a worker could not start it: {str(error).strip().splitlines()[-1]}")
+        return JobFailure(f"a worker could not start it: {str(error).strip().splitlines()[-1]}")
     except RayError as error:
-        return Failure(f"its worker was lost ({type(error).__name__})", is_lost=True)
+        return JobFailure(f"its worker was lost ({type(error).__name__})", is_lost=True)
 
 
 def run_jobs(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-    """Each job's index with its value or its `Failure`, as they finish. Lost jobs are retried."""
+    """Each job's index with its value or its `JobFailure`, as they finish. Lost jobs are retried."""
     pending = {_submit(job): (index, 1) for index, job in enumerate(jobs)}
     while pending:
         (reference,), _ = ray.wait(list(pending))
         index, attempt = pending.pop(reference)
         outcome = _collect(reference)
-        if isinstance(outcome, Failure) and outcome.is_lost and attempt < ATTEMPTS:
+        if isinstance(outcome, JobFailure) and outcome.is_lost and attempt < ATTEMPTS:
             print(printable(f"{jobs[index].name}: {outcome.reason}; retrying"), file=sys.stderr)
             pending[_submit(jobs[index])] = (index, attempt + 1)
         else:
@@ -179,7 +179,7 @@ def values_in_order(jobs: Sequence[Job]) -> Iterator[Any]:
     ready, yielded, compile_seconds = {}, 0, 0.0
     timed = [replace(job, function=partial(_with_compile_time, job.function)) for job in jobs]
     for index, outcome in run_jobs(timed):
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, JobFailure):
             kind = InputError if outcome.is_bad_input else GaveUpError
             raise kind(f"{jobs[index].name}: {outcome.reason}")
         ready[index], seconds = outcome

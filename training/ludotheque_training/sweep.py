@@ -226,7 +226,7 @@ def _train_all(runs: Sequence[Run], folder: Path) -> dict[str, str]:
     failures = {}
     for count, (index, outcome) in enumerate(cluster.run_jobs(jobs), 1):
         run, news = runs[index], "finished"
-        if isinstance(outcome, cluster.Failure):
+        if isinstance(outcome, cluster.JobFailure):
             failures[run.name], news = outcome.reason, f"failed: {outcome.reason}"
         else:
             with uninterrupted():

@@ -13,7 +13,7 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from ludotheque.adapters.common import METADATA, Renderer
 from ludotheque.adapters.observations import ObservationFormat, PlaneOrder
-from ludotheque.agents.history import History
+from ludotheque.agents.live_games import History
 from ludotheque.core.arrays import forfeits
 from ludotheque.core.chance import dice_for
 from ludotheque.core.state import State

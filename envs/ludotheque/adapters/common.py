@@ -8,7 +8,7 @@ import numpy as np
 
 from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.entrants import agent_warnings
-from ludotheque.agents.history import HIDDEN_MOVE, History, seen_move
+from ludotheque.agents.live_games import HIDDEN_MOVE, History, seen_move
 from ludotheque.arena.seated import SeatedGames
 from ludotheque.core.state import State
 from ludotheque.games import GameSpec, make_game

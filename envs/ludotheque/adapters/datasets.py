@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ludotheque.agents.base import Agent, BuiltInAgent
 from ludotheque.agents.live_games import LiveGames
-from ludotheque.agents.searching import SearchAgent
+from ludotheque.agents.policy import SearchAgent
 from ludotheque.arena.playing import play_match
 from ludotheque.core import arrays
 from ludotheque.core.chance import hashed_seed

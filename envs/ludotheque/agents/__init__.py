@@ -18,9 +18,14 @@ from ludotheque.agents.base import (
 from ludotheque.agents.files import AgentFile
 from ludotheque.agents.mcts import MAX_SIMULATIONS, MctsAgent
 from ludotheque.agents.perfect import perfect_agent
-from ludotheque.agents.policy import PolicyAgent, samples_by_default
-from ludotheque.agents.searching import searcher
-from ludotheque.agents.shipped import baseline_for, master, master_searcher
+from ludotheque.agents.policy import (
+    PolicyAgent,
+    baseline_for,
+    master,
+    master_searcher,
+    samples_by_default,
+    searcher,
+)
 from ludotheque.agents.simple import HeuristicAgent, RandomAgent
 from ludotheque.core.game import Game
 from ludotheque.games.registry import GameSpec, make_game

@@ -18,8 +18,7 @@ import numpy as np
 
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.files import AgentFile
-from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames
+from ludotheque.agents.live_games import History, LiveGames
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.batch import check_state
 from ludotheque.core.chance import CHOICES, fractions, generators, scramble

@@ -8,8 +8,7 @@ import numpy as np
 
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent, BuiltInAgent
-from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames
+from ludotheque.agents.live_games import History, LiveGames
 from ludotheque.core import arrays
 from ludotheque.core.batch import check_state
 from ludotheque.core.chance import fractions, weighted_choice

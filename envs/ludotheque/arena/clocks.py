@@ -29,8 +29,7 @@ from ludotheque.agents.base import (
     takes_states,
 )
 from ludotheque.agents.entrants import Profile
-from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames
+from ludotheque.agents.live_games import History, LiveGames
 from ludotheque.arena.playing import ForfeitError
 from ludotheque.arena.processes import ForkServer, Process
 from ludotheque.core.chance import CHOICES, generators, hashed_seed

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ludotheque.agents.base import Agent, BuiltInAgent, action_chances, ask
-from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames
+from ludotheque.agents.live_games import History, LiveGames
 from ludotheque.agents.perfect import TreeHistory, node_reached
 from ludotheque.attacks.report import (
     EXACT,

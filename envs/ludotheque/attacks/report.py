@@ -16,8 +16,7 @@ from ludotheque.evaluation.settings import describe_game
 from ludotheque.evaluation.statistics import Interval
 from ludotheque.jit.compiler import Floats, FloatTable, Ints
 from ludotheque.jit.fields import NOBODY
-from ludotheque.support.results import Result
-from ludotheque.support.text import ResultTable, paragraphs
+from ludotheque.support.text import Result, ResultTable, paragraphs
 
 EXACT, SEARCH, LEARN = METHODS = ("exact", "search", "learn")
 MOST_RECORDS = 1000

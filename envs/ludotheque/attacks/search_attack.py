@@ -19,8 +19,7 @@ from numpy.typing import NDArray
 
 from ludotheque.agents import make_agent
 from ludotheque.agents.base import Agent, BuiltInAgent, ask, let_agents_play
-from ludotheque.agents.history import History
-from ludotheque.agents.live_games import OUTSIDE, SAFETY_CAP, LiveGames
+from ludotheque.agents.live_games import OUTSIDE, SAFETY_CAP, History, LiveGames
 from ludotheque.arena.playing import Match, opened_games
 from ludotheque.attacks.report import (
     SEARCH,

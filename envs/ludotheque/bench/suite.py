@@ -59,7 +59,7 @@ _UNCHARTED = ("limit", "threads", "hosted", "cfr", "clock", "league")
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Benchmark:
     """Two workloads that do the same job, and the clock that times them."""
 
     group: str
@@ -70,47 +70,47 @@ class Comparison:
     clock: Callable[[], float] = time.perf_counter
 
 
-def comparisons() -> Iterator[Comparison]:
+def comparisons() -> Iterator[Benchmark]:
     for what, (game, peer) in _GAMES.items():
-        yield Comparison("batch", what, partial(ours.batch, **game), *peer)
+        yield Benchmark("batch", what, partial(ours.batch, **game), *peer)
     for what, (game, _) in _GAMES.items():
         limit = "writing the outputs", partial(ours.output_only, **game)
-        yield Comparison("limit", what, partial(ours.batch, **game), *limit)
+        yield Benchmark("limit", what, partial(ours.batch, **game), *limit)
     for what, (game, _) in _GAMES.items():
         large = partial(ours.batch, num_envs=8192, **game)
-        yield Comparison("threads", what, partial(large, threads=2), "one thread", large)
+        yield Benchmark("threads", what, partial(large, threads=2), "one thread", large)
     for what, (game, _) in list(_GAMES.items())[:-1]:  # Solitaire is no AEC environment
         peer = "PettingZoo connect_four", partial(peers.petting_zoo, "classic/connect_four-v3")
-        yield Comparison("aec", what, partial(ours.aec, **game), *peer)
-    yield Comparison("state", "dames, american", partial(ours.state, **_AMERICAN), *_CHECKERS)
+        yield Benchmark("aec", what, partial(ours.aec, **game), *peer)
+    yield Benchmark("state", "dames, american", partial(ours.state, **_AMERICAN), *_CHECKERS)
     bot = "OpenSpiel MCTSBot", partial(peers.open_spiel_mcts, "checkers")
-    yield Comparison("mcts", "dames, american", partial(ours.mcts, **_AMERICAN), *bot)
+    yield Benchmark("mcts", "dames, american", partial(ours.mcts, **_AMERICAN), *bot)
     own = "connect_four:ConnectFour"
     sys.path.append(str(shipped_folder("examples")))  # a spawned process inherits it
-    yield Comparison("own", "connect_four", partial(ours.batch, own), *_CONNECT_FOUR)
+    yield Benchmark("own", "connect_four", partial(ours.batch, own), *_CONNECT_FOUR)
     for name in ("connect_four", "othello"):
         hosted, bare = partial(ours.batch, f"openspiel:{name}"), partial(peers.open_spiel, name)
-        yield Comparison(
+        yield Benchmark(
             "hosted", f"openspiel:{name}", hosted, "a bare loop", bare, time.process_time
         )
     # By CPU time, since JAX spreads a search over every core.
     tree = "mctx on Pgx", partial(peers.mctx, "connect_four"), time.process_time
-    yield Comparison("search", "Gumbel, compiled", partial(ours.gumbel, own), *tree)
-    yield Comparison("search", "Gumbel, NumPy network", partial(ours.gumbel_in_numpy, own), *tree)
+    yield Benchmark("search", "Gumbel, compiled", partial(ours.gumbel, own), *tree)
+    yield Benchmark("search", "Gumbel, NumPy network", partial(ours.gumbel_in_numpy, own), *tree)
     plain = "with no network", partial(ours.alphabeta, None), time.process_time
     for what, master in (("alpha-beta", "czech"), ("alpha-beta, wider network", "american")):
-        yield Comparison("search", what, partial(ours.alphabeta, master), *plain)
+        yield Benchmark("search", what, partial(ours.alphabeta, master), *plain)
     poker = "leduc_poker:LeducPoker"
     theirs = "OpenSpiel's C++", peers.open_spiel_best_responses, time.process_time
-    yield Comparison("exploit", "leduc_poker", partial(ours.best_responses, poker), *theirs)
+    yield Benchmark("exploit", "leduc_poker", partial(ours.best_responses, poker), *theirs)
     solver = "OpenSpiel's C++ CFR+", peers.open_spiel_equilibrium, time.process_time
-    yield Comparison("cfr", "leduc_poker", partial(ours.equilibrium, poker), *solver)
+    yield Benchmark("cfr", "leduc_poker", partial(ours.equilibrium, poker), *solver)
     untimed = "with no clock", partial(ours.match, None)
-    yield Comparison("clock", "dames", partial(ours.match, 100), *untimed)
+    yield Benchmark("clock", "dames", partial(ours.match, 100), *untimed)
     smaller = "15 entries", partial(ours.league, 15)
-    yield Comparison("league", "30 entries", partial(ours.league, 30), *smaller)
+    yield Benchmark("league", "30 entries", partial(ours.league, 30), *smaller)
     dummy = "DummyVecEnv", partial(ours.training, False)
-    yield Comparison("train", "quickstart", partial(ours.training, True), *dummy)
+    yield Benchmark("train", "quickstart", partial(ours.training, True), *dummy)
 
 
 def _rate(workload: Workload, seconds: float, clock: Callable[[], float]) -> float:
@@ -133,7 +133,7 @@ def _peak_megabytes(set_up: SetUp) -> float | None:
         return pool.submit(_own_peak_megabytes, set_up).result()
 
 
-def measure(comparison: Comparison, rounds: int, seconds: float, memory: bool) -> dict[str, Any]:
+def measure(comparison: Benchmark, rounds: int, seconds: float, memory: bool) -> dict[str, Any]:
     """Time both sides in turn, in this process. A side whose library is missing is left out."""
     row: dict[str, Any] = {
         "group": comparison.group,

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ludotheque.support.results import Result, plain_fields
-from ludotheque.support.text import ResultTable
+from ludotheque.support.text import Result, ResultTable, plain_fields
 
 STATUSES = PASSED, SKIPPED, CUT, FAILED = "passed", "skipped", "cut", "failed"
 _MOST_LINES_OF_CODE, _MOST_LINES_OF_DETAIL, _MOST_CHARACTERS = 60, 12, 400

@@ -165,7 +165,7 @@ NAMES = (COMPILES, IN_BOUNDS, *(check.__name__ for check in _ON_STATES), SYMMETR
 ESSENTIAL = (COMPILES, IN_BOUNDS, *(check.__name__ for check in STATE_CHECKS))
 
 
-class _Line(NamedTuple):
+class _PlayedActions(NamedTuple):
     """What to play: the legal ones among some `actions` and then random ones, up to a `limit`."""
 
     seed: int
@@ -194,7 +194,9 @@ class _Examiner:
             if number >= effort.episodes and left <= 0:
                 break
             seed = effort.seed + number
-            if fault := self.fault_in(_Line(seed, [], effort.max_steps), random.Random(seed)):
+            if fault := self.fault_in(
+                _PlayedActions(seed, [], effort.max_steps), random.Random(seed)
+            ):
                 return self._shortened(fault, seed)
             left -= 1 + len(self._actions)
         return None
@@ -203,13 +205,13 @@ class _Examiner:
         rng = random.Random(0)
 
         def attempt(script: list[int], limit: int) -> Verdict | None:
-            found = self.fault_in(_Line(seed, script, limit), rng, fault.check)
+            found = self.fault_in(_PlayedActions(seed, script, limit), rng, fault.check)
             return found if found and found.check == fault.check else None
 
         return shortened(fault, attempt)
 
     def fault_in(
-        self, line: _Line, rng: random.Random, wanted: str | None = None
+        self, line: _PlayedActions, rng: random.Random, wanted: str | None = None
     ) -> Verdict | None:
         """The first fault in one episode. The check that is `wanted` sees every turn."""
         try:
@@ -242,7 +244,7 @@ class _Examiner:
         self._log.write(text)
         self._log.flush()
 
-    def _play(self, line: _Line, rng: random.Random, wanted: str | None) -> Problem:
+    def _play(self, line: _PlayedActions, rng: random.Random, wanted: str | None) -> Problem:
         self._check, self._actions, script = IN_BOUNDS, [], iter(line.actions)
         self._note(f"\n{line.seed}")
         self._watch_for_a_hang()
@@ -266,7 +268,11 @@ class _Examiner:
 
 
 def _examine(
-    game: Game[Any], effort: Effort, waived: Collection[str], line: _Line | None, folder: str
+    game: Game[Any],
+    effort: Effort,
+    waived: Collection[str],
+    line: _PlayedActions | None,
+    folder: str,
 ) -> Verdict | None:
     with Path(folder, "log").open("w") as log, Path(folder, "hang").open("w") as hang:
         examiner = _Examiner(game, waived, log, hang)
@@ -278,7 +284,7 @@ def first_fault(
     game: Game[Any],
     effort: Effort,
     waived: Collection[str] = (),
-    line: _Line | None = None,
+    line: _PlayedActions | None = None,
 ) -> Verdict | None:
     """The first fault that a `process` finds in the rules, in random games or in one `line`."""
     with tempfile.TemporaryDirectory() as folder:
@@ -300,7 +306,7 @@ def _completed(fault: Verdict, game: Game[Any], effort: Effort) -> Verdict:
     """A `fault` with its reproduction, and with the line of a wrong index."""
     if fault.seed is None or fault.actions is None:
         return fault
-    line = _Line(fault.seed, fault.actions, len(fault.actions))
+    line = _PlayedActions(fault.seed, fault.actions, len(fault.actions))
     fault = replace(fault, reproduction=reproduce_in_rules(game, fault.seed, fault.actions))
     if fault.check != IN_BOUNDS:
         return fault

@@ -10,8 +10,7 @@ from ludotheque.agents import BUILT_IN
 from ludotheque.agents.entrants import game_for
 from ludotheque.cli.pairs import add_pairs, key_values
 from ludotheque.core.game import Game
-from ludotheque.evaluation.report import Report
-from ludotheque.evaluation.standings import Standings
+from ludotheque.evaluation.report import Report, Standings
 from ludotheque.games import GAMES
 from ludotheque.support.options import whole_number
 

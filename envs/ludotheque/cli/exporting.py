@@ -9,7 +9,7 @@ from ludotheque.adapters.datasets import Dataset, Episode, episode_of, played_ep
 from ludotheque.agents import make_agent, split_budget
 from ludotheque.agents.base import is_sampled, network_of
 from ludotheque.agents.entrants import agent_warnings, names_apart
-from ludotheque.agents.searching import SearchAgent
+from ludotheque.agents.policy import SearchAgent
 from ludotheque.cli import arguments, pairs, printing
 from ludotheque.core.chance import check_seed
 from ludotheque.evaluation.settings import MAX_GAMES, fill_seats

@@ -10,8 +10,7 @@ from ludotheque.agents.base import Agent
 from ludotheque.cli import printing
 from ludotheque.core.game import Game
 from ludotheque.core.record import Record
-from ludotheque.evaluation.report import Report
-from ludotheque.evaluation.tournaments import Standings
+from ludotheque.evaluation.report import Report, Standings
 from ludotheque.review.games import judge_if_any, page_of_match
 from ludotheque.review.page import KEPT_GAMES, MOST_GAMES, Front
 from ludotheque.support.errors import InputError

@@ -7,8 +7,7 @@ from functools import partial
 
 from ludotheque.cli import arguments, html_output, printing
 from ludotheque.evaluation.matches import evaluate
-from ludotheque.evaluation.report import Report
-from ludotheque.evaluation.standings import Standings
+from ludotheque.evaluation.report import Report, Standings
 from ludotheque.evaluation.tournaments import Spread, tournament
 from ludotheque.support.errors import InputError, import_extra
 from ludotheque.support.files import expand_pattern

@@ -6,8 +6,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 
-from ludotheque.support.results import Result
-from ludotheque.support.text import printable
+from ludotheque.support.text import Result, printable
 
 _NUMBERS = re.compile(r"\[\n((?:[-+.,e\d\s]|Infinity|null)++)\]")  # no JSON string has a newline
 

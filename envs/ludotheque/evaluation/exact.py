@@ -10,8 +10,7 @@ import cloudpickle
 import numpy as np
 
 from ludotheque.agents.base import Agent, BuiltInAgent, ask
-from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames
+from ludotheque.agents.live_games import History, LiveGames
 from ludotheque.core import arrays
 from ludotheque.core.chance import CHOICES, DICE, generators
 from ludotheque.jit.compiler import Ints, States

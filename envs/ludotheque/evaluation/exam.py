@@ -37,8 +37,7 @@ from ludotheque.solving import answers
 from ludotheque.solving.solver import Grader, fields_of
 from ludotheque.support.errors import InputError
 from ludotheque.support.options import whole_number
-from ludotheque.support.results import Result
-from ludotheque.support.text import ResultTable, paragraphs
+from ludotheque.support.text import Result, ResultTable, paragraphs
 from ludotheque.support.threads import check_interrupt
 
 PLAY, UNIFORM = "play", "uniform"

@@ -17,9 +17,8 @@ from ludotheque.agents.files import AgentFile
 from ludotheque.arena.clocks import Conduct
 from ludotheque.arena.playing import Match, RawGame
 from ludotheque.evaluation.collecting import KeptGame, MatchResults
-from ludotheque.evaluation.referee import Entrant
-from ludotheque.evaluation.settings import Settings
-from ludotheque.evaluation.standings import Standings
+from ludotheque.evaluation.report import Standings
+from ludotheque.evaluation.settings import Entrant, Settings
 from ludotheque.review.moves import GameReview
 from ludotheque.review.page import Front, review_page
 from ludotheque.support.errors import InputError, shorten

@@ -23,11 +23,14 @@ from ludotheque.arena.playing import (
 )
 from ludotheque.evaluation.collecting import Collector, MatchResults, forfeit_warnings
 from ludotheque.evaluation.exact import BestResponse, BlunderCounter, Blunders, best_response
-from ludotheque.evaluation.referee import Entrant, Referee, conducts_of, entrant_warnings
 from ludotheque.evaluation.report import AgentResult, Report, Thinking, attach_partial, ranked_by
 from ludotheque.evaluation.settings import (
     RANDOM,
+    Entrant,
+    Referee,
     Settings,
+    conducts_of,
+    entrant_warnings,
     fill_seats,
     make_match,
     package_version,

@@ -32,10 +32,18 @@ from ludotheque.evaluation.leagues import (
 )
 from ludotheque.evaluation.matches import counting_games
 from ludotheque.evaluation.ratings import Estimates, Pairing, fit_ratings
-from ludotheque.evaluation.referee import Entrant, Referee, conducts_of, entrant_warnings
-from ludotheque.evaluation.report import Thinking, attach_partial, ranked_by
-from ludotheque.evaluation.settings import RANDOM, Settings, fill_seats, make_match, package_version
-from ludotheque.evaluation.standings import Rating, Standings
+from ludotheque.evaluation.report import Rating, Standings, Thinking, attach_partial, ranked_by
+from ludotheque.evaluation.settings import (
+    RANDOM,
+    Entrant,
+    Referee,
+    Settings,
+    conducts_of,
+    entrant_warnings,
+    fill_seats,
+    make_match,
+    package_version,
+)
 from ludotheque.evaluation.statistics import Vector, clear_sign, return_interval
 from ludotheque.games.registry import GameSpec
 from ludotheque.jit.compiler import Ints
@@ -43,8 +51,6 @@ from ludotheque.support.errors import InputError
 from ludotheque.support.files import PathName
 from ludotheque.support.options import whole_number
 from ludotheque.support.threads import MAX_THREADS, Threads
-
-__all__ = ["Spread", "Standings", "tournament"]
 
 _SEEDS_APART = 2**32  # more than there can be pairings, so that two tournaments share no match
 _MOST_WARNINGS = 10  # about single matches

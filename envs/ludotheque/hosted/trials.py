@@ -15,7 +15,7 @@ MOST_STEPS = 600  # in one game, and after which no further game is begun
 _STARTS = 300
 
 
-class Snapshot(NamedTuple):
+class MoverView(NamedTuple):
     """What the seat that is to act is shown."""
 
     mover: int
@@ -29,8 +29,8 @@ class RandomGame(NamedTuple):
     seed: int
     numbers: list[int]
     returns: list[float]
-    trace: list[tuple[Snapshot, list[float]]]
-    """A snapshot and the returns, at the start and after each number."""
+    trace: list[tuple[MoverView, list[float]]]
+    """The mover's view and the returns, at the start and after each number."""
 
     @property
     def paid_early(self) -> bool:
@@ -38,15 +38,15 @@ class RandomGame(NamedTuple):
         return any(any(returns) for _, returns in self.trace[:-1])
 
 
-def _look(position: Position) -> tuple[Snapshot, list[float]]:
+def _look(position: Position) -> tuple[MoverView, list[float]]:
     mover = position.mover
     if mover == CHANCE:
-        return Snapshot(mover, (), b""), []
+        return MoverView(mover, (), b""), []
     observation = position.observation(max(mover, 0)).tobytes()
-    return Snapshot(mover, tuple(position.choices()), observation), list(position.returns())
+    return MoverView(mover, tuple(position.choices()), observation), list(position.returns())
 
 
-def _follow(position: Position, numbers: Sequence[int]) -> Iterator[tuple[Snapshot, list[float]]]:
+def _follow(position: Position, numbers: Sequence[int]) -> Iterator[tuple[MoverView, list[float]]]:
     """The trace of a position as it plays these numbers, for as long as they are legal."""
     yield _look(position)
     for number in numbers:
@@ -150,7 +150,7 @@ def sign_of_hidden_information(host: Host, games: Sequence[RandomGame]) -> str |
             )
             if _parts_from(game, twin, step + 1):
                 return "an earlier action matters, though the player to act cannot see it"
-    seen: dict[Snapshot, list[bytes]] = {}
+    seen: dict[MoverView, list[bytes]] = {}
     for seed in range(_STARTS if host.players > 1 else 0):
         twin = host.start(seed, twin)
         views = [twin.observation(seat).tobytes() for seat in range(host.players)]

@@ -171,12 +171,6 @@ def filled_block(builder: Any, float32s: Any, at: Any) -> Any:
 
 
 @_instruction(_BLOCK)
-def add_blocks(builder: Any, first: Any, second: Any) -> Any:
-    """Their sum, lane by lane."""
-    return builder.fadd(first, second, flags=_ANY_ORDER)
-
-
-@_instruction(_BLOCK)
 def multiply_add(builder: Any, first: Any, second: Any, addend: Any) -> Any:
     """`first * second + addend`, lane by lane."""
     return builder.fadd(builder.fmul(first, second, flags=_ANY_ORDER), addend, flags=_ANY_ORDER)

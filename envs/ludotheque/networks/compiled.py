@@ -67,7 +67,7 @@ class Change:
 Changes = Annotated[Sequence[Change], array_type(Change)]
 
 
-class Network(NamedTuple):
+class CompiledNetwork(NamedTuple):
     """Weights, and then scratch space, which no two threads may share."""
 
     int16s: Int16s
@@ -92,13 +92,13 @@ class Network(NamedTuple):
 
 
 @rule
-def exists(network: Network) -> bool:
+def exists(network: CompiledNetwork) -> bool:
     """Whether this is a network, and not the stand-in from `no_network`."""
     return len(network.layers) > 0
 
 
 @rule
-def _list_changes(network: Network, player: int) -> int:
+def _list_changes(network: CompiledNetwork, player: int) -> int:
     """List the entries that differ from the player's last observation, and return their number."""
     count = 0
     for word in unsigned_range(0, network.seen.shape[1]):
@@ -114,7 +114,7 @@ def _list_changes(network: Network, player: int) -> int:
 
 
 @rule
-def _update_sums(network: Network, player: int) -> None:
+def _update_sums(network: CompiledNetwork, player: int) -> None:
     width, sums, count = network.width, network.sums, _list_changes(network, player)
     for block in unsigned_range(0, len(network.active)):
         at = block * INT16_BLOCK
@@ -127,7 +127,7 @@ def _update_sums(network: Network, player: int) -> None:
 
 
 @rule
-def _from_int16s(network: Network, layer: Ints) -> None:
+def _from_int16s(network: CompiledNetwork, layer: Ints) -> None:
     first, weights, biases = layer[INPUT_AT], layer[WEIGHTS_AT], layer[BIASES_AT]
     for out in range(layer[OUTPUTS] >> 5):
         total = no_sums()
@@ -147,7 +147,7 @@ def _from_int16s(network: Network, layer: Ints) -> None:
 
 
 @rule
-def _from_float32s(network: Network, layer: Ints) -> None:
+def _from_float32s(network: CompiledNetwork, layer: Ints) -> None:
     weights = layer[WEIGHTS_AT]
     for out in range(layer[OUTPUTS] >> 5):
         total = load_block(network.float32s, layer[BIASES_AT] + out * BLOCK)
@@ -159,7 +159,7 @@ def _from_float32s(network: Network, layer: Ints) -> None:
 
 
 @rule
-def _run_layers(network: Network, first: int, last: int) -> None:
+def _run_layers(network: CompiledNetwork, first: int, last: int) -> None:
     for index in unsigned_range(first, last):
         layer = network.layers[index]
         if layer[KIND] == FROM_INT16:
@@ -174,7 +174,7 @@ def _run_layers(network: Network, first: int, last: int) -> None:
 
 
 @rule
-def _output(network: Network, head: int, index: int) -> float:
+def _output(network: CompiledNetwork, head: int, index: int) -> float:
     layer = network.layers[head]
     total = float(network.float32s[layer[BIASES_AT] + index])
     weights = layer[WEIGHTS_AT] + index * layer[INPUTS]
@@ -187,7 +187,7 @@ def _output(network: Network, head: int, index: int) -> float:
 
 
 @rule
-def _from_window(network: Network, layer: Ints, window: Ints, biases: int) -> None:
+def _from_window(network: CompiledNetwork, layer: Ints, window: Ints, biases: int) -> None:
     listed, width = network.listed, layer[OUTPUTS]
     count = list_inputs(window, network.observation, 0, listed, 0)
     if len(network.whole_window):
@@ -202,7 +202,7 @@ def _from_window(network: Network, layer: Ints, window: Ints, biases: int) -> No
 
 
 @rule
-def _local_logit(network: Network, action: int) -> float:
+def _local_logit(network: CompiledNetwork, action: int) -> float:
     first, last = network.first_local_layer, len(network.layers) - 1
     layer = network.layers[first]
     biases = layer[BIASES_AT] + action * layer[OUTPUTS]
@@ -222,7 +222,7 @@ def _tanh(x: float) -> float:
 
 
 @rule
-def show(network: Network, state: Fields, player: int) -> None:
+def show(network: CompiledNetwork, state: Fields, player: int) -> None:
     """Run the network on the observation of `player`, as far as `value` needs."""
     rules.observe(state, player, network.observation)
     if network.width:
@@ -234,13 +234,13 @@ def show(network: Network, state: Fields, player: int) -> None:
 
 
 @rule
-def value_count(network: Network) -> int:
+def value_count(network: CompiledNetwork) -> int:
     """How many values the network gives. The first is the observer's."""
     return int(network.layers[VALUE_HEAD, OUTPUTS])
 
 
 @rule
-def value(network: Network, seats_on: int) -> float:
+def value(network: CompiledNetwork, seats_on: int) -> float:
     """The value for the player who sits that many seats after the observer."""
     raw = _output(network, VALUE_HEAD, seats_on)
     if not network.is_squashed:
@@ -249,13 +249,13 @@ def value(network: Network, seats_on: int) -> float:
 
 
 @rule
-def prepare_logits(network: Network) -> None:
+def prepare_logits(network: CompiledNetwork) -> None:
     """Run the policy's own layers. Call it after `show`, and before `logit`."""
     _run_layers(network, network.first_policy_layer, network.first_local_layer)
 
 
 @rule
-def logit(network: Network, action: int) -> float:
+def logit(network: CompiledNetwork, action: int) -> float:
     """The logit of one action, so that the illegal ones cost nothing."""
     total = _output(network, POLICY_HEAD, action)
     return total + _local_logit(network, action) if len(network.windows) else total
@@ -373,7 +373,7 @@ class _Packer:
         self.hidden.append(self.head(_Source(at, bounds), later))
 
 
-def pack(policy: TrainedPolicy, game: Game[Any]) -> Network:
+def pack(policy: TrainedPolicy, game: Game[Any]) -> CompiledNetwork:
     """The network of a `policy` that `can_compile`, for the observations of `game`."""
     assert isinstance(policy, Policy)
     is_real, entries = game.rules.real_observations, game.observation_size
@@ -398,7 +398,7 @@ def pack(policy: TrainedPolicy, game: Game[Any]) -> Network:
     layers[layers[:, KIND] == FROM_INT16, WEIGHTS_AT] += rows[:-1].size
     width, inputs = rows.shape[1], max(entries, windows.shape[1])
     whole_window = without_constants(np.arange(entries)[None], entries)[0] if is_real else []
-    return Network(
+    return CompiledNetwork(
         int16s=aligned(np.concatenate([rows[:-1].ravel(), *packer.int16s]), np.int16),
         float32s=aligned(np.concatenate(packer.float32s), np.float32),
         layers=layers,
@@ -420,16 +420,16 @@ def pack(policy: TrainedPolicy, game: Game[Any]) -> Network:
     )
 
 
-def no_network(game: Game[Any]) -> Network:
+def no_network(game: Game[Any]) -> CompiledNetwork:
     """The stand-in for a network, in a search of `game` that has only the game's heuristic."""
     int16s, floats, ints = np.zeros(0, np.int16), np.zeros(0, np.float32), np.zeros(0, np.int64)
     table, observation = np.zeros((0, 0), np.int64), np.zeros(0, game.observation_dtype)
     changes = new_records(Change, 0, np.zeros)
     scratch = observation, table, changes, int16s, ints, floats, ints, floats
-    return Network(int16s, floats, table, 0, ints, 0, 0, table, False, -1.0, *scratch)
+    return CompiledNetwork(int16s, floats, table, 0, ints, 0, 0, table, False, -1.0, *scratch)
 
 
-def with_own_scratch(network: Network) -> Network:
+def with_own_scratch(network: CompiledNetwork) -> CompiledNetwork:
     """The same weights, for one thread to run. The original is never run itself."""
     whole_words = aligned(np.zeros(64 * network.seen.shape[1]), network.observation.dtype)
     return network._replace(

@@ -238,7 +238,7 @@ class OnnxPolicy(TrainedPolicy):
         return self.model
 
 
-class _Graph:
+class _OnnxGraph:
     """Builds the graph of perceptrons whose hidden layers have this `activation`."""
 
     def __init__(self, activation: str) -> None:
@@ -280,7 +280,7 @@ class _Graph:
 
 
 def _perceptron_model(policy: Policy) -> onnx.ModelProto:
-    graph = _Graph(policy.activation)
+    graph = _OnnxGraph(policy.activation)
     shared = graph.hidden(policy.trunk, OBSERVATION)
     logits = graph.forward(policy.actor, shared)
     if policy.local:

@@ -34,8 +34,7 @@ from ludotheque.support.errors import InputError, shorten, unknown
 from ludotheque.support.files import NewFile, PathName
 from ludotheque.support.options import whole_number
 from ludotheque.support.progress import progress_bar
-from ludotheque.support.results import Result
-from ludotheque.support.text import ResultTable, printable
+from ludotheque.support.text import Result, ResultTable, printable
 
 RANKED = 10
 _MOST_PLAYERS = 20  # rows of the table of players

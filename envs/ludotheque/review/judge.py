@@ -19,7 +19,7 @@ from ludotheque.agents import AgentSpec, make_agent
 from ludotheque.agents.analysis import Analysis
 from ludotheque.agents.base import Agent, search_text
 from ludotheque.agents.entrants import agent_warnings
-from ludotheque.agents.history import after_actions
+from ludotheque.agents.live_games import after_actions
 from ludotheque.agents.perfect import EquilibriumAgent, PerfectAgent, needs_equilibrium
 from ludotheque.core import arrays
 from ludotheque.core.game import Game

@@ -17,7 +17,7 @@ from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule
 from ludotheque.jit.fields import Fields
 from ludotheque.networks import compiled
-from ludotheque.networks.compiled import Network
+from ludotheque.networks.compiled import CompiledNetwork
 from ludotheque.searches import negamax
 from ludotheque.searches.base import LINE_LENGTH, Search, SearchOutput, in_slices, runnable
 from ludotheque.searches.stack import (
@@ -135,7 +135,9 @@ def _report(stack: Stack, output: SearchOutput) -> None:
     cursor.is_begun = False
 
 
-def _deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> Callable[..., bool]:
+def _deepening_kernel(
+    open_node: Callable[[Stack, CompiledNetwork, int, int], int],
+) -> Callable[..., bool]:
     """The kernel of a search that opens its nodes with the rule `open_node`.
 
     `open_node(stack, network, ply, first)` gives the mover's score if the node needs no child, and
@@ -147,7 +149,7 @@ def _deepening_kernel(open_node: Callable[[Stack, Network, int, int], int]) -> C
         rows: Ints,
         rngs: Ints,
         stack: Stack,
-        network: Network,
+        network: CompiledNetwork,
         output: SearchOutput,
         work: int,
     ) -> bool:
@@ -195,8 +197,8 @@ class DeepeningSearch(Search):
 
     game: Game[Any]
     settings: DepthSettings
-    network: Network
-    opponent: Network | None = None  # for a forecast; by default the same network
+    network: CompiledNetwork
+    opponent: CompiledNetwork | None = None  # for a forecast; by default the same network
     solver: Solver | None = None
     pieces: int | None = None  # of that tablebase; by default, of the solver's usual one
     uses_table: bool = True
@@ -237,7 +239,7 @@ class DeepeningSearch(Search):
 
 
 @rule
-def _open_alphabeta_node(stack: Stack, network: Network, ply: int, first: int) -> int:
+def _open_alphabeta_node(stack: Stack, network: CompiledNetwork, ply: int, first: int) -> int:
     score, first = negamax.look_up(stack, ply, first)
     if score != negamax.OPEN:
         return score
@@ -256,7 +258,7 @@ class AlphaBetaSearch(DeepeningSearch):
 
 
 @rule
-def _keep_likeliest(stack: Stack, network: Network, ply: int) -> None:
+def _keep_likeliest(stack: Stack, network: CompiledNetwork, ply: int) -> None:
     state, frame = stack.line[ply], stack.frames[ply]
     claim_evaluation(stack, ply, state.player)
     compiled.show(network, state, state.player)
@@ -267,7 +269,7 @@ def _keep_likeliest(stack: Stack, network: Network, ply: int) -> None:
 
 
 @rule
-def _open_forecast_node(stack: Stack, network: Network, ply: int, first: int) -> int:
+def _open_forecast_node(stack: Stack, network: CompiledNetwork, ply: int, first: int) -> int:
     score, first = negamax.look_up(stack, ply, first)
     if score != negamax.OPEN:
         return score

@@ -13,7 +13,7 @@ from ludotheque.core.flow import NO_ACTION, utility
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Float32Table, Ints, IntTable, States, rule
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
-from ludotheque.networks.compiled import Network, with_own_scratch
+from ludotheque.networks.compiled import CompiledNetwork, with_own_scratch
 from ludotheque.support.threads import check_interrupt
 
 LINE_LENGTH = 24  # actions
@@ -76,7 +76,9 @@ class Search(ABC):
         """Search one row as `run` does, for so many `seconds`."""
 
 
-def runnable(network: Network, opponent: Network | None) -> tuple[Network, Network]:
+def runnable(
+    network: CompiledNetwork, opponent: CompiledNetwork | None
+) -> tuple[CompiledNetwork, CompiledNetwork]:
     """The searcher's network and that of the other seats, with scratch space for one call."""
     own = with_own_scratch(network)
     return own, own if opponent is None else with_own_scratch(opponent)

@@ -36,7 +36,7 @@ from ludotheque.jit.compiler import (
 from ludotheque.jit.fields import MAX_PLAYERS, PLAYING, Fields
 from ludotheque.jit.vectors import quick_exp
 from ludotheque.networks import compiled
-from ludotheque.networks.compiled import Network
+from ludotheque.networks.compiled import CompiledNetwork
 from ludotheque.searches.base import (
     Search,
     SearchOutput,
@@ -139,7 +139,7 @@ def _outcome_key(state: Fields, observation: Observation, words: Ints) -> int:
 
 
 @large_rule
-def _likeliest_action(state: Fields, network: Network, follows_heuristic: bool) -> int:
+def _likeliest_action(state: Fields, network: CompiledNetwork, follows_heuristic: bool) -> int:
     """What the mover would choose from its own observation."""
     choice = action = flow.next_legal(state, flow.NO_ACTION)
     if flow.count_legal(state) == 1:
@@ -156,7 +156,7 @@ def _likeliest_action(state: Fields, network: Network, follows_heuristic: bool) 
 
 
 @rule
-def _rollout_action(forest: Forest, state: Fields, network: Network, luck: int) -> int:
+def _rollout_action(forest: Forest, state: Fields, network: CompiledNetwork, luck: int) -> int:
     """The network's choice, or else the heuristic's. With neither, `luck` picks an action."""
     follows_heuristic = not compiled.exists(network) or forest.settings.preference_share > 0.5
     if follows_heuristic and not forest.has_heuristic:
@@ -165,7 +165,7 @@ def _rollout_action(forest: Forest, state: Fields, network: Network, luck: int) 
 
 
 @rule
-def _roll_out(forest: Forest, tree: int, state: Fields, network: Network) -> None:
+def _roll_out(forest: Forest, tree: int, state: Fields, network: CompiledNetwork) -> None:
     """Play on to the searcher's next turn. With hidden information, play that one too."""
     progress = forest.trees[tree]
     searcher = forest.nodes[progress.root].mover
@@ -219,7 +219,7 @@ def _select_without_chance(forest: Forest, tree: int, edge: int) -> tuple[int, i
 
 
 @rule
-def select_leaf(forest: Forest, tree: int, network: Network) -> bool:
+def select_leaf(forest: Forest, tree: int, network: CompiledNetwork) -> bool:
     """Go down to a leaf. Return False if its game is over, so that it needs no evaluation.
 
     The `network` makes the searcher's choices in a rollout. With none, the heuristic makes all.
@@ -352,7 +352,7 @@ def usual_settings(game: Game[Any]) -> TreeSettings:
 
 
 @rule
-def _evaluate(forest: Forest, network: Network, values: Floats) -> None:
+def _evaluate(forest: Forest, network: CompiledNetwork, values: Floats) -> None:
     leaf = forest.trees[0].leaf
     state = forest.states[leaf]
     player = observer(forest, 0, state)
@@ -374,7 +374,7 @@ def _advance(
     rows: Ints,
     rngs: Ints,
     forest: Forest,
-    network: Network,
+    network: CompiledNetwork,
     output: SearchOutput,
     cursor: Ints,
     values: Floats,
@@ -440,8 +440,8 @@ class TreeSearch(Search):
 class GumbelSearch(TreeSearch):
     """It runs wholly in compiled code. With `no_network`, both of its shares must be 1."""
 
-    network: Network
-    opponent: Network | None = None  # for a one-sided search; by default the same network
+    network: CompiledNetwork
+    opponent: CompiledNetwork | None = None  # for a one-sided search; by default the same network
 
     def _grow(
         self, states: States, rows: Ints, rngs: Ints, simulations: int, seconds: float

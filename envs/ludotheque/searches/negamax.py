@@ -18,7 +18,7 @@ from ludotheque.jit.bits import lowest_bit, without_lowest, wrapped
 from ludotheque.jit.compiler import rule, unsigned_range
 from ludotheque.jit.fields import NOBODY, PLAYING, Fields
 from ludotheque.networks import compiled
-from ludotheque.networks.compiled import Network
+from ludotheque.networks.compiled import CompiledNetwork
 from ludotheque.searches.base import LINE_LENGTH, within_bounds
 from ludotheque.searches.stack import (
     CACHED_LOGITS,
@@ -79,7 +79,7 @@ def _list_actions(stack: Stack, state: Fields, ply: int, only_urgent: bool) -> t
 
 
 @rule
-def rank_actions(stack: Stack, network: Network, ply: int, first: int) -> None:
+def rank_actions(stack: Stack, network: CompiledNetwork, ply: int, first: int) -> None:
     """Put `first` ahead, then the urgent actions, then the rest by the prior and the history."""
     frame, listed = stack.frames[ply], stack.actions[ply]
     history, top = stack.history[stack.line[ply].player & 1], -_FIRST_RANKING
@@ -160,7 +160,7 @@ def _side(stack: Stack, player: int) -> int:
 
 
 @rule
-def _static_score(stack: Stack, network: Network, ply: int, seat: int) -> int:
+def _static_score(stack: Stack, network: CompiledNetwork, ply: int, seat: int) -> int:
     """The mover's score, from the evaluation of the node for that `seat`.
 
     The network is then ready to give the logits of a guided node, unless the cache has them.
@@ -245,7 +245,7 @@ def list_children(stack: Stack, ply: int) -> tuple[bool, bool]:
 @rule
 def evaluate_and_rank(
     stack: Stack,
-    network: Network,
+    network: CompiledNetwork,
     ply: int,
     first: int,
     seat: int,

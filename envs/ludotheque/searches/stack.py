@@ -18,7 +18,7 @@ from ludotheque.core.chance import scramble
 from ludotheque.core.game import Game
 from ludotheque.jit.compiler import Bytes, Ints, IntTable, States, rule, unsigned_range, view_rule
 from ludotheque.jit.fields import Fields, FloatRow, array_type, new_records
-from ludotheque.networks.compiled import Network
+from ludotheque.networks.compiled import CompiledNetwork
 from ludotheque.searches import MOST_DEPTH
 from ludotheque.searches.base import LINE_LENGTH, Returns
 
@@ -76,7 +76,7 @@ class Frame:
     evaluation: int  # the index of the node's entry in `Stack.evaluations`
 
 
-class Evaluation:
+class CachedOutput:
     """What the network gave for a position."""
 
     key: int
@@ -120,7 +120,7 @@ class DepthSettings(NamedTuple):
 
 
 Frames = Annotated[Sequence[Frame], array_type(Frame)]
-Evaluations = Annotated[Sequence[Evaluation], array_type(Evaluation)]
+Evaluations = Annotated[Sequence[CachedOutput], array_type(CachedOutput)]
 SearchCursors = Annotated[Sequence[SearchCursor], array_type(SearchCursor)]
 
 
@@ -138,7 +138,7 @@ class Stack(NamedTuple):
     evaluations: Evaluations  # the evaluation cache; a single entry is only scratch space
     memories: IntTable  # [root]: its game's memory; it has no rows outside a game
     tablebase: Bytes  # the solver's endgame tablebase
-    opponent: Network  # whose likeliest actions a forecast gives the other seats
+    opponent: CompiledNetwork  # whose likeliest actions a forecast gives the other seats
     most_nodes: int
     settings: DepthSettings
     returns: Returns
@@ -153,7 +153,7 @@ class Stack(NamedTuple):
         memories: IntTable,
         tablebase: Bytes,
         settings: DepthSettings,
-        opponent: Network,
+        opponent: CompiledNetwork,
     ) -> Self:
         """Room for a search, with a table that suits `table_nodes` positions, or none for 0."""
         entries = min(1 << (2 * table_nodes).bit_length(), _MOST_ENTRIES) if table_nodes else 0
@@ -174,7 +174,7 @@ class Stack(NamedTuple):
             root_scores=np.empty(game.num_actions, np.int64),
             history=np.empty((2, game.num_actions), np.int64),
             table=np.zeros((entries, 2), np.int64),
-            evaluations=new_records(Evaluation, evaluations, np.zeros),
+            evaluations=new_records(CachedOutput, evaluations, np.zeros),
             memories=memories,
             tablebase=tablebase,
             opponent=opponent,
@@ -318,7 +318,7 @@ def was_reached(stack: Stack, position: int) -> bool:
 
 
 @view_rule
-def evaluation_of(stack: Stack, ply: int) -> Evaluation:
+def evaluation_of(stack: Stack, ply: int) -> CachedOutput:
     """The entry of the node at `ply`, once `claim_evaluation` has given it one."""
     return stack.evaluations[stack.frames[ply].evaluation]
 

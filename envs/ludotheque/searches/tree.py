@@ -23,7 +23,7 @@ from ludotheque.jit.compiler import (
 )
 from ludotheque.jit.fields import array_type, new_records
 from ludotheque.jit.vectors import quick_exp
-from ludotheque.networks.compiled import Network
+from ludotheque.networks.compiled import CompiledNetwork
 from ludotheque.searches.base import LINE_LENGTH, Returns, SearchOutput, value_columns
 
 NONE = -1  # in place of a node or an edge
@@ -32,7 +32,7 @@ _MOST_CONSIDERED = 16  # actions at the root
 _C_VISIT, _C_SCALE = 50.0, 0.1
 
 
-class Node:
+class SearchNode:
     """A position in a tree. Its state and its values are the same row of other arrays."""
 
     first_edge: int
@@ -46,7 +46,7 @@ class Node:
     sibling: int
 
 
-class Edge:
+class SearchEdge:
     """A legal action of a node."""
 
     action: int
@@ -97,8 +97,8 @@ class TreeSettings(NamedTuple):
     they move the policy less."""
 
 
-Nodes = Annotated[Sequence[Node], array_type(Node)]
-Edges = Annotated[Sequence[Edge], array_type(Edge)]
+Nodes = Annotated[Sequence[SearchNode], array_type(SearchNode)]
+Edges = Annotated[Sequence[SearchEdge], array_type(SearchEdge)]
 Trees = Annotated[Sequence[Tree], array_type(Tree)]
 
 
@@ -124,7 +124,7 @@ class Forest(NamedTuple):
     is_one_sided: bool  # the game has hidden information, or the settings ask for it
     has_secrets: bool
     has_heuristic: bool
-    opponent: Network  # plays the other seats in a one-sided search
+    opponent: CompiledNetwork  # plays the other seats in a one-sided search
 
     @classmethod
     def reserve(
@@ -134,7 +134,7 @@ class Forest(NamedTuple):
         simulations: int,
         edges: int,
         settings: TreeSettings,
-        opponent: Network,
+        opponent: CompiledNetwork,
     ) -> Self:
         """Room for so many `trees` of so many `simulations`, with so many `edges` in all."""
         nodes, actions, columns = trees * (simulations + 1), game.num_actions, value_columns(game)
@@ -142,9 +142,9 @@ class Forest(NamedTuple):
         return cls(
             trees=new_records(Tree, trees),
             states=game.allocate(nodes),
-            nodes=new_records(Node, nodes),
+            nodes=new_records(SearchNode, nodes),
             values=np.empty((nodes, columns)),
-            edges=new_records(Edge, edges),
+            edges=new_records(SearchEdge, edges),
             edges_used=np.zeros(1, np.int64),
             gumbels=np.empty((trees, actions)),
             root_totals=np.empty((trees, actions * columns)),
@@ -168,7 +168,7 @@ class Forest(NamedTuple):
         needed = used + len(self.trees) * len(self.logits)
         if needed <= len(self.edges):
             return self
-        larger = new_records(Edge, needed + used)
+        larger = new_records(SearchEdge, needed + used)
         kept: Any = self.edges[:used]
         larger[:used].view(np.uint8)[:] = kept.view(np.uint8)  # NumPy would copy field by field
         return self._replace(edges=larger)
@@ -187,12 +187,12 @@ class _Tried(NamedTuple):
 
 
 @rule
-def _edges_of(node: Node) -> range:
+def _edges_of(node: SearchNode) -> range:
     return unsigned_range(node.first_edge, node.last_edge)
 
 
 @rule
-def _average_visits(forest: Forest, node: Node) -> _Tried:
+def _average_visits(forest: Forest, node: SearchNode) -> _Tried:
     """Set `improved` to Q, the mean of the backed-up values, for each visited edge."""
     visits = most = prior = weighted_q = 0.0
     lowest, highest, actions = math.inf, -math.inf, 0
@@ -243,7 +243,7 @@ def _improve_logits(forest: Forest, at: int) -> tuple[float, float]:
 
 
 @rule
-def _exponentiate(forest: Forest, node: Node, highest: float) -> float:
+def _exponentiate(forest: Forest, node: SearchNode, highest: float) -> float:
     """Turn the improved logits into the numerators of their softmax, and return their sum."""
     total = 0.0
     for index in _edges_of(node):
@@ -309,7 +309,7 @@ def select_at_root(forest: Forest, tree: int) -> int:
 
 
 @rule
-def _most_visited(forest: Forest, node: Node) -> int:
+def _most_visited(forest: Forest, node: SearchNode) -> int:
     best = node.first_edge
     for index in range(best, node.last_edge):
         best = index if forest.edges[index].visits > forest.edges[best].visits else best

@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ludotheque.agents.base import Agent, ask
-from ludotheque.agents.history import History
-from ludotheque.agents.live_games import OUTSIDE, LiveGames
+from ludotheque.agents.live_games import OUTSIDE, History, LiveGames
 from ludotheque.core import arrays, flow, rules
 from ludotheque.core.chance import CHOICES, DICE, draw_from, fractions, generators, weighted_choice
 from ludotheque.core.flow import NO_ACTION, utility

@@ -18,16 +18,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from ludotheque.evaluation.ratings import Estimates
-from ludotheque.evaluation.report import describe_interval, return_digits
-from ludotheque.evaluation.standings import Standings, estimates_of
+from ludotheque.evaluation.report import Standings, describe_interval, estimates_of, return_digits
 from ludotheque.evaluation.statistics import UNBOUNDED, Z_95, Interval, score_interval, student_95
 from ludotheque.evaluation.tournaments import tournament as play_tournament
 from ludotheque.games import registered_class
 from ludotheque.hosted.targets import imports_module
 from ludotheque.support.errors import InputError
 from ludotheque.support.files import PathName, expand_pattern
-from ludotheque.support.results import Result
-from ludotheque.support.text import ResultTable, format_csv, printable
+from ludotheque.support.text import Result, ResultTable, format_csv, printable
 from ludotheque_training.compare.runs import (
     AXES,
     CPU_SECONDS,

@@ -15,8 +15,7 @@ from typing import Any
 from ludotheque.agents import make_agent, stored_policy_path
 from ludotheque.agents.base import Agent
 from ludotheque.agents.perfect import PerfectAgent, solver_for
-from ludotheque.agents.policy import PolicyAgent, samples_by_default
-from ludotheque.agents.searching import searcher
+from ludotheque.agents.policy import PolicyAgent, samples_by_default, searcher
 from ludotheque.core.game import Game
 from ludotheque.games import game_class, importable_name, make_game
 from ludotheque.networks.base import TrainedPolicy

@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from ludotheque.evaluation.report import Report, describe_interval, return_digits
-from ludotheque.support.results import Result
-from ludotheque.support.text import ResultTable
+from ludotheque.support.text import Result, ResultTable
 
 SUMMARY_FILE, METRICS_FILE = "summary.json", "metrics.csv"
 SUMMARY_FORMAT = 1

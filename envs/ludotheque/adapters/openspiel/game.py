@@ -16,16 +16,15 @@ from ludotheque.adapters.observations import ObservationFormat
 from ludotheque.adapters.openspiel.state import (
     MAX_ACTIONS,
     MOST_OUTCOMES,
-    Node,
     Observer,
     Recall,
+    SpielNode,
     SpielState,
     node_at,
     root_of,
 )
 from ludotheque.agents.base import Agent
-from ludotheque.agents.history import History
-from ludotheque.agents.live_games import LiveGames
+from ludotheque.agents.live_games import History, LiveGames
 from ludotheque.agents.openspiel import openspiel_agent
 from ludotheque.agents.perfect import TreeHistory
 from ludotheque.core.batch import check_state
@@ -176,7 +175,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         return state
 
 
-def _with_draws(node: Node, draws: Iterator[int]) -> Node:
+def _with_draws(node: SpielNode, draws: Iterator[int]) -> SpielNode:
     while node.draw:
         node = node.answered(node.draw.action, (*node.draw.answers, next(draws)))
     return node

@@ -56,7 +56,7 @@ def _seen_by(seat: int, state: State) -> tuple[object, ...]:
     return seat, state.current_player, state.observe(seat).tobytes(), legal
 
 
-class Node(NamedTuple):
+class SpielNode(NamedTuple):
     """A `state` after so many `actions`, and the `draw` that is under way in it, if any.
 
     Nothing in a node ever changes, so clones share it. Unless the actions alone tell the whole
@@ -76,16 +76,16 @@ class Node(NamedTuple):
         """Whether the game has yet to start, so that `state` means nothing."""
         return self.draw is not None and self.draw.action == DEAL
 
-    def arrived(self, state: State, action: int = DEAL) -> "Node":
+    def arrived(self, state: State, action: int = DEAL) -> "SpielNode":
         """The node of a `state` to which the mover's `action` has led, or which is a start."""
         mover = None if action == DEAL else self.state.current_player
         memories = tuple(
             _digest(memory, action if seat == mover else None, _seen_by(seat, state))
             for seat, memory in enumerate(self.memories)
         )
-        return Node(state, memories, self.actions + (action != DEAL))
+        return SpielNode(state, memories, self.actions + (action != DEAL))
 
-    def after_action(self, action: int) -> "Node":
+    def after_action(self, action: int) -> "SpielNode":
         """The node after the mover's `action`. It raises an error for an illegal one."""
         after = self.state.clone()
         after.apply(action)
@@ -93,7 +93,7 @@ class Node(NamedTuple):
             return self.answered(action, ())
         return self.arrived(after, action)
 
-    def after_chance(self, outcome: int) -> "Node":
+    def after_chance(self, outcome: int) -> "SpielNode":
         """The node after this `outcome` of the draw that is under way."""
         assert self.draw
         action, answers, _ = self.draw
@@ -101,7 +101,7 @@ class Node(NamedTuple):
             return self._replace(draw=Draw(action, answers, left))
         return self.answered(action, (*answers, left[0]))
 
-    def answered(self, action: int, answers: tuple[int, ...]) -> "Node":
+    def answered(self, action: int, answers: tuple[int, ...]) -> "SpielNode":
         """The node after an `action`, or DEAL, whose first draws have these `answers`."""
         game = self.state.game
         found = outcome_of(
@@ -111,7 +111,7 @@ class Node(NamedTuple):
             return self.arrived(found, action)
         return self._replace(draw=Draw(action, answers, range(found)))
 
-    def resampled(self, player: int, seed: int) -> "Node":
+    def resampled(self, player: int, seed: int) -> "SpielNode":
         """A node that `player` cannot tell from this one, with what is hidden drawn from `seed`."""
         state, memories = self.state.resample_hidden(player, seed), self.memories
         if state.game.type.has_secrets:  # the others' memories would give their true cards away
@@ -120,29 +120,29 @@ class Node(NamedTuple):
                 own if seat == player else _digest(own, _seen_by(seat, state))
                 for seat in range(len(memories))
             )
-        other = Node(state, memories, self.actions)
+        other = SpielNode(state, memories, self.actions)
         return other.after_action(self.draw.action) if self.draw else other
 
 
-def root_of(game: Game[Any]) -> Node:
+def root_of(game: Game[Any]) -> SpielNode:
     """The first node of a `game`."""
     start = game.initial_state(0)
     is_dealt = start.fields.dice != dice_for(game.kernels, 0)
     keeps_memories = is_dealt or game.type.has_chance_or_secrets
-    before = Node(start, ("",) * game.players if keeps_memories else ())
+    before = SpielNode(start, ("",) * game.players if keeps_memories else ())
     return before.answered(DEAL, ()) if is_dealt else before.arrived(start)
 
 
-def node_at(root: Node, position: State) -> Node:
+def node_at(root: SpielNode, position: State) -> SpielNode:
     """The node of a `position` that has no past, in the game with this `root`."""
-    return Node(position, ("",) * len(root.memories)).arrived(position)
+    return SpielNode(position, ("",) * len(root.memories)).arrived(position)
 
 
 class _Line(NamedTuple):
     """A `history` in OpenSpiel's actions, the `node` that it leads to, and its `odds`."""
 
     history: tuple[int, ...]
-    node: Node
+    node: SpielNode
     odds: float
 
 
@@ -172,7 +172,7 @@ def _through_chance(lines: list[_Line]) -> list[_Line]:
 
 
 @lru_cache(maxsize=16)
-def _deals(root: Node) -> _Possibilities:
+def _deals(root: SpielNode) -> _Possibilities:
     return _Possibilities(_through_chance([_Line((), root, 1.0)]))
 
 
@@ -199,7 +199,7 @@ def _advanced(known: _Possibilities, action: int | None, is_drawing: bool) -> _P
     return _Possibilities(drawing if is_drawing else _through_chance(lines))
 
 
-def _possible_lines(root: Node, history: list[int], player: int) -> list[_Line]:
+def _possible_lines(root: SpielNode, history: list[int], player: int) -> list[_Line]:
     """Every line that `player` cannot tell from `history`, found from what that player saw alone.
 
     The other players' hidden choices count as equally likely. It is empty if there are too many.
@@ -222,7 +222,7 @@ def _possible_lines(root: Node, history: list[int], player: int) -> list[_Line]:
 class SpielState(pyspiel.State):  # type: ignore[misc]
     """The `pyspiel.State` of `game` at this `node`. Its methods are OpenSpiel's."""
 
-    def __init__(self, game: Any, node: Node) -> None:
+    def __init__(self, game: Any, node: SpielNode) -> None:
         super().__init__(game)
         self.node = node
         self._is_from_start = node is game.root  # whether `history()` leads to the node

@@ -18,7 +18,6 @@ from ludotheque.core.game import Game
 from ludotheque.core.record import UNFINISHED, Record
 from ludotheque.core.state import State
 from ludotheque.games import GAMES
-from ludotheque.play.hints import hint_for
 from ludotheque.play.session import (
     HUMAN,
     LEVELS,
@@ -27,6 +26,7 @@ from ludotheque.play.session import (
     Session,
     choice_of,
     file_stem,
+    hint_for,
     result_line,
     search_at,
 )
