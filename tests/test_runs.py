@@ -146,6 +146,8 @@ def scripted_report(score, games=400):
         ("self", (0.874, 0.904), 0.48, True),  # luck can explain that match
         ("self", (0.9, 0.5), 0.6, True),  # it does not train for those opponents
         ("self", (0.5, 0.9), 0.4, False),
+        (["random", "self"], (0.4, 0.28), 0.7, True),  # neither overrules the other
+        (["random", "self"], (0.4, 0.28), 0.5, False),
         ("random", (0.9, 0.88), 0.49, True),
         ("random", (0.9, 0.8), 0.6, False),
         ("random", (1.0, 1.0), 0.4, False),

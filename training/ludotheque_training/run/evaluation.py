@@ -255,6 +255,6 @@ class Selection:
             return by_opponents < 0
         even = 0.0 if kind.has_payoffs else 1 / kind.players
         by_match = _clear_sign(match.agents[0].performance - even, _margin(match))
-        if is_self_play and not config.evaluation.exact:
-            return by_match < 0
-        return (by_opponents or by_match) < 0
+        if config.evaluation.exact or not config.has_self_play:
+            return (by_opponents or by_match) < 0
+        return (by_match if is_self_play else by_match + by_opponents) < 0
