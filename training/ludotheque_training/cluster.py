@@ -155,7 +155,7 @@ def _collect(reference: Any) -> Any:
 
 
 def run_jobs(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-    """Each job's index with its value or its `JobFailure`, as they finish. Lost jobs are retried."""
+    """Each job's index with its value or `JobFailure`, as they finish. Lost jobs are retried."""
     pending = {_submit(job): (index, 1) for index, job in enumerate(jobs)}
     while pending:
         (reference,), _ = ray.wait(list(pending))
