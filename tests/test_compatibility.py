@@ -26,7 +26,7 @@ CHANGED_DEFAULTS = {
     # A seed of 0 made every call of a self-play loop repeat the same noise.
     "ludotheque:search": ["seed"],
     # None samples where there is hidden information, and is False elsewhere.
-    **{f"ludotheque:{name}": ["sample"] for name in ("agent", "evaluate", "tournament")},
+    **{f"ludotheque:{name}": ["sample"] for name in ("agent", "evaluate", "exam", "tournament")},
     # None is the game's own type, which is int8 in every game of that release.
     **{path: ["dtype"] for path in ("ludotheque:batch", "ludotheque_training:make_vec_env")},
 }

@@ -114,7 +114,7 @@ class Scene:
     shapes: Sequence[Shape]
     sides: Sequence[Side] = ()
     spots: Mapping[str, Spot] = field(default_factory=dict)
-    route: Callable[[str], Sequence[str]] = squares_in
+    route: Callable[[str], Sequence[str]] = field(default=squares_in, compare=False)
     """A function from a move to the spots that are clicked for it, in order."""
     path: Callable[[str], Sequence[str]] | None = field(default=None, compare=False)
     prompt: str = ""
