@@ -125,7 +125,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1]\n" + "".join(
         (CONFIG + "options: {players: 3}", "options: unknown dames option 'players'"),
         (CONFIG + "starts: [{options: {rules: czech}}]", "only these options may differ between"),
         (CONFIG + "seed: yes", "seed: it must be a number"),
-        (CONFIG.replace("'1'", "3"), "it has config format 3"),
+        (CONFIG.replace("'1'", "3"), "it has config format '3'"),
         (CONFIG + "network: {policy: [100000]}", "less than or equal to 4096"),
         (CONFIG + "network: {symmetric: true}", "has no symmetry"),
         (CONFIG + "network: {local: [8]}", "dames has no windows"),
