@@ -7,7 +7,8 @@ install_into() {
     shift
     pip=("$python" -m pip install --quiet)
     # Wheels only: a pin with no wheel must fail at once, not after compiling LLVM.
-    "${pip[@]}" --only-binary :all: --constraint constraints.txt "$@" && return
+    # rlcard has none, and is plain Python.
+    "${pip[@]}" --only-binary :all: --no-binary rlcard --constraint constraints.txt "$@" && return
     [ -z "${LUDOTHEQUE_PINNED:-}" ] || return 1
     echo "The tested versions in constraints.txt cannot be installed with this Python on this" \
         "system. Falling back to the ranges in pyproject.toml." >&2
