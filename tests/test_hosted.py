@@ -16,11 +16,13 @@ import pyspiel
 import pytest
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
+from pettingzoo.utils.wrappers import AssertOutOfBoundsWrapper, BaseWrapper, OrderEnforcingWrapper
 
 import ludotheque
 from ludotheque import InputError
 from ludotheque.games import registry
 from ludotheque.hosted import positions
+from ludotheque.hosted.drivers import without_guards
 from tests import outside_envs
 from tests.outside_envs import Pennies, Pile, Walk
 from tests.support import ROOT
@@ -259,6 +261,24 @@ def test_a_game_that_cannot_be_hosted_is_refused_with_the_cause(target, options,
 def test_random_games_show_that_a_poker_hides_its_cards(name):
     with pytest.raises(InputError, match="perfect_information=true is false"):
         ludotheque.game(lambda: pettingzoo.make("aec", f"classic/{name}"), perfect_information=True)
+
+
+def test_only_the_wrappers_that_change_nothing_are_left_out():
+    class UsersOwn(BaseWrapper):
+        pass
+
+    class LastOfItsOwn(Pile):
+        def last(self, observe=True):
+            raise AssertionError("its wrapper never calls this")
+
+    inner = UsersOwn(Pile())
+    assert without_guards(OrderEnforcingWrapper(AssertOutOfBoundsWrapper(inner))) is inner
+    assert (
+        ludotheque.evaluate(lambda: OrderEnforcingWrapper(LastOfItsOwn()), ["random"], 2).games == 2
+    )
+    native = ludotheque.game("classic/tictactoe_v3").parse("4").native()
+    with pytest.raises(AssertionError, match="not in action space"):
+        native.step(9)
 
 
 def test_copies_need_the_claim_of_perfect_information():

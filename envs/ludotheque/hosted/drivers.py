@@ -16,6 +16,8 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import EzPickle
 from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils import wrappers
+from pettingzoo.utils.agent_selector import AgentSelector
 
 from ludotheque.support.errors import InputError, RulesError
 
@@ -24,6 +26,11 @@ LEARNER = "the learner"  # the one agent of a Gymnasium environment
 
 _IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes})
 _PLAIN_STATES = (object.__getstate__, EzPickle.__getstate__)
+_GUARDS = (
+    wrappers.OrderEnforcingWrapper,
+    wrappers.AssertOutOfBoundsWrapper,
+    wrappers.TerminateIllegalWrapper,
+)
 
 
 class Turn(NamedTuple):
@@ -295,14 +302,25 @@ def driver_for(env: Any) -> Driver:
     )
 
 
+def without_guards(env: Any) -> Any:
+    """An environment without the outer wrappers that only catch illegal actions and calls.
+
+    They are half of the cost of a step and a copy, and a caller that obeys the masks needs none.
+    """
+    # A wrapper has a `last` of its own, which hides that of the environment inside.
+    while type(env) in _GUARDS and type(env.env).last is AECEnv.last:
+        env = env.env
+    return env
+
+
 @lru_cache
 def _is_copied_by_attributes(kind: type) -> bool:
-    """Whether this is an environment or a driver with no way of its own to be copied.
+    """Whether this is an environment, or a part of one, with no way of its own to be copied.
 
     EzPickle is no such way, since it makes a new environment from the arguments of the old.
     """
     return (
-        issubclass(kind, (Driver, EzPickle, *DRIVERS))
+        issubclass(kind, (Driver, EzPickle, AgentSelector, *DRIVERS))
         and inspect.getattr_static(kind, "__getstate__") in _PLAIN_STATES
         and not hasattr(kind, "__deepcopy__")
     )

@@ -8,7 +8,7 @@ import inspect
 import math
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ludotheque.hosted import trials
-from ludotheque.hosted.drivers import Driver, Turn, driver_for, without_mask
+from ludotheque.hosted.drivers import Driver, Turn, driver_for, without_guards, without_mask
 from ludotheque.hosted.positions import (
     LONGEST_LINE,
     TERMINATED,
@@ -56,17 +56,20 @@ def _parts(space: Any) -> list[Any]:
     return [space]
 
 
-def _flattened(space: Any, observation: Any) -> NDArray[Any]:
+def _flattener(space: Any) -> Callable[[Any], NDArray[Any]]:
     """As `gymnasium.spaces.flatten`, without the action mask, and with no change of dtype."""
     if isinstance(space, spaces.Box | spaces.MultiBinary):
-        return np.ravel(observation)
-    if isinstance(space, spaces.Dict):
-        parts = [_flattened(part, observation[key]) for key, part in without_mask(space).items()]
-    elif isinstance(space, spaces.Tuple):
-        parts = [_flattened(*pair) for pair in zip(space, observation, strict=True)]
-    else:
-        return np.asarray(spaces.flatten(space, observation))
-    return parts[0] if len(parts) == 1 else np.concatenate([[], *parts])
+        return np.ravel
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return lambda observation: np.asarray(spaces.flatten(space, observation))
+    keyed = without_mask(space).items() if isinstance(space, spaces.Dict) else enumerate(space)
+    parts = [(key, _flattener(part)) for key, part in keyed]
+
+    def flatten(observation: Any) -> NDArray[Any]:
+        entries = [flatten_part(observation[key]) for key, flatten_part in parts]
+        return entries[0] if len(entries) == 1 else np.concatenate([[], *entries])
+
+    return flatten
 
 
 def _board_in(space: Any) -> Grid | None:
@@ -216,6 +219,7 @@ class EnvironmentHost(Host):
         for part in (part for space in self._spaces for part in _parts(space)):
             if not part.is_np_flattenable:
                 raise InputError(f"{self.name} cannot be hosted: its {part} has no fixed size")
+        self._flatteners = [*map(_flattener, self._spaces)]
         self._sizes = [sum(map(spaces.flatdim, _parts(space))) for space in self._spaces]
         self.observation_shape = (max(self._sizes),)
         if len(set(self._sizes)) == 1:
@@ -273,14 +277,19 @@ class EnvironmentHost(Host):
         )
 
     def start(self, seed: int, spare: Any = None) -> EnvironmentPosition:
-        return EnvironmentPosition(self, spare.driver if spare else self._new_driver(), seed)
+        driver = spare.driver if spare else driver_for(without_guards(self._new_driver().env))
+        return EnvironmentPosition(self, driver, seed)
+
+    def native(self, line: bytes) -> Any:
+        start = EnvironmentPosition(self, self._new_driver(), seed_of(line))
+        return self.replay(start, numbers_of(line)).native()
 
     def flatten(self, observation: Any, player: Any) -> tuple[NDArray[np.float32], int]:
         is_name = isinstance(player, str) and player in self.seats
         seat = (
             self.seats[player] if is_name else whole_number("player", player, 0, self.players - 1)
         )
-        entries, size = _flattened(self._spaces[seat], observation), self._sizes[seat]
+        entries, size = self._flatteners[seat](observation), self._sizes[seat]
         if len(entries) != size:
             raise RulesError(
                 f"an observation of {self.name} has {len(entries)} entries, and its space {size}"
@@ -297,7 +306,7 @@ class EnvironmentHost(Host):
             raise RulesError(
                 f"{self.name} has {self._counts[seat]} actions, and a mask of {np.shape(turn.mask)}"
             )
-        legal: list[int] = np.flatnonzero(turn.mask).tolist()
+        legal: list[int] = np.asarray(turn.mask).nonzero()[0].tolist()
         return legal
 
     def own_action(self, action: int, seat: int) -> Any:

@@ -28,7 +28,6 @@ from ludotheque.hosted.positions import (
     Host,
     line_of,
     line_text,
-    numbers_of,
     seed_of,
 )
 from ludotheque.hosted.rules import SEEDS, Bridge, HostedFields, view_of
@@ -244,7 +243,7 @@ class HostedGame(Game[HostedFields], metaclass=_HostedClass):
         if view_of(line := self.line(state.fields)):
             self.require_copies("native()")
         with self.host.lock:
-            return self.host.replay(self.host.start(seed_of(line)), numbers_of(line)).native()
+            return self.host.native(line)
 
     def _native(self, state: State) -> Any:
         self.require_copies("native()")

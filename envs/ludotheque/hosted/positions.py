@@ -177,6 +177,10 @@ class Host(ABC):
     def flatten(self, observation: Any, player: Any) -> tuple[NDArray[np.float32], int]:
         """What the library gave a player as `Position.observation` has it, and that seat."""
 
+    def native(self, line: bytes) -> Any:
+        """A new object of the library at the end of a line, hidden information included."""
+        return self.replay(self.start(seed_of(line)), numbers_of(line)).native()
+
     def resampled(self, line: bytes, seat: int, seed: int) -> bytes:
         """A line that a seat cannot tell from this one. It is called if `type.can_search`."""
         return line
