@@ -181,6 +181,7 @@ def test_with_pooling_a_pattern_counts_in_whichever_column_it_lies():
         rows = np.stack([game.parse(line).observe() for line in ("start", "2", "4 4 4")])
         logits, values = network(torch.tensor(rows))
     assert logits.nonzero().tolist() == [[1, 2], [2, 4]]
+    assert logits[2, 4] == 2
     assert values.tolist() == [0, 1, 1]
 
 

@@ -5,8 +5,8 @@ total_steps: 120_000
 
 alphazero:
   nodes: 8
-  games: 32
-  horizon: 24
+  games: 64
+  horizon: 20
   td_lambda: 0.9
   discount: 1.0
   buffer: 15_000

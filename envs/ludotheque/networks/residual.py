@@ -53,7 +53,7 @@ class Residual(nn.Module):
 
     With `pooling`, the summary also takes each channel's mean and maximum over the board, so that a
     pattern counts wherever it lies. If there is an action for each column and none lies on the
-    board, each then gets the best score of its column.
+    board, each then gets the sum of its column's scores.
     """
 
     scored_at: Tensor
@@ -107,7 +107,7 @@ class Residual(nn.Module):
             pools = torch.cat([cells.mean(dim=(1, 2)), cells.flatten(1, 2).max(dim=1).values], 1)
             summary = summary + nn.functional.leaky_relu(self.pooled(pools))
         if self._by_column:
-            local = scores[..., 0].max(dim=1).values
+            local = scores[..., 0].sum(dim=1)
         else:
             local = scores.flatten(1).index_select(1, self.scored_at) * self.is_on_board
         return local + self.global_scores(summary), self.value(summary)[:, 0]
