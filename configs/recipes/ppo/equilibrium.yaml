@@ -14,5 +14,5 @@ ppo:
   gae_lambda: 0.8
 
 # The noise shows it the positions that its own play would never lead to.
-opponents: [{agent: self, noise: 0.01}]
-self_play: {snapshots: 0, pool_size: 1}
+opponents: [{agent: self, noise: 0.04}]
+self_play: {snapshots: 0}

@@ -3,6 +3,7 @@
 Checkpoints pickle these classes by name, so they cannot move.
 """
 
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,9 @@ class LegalPolicy(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"value_scale": self.value_scale}
 
+    @abstractmethod
     def _scores(self, observations: Tensor, rows: Ints, actions: Ints) -> tuple[Tensor, Tensor]:
         """Give the logits, which need be right only for these pairs, and a column of values."""
-        raise NotImplementedError
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16)
