@@ -176,7 +176,11 @@ def test_a_torch_network_gives_the_same_answers(exported, tmp_path, kind):
 
 def test_a_network_that_exports_wrongly_is_not_written(command, tmp_path, monkeypatch):
     from_array = onnx.numpy_helper.from_array
-    monkeypatch.setattr("onnx.numpy_helper.from_array", lambda it, name: from_array(it * 0, name))
+
+    def zeroed(weights, name):
+        return from_array(np.zeros_like(weights), name)
+
+    monkeypatch.setattr("onnx.numpy_helper.from_array", zeroed)
     status, _, err = command("export", "dames", "baseline", "--out", tmp_path / "it.onnx")
     assert (status, "other answers" in err, list(tmp_path.glob("*.onnx"))) == (2, True, [])
 

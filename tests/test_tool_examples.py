@@ -53,6 +53,7 @@ def test_minari_loads_one_seats_games(example, command, tmp_path, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:`.*` is set to None", "ignore::ResourceWarning")
 def test_minari_collects_infos_across_a_forfeit(tmp_path, monkeypatch):
+    pytest.importorskip("jax", reason="Minari's collector needs it")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     env = minari.DataCollector(gymnasium.make("ludotheque/Dames-v0"), record_infos=True)
     _, info = env.reset(seed=0)
