@@ -65,6 +65,16 @@ def add_agent_settings(parser: argparse.ArgumentParser) -> None:
     add_trust(parser)
 
 
+def add_move_counts(parser: argparse.ArgumentParser) -> None:
+    """Give a `parser` the lengths of a game's random opening and of the whole game."""
+    parser.add_argument(
+        "--opening-moves",
+        metavar="N",
+        help="begin each game with N random moves (the default depends on the game)",
+    )
+    parser.add_argument("--max-moves", metavar="N", help="cut every game off after N moves")
+
+
 def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str) -> None:
     """Give a `parser` a match's arguments. `games` and `meaning` are for `--games`."""
     add_game(parser)
@@ -73,11 +83,7 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
     parser.add_argument(
         "--seed", default=0, metavar="S", help="the random seed of the games (default 0)"
     )
-    parser.add_argument(
-        "--opening-moves",
-        metavar="N",
-        help="begin each game with N random moves (the default depends on the game)",
-    )
+    add_move_counts(parser)
     parser.add_argument(
         "--openings",
         default="random",
@@ -86,7 +92,6 @@ def add_match_settings(parser: argparse.ArgumentParser, games: int, meaning: str
         "ahead, or from a file that holds positions, move sequences or recorded games "
         "(default random)",
     )
-    parser.add_argument("--max-moves", metavar="N", help="cut every game off after N moves")
     parser.add_argument(
         "--threads",
         default=1,

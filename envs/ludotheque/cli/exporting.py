@@ -77,12 +77,7 @@ def configure_dataset(parser: argparse.ArgumentParser) -> None:
     arguments.add_options(parser)
     parser.add_argument("--games", metavar="N", help=f"play N games (default {_DEFAULT_GAMES})")
     parser.add_argument("--seed", metavar="S", help="the random seed of the games (default 0)")
-    parser.add_argument(
-        "--opening-moves",
-        metavar="N",
-        help="begin each game with N random moves (the default depends on the game)",
-    )
-    parser.add_argument("--max-moves", metavar="N", help="cut every game off after N moves")
+    arguments.add_move_counts(parser)
     parser.add_argument(
         "--skip-forced", action="store_true", help="leave out actions that were the only legal one"
     )
