@@ -19,7 +19,15 @@ DATA = Path(__file__).parent / "data"
 RUNS = DATA / "checkpoints_format_1"
 OUTPUTS = json.loads((RUNS / "outputs.json").read_text("utf-8"))
 SECOND = DATA / "release_6c2e988"
-SECOND_OUTPUTS = json.loads((SECOND / "trained" / "outputs.json").read_text("utf-8"))
+# The runs of each release since the second, with what their policies answered then.
+STORED = {
+    path.parent / kind: answers
+    for path in sorted(DATA.glob("release_*/trained/outputs.json"))
+    for kind, answers in json.loads(path.read_text("utf-8")).items()
+}
+for_stored_runs = pytest.mark.parametrize(
+    "source", STORED, ids=lambda run: f"{run.parents[1].name}-{run.name}"
+)
 # A key of no effect may be reported, but the run must open.
 may_warn = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -88,7 +96,7 @@ def released_net(tmp_path, monkeypatch):
 def outputs(spec, config):
     """What a policy answers in a few positions of the game of `config`."""
     batch, observations, masks = positions(config.game, 6, **config.options)
-    agent = ludotheque.agent(spec, batch.game, trust=True)
+    agent = ludotheque.agent(spec, batch.game, sample=False, trust=True)
     return {
         "actions": [agent.act(batch.state(index)) for index in range(6)],
         "chances": agent.probabilities(observations, masks).max(axis=1).tolist(),
@@ -103,17 +111,17 @@ def close_to(expected, tolerance=1e-5):
 @may_warn
 @pytest.mark.slow
 @pytest.mark.usefixtures("released_net")
-@pytest.mark.parametrize("kind", SECOND_OUTPUTS)
-def test_a_run_of_the_second_release_plays_searches_and_resumes(kind, tmp_path):
-    folder = shutil.copytree(SECOND / "trained" / kind, tmp_path / kind)
+@for_stored_runs
+def test_a_stored_run_plays_searches_and_resumes(source, tmp_path):
+    folder = shutil.copytree(source, tmp_path / source.name)
     config, before = load_config(folder), metrics(folder)
-    assert outputs(folder, config) == close_to(SECOND_OUTPUTS[kind])
+    assert outputs(folder, config) == close_to(STORED[source])
     state = ludotheque.game(config.game, **config.options).initial_state(0)
     searcher = ludotheque.agent(f"{folder}@8", state.game, trust=True)
     assert searcher.act(state) in state.legal_actions()
 
     assert train(config, folder, resume=True, progress=False).steps == 256
-    assert outputs(folder, config) == close_to(SECOND_OUTPUTS[kind])
+    assert outputs(folder, config) == close_to(STORED[source])
     train(load_config(folder, {"total_steps": 384}), folder, resume=True, progress=False)
     after = metrics(folder)
     assert [row["steps"] for row in after] == ["128", "256", "384"]
@@ -123,13 +131,19 @@ def test_a_run_of_the_second_release_plays_searches_and_resumes(kind, tmp_path):
 @may_warn
 @pytest.mark.slow
 @pytest.mark.usefixtures("released_net")
-@pytest.mark.parametrize("kind", SECOND_OUTPUTS)
-def test_a_new_run_starts_from_a_run_of_the_second_release(kind, tmp_path):
-    source = SECOND / "trained" / kind
+@for_stored_runs
+def test_a_new_run_starts_from_a_stored_run(source, tmp_path):
     frozen = {"init": str(source), f"{load_config(source).algorithm}.learning_rate": 0}
     config = load_config(source, frozen | {"total_steps": 128})
     train(config, tmp_path / "run", progress=False)
-    assert outputs(tmp_path / "run", config) == close_to(SECOND_OUTPUTS[kind])
+    assert outputs(tmp_path / "run", config) == close_to(STORED[source])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(DATA.glob("release_*/*.onnx")), ids=lambda path: path.stem)
+def test_a_stored_onnx_file_plays_as_the_run_that_it_was_exported_from(path):
+    source = path.parent / "trained" / path.stem
+    assert outputs(path, load_config(source)) == close_to(STORED[source])
 
 
 @may_warn
