@@ -22,6 +22,7 @@ def pytest_configure():
 
 def pytest_collection_finish():
     gc.freeze()  # the libraries and the tests stay, so no collection needs to walk through them
+    gc.set_threshold(100_000)  # Numba's compiler makes objects by the million
 
 
 @pytest.fixture(autouse=True, scope="session")

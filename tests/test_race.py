@@ -56,8 +56,9 @@ def test_random_races_and_knowledge_agree_with_the_reference(name, options):
         state = game.initial_state(seed)
         plain = reference.load(name, state.text(), dice=iter(()), **options)
         while not state.is_over:
-            assert sorted(state.legal_moves()) == sorted(plain.moves())
-            move = rng.choice(state.legal_moves())
+            moves = state.legal_moves()
+            assert sorted(moves) == sorted(plain.moves())
+            move = rng.choice(moves)
             state.play(move)
             plain.play(move, dice_thrown(state))
             assert parse_fields(state.text()) == plain.fields()
@@ -76,10 +77,11 @@ def test_random_races_and_knowledge_agree_with_the_reference(name, options):
 
 @pytest.mark.slow
 def test_statistics_of_random_play():
-    report = ludotheque.evaluate(race(), ["random"], 200_000, fixed_seats=True)
+    game = race()
+    report = ludotheque.evaluate(game, ["random"], 200_000, fixed_seats=True)
     assert report.mean_moves == pytest.approx(known_answers.RACE_MEAN_STEPS, abs=0.25)
     assert report.agents[0].score == pytest.approx(known_answers.RACE_FIRST_PLAYER_SHARE, abs=0.006)
-    ends = [list(random_states(race(), seed)) for seed in range(10_000)]
+    ends = [list(random_states(game, seed)) for seed in range(10_000)]
     turns = np.mean([states[-1].fields.turns for states in ends])
     assert turns == pytest.approx(known_answers.RACE_MEAN_TURNS, abs=0.5)
     spread = np.std([len(states) - 1 for states in ends])

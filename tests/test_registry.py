@@ -70,7 +70,8 @@ def test_every_function_takes_a_game_in_every_form(form):
     assert ludotheque.exam(given, "random", 4).to_dict()["game"] == game.name
     assert ludotheque.exploit(given, "random", starts=2, queries=5).to_dict()["game"] == game.name
     assert ludotheque.openspiel(given).num_distinct_actions() == game.num_actions
-    assert ludotheque.check(given, episodes=1).to_dict()
+    checked = ludotheque.check(given, minutes=0.001).environments
+    assert {each.environment for each in checked} == {game.name}
 
 
 def test_a_game_keeps_its_options_unless_others_are_given():

@@ -61,7 +61,8 @@ def assert_same_game(state, plain, choose):
         moves = state.move_actions()
         assert sorted(moves) == sorted(plain.moves()), state.text()
         assert (state.is_over, state.is_truncated) == (plain.over, plain.truncated)
-        assert np.allclose(state.returns(), plain.returns())
+        returns = zip(state.returns(), plain.returns(), strict=True)
+        assert all(abs(ours - theirs) < 1e-8 for ours, theirs in returns)
         if plain.over:
             return
         assert state.current_player == plain.player
