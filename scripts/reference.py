@@ -23,7 +23,8 @@ PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 _INTRODUCTION = """# Reference
 
 This page lists every public name. Whatever is not here may change in a later release.
-`python scripts/reference.py` writes it from the docstrings.
+`python scripts/reference.py` writes it from the docstrings. Some rarely needed members are only
+named, and Python's `help` describes them.
 
 The [glossary](glossary.md) has the terms.
 
@@ -47,6 +48,18 @@ _INTERNAL = {
     "Rules": "observation_dtype",
     "Thinking": "of",
     "Scene": "clicks passed",
+}
+# What few users need is listed by its signature alone.
+_BRIEF = {
+    "Game": "has_heuristic known_options env_id changed_options has_rules_of has_planes",
+    "State": "action_paths status_text narrate",
+    "Oracle": "fields codes after codes_after legal_pairs action_codes is_won choose",
+    "Solver": "search_table search_table_of is_quick is_examined random_position",
+    "Rules": "kernels gives has_secrets",
+    "Pen": "at both_sides place disc polygon line ring arrow label",
+    "Spot": "holds",
+    "Review": "moves_table players_table",
+    "ExamReport": "curves",
 }
 # What users meet inside a result or a callback, and no public function returns.
 _PARTS = (AgentResult, Thinking, Tally, Sprt, Rating, TrainingUpdate)
@@ -118,6 +131,7 @@ def _entries(depth: int, name: str, thing: Any) -> Iterator[Entry]:
         text = inspect.cleandoc(vars(thing).get("__doc__") or "")
         text = "" if text.startswith(f"{name}(") else text  # what a dataclass makes up
         attributes = _attributes(thing) if isinstance(thing, type) and name != "Fields" else {}
+        attributes = {key: meaning for key, meaning in attributes.items() if key not in hidden}
         if name == "palette":
             text += (
                 " The names are "
@@ -174,6 +188,11 @@ def undocumented() -> list[str]:
     return [entry.name for entries in sections().values() for entry in entries if not entry.text]
 
 
+def _brief_members(owner: Entry, entries: list[Entry]) -> list[Entry]:
+    names = [f"{owner.name}.{key}" for key in _BRIEF.get(owner.name, "").split()]
+    return [entry for entry in entries if entry.name in names]
+
+
 def page() -> str:
     """The whole text of docs/reference.md."""
     parts = [_INTRODUCTION]
@@ -183,7 +202,8 @@ def page() -> str:
             parts.append(_RESULTS)
         if heading == "`ludotheque.authoring`":
             parts.append(f"{inspect.getdoc(authoring)}\n")
-        for entry in entries:
+        brief = [member for entry in entries for member in _brief_members(entry, entries)]
+        for entry in (each for each in entries if each not in brief):
             title = f"`{entry.name}{entry.signature}`"
             if entry.depth:
                 parts.append(f"- **{title}**\n{textwrap.indent(entry.text, '  ')}\n")
@@ -192,6 +212,9 @@ def page() -> str:
                 parts.append(f"#### {subject.removesuffix('.')}\n\n{rest}".strip() + "\n")
             else:
                 parts += [f"### {title}\n", f"{entry.text}\n"]
+                if others := _brief_members(entry, entries):
+                    names = (f"`{it.name.partition('.')[2]}{it.signature}`" for it in others)
+                    parts.append(f"It also has {', '.join(names)}.\n")
             if entry.attributes:
                 rows = (f"| `{name}` | {text} |\n" for name, text in entry.attributes.items())
                 parts.append("| attribute | meaning |\n| --- | --- |\n" + "".join(rows))

@@ -61,7 +61,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", GAMES)
 def test_each_games_page_has_the_same_shape(name):
     text = (ROOT / "docs" / "games" / f"{name}.md").read_text("utf-8")
-    sections = ["Rules", "Options", "Observation", "Actions", "Rewards", "Notation", "Baseline"]
+    sections = ["Rules", "Options", "Observation", "Actions", "Rewards", "Notation"]
     assert re.findall(r"^## (.*)", text, flags=re.M) == sections
     assert all(f"| `{option}` |" in text for option in GAMES[name].known_options())
     assert f"{GAMES[name]().observation_size:,} entries" in text

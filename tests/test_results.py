@@ -10,7 +10,10 @@ def test_each_table_of_the_page_has_its_measurement_and_is_rewritten_alone(tmp_p
     from scripts.results import __main__ as command
 
     text = command.PAGE.read_text("utf-8")
-    assert sorted(re.findall(r"<!-- (\w+) -->", text)) == sorted(command.TABLES)
+    shown = set(re.findall(r"<!-- /(\w+) -->", text))
+    assert "bench" in shown
+    assert shown == set(command.on_the_page()) <= set(command.TABLES)
+    assert all(table.__doc__ for name, table in command.TABLES.items() if name not in shown)
     monkeypatch.setattr(command, "PAGE", tmp_path / "results.md")
     command.PAGE.write_text(text, "utf-8")
     command.rewrite("star", r"| \1 |")

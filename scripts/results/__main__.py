@@ -4,12 +4,21 @@ import argparse
 import re
 from pathlib import Path
 
-from scripts.results import DOCS, attacks, checking, intervals, speed, strength, tablebases
+from scripts.results import (
+    DOCS,
+    attacks,
+    checking,
+    intervals,
+    learning,
+    speed,
+    strength,
+    tablebases,
+)
 
 PAGE = DOCS / "results.md"
 TABLES = {
     table.__name__: table
-    for subject in (speed, strength, attacks, intervals, tablebases, checking)
+    for subject in (speed, learning, strength, attacks, intervals, tablebases, checking)
     for table in subject.TABLES
 }
 
@@ -21,8 +30,21 @@ def rewrite(name: str, table: str) -> None:
     PAGE.write_text(text, "utf-8")
 
 
+def on_the_page() -> list[str]:
+    """The names of the page's tables. The other measurements are only printed."""
+    return re.findall(r"<!-- (\w+) -->", PAGE.read_text("utf-8"))
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m scripts.results", description=__doc__)
+    printed = [
+        f"  {name}: {table.__doc__}" for name, table in TABLES.items() if name not in on_the_page()
+    ]
+    parser = argparse.ArgumentParser(
+        "python -m scripts.results",
+        description=__doc__,
+        epilog="\n".join(["These are only printed:", *printed]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("names", metavar="NAME", nargs="*", help=f"of {', '.join(TABLES)}")
     parser.add_argument(
         "--curves",
@@ -36,7 +58,7 @@ def main() -> None:
         parser.error(f"unknown table {min(unknown)}; choose from: {', '.join(TABLES)}")
     if given.curves:
         strength.draw_curves(*given.curves)
-    for name in given.names or ([] if given.curves else TABLES):
+    for name in given.names or ([] if given.curves else on_the_page()):
         table = TABLES[name]()
         print(table, end="\n\n", flush=True)
         rewrite(name, table)

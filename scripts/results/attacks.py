@@ -110,6 +110,7 @@ def cell(game: ludotheque.Game[Any], agent: str) -> str:
 
 
 def shipped() -> str:
+    """Attacks on each `baseline` and `master`, alone and with a search."""
     rows = []
     for name, options, agents in SHIPPED:
         game = ludotheque.game(name, **options)

@@ -7,9 +7,7 @@ import contextlib
 import os
 import pickle
 import random
-import re
 import sys
-import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from importlib.metadata import version
@@ -31,27 +29,6 @@ SHIMMY = "shimmy:OpenSpielCompatibilityV0"
 SHIMMY_GAMES: dict[str, dict[str, Any]] = {
     **{name: {} for name in ("tic_tac_toe", "kuhn_poker", "backgammon", "matrix_rps")},
     "connect_four": {"config": {"rows": 5}},
-}
-# The faults that their environment's name does not describe plainly enough.
-FAULT_LABELS = {
-    "LeavesNoAction": "mask allows nothing",
-    "BystanderLeavesItsSpace": "waiting agent's observation outside its space",
-    "ReusesItsBuffer": "overwrites an earlier observation",
-    "DependsOnItsProcess": "differs in another process",
-    "CopyForgets": "copy loses some state",
-    "PaysAgainOnLeaving": "pays again on `step(None)`",
-    "ForgetsTheLoss": "pays 0 for a loss",
-    "VectorPaysOnRestart": "vector environment pays on autoreset",
-    "ResetForgets": "finished game affects the next",
-    "ResetForgetsAnAbandonedGame": "abandoned game affects the next",
-    "SeedsEveryResetAlike": "unseeded resets repeat one start",
-    "SeatFromTheLiving": "last observation depends on who remains in `agents`",
-    "ParallelForgetsAReward": "parallel step omits an agent's reward",
-    "NeedsObserving": "`step` works only after `observe`",
-    "CutOffAtOnce": "truncated after one action",
-    "SeldomForbids": "plays an illegal action that is seldom forbidden",
-    "AlwaysCutOff": "always truncated",
-    "ForgetsItsSeed": "unseeded resets ignore the earlier seed",
 }
 THEIRS = [check.__name__ for check in LIBRARY_CHECKS]
 OURS = [check.__name__ for check in CHECKS if check not in LIBRARY_CHECKS]
@@ -178,16 +155,13 @@ def verdicts_on(name: str, waived: list[str]) -> list[Verdict]:
 def broken() -> str:
     os.environ["CHECKING_PID"] = str(os.getpid())  # one of the environments reads it
     faulty = dict.fromkeys(name for name, _, _ in FAULTS + LIBRARY_FAULTS + WARNINGS)
-    ours, missed = 0, []
+    ours = theirs = 0
     for name in faulty:
         ours += any(it.status == FAILED or it.warnings for it in verdicts_on(name, THEIRS))
-        if not any(it.status == FAILED for it in verdicts_on(name, OURS)):
-            words = re.sub(r"(?<=.)([A-Z])", r" \1", name).replace("_", " ").lower()
-            missed.append(FAULT_LABELS.get(name, words))
-    return textwrap.fill(
+        theirs += any(it.status == FAILED for it in verdicts_on(name, OURS))
+    return (
         f"Of {len(faulty)} faults, our own checks fail or warn of {ours}, and the libraries' tests "
-        f"catch {len(faulty) - len(missed)}. They miss these: {'; '.join(missed)}.",
-        120,
+        f"catch {theirs}."
     )
 
 

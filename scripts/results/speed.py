@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -25,6 +25,7 @@ from ludotheque.jit.compiler import ByteTable, Ints, Observations, States, unsig
 from ludotheque.jit.fields import PLAYING
 from scripts.results import DOCS, markdown
 
+TOOL_GROUPS = ("hosted", "cfr", "clock", "league")
 PARTS = ["random choice", "rules", "resets", "observation", "mask"]
 _GAMES, _STEPS, _WARM_UP = 1024, 3000, 500
 FIRST_COMMANDS = (
@@ -89,21 +90,35 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
+def _bench(groups: Sequence[str], *flags: str | Path) -> list[suite.Row]:
+    command = [sys.executable, "-m", "ludotheque", "bench", *groups, "--json", *flags]
+    rows: list[suite.Row] = json.loads(subprocess.check_output(command))["results"]
+    return rows
+
+
 def bench() -> str:
     chart = DOCS / "images" / "bench.png"
     chart.unlink()  # the command overwrites nothing
-    command = [sys.executable, "-m", "ludotheque", "bench", "--rounds", "11", "--json", "--chart"]
-    rows = json.loads(subprocess.check_output([*command, chart]))["results"]
-    return markdown(suite.HEADER, [suite.cells(row) for row in rows])
+    groups = [group for group in suite.GROUPS if group not in (*TOOL_GROUPS, "limit")]
+    rows = _bench(groups, "--rounds", "11", "--chart", chart)
+    return markdown(suite.HEADER, map(suite.cells, rows))
+
+
+def tools() -> str:
+    rows = _bench(TOOL_GROUPS, "--rounds", "3", "--no-memory")
+    columns = suite.HEADER.index("ratio") + 1
+    return markdown(suite.HEADER[:columns], [suite.cells(row)[:columns] for row in rows])
 
 
 def profile() -> str:
+    """The nanoseconds of each part of a step, for each game of a batch of 1,024."""
     games = {"dames, american": nanoseconds_by_part("dames", rules="american")}
     games |= {name: nanoseconds_by_part(name) for name in GAMES}
     return markdown(["game", *PARTS], [[name, *map(round, games[name])] for name in sorted(games)])
 
 
 def start() -> str:
+    """How long a new process takes to import the package, make a batch and step it once."""
     script = (
         "import sys, ludotheque; batch = ludotheque.batch(sys.argv[1]);"
         "batch.reset(seed=0); batch.step(batch.random_actions())"
@@ -156,6 +171,7 @@ def _solve(name: str, options: dict[str, Any], kind: str) -> list[str]:
 
 
 def solvers() -> str:
+    """How long `perfect` takes to answer some positions, in a new process with a warm cache."""
     cases: dict[str, tuple[str, dict[str, Any], str]] = {
         "Cat and Mouse, the whole game": ("cat_and_mouse", {}, "")
     }
@@ -195,6 +211,7 @@ def _run_batch(name: str, games: int) -> tuple[float, float]:
 
 
 def scaling() -> str:
+    """As a batch grows, the time of a step for each game, and the memory that the batch adds."""
     sizes = (1024, 10_240, 102_400)
     rows = [
         [
@@ -221,6 +238,7 @@ def _soak(name: str) -> list[str]:
 
 
 def soak() -> str:
+    """The memory of a process that makes 100 million random steps. It should not grow."""
     header = ["game", "games played", "after 1M steps", "after 10M", "after 100M"]
     return markdown(header, [in_new_process(_soak, name) for name in GAMES])
 
@@ -233,12 +251,14 @@ def _evaluate(games: int) -> list[str]:
 
 
 def growth() -> str:
+    """The cost of a match of Dames between `heuristic` and `random`, as it grows."""
     _evaluate(10)
     rows = [in_new_process(_evaluate, games) for games in (1000, 10_000, 100_000)]
     return markdown(["games", "time", "added memory"], rows)
 
 
 def training() -> str:
+    """The time of the config `quickstart`, and the share of it that goes into playing Dames."""
     from ludotheque_training import load_config, train
     from ludotheque_training.vec_env import SeatVecEnv
 
@@ -266,4 +286,4 @@ def training() -> str:
     return markdown(header, [[*row, f"{result.score:.3f}"]])
 
 
-TABLES = (bench, profile, start, waits, training, solvers, scaling, growth, soak)
+TABLES = (bench, tools, profile, start, waits, training, solvers, scaling, growth, soak)

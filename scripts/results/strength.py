@@ -119,6 +119,7 @@ def masters() -> str:
 
 
 def strength() -> str:
+    """What a larger search gains in a match against a smaller one."""
     rows = []
     for name, options, games, agent, opponent in SEARCHES:
         game = ludotheque.game(name, **options)
@@ -174,6 +175,7 @@ def agents_for(game: ludotheque.Game[Any]) -> list[ludotheque.Agent]:
 
 
 def exams() -> str:
+    """The built-in agents' scores in both halves of the exam."""
     rows, faults = [], []
     for name, options in EXAMS:
         game = ludotheque.game(name, **options)

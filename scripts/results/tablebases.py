@@ -58,6 +58,7 @@ def _counts(census: dict[str, Any]) -> list[object]:
 
 
 def endings() -> str:
+    """The results of the endgames of Dames, with `B` to move and nothing to huff."""
     rows = []
     for preset in PRESETS:
         content = solve(dames(preset, 5 if preset in WITH_FIVE else 4))[0]
