@@ -3,5 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/setup.sh
-set_up .venv train,openspiel
+set_up .venv train,render,openspiel
 ludotheque train configs/quickstart.yaml "$@"

@@ -263,6 +263,18 @@ def test_random_games_show_that_a_poker_hides_its_cards(name):
         ludotheque.game(lambda: pettingzoo.make("aec", f"classic/{name}"), perfect_information=True)
 
 
+def test_a_package_that_an_environment_lacks_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pettingzoo.classic.go.go", None)
+    with pytest.raises(InputError, match=r"needs another package .*classic\.go\.go.*pip install"):
+        ludotheque.game("classic/go_v6", board_size=3)
+
+    def needs_box2d():
+        raise gymnasium.error.DependencyNotInstalled("Box2D is not installed")
+
+    with pytest.raises(InputError, match=r"needs another package\. Box2D is not installed"):
+        ludotheque.game(needs_box2d)
+
+
 def test_only_the_wrappers_that_change_nothing_are_left_out():
     class UsersOwn(BaseWrapper):
         pass

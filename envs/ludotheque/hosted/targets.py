@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium
 import pettingzoo
 from gymnasium.vector import VectorEnv
+from pettingzoo.env_registry.exceptions import FailedToImport
 
 from ludotheque.hosted.drivers import DRIVERS
 from ludotheque.support.errors import InputError, shorten
@@ -43,7 +44,11 @@ class Factory:
     positional: Sequence[Any] = ()
 
     def __call__(self, **more: Any) -> Any:
-        return self.make(**{**self.arguments, **more})
+        try:
+            return self.make(**{**self.arguments, **more})
+        except (FailedToImport, gymnasium.error.DependencyNotInstalled) as error:
+            cause = f" ({error.__cause__})" if error.__cause__ else ""
+            raise InputError(f"{self.title} needs another package{cause}. {error}") from None
 
 
 @dataclass(frozen=True)
