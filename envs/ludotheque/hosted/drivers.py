@@ -305,7 +305,7 @@ def driver_for(env: Any) -> Driver:
 def without_guards(env: Any) -> Any:
     """An environment without the outer wrappers that only catch illegal actions and calls.
 
-    They are half of the cost of a step and a copy, and a caller that obeys the masks needs none.
+    They slow down every step and copy, and a caller that obeys the masks needs none.
     """
     # A wrapper has a `last` of its own, which hides that of the environment inside.
     while type(env) in _GUARDS and type(env.env).last is AECEnv.last:
