@@ -1,5 +1,6 @@
 """Hosted games play as their own libraries do, and show nobody what is hidden."""
 
+import dataclasses
 import gc
 import pickle
 import random
@@ -264,9 +265,11 @@ def test_random_games_show_that_a_poker_hides_its_cards(name):
 
 
 def test_a_package_that_an_environment_lacks_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pettingzoo.classic.go.go", None)
-    with pytest.raises(InputError, match=r"needs another package .*classic\.go\.go.*pip install"):
-        ludotheque.game("classic/go_v6", board_size=3)
+    spec = pettingzoo.aec_registry["classic/go-v6"]
+    absent = dataclasses.replace(spec, id="classic/absent-v0", entry_point="not_installed:env")
+    monkeypatch.setitem(pettingzoo.aec_registry, absent.id, absent)
+    with pytest.raises(InputError, match=r"needs another package .*'not_installed'.*pip install"):
+        ludotheque.game("classic/absent_v0")
 
     def needs_box2d():
         raise gymnasium.error.DependencyNotInstalled("Box2D is not installed")
