@@ -265,7 +265,7 @@ def test_random_games_show_that_a_poker_hides_its_cards(name):
 
 
 def test_a_package_that_an_environment_lacks_is_named(monkeypatch):
-    spec = pettingzoo.aec_registry["classic/go-v6"]
+    spec = pettingzoo.aec_registry["classic/tictactoe-v3"]
     absent = dataclasses.replace(spec, id="classic/absent-v0", entry_point="not_installed:env")
     monkeypatch.setitem(pettingzoo.aec_registry, absent.id, absent)
     with pytest.raises(InputError, match=r"needs another package .*'not_installed'.*pip install"):

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
@@ -30,9 +31,14 @@ for_stored_runs = pytest.mark.parametrize(
 )
 # A key of no effect may be reported, but the run must open.
 may_warn = pytest.mark.filterwarnings("ignore::UserWarning")
+# SB3's own loader unpickles arrays. Ours does not, so the tests of resuming need no such mark.
+needs_numpy_2 = pytest.mark.skipif(
+    np.__version__.startswith("1."), reason="NumPy 1 cannot unpickle the arrays of NumPy 2"
+)
 
 
 @pytest.mark.slow
+@needs_numpy_2
 @pytest.mark.parametrize("kind", OUTPUTS)
 def test_sb3_loads_a_released_checkpoint_and_it_plays_as_it_did(kind):
     config, model = load_config(RUNS / kind), MaskablePPO.load(RUNS / kind / "checkpoint.zip")
@@ -48,6 +54,7 @@ def test_sb3_loads_a_released_checkpoint_and_it_plays_as_it_did(kind):
 
 
 @pytest.mark.slow
+@needs_numpy_2
 @pytest.mark.usefixtures("released_net")
 def test_sb3_loads_a_checkpoint_of_the_second_release_as_it_is():
     assert MaskablePPO.load(SECOND / "trained/module_ppo/checkpoint.zip").num_timesteps == 256
