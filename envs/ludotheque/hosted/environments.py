@@ -215,18 +215,18 @@ class EnvironmentHost(Host):
         self._counts = [self._count_actions(space) for space in self._action_spaces]
         self.num_actions = max(self._counts)
         self.check_sizes()
-        self._spaces = [driver.observation_space(agent) for agent in self.agents]
-        for part in (part for space in self._spaces for part in _parts(space)):
+        observed = [driver.observation_space(agent) for agent in self.agents]
+        for part in (part for space in observed for part in _parts(space)):
             if not part.is_np_flattenable:
                 raise InputError(f"{self.name} cannot be hosted: its {part} has no fixed size")
-        self._flatteners = [*map(_flattener, self._spaces)]
-        self._sizes = [sum(map(spaces.flatdim, _parts(space))) for space in self._spaces]
+        self._flatteners = [*map(_flattener, observed)]
+        self._sizes = [sum(map(spaces.flatdim, _parts(space))) for space in observed]
         self.observation_shape = (max(self._sizes),)
         if len(set(self._sizes)) == 1:
-            part, *others = _parts(self._spaces[0]) or [None]
+            part, *others = _parts(observed[0]) or [None]
             if not others and isinstance(part, spaces.Box | spaces.MultiBinary) and part.shape:
                 self.observation_shape = part.shape
-            if board := _board_in(self._spaces[0]):
+            if board := _board_in(observed[0]):
                 self.plane_layout = board.layout(self.num_actions)
 
     def _count_actions(self, space: Any) -> int:

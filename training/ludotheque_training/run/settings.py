@@ -4,6 +4,7 @@ Each learner adds its own keys in a subclass of `Config`. Neither this module no
 or torch, so that a mistake in a config is reported at once.
 """
 
+from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
 
@@ -259,17 +260,17 @@ class Config(Section):
 
     # What each learner's subclass defines or extends.
 
+    @abstractmethod
     def default_recipe(self, game: "Game[Any]") -> str:
         """The name of the recipe for `game`, where the config names none."""
-        raise NotImplementedError
 
     def defaults_for(self, game: "Game[Any]") -> dict[str, Any]:
         """Keys that come from what `game` offers. A recipe's keys win over them."""
         return {}
 
+    @abstractmethod
     def layers_of(self, policy: "Policy") -> dict[str, Any]:
         """The keys that describe the layers of `policy`; none if the other learner made it."""
-        raise NotImplementedError
 
     def check(self, game: "Game[Any]") -> None:
         """Raise InputError if the learner's own keys cannot work together, or in `game`."""
